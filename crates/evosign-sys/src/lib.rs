@@ -1,0 +1,17 @@
+//! The `unsafe` parts of evosign, behind safe interfaces.
+//!
+//! This crate is internal: depend on `evosign` instead.
+
+#[cfg(not(unix))]
+compile_error!("evosign needs a Unix-like system");
+
+pub mod ed25519;
+mod pages;
+mod pool;
+mod process;
+mod scrub;
+mod secret;
+
+pub use process::forbid_core_dumps;
+pub use scrub::scrubbed;
+pub use secret::Secret;

@@ -1,0 +1,125 @@
+//! cardano-cli's text envelopes: JSON with a `type`, a `description` and CBOR in hexadecimal.
+
+use evosign_sys::Secret;
+use serde::Deserialize;
+
+use super::{expose_secret, import_secret, tree, verification_key};
+use crate::file::Kind;
+use crate::{Error, KeyOptions, Result, SigningKey, VerifyingKey, text};
+
+const SIGNING_KEY: &str = "KesSigningKey_ed25519_kes_2^";
+const VERIFICATION_KEY: &str = "KesVerificationKey_ed25519_kes_2^";
+const CERTIFICATE: &str = "NodeOperationalCertificate";
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    /// Borrowed, so that the secret is not copied to where it would not be wiped.
+    #[serde(rename = "cborHex")]
+    cbor_hex: &'a str,
+}
+
+/// Reads a `kes.skey`, as [`import_secret`] does. The depth follows from the key's length, since
+/// the envelope's label can be wrong.
+pub fn read_signing_key(file: &[u8], options: &KeyOptions) -> Result<SigningKey> {
+    const WHAT: &str = "KES signing key";
+    let cbor = open(WHAT, Kind::KesSigningKey, file)?;
+    let secret = byte_string(WHAT, cbor.expose())?;
+    if secret.len() % 96 != 32 {
+        let reason = format!("it has {} bytes, not 32 and 96 more for each level", secret.len());
+        return Err(Error::malformed(WHAT, reason));
+    }
+    import_secret(&format!("cardano({})", secret.len() / 96).parse()?, secret, options)
+}
+
+/// Reads a `kes.vkey`, or a file with just the key's 64 hexadecimal digits.
+pub fn read_verification_key(file: &[u8]) -> Result<[u8; 32]> {
+    const WHAT: &str = "KES verification key";
+    let key = match hex_file(file) {
+        Some(bare) => bare,
+        None => byte_string(WHAT, open(WHAT, Kind::KesVerificationKey, file)?.expose())?.to_vec(),
+    };
+    key.try_into().map_err(|_| Error::malformed(WHAT, "it does not have 32 bytes"))
+}
+
+/// The bytes of a signature file, which holds them raw or in hexadecimal.
+pub fn read_signature(file: &[u8]) -> Vec<u8> {
+    hex_file(file).unwrap_or_else(|| file.to_vec())
+}
+
+/// The text of a `kes.skey`, unencrypted. See [`expose_secret`].
+pub fn write_signing_key(key: &SigningKey) -> Result<Secret> {
+    let depth = tree(key.verifying_key().scheme())?.depth();
+    Ok(write(SIGNING_KEY, depth, "KES Signing Key", expose_secret(key)?.expose()))
+}
+
+/// The text of a `kes.vkey`.
+pub fn write_verification_key(key: &VerifyingKey) -> Result<Vec<u8>> {
+    let depth = tree(key.scheme())?.depth();
+    let text = write(VERIFICATION_KEY, depth, "KES Verification Key", &verification_key(key)?);
+    Ok(text.expose().to_vec())
+}
+
+/// Recognises an envelope, given without blanks.
+pub(crate) fn envelope_kind(compact: &str) -> Option<Kind> {
+    kind_of(&serde_json::from_str::<Envelope>(compact).ok()?.kind)
+}
+
+/// The CBOR in an envelope of the `expected` kind.
+pub(super) fn open(what: &'static str, expected: Kind, file: &[u8]) -> Result<Secret> {
+    let invalid = |reason: String| Error::malformed(what, reason);
+    // Nothing that is read has a blank in it, and a rewrapped line would not be JSON.
+    let compact = text::without_blanks(&text::decode(file));
+    if !compact.starts_with('{') {
+        return Err(invalid(Kind::mismatch(file)));
+    }
+    // The parser's own message could quote the secret.
+    let envelope: Envelope = serde_json::from_str(&compact)
+        .map_err(|_| invalid("it is not whole JSON with `type` and `cborHex`".to_owned()))?;
+    if kind_of(&envelope.kind) != Some(expected) {
+        return Err(invalid(format!("its type is {}", text::escape(&envelope.kind))));
+    }
+    let mut cbor = Secret::zeroed(envelope.cbor_hex.len() / 2);
+    hex::decode_to_slice(envelope.cbor_hex, cbor.expose_mut())
+        .map_err(|_| invalid("its `cborHex` is not hexadecimal".to_owned()))?;
+    Ok(cbor)
+}
+
+fn kind_of(label: &str) -> Option<Kind> {
+    let kinds = [
+        (SIGNING_KEY, Kind::KesSigningKey),
+        (VERIFICATION_KEY, Kind::KesVerificationKey),
+        (CERTIFICATE, Kind::OperationalCertificate),
+    ];
+    kinds.into_iter().find_map(|(start, kind)| label.starts_with(start).then_some(kind))
+}
+
+fn byte_string<'a>(what: &'static str, cbor: &'a [u8]) -> Result<&'a [u8]> {
+    let mut decoder = minicbor::Decoder::new(cbor);
+    let bytes = decoder.bytes().ok().filter(|_| decoder.position() == cbor.len());
+    bytes.ok_or_else(|| Error::malformed(what, "its `cborHex` is not one whole byte string"))
+}
+
+fn hex_file(file: &[u8]) -> Option<Vec<u8>> {
+    let digits = text::without_blanks(&text::decode(file));
+    hex::decode(digits.strip_prefix("0x").unwrap_or(&digits)).ok()
+}
+
+/// Laid out as cardano-cli does it.
+fn write(label: &str, depth: u32, description: &str, bytes: &[u8]) -> Secret {
+    let mut head = minicbor::Encoder::new(Vec::new());
+    head.bytes_len(bytes.len() as u64).expect("a vector always has room");
+    let mut digits = Secret::zeroed(2 * bytes.len());
+    hex::encode_to_slice(bytes, digits.expose_mut()).expect("two digits a byte");
+
+    let start = format!(
+        "{{\n    \"type\": \"{label}{depth}\",\n    \"description\": \"{description}\",\n    \
+         \"cborHex\": \"{}",
+        hex::encode(head.writer())
+    );
+    let mut text = Secret::copy_of(start.as_bytes());
+    text.extend(digits.expose());
+    text.extend(b"\"\n}\n");
+    text
+}

@@ -1,0 +1,101 @@
+//! Cardano's key-evolving signatures (KES) in Cardano's own byte layouts and cardano-cli's files.
+//!
+//! A key of a `cardano` scheme is an ordinary [`SigningKey`] that signs raw bytes. Periods here
+//! are relative, from 0; an [`OperationalCertificate`] relates them to the chain's.
+//!
+//! ```
+//! use evosign::{SigningKey, cardano};
+//!
+//! let mut key = SigningKey::generate(&"cardano".parse()?)?;
+//! key.evolve_to(5)?;
+//! let raw = cardano::sign(&key, b"header body")?;
+//! assert_eq!(raw.len(), 448);
+//!
+//! let vkey = cardano::verification_key(key.verifying_key())?;
+//! let public = cardano::verifying_key(&"cardano".parse()?, vkey)?;
+//! assert_eq!(cardano::verify(&public, 5, b"header body", &raw)?.period(), 5);
+//! # Ok::<(), evosign::Error>(())
+//! ```
+
+mod envelope;
+mod opcert;
+
+use evosign_sys::Secret;
+
+pub(crate) use envelope::envelope_kind;
+pub use envelope::{
+    read_signature, read_signing_key, read_verification_key, write_signing_key,
+    write_verification_key,
+};
+pub use opcert::OperationalCertificate;
+
+use crate::compose::Tree;
+use crate::{Error, KeyOptions, Result, Scheme, Signature, SigningKey, Verified, VerifyingKey};
+
+const LEAF_SIGNATURE_LEN: usize = 64;
+
+/// Signs in the key's current period, and returns the signature as Cardano lays it out.
+pub fn sign(key: &SigningKey, message: &[u8]) -> Result<Vec<u8>> {
+    let proof_len = tree(key.verifying_key().scheme())?.cardano_proof_len();
+    let Signature { leaf, proof, .. } = key.sign(message)?;
+    Ok([&leaf, &proof[..proof_len]].concat())
+}
+
+/// Checks a signature in Cardano's layout, which does not hold its own period.
+pub fn verify<'a>(
+    key: &VerifyingKey,
+    period: u64,
+    message: &'a [u8],
+    signature: &[u8],
+) -> Result<Verified<&'a [u8]>> {
+    if signature.len() != signature_len(key.scheme())? {
+        return Err(Error::BadSignature);
+    }
+    let (leaf, proof) = signature.split_at(LEAF_SIGNATURE_LEN);
+    // At depth 0 the layout leaves out the leaf's key, which is the verification key itself.
+    let proof = if proof.is_empty() { key.root() } else { proof };
+    key.verify(message, &Signature { period, proof: proof.into(), leaf: leaf.into() })
+}
+
+/// The Cardano schemes whose signatures have `len` bytes: a Sum, a CompactSum, both or neither.
+///
+/// A verification key does not say which it belongs to, and cardano-cli's label can be wrong.
+/// Trying each is sound, since a signature can lead to the key at its true depth only.
+pub fn schemes_with_signature_len(len: usize) -> Vec<Scheme> {
+    let sum = format!("cardano({})", len.saturating_sub(64) / 64);
+    let compact = format!("cardano-compact({})", len.saturating_sub(96) / 32);
+    let candidates = [sum, compact].into_iter().filter_map(|expression| expression.parse().ok());
+    candidates.filter(|scheme| signature_len(scheme).is_ok_and(|own| own == len)).collect()
+}
+
+/// The 32 bytes that Cardano calls the verification key.
+pub fn verification_key(key: &VerifyingKey) -> Result<[u8; 32]> {
+    tree(key.scheme()).map(|_| *key.root())
+}
+
+/// The public key of `scheme` that has this verification key.
+pub fn verifying_key(scheme: &Scheme, verification_key: [u8; 32]) -> Result<VerifyingKey> {
+    tree(scheme).map(|_| VerifyingKey::new(scheme.clone(), None, verification_key))
+}
+
+/// Reads a signing key in Cardano's layout. Its period follows from the seeds that it has zeroed,
+/// and every other seed is checked against the public keys.
+pub fn import_secret(scheme: &Scheme, secret: &[u8], options: &KeyOptions) -> Result<SigningKey> {
+    let tree = tree(scheme)?;
+    SigningKey::assemble(scheme, options, |work| tree.import_cardano(secret, work))
+}
+
+/// The signing key in Cardano's layout, unencrypted. The copy does not evolve with the key.
+///
+/// cardano-node takes any key that it loads to be at period 0.
+pub fn expose_secret(key: &SigningKey) -> Result<Secret> {
+    tree(key.verifying_key().scheme())?.export_cardano(key.state()?)
+}
+
+fn signature_len(scheme: &Scheme) -> Result<usize> {
+    Ok(LEAF_SIGNATURE_LEN + tree(scheme)?.cardano_proof_len())
+}
+
+fn tree(scheme: &Scheme) -> Result<&Tree> {
+    scheme.cardano_tree().ok_or(Error::Unsupported("this is not a Cardano KES key"))
+}

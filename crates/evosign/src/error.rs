@@ -1,0 +1,160 @@
+//! Everything that can go wrong, with the facts a caller needs to explain it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Fingerprint;
+
+/// The result of any fallible evosign call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its fields")]
+pub enum Error {
+    /// Verification failed. Which link of the proof broke is withheld on purpose.
+    #[error("the signature is not valid: the data or the signature was changed")]
+    BadSignature,
+
+    /// The signature names a key that the verifier was not given.
+    #[error("the signature claims key {claimed}, not {}", any_of(trusted))]
+    #[non_exhaustive]
+    OtherKey { claimed: Fingerprint, trusted: Vec<Fingerprint> },
+
+    /// The signature is sound, but the thief could have made it.
+    #[error(
+        "signed in period {period}, but the key was stolen in period {stolen_at}: \
+         the thief can sign for that period and every later one"
+    )]
+    #[non_exhaustive]
+    SignedAfterTheft { period: u64, stolen_at: u64 },
+
+    /// Input does not follow its format.
+    #[error("not a valid {what}: {reason}")]
+    #[non_exhaustive]
+    Malformed { what: &'static str, reason: String },
+
+    /// Input follows a later version of its format.
+    #[error("this {what} has format version {version}, which needs a newer evosign")]
+    #[non_exhaustive]
+    NewerFormat { what: &'static str, version: u8 },
+
+    /// An expression uses a name that is not in the registry.
+    #[error("unknown scheme `{name}`; the known ones are {}", known.join(", "))]
+    #[non_exhaustive]
+    UnknownScheme { name: String, known: Vec<String> },
+
+    /// A size, a nesting depth or an amount of work is past its limit.
+    #[error("too many {what}: the limit is {limit}")]
+    #[non_exhaustive]
+    Limit { what: &'static str, limit: u64 },
+
+    /// The key cannot do what was asked of it.
+    #[error("{0}")]
+    Unsupported(&'static str),
+
+    /// Keys only move forward.
+    #[error("the key is at period {period} and cannot go back to {requested}")]
+    #[non_exhaustive]
+    PeriodErased { period: u64, requested: u64 },
+
+    /// The scheme has no such period.
+    #[error("there is no period {requested}: the key's last is {last}")]
+    #[non_exhaustive]
+    NoSuchPeriod { requested: u64, last: u64 },
+
+    /// The key has evolved past its last period.
+    #[error("the key is used up: its last period is over and its secret is wiped")]
+    UsedUp,
+
+    /// The clock is past the last period of a scheduled key.
+    #[error("the key's schedule has ended")]
+    ScheduleEnded,
+
+    /// A scheduled key would move so far that the clock may be wrong.
+    #[error("moving from period {from} to {to} skips {days} days, and cannot be undone")]
+    #[non_exhaustive]
+    LongJump { from: u64, to: u64, days: u64 },
+
+    /// A theft was given as a time, for a key whose periods have no dates.
+    #[error("a counter key has no schedule, so its theft must be stated as a period")]
+    TheftNeedsPeriod,
+
+    /// The key is older than a signature that it made.
+    #[error("the key is at period {period}, but it has already signed in period {signed}")]
+    #[non_exhaustive]
+    RolledBack { period: u64, signed: u64 },
+
+    /// An earlier update of this value failed half-way.
+    #[error("an earlier update of this key failed; load it again")]
+    Interrupted,
+
+    /// The key file is encrypted under a passphrase.
+    #[error("the key needs its passphrase")]
+    PassphraseNeeded,
+
+    /// The passphrase does not open the key file.
+    #[error("wrong passphrase")]
+    WrongPassphrase,
+
+    /// The key file's wrapping key is kept in a separate file.
+    #[error("the key needs its wrap file")]
+    WrapFileNeeded,
+
+    /// The wrap file belongs to another key, or to another state of this one.
+    #[error("the wrap file does not match: one of the two is another key's, or an old copy")]
+    WrongWrapFile,
+
+    /// Another handle has the key file open.
+    #[error("the key is in use by another process")]
+    Busy,
+
+    /// Reading or writing failed.
+    #[error("cannot {action} {}: {source}", path.display())]
+    #[non_exhaustive]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+
+    /// A base scheme, or the system's random generator, reported a failure.
+    #[error("a cryptographic operation failed: {0}")]
+    Base(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Wraps a failure inside a [`BaseScheme`](crate::plugin::BaseScheme).
+    pub fn base(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Base(cause.into())
+    }
+
+    /// Whether a signature was checked and refused, as opposed to a failure to check it.
+    pub fn is_rejection(&self) -> bool {
+        matches!(self, Self::BadSignature | Self::OtherKey { .. } | Self::SignedAfterTheft { .. })
+    }
+
+    pub(crate) fn malformed(what: &'static str, reason: impl Into<String>) -> Self {
+        Self::Malformed { what, reason: reason.into() }
+    }
+
+    /// For `map_err` on a file operation.
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn check_limit(what: &'static str, amount: usize, limit: usize) -> Result<()> {
+        if amount > limit { Err(Self::Limit { what, limit: limit as u64 }) } else { Ok(()) }
+    }
+}
+
+impl From<Error> for signature::Error {
+    fn from(error: Error) -> Self {
+        Self::from_source(error)
+    }
+}
+
+fn any_of(keys: &[Fingerprint]) -> String {
+    match keys {
+        [only] => only.to_string(),
+        [first, second] => format!("{first} or {second}"),
+        many => format!("any of the {} trusted keys", many.len()),
+    }
+}

@@ -1,0 +1,133 @@
+//! The hash of a file's bytes. It is the plain one that `b3sum` or `sha256sum` prints.
+
+use std::fmt;
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Seek};
+use std::str::FromStr;
+
+use sha2::{Digest as _, Sha256};
+
+use super::parallel;
+use crate::hash::Hash;
+use crate::{Error, Progress, Result};
+
+const BUFFER_LEN: usize = 256 << 10;
+
+/// How a file is hashed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HashAlgorithm {
+    /// On all cores.
+    #[default]
+    Blake3,
+    /// For where a standard asks for it.
+    Sha256,
+}
+
+/// A hash and its algorithm, displayed as `blake3:` and hexadecimal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digest {
+    pub(super) algorithm: HashAlgorithm,
+    pub(super) hash: Hash,
+}
+
+impl Digest {
+    /// Hashes an open file or pipe from where it stands to its end, counting bytes in `progress`.
+    ///
+    /// A file that changes meanwhile gives an error.
+    pub fn of_file(
+        mut file: &File,
+        algorithm: HashAlgorithm,
+        progress: &Progress,
+    ) -> io::Result<Self> {
+        let before = file.metadata()?;
+        if !before.is_file() {
+            return Self::of_reader(file, algorithm, progress);
+        }
+        let in_parallel = algorithm == HashAlgorithm::Blake3
+            && before.len() >= parallel::WORTHWHILE_FROM
+            && file.stream_position()? == 0;
+        let digest = match in_parallel {
+            true => {
+                parallel::blake3(file, before.len(), progress).map(|hash| Self { algorithm, hash })
+            }
+            false => Self::of_reader(file, algorithm, progress),
+        };
+        let version = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
+        if version(file.metadata()?) != version(before) {
+            return Err(io::Error::other("it changed while it was being read"));
+        }
+        digest
+    }
+
+    /// Hashes a stream to its end, counting bytes in `progress`.
+    pub fn of_reader(
+        reader: impl Read,
+        algorithm: HashAlgorithm,
+        progress: &Progress,
+    ) -> io::Result<Self> {
+        let hash = match algorithm {
+            HashAlgorithm::Blake3 => {
+                let mut hasher = blake3::Hasher::new();
+                feed(reader, progress, |bytes| _ = hasher.update(bytes))?;
+                hasher.finalize().into()
+            }
+            HashAlgorithm::Sha256 => {
+                let mut hasher = Sha256::new();
+                feed(reader, progress, |bytes| hasher.update(bytes))?;
+                hasher.finalize().into()
+            }
+        };
+        Ok(Self { algorithm, hash })
+    }
+
+    /// The algorithm.
+    pub fn algorithm(&self) -> HashAlgorithm {
+        self.algorithm
+    }
+}
+
+/// Hands over full buffers only: BLAKE3 is much slower on pieces that start at odd offsets.
+fn feed(
+    mut reader: impl Read,
+    progress: &Progress,
+    mut update: impl FnMut(&[u8]),
+) -> io::Result<()> {
+    let mut buffer = Vec::with_capacity(BUFFER_LEN);
+    loop {
+        buffer.clear();
+        let len = reader.by_ref().take(BUFFER_LEN as u64).read_to_end(&mut buffer)?;
+        update(&buffer);
+        progress.add(len as u64);
+        if len < BUFFER_LEN {
+            return Ok(());
+        }
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.algorithm, hex::encode(self.hash))
+    }
+}
+
+impl fmt::Display for HashAlgorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Blake3 => "blake3",
+            Self::Sha256 => "sha256",
+        })
+    }
+}
+
+impl FromStr for HashAlgorithm {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "blake3" => Ok(Self::Blake3),
+            "sha256" | "sha-256" => Ok(Self::Sha256),
+            _ => Err(Error::malformed("hash", "files are hashed with blake3 or sha256")),
+        }
+    }
+}

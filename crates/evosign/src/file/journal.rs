@@ -1,0 +1,81 @@
+//! The owner's record of what was signed when. Kept off the host, it turns the date of a theft
+//! into a period.
+//!
+//! A line holds the period, the time, the name, the digest and the key, separated by tabs.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::FileSignature;
+use crate::store::sync_parent;
+use crate::{Error, Fingerprint, Result, text};
+
+/// Holds a line with the longest name, wholly escaped.
+const TAIL_LEN: u64 = 64 << 10;
+
+/// A journal, open for appending. Use it while holding the key file, whose lock keeps its order.
+#[derive(Debug)]
+pub struct Journal {
+    file: File,
+    path: PathBuf,
+}
+
+impl Journal {
+    /// Opens or creates a journal.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let file = OpenOptions::new().read(true).append(true).create(true).open(&path);
+        Ok(Self { file: file.map_err(Error::io("open", &path))?, path })
+    }
+
+    /// The latest period that the end of the journal records for `key`.
+    pub fn last_period(&self, key: Fingerprint) -> Result<Option<u64>> {
+        let key = key.to_string();
+        let tail = text::decode(&self.tail(TAIL_LEN)?);
+        let entries = tail.lines().filter_map(parse_line);
+        Ok(entries.filter(|(_, signer)| *signer == key).map(|(period, _)| period).max())
+    }
+
+    /// Records `signatures` durably.
+    pub fn append(&mut self, signatures: &[FileSignature]) -> Result<()> {
+        let last_byte = self.tail(1)?.pop();
+        // A crash can leave half a line, which must not swallow the next.
+        let mut lines =
+            String::from(if matches!(last_byte, None | Some(b'\n')) { "" } else { "\n" });
+        lines.extend(signatures.iter().map(line));
+        self.file.write_all(lines.as_bytes()).map_err(Error::io("write", &self.path))?;
+        match self.file.sync_data() {
+            // A link to /dev/null is how an owner does without a journal.
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
+            Ok(()) if last_byte.is_none() => sync_parent(&self.path),
+            synced => synced.map_err(Error::io("sync", &self.path)),
+        }
+    }
+
+    fn tail(&self, most: u64) -> Result<Vec<u8>> {
+        let failed = Error::io("read", &self.path);
+        let len = self.file.metadata().map_err(&failed)?.len();
+        let mut tail = vec![0; len.min(most) as usize];
+        self.file.read_exact_at(&mut tail, len.saturating_sub(most)).map_err(failed)?;
+        Ok(tail)
+    }
+}
+
+fn line(signature: &FileSignature) -> String {
+    let statement = signature.claimed_statement();
+    let name = match text::escape(statement.name()) {
+        // A spreadsheet would run these as formulas. As a path, the name is still the same.
+        name if name.starts_with(['=', '+', '-', '@', '"']) => format!("./{name}"),
+        name => name,
+    };
+    let (period, key) = (signature.claimed_period(), signature.claimed_fingerprint());
+    format!("{period}\t{}\t{name}\t{}\t{key}\n", statement.claimed_time(), statement.digest())
+}
+
+/// The period and the key of a whole line.
+pub(super) fn parse_line(line: &str) -> Option<(u64, &str)> {
+    let [period, _, _, digest, key] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+    (digest.contains(':') && key.len() == 64).then_some((period.parse().ok()?, key))
+}

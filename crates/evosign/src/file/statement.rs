@@ -1,0 +1,74 @@
+//! What a file's signature says.
+
+use jiff::Timestamp;
+
+use super::{Digest, HashAlgorithm};
+use crate::codec::{Reader, Writer};
+use crate::key::whole_second;
+use crate::{Error, Result};
+
+const MAX_NAME_LEN: usize = 4096;
+const MAX_COMMENT_LEN: usize = 64 << 10;
+
+/// A file's digest, its base name, a comment and the time of signing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement {
+    digest: Digest,
+    name: Vec<u8>,
+    comment: String,
+    time: Timestamp,
+}
+
+impl Statement {
+    /// A statement dated now. The name is empty for a stream, and so is the comment for none.
+    pub fn new(digest: Digest, name: impl AsRef<[u8]>, comment: &str) -> Result<Self> {
+        let name = name.as_ref().to_vec();
+        Error::check_limit("bytes in a file name", name.len(), MAX_NAME_LEN)?;
+        Error::check_limit("bytes in a comment", comment.len(), MAX_COMMENT_LEN)?;
+        Ok(Self { digest, name, comment: comment.to_owned(), time: whole_second(Timestamp::now()) })
+    }
+
+    /// The digest of the file's bytes.
+    pub fn digest(&self) -> &Digest {
+        &self.digest
+    }
+
+    /// The file's base name. Pass it through [`escape`](crate::text::escape) to show it.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// The signer's comment. Pass it through [`escape`](crate::text::escape) to show it.
+    pub fn comment(&self) -> &str {
+        &self.comment
+    }
+
+    /// The time by the signer's clock. A thief can claim any time; only the period is proof.
+    pub fn claimed_time(&self) -> Timestamp {
+        self.time
+    }
+
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        bytes.put_time(self.time);
+        bytes.put_u8(match self.digest.algorithm {
+            HashAlgorithm::Blake3 => 1,
+            HashAlgorithm::Sha256 => 2,
+        });
+        bytes.put(&self.digest.hash);
+        bytes.put_sized(&self.name);
+        bytes.put_sized(self.comment.as_bytes());
+        bytes
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Result<Self> {
+        let time = reader.time()?;
+        let algorithm = match reader.u8()? {
+            1 => HashAlgorithm::Blake3,
+            2 => HashAlgorithm::Sha256,
+            _ => return Err(reader.malformed("its hash algorithm is unknown")),
+        };
+        let digest = Digest { algorithm, hash: reader.array()? };
+        Ok(Self { time, ..Self::new(digest, reader.sized()?, reader.text()?)? })
+    }
+}

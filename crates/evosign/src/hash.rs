@@ -1,0 +1,54 @@
+//! Domain tags, and SHA-256 under them.
+//!
+//! Invariant: no tag is a prefix of another, and none ever changes. Stored keys regenerate their
+//! subtrees through them.
+
+use sha2::{Digest as _, Sha256};
+
+/// A tree node, a key's root or any other SHA-256 value.
+pub(crate) type Hash = [u8; 32];
+
+/// The start of a hashed or signed string, which says what the rest means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Tag(&'static str);
+
+macro_rules! tags {
+    ($($constant:ident = $name:literal,)*) => {
+        impl Tag {
+            $(pub(crate) const $constant: Self = Self(concat!("evosign/1/", $name, "\0"));)*
+        }
+    };
+}
+
+tags! {
+    LEFT_SEED = "left",
+    RIGHT_SEED = "right",
+    BASE_ROOT = "base",
+    PAIR = "pair",
+    PRODUCT_CERTIFICATE = "product",
+    MMM_CERTIFICATE = "mmm",
+    BMTREE_CERTIFICATE = "bmtree",
+    KEY_ID = "key-id",
+    CONTENT = "content",
+    MESSAGE = "message",
+    FILE = "file",
+    CHECKSUM = "checksum",
+    SLOT = "slot",
+}
+
+impl Tag {
+    /// The tag followed by `parts`.
+    pub(crate) fn prefix(self, parts: &[&[u8]]) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(96);
+        bytes.extend_from_slice(self.0.as_bytes());
+        parts.iter().for_each(|part| bytes.extend_from_slice(part));
+        bytes
+    }
+
+    /// SHA-256 of the tag followed by `parts`.
+    pub(crate) fn hash(self, parts: &[&[u8]]) -> Hash {
+        let mut hasher = Sha256::new_with_prefix(self.0);
+        parts.iter().for_each(|part| hasher.update(part));
+        hasher.finalize().into()
+    }
+}

@@ -1,0 +1,84 @@
+//! A signature, and the value that verifying one yields.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::codec::{Reader, Writer};
+use crate::{Error, Result};
+
+const VERSION: u8 = 1;
+
+/// A period, the proof of that period's leaf key, and the leaf's signature.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Signature {
+    pub(crate) period: u64,
+    /// Shared by all signatures of a period, so that signing does not copy it.
+    pub(crate) proof: Arc<[u8]>,
+    pub(crate) leaf: Vec<u8>,
+}
+
+impl Signature {
+    /// The period that the signature claims. Only [`Verified::period`] can be trusted.
+    pub fn claimed_period(&self) -> u64 {
+        self.period
+    }
+
+    /// The one binary encoding.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(17 + self.proof.len() + self.leaf.len());
+        bytes.put_u8(VERSION);
+        bytes.put_u64(self.period);
+        bytes.put_sized(&self.proof);
+        bytes.put_sized(&self.leaf);
+        bytes
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader::new("signature", bytes);
+        reader.version(VERSION)?;
+        let period = reader.u64()?;
+        let signature =
+            Self { period, proof: reader.sized()?.into(), leaf: reader.sized()?.into() };
+        reader.finish()?;
+        Ok(signature)
+    }
+}
+
+impl fmt::Debug for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Signature").field("period", &self.period).finish_non_exhaustive()
+    }
+}
+
+/// Content whose signature has been checked, and the period in which it was signed.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a valid signature may still be a thief's: look at its period"]
+pub struct Verified<T> {
+    content: T,
+    period: u64,
+}
+
+impl<T> Verified<T> {
+    pub(crate) fn new(content: T, period: u64) -> Self {
+        Self { content, period }
+    }
+
+    /// The period of the signature.
+    pub fn period(&self) -> u64 {
+        self.period
+    }
+
+    /// What was signed.
+    pub fn content(&self) -> &T {
+        &self.content
+    }
+
+    /// Passes only if a thief who copied the key in period `stolen_at` could not have signed.
+    pub fn signed_before(self, stolen_at: u64) -> Result<Self> {
+        match self.period {
+            period if period >= stolen_at => Err(Error::SignedAfterTheft { period, stolen_at }),
+            _ => Ok(self),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! When a key was stolen.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+
+use super::VerifyingKey;
+use crate::{Error, Result, text};
+
+/// The earliest moment at which a thief may have had the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Theft {
+    /// The period that the key was in.
+    Period(u64),
+    /// A time, for a scheduled key. Sound only if the key really evolved on schedule.
+    Time(Timestamp),
+}
+
+impl Theft {
+    /// The first period of `key` that the thief can sign for.
+    pub fn period(self, key: &VerifyingKey) -> Result<u64> {
+        let periods = key.scheme().periods();
+        match (self, key.schedule()) {
+            // Most likely a date written as 20270131, which would otherwise reject nothing.
+            (Self::Period(requested), Some(_)) if requested > periods => {
+                Err(Error::NoSuchPeriod { requested, last: periods - 1 })
+            }
+            (Self::Period(period), _) => Ok(period),
+            (Self::Time(time), Some(schedule)) => Ok(schedule.period_at(time).min(periods)),
+            (Self::Time(_), None) => Err(Error::TheftNeedsPeriod),
+        }
+    }
+}
+
+impl FromStr for Theft {
+    type Err = Error;
+
+    /// Digits alone are a period. Anything else goes to [`text::parse_time`].
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return text::parse_time(text).map(Self::Time);
+        }
+        let too_large = |_| Error::malformed("period", "it does not fit 64 bits");
+        text.parse().map(Self::Period).map_err(too_large)
+    }
+}
+
+impl fmt::Display for Theft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Period(period) => period.fmt(f),
+            Self::Time(time) => time.fmt(f),
+        }
+    }
+}

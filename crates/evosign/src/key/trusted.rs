@@ -1,0 +1,240 @@
+//! Public key files: one key a line, each with an optional name and `stolen-at=`.
+//!
+//! Invariant: a record of theft is applied or refused, never overlooked, however it was mistyped
+//! or wrapped.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use super::verifying::{checked_bytes, damaged};
+use super::{Fingerprint, Theft, Verified, VerifyingKey};
+use crate::file::Kind;
+use crate::{Error, Registry, Result, text};
+
+const WHAT: &str = "public key file";
+const STOLEN_AT: &str = "stolen-at=";
+/// Above the text form of the longest expression.
+const MAX_KEY_CHARS: usize = 3000;
+
+/// The keys that a verifier trusts, and what it knows of their theft.
+#[derive(Clone, Debug)]
+pub struct TrustedKeys(Vec<TrustedKey>);
+
+/// One line of a public key file.
+#[derive(Clone, Debug)]
+pub struct TrustedKey {
+    key: VerifyingKey,
+    name: Option<String>,
+    /// As it was stated, and as a period.
+    theft: Option<(Theft, u64)>,
+}
+
+impl TrustedKeys {
+    /// Reads a public key file in any common encoding, with any line ends and wrapping.
+    pub fn parse(file: &[u8], registry: &Registry) -> Result<Self> {
+        if Kind::of(file).is_some_and(|kind| kind != Kind::PublicKey) {
+            return Err(Error::malformed(WHAT, Kind::mismatch(file)));
+        }
+        let mut keys: Vec<TrustedKey> = Vec::new();
+        let mut positions = HashMap::new();
+        for (line, entry) in entries(&text::decode(file))? {
+            let parsed = TrustedKey::parse(&entry, registry).map_err(|error| match error {
+                Error::NewerFormat { .. } | Error::UnknownScheme { .. } => error,
+                _ => at_line(line, &error.to_string()),
+            })?;
+            let position = *positions.entry(parsed.key.fingerprint()).or_insert(keys.len());
+            match (keys.get_mut(position), parsed.theft) {
+                (None, _) => keys.push(parsed),
+                (Some(twin), Some((theft, _))) => twin.record_theft(theft)?,
+                (Some(_), None) => {}
+            }
+        }
+        if keys.is_empty() {
+            return Err(Error::malformed(WHAT, "it holds no key"));
+        }
+        Ok(Self(keys))
+    }
+
+    /// The keys in the order of the file: at least one, each once.
+    pub fn keys(&self) -> &[TrustedKey] {
+        &self.0
+    }
+
+    /// The key that a signature claims, or [`Error::OtherKey`].
+    pub fn find(&self, claimed: Fingerprint) -> Result<&TrustedKey> {
+        let fingerprints = || self.0.iter().map(|trusted| trusted.key.fingerprint());
+        let position = fingerprints().position(|fingerprint| fingerprint == claimed);
+        let other_key = || Error::OtherKey { claimed, trusted: fingerprints().collect() };
+        position.map(|position| &self.0[position]).ok_or_else(other_key)
+    }
+}
+
+impl TrustedKey {
+    /// A key with no name, not known to be stolen.
+    pub fn new(key: VerifyingKey) -> Self {
+        Self { key, name: None, theft: None }
+    }
+
+    /// Names the key. Refuses a name that would not read back from a file as it is.
+    pub fn set_name(&mut self, name: &str) -> Result<()> {
+        if name.contains('#') || parse_name(name)?.as_deref() != Some(name) {
+            return Err(Error::malformed("name", "it is blank, oddly spaced or has a `#`"));
+        }
+        self.name = Some(name.to_owned());
+        Ok(())
+    }
+
+    /// Notes a theft. Of several, the earliest counts.
+    pub fn record_theft(&mut self, theft: Theft) -> Result<()> {
+        let period = theft.period(&self.key)?;
+        if self.stolen_at().is_none_or(|known| period < known) {
+            self.theft = Some((theft, period));
+        }
+        Ok(())
+    }
+
+    /// The public key.
+    pub fn key(&self) -> &VerifyingKey {
+        &self.key
+    }
+
+    /// The name that the file gives the key. It is the verifier's own label: nobody signed it.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The theft as it was stated.
+    pub fn theft(&self) -> Option<Theft> {
+        self.theft.map(|(theft, _)| theft)
+    }
+
+    /// The first period that a thief can sign for.
+    pub fn stolen_at(&self) -> Option<u64> {
+        self.theft.map(|(_, period)| period)
+    }
+
+    /// Passes what this key verified, unless its thief could have signed it.
+    pub fn check_theft<T>(&self, verified: Verified<T>) -> Result<Verified<T>> {
+        match self.stolen_at() {
+            Some(period) => verified.signed_before(period),
+            None => Ok(verified),
+        }
+    }
+
+    /// `entry` is what follows the prefix, up to the next key.
+    fn parse(entry: &str, registry: &Registry) -> Result<Self> {
+        let (bytes, rest) = take_key(entry).ok_or_else(damaged)?;
+        let mut trusted = Self::new(VerifyingKey::from_bytes(&bytes, registry)?);
+        let mut name = String::new();
+        let mut pieces = split_at_thefts(rest).into_iter();
+        name.extend(pieces.next());
+        for piece in pieces {
+            let (theft, more_name) = parse_theft(piece)?;
+            trusted.record_theft(theft)?;
+            name.extend([" ", more_name]);
+        }
+        let name = name.trim();
+        trusted.name = parse_name(name.strip_prefix("name=").unwrap_or(name))?;
+        Ok(trusted)
+    }
+}
+
+impl fmt::Display for TrustedKey {
+    /// The key's line, without a line end.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.key)?;
+        if let Some(name) = &self.name {
+            write!(f, " {name}")?;
+        }
+        self.theft().map_or(Ok(()), |theft| write!(f, " {STOLEN_AT}{theft}"))
+    }
+}
+
+/// Each key's line number and text. A line that starts no key continues the one before.
+fn entries(file: &str) -> Result<Vec<(usize, String)>> {
+    let mut entries: Vec<(usize, String)> = Vec::new();
+    for (line, number) in file.lines().zip(1..) {
+        // Only whole lines are comments: one at the end would swallow an appended `stolen-at=`.
+        let line = line.trim_start();
+        match (line.strip_prefix(VerifyingKey::PREFIX), entries.last_mut()) {
+            (Some(rest), _) => entries.push((number, rest.to_owned())),
+            (None, _) if line.is_empty() || line.starts_with('#') => {}
+            (None, Some((_, entry))) => entry.extend(["\n", line]),
+            (None, None) => {
+                let prefix = VerifyingKey::PREFIX;
+                return Err(at_line(number, &format!("it does not start with `{prefix}`")));
+            }
+        }
+    }
+    Ok(entries)
+}
+
+/// Joins words until they make a key whose checksum holds. Returns it and what follows it.
+fn take_key(entry: &str) -> Option<(Vec<u8>, &str)> {
+    let mut encoded = String::new();
+    let mut rest = entry.trim_start();
+    while !rest.is_empty() && encoded.len() < MAX_KEY_CHARS {
+        let (word, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        encoded.push_str(word);
+        rest = after.trim_start();
+        if let Some(bytes) = checked_bytes(&encoded) {
+            return Some((bytes, rest));
+        }
+    }
+    None
+}
+
+/// Splits at each `stolen-at=`, in either case and even with blanks or line breaks inside it.
+fn split_at_thefts(text: &str) -> Vec<&str> {
+    let marker_len = |text: &str| {
+        let mut letters = text.char_indices().filter(|(_, c)| !c.is_whitespace());
+        STOLEN_AT.chars().try_fold(0, |_, wanted| {
+            letters.next().filter(|(_, c)| c.eq_ignore_ascii_case(&wanted)).map(|(at, _)| at + 1)
+        })
+    };
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for (at, _) in text.match_indices(['s', 'S']) {
+        if let Some(len) = marker_len(&text[at..]) {
+            pieces.push(&text[start..at]);
+            start = at + len;
+        }
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+/// Reads the value of `stolen-at=`, and returns any name that follows it.
+fn parse_theft(text: &str) -> Result<(Theft, &str)> {
+    let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).parse::<Theft>();
+    // A wrap may have cut the value in two, or replaced the blank between a date and a time.
+    let whole = unquoted(&text.replace('\n', "")).or_else(|_| unquoted(&text.replace('\n', " ")));
+    let split = text.trim().split_once(char::is_whitespace);
+    match (whole, split.map(|(value, name)| (unquoted(value), name.trim()))) {
+        (Ok(theft), _) => Ok((theft, "")),
+        // After a time, a word could be a zone that was not understood.
+        (_, Some((Ok(theft @ Theft::Period(_)), name)))
+            if name.starts_with(char::is_alphabetic) && !name.contains(char::is_numeric) =>
+        {
+            Ok((theft, name))
+        }
+        (Err(error), _) => Err(error),
+    }
+}
+
+fn parse_name(text: &str) -> Result<Option<String>> {
+    let letters = text::without_blanks(text).to_lowercase();
+    if letters.contains(VerifyingKey::PREFIX) {
+        return Err(Error::malformed("name", "every key must start a line of its own"));
+    }
+    if letters.contains('=') || letters.contains("stolen") {
+        let reason = format!("{:?} looks like a theft; write `{STOLEN_AT}PERIOD`", text.trim());
+        return Err(Error::malformed("name", reason));
+    }
+    let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    Ok((!name.is_empty()).then_some(name))
+}
+
+fn at_line(line: usize, reason: &str) -> Error {
+    Error::malformed(WHAT, format!("line {line}: {reason}"))
+}

@@ -1,0 +1,213 @@
+//! The public key, which never changes.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use super::cache::{Cache, PeriodLeaf};
+use super::{Purpose, Schedule, Signature, Verified};
+use crate::codec::{Reader, Writer};
+use crate::hash::{Hash, Tag};
+use crate::scheme::construction::check_proof;
+use crate::{Error, Registry, Result, Scheme, text};
+
+const VERSION: u8 = 1;
+const WHAT: &str = "public key";
+const CHECKSUM_LEN: usize = 4;
+
+/// A public key: a scheme, a schedule if it has one, and a 32-byte root.
+///
+/// It remembers the last few periods that it verified, so further signatures of those periods
+/// cost one base verification each. Clones share that cache, on any thread.
+#[derive(Clone)]
+pub struct VerifyingKey {
+    scheme: Scheme,
+    schedule: Option<Schedule>,
+    root: Hash,
+    fingerprint: Fingerprint,
+    cache: Option<Arc<Cache>>,
+}
+
+/// A key's id: the SHA-256 of its expression, schedule and root. Displayed in hexadecimal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fingerprint(pub(crate) Hash);
+
+impl VerifyingKey {
+    /// The start of a key's text form.
+    pub(crate) const PREFIX: &str = "evosign-pub:";
+
+    pub(crate) fn new(scheme: Scheme, schedule: Option<Schedule>, root: Hash) -> Self {
+        let fingerprint = Fingerprint::of_encoded(&encode(&scheme, schedule, &root));
+        Self { scheme, schedule, root, fingerprint, cache: Some(Arc::default()) }
+    }
+
+    /// Checks that this key signed `message`. Whether a thief held it by then is for the caller
+    /// to decide, with [`Verified::signed_before`].
+    pub fn verify<'a>(
+        &self,
+        message: &'a [u8],
+        signature: &Signature,
+    ) -> Result<Verified<&'a [u8]>> {
+        self.check(Purpose::Message, message, signature)?;
+        Ok(Verified::new(message, signature.period))
+    }
+
+    /// The same key, checking every proof in full and keeping nothing.
+    pub fn without_cache(&self) -> Self {
+        Self { cache: None, ..self.clone() }
+    }
+
+    /// The key's scheme.
+    pub fn scheme(&self) -> &Scheme {
+        &self.scheme
+    }
+
+    /// The dates of the periods, or `None` for a counter key.
+    pub fn schedule(&self) -> Option<&Schedule> {
+        self.schedule.as_ref()
+    }
+
+    /// The key's id.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
+    /// The one binary encoding. [`Display`](fmt::Display) gives the text form.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(&self.scheme, self.schedule, &self.root)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8], registry: &Registry) -> Result<Self> {
+        let mut reader = Reader::new(WHAT, bytes);
+        reader.version(VERSION)?;
+        let expression = reader.text()?;
+        let schedule = reader.optional(Schedule::read)?;
+        let root = reader.array()?;
+        reader.finish()?;
+        let scheme = registry.parse(expression)?;
+        if scheme.as_str() != expression {
+            return Err(Error::malformed(WHAT, "its scheme is not in canonical form"));
+        }
+        Ok(Self::new(scheme, schedule, root))
+    }
+
+    /// Reads the text form, wherever blanks or line breaks were put into it.
+    pub fn parse(text: &str, registry: &Registry) -> Result<Self> {
+        let text = text::without_blanks(text);
+        let encoded = text.strip_prefix(Self::PREFIX).ok_or_else(|| {
+            Error::malformed(WHAT, format!("it does not start with `{}`", Self::PREFIX))
+        })?;
+        Self::from_bytes(&checked_bytes(encoded).ok_or_else(damaged)?, registry)
+    }
+
+    pub(crate) fn root(&self) -> &Hash {
+        &self.root
+    }
+
+    /// Gives one error for every way in which a signature can be wrong.
+    pub(crate) fn check(
+        &self,
+        purpose: Purpose,
+        content: &[u8],
+        signature: &Signature,
+    ) -> Result<()> {
+        let signed = purpose.signed_string(self, signature.period, content)?;
+        if self.accepts(&signed, signature) { Ok(()) } else { Err(Error::BadSignature) }
+    }
+
+    fn accepts(&self, signed: &[u8], signature: &Signature) -> bool {
+        if let Some(leaf) = self.cache.as_ref().and_then(|cache| cache.find(signature)) {
+            return leaf.accepts(signed, &signature.leaf);
+        }
+        if signature.period >= self.scheme.periods() {
+            return false;
+        }
+        let construction = self.scheme.construction();
+        let checked = check_proof(construction, &self.root, signature.period, &signature.proof);
+        let Ok((leaf, proof_holds)) = checked else { return false };
+        let leaf = PeriodLeaf::new(signature, leaf);
+        let valid = proof_holds & leaf.accepts(signed, &signature.leaf);
+        if valid && let Some(cache) = &self.cache {
+            cache.insert(leaf);
+        }
+        valid
+    }
+}
+
+fn encode(scheme: &Scheme, schedule: Option<Schedule>, root: &Hash) -> Vec<u8> {
+    let mut bytes = vec![VERSION];
+    bytes.put_sized(scheme.as_str().as_bytes());
+    bytes.put_optional(schedule, Schedule::write);
+    bytes.put(root);
+    bytes
+}
+
+/// The binary key in what follows the prefix, if that is whole: it ends in the start of its id.
+pub(super) fn checked_bytes(encoded: &str) -> Option<Vec<u8>> {
+    let mut bytes = URL_SAFE_NO_PAD.decode(encoded).ok()?;
+    let checksum = bytes.split_off(bytes.len().checked_sub(CHECKSUM_LEN)?);
+    Fingerprint::of_encoded(&bytes).0.starts_with(&checksum).then_some(bytes)
+}
+
+pub(super) fn damaged() -> Error {
+    Error::malformed(WHAT, "its checksum fails, so it was cut short or mistyped")
+}
+
+impl fmt::Display for VerifyingKey {
+    /// One word, as it stands in a public key file.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut bytes = self.to_bytes();
+        bytes.put(&self.fingerprint.0[..CHECKSUM_LEN]);
+        write!(f, "{}{}", Self::PREFIX, URL_SAFE_NO_PAD.encode(bytes))
+    }
+}
+
+impl FromStr for VerifyingKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, &Registry::new())
+    }
+}
+
+impl PartialEq for VerifyingKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+    }
+}
+
+impl Eq for VerifyingKey {}
+
+impl fmt::Debug for VerifyingKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "VerifyingKey({}, {})", self.scheme, self.fingerprint)
+    }
+}
+
+impl Fingerprint {
+    /// The 32 bytes.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
+    /// The id of a key in binary form, whether or not its scheme is known.
+    pub(crate) fn of_encoded(key: &[u8]) -> Self {
+        Self(Tag::KEY_ID.hash(&[key]))
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Fingerprint({self})")
+    }
+}

@@ -1,0 +1,56 @@
+//! Forward-secure signatures: what you signed stays valid after the key is stolen.
+//!
+//! The public key never changes. The secret key moves one way through numbered *periods* and
+//! erases what lies behind it, so a thief cannot sign for any period before the theft.
+//!
+//! ```
+//! use evosign::{Scheme, SigningKey};
+//!
+//! let mut key = SigningKey::generate(&Scheme::default())?;
+//! let public = key.verifying_key().clone();
+//!
+//! let honest = key.sign(b"pay 10")?;
+//! key.evolve()?;
+//!
+//! let stolen_at = key.period();
+//! let forged = key.sign(b"pay 10,000")?;
+//!
+//! assert!(public.verify(b"pay 10", &honest)?.signed_before(stolen_at).is_ok());
+//! assert!(public.verify(b"pay 10,000", &forged)?.signed_before(stolen_at).is_err());
+//! # Ok::<(), evosign::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | sign in memory | [`SigningKey`], [`VerifyingKey`] |
+//! | keep a key on disk, safe from crashes and from reuse of a period | [`store::KeyFile`] |
+//! | read a public key file, with its record of thefts | [`TrustedKeys`] |
+//! | sign files as the command does | [`mod@file`] |
+//! | work with Cardano's KES | [`cardano`] |
+//! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
+//!
+//! evosign has not been audited.
+
+pub mod cardano;
+pub mod file;
+pub mod hazmat;
+pub mod store;
+pub mod text;
+
+mod base;
+mod codec;
+mod compose;
+mod error;
+mod hash;
+mod key;
+mod progress;
+mod scheme;
+
+pub use error::{Error, Result};
+pub use jiff::Timestamp;
+pub use key::{
+    Fingerprint, KeyOptions, Schedule, Signature, SigningKey, Theft, TrustedKey, TrustedKeys,
+    Verified, VerifyingKey,
+};
+pub use progress::Progress;
+pub use scheme::{Registry, Scheme, plugin};

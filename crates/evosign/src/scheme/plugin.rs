@@ -1,0 +1,76 @@
+//! The interface of a base scheme: one that signs, at the leaves of the constructions.
+//!
+//! Implement these three traits and add the scheme to a [`Registry`](crate::Registry). It then
+//! works alone and inside every construction. `examples/outside_scheme.rs` is a whole one.
+
+use crate::{Error, Result};
+
+/// A signature scheme with one period, or with several that it evolves through by itself.
+///
+/// The sizes, the number of periods and the mapping from seeds to keys must never change:
+/// stored keys regenerate their subtrees from seeds.
+pub trait BaseScheme: Send + Sync {
+    /// The length of every public key.
+    fn public_key_len(&self) -> usize;
+
+    /// The length of every signature. Pad signatures whose length varies.
+    fn signature_len(&self) -> usize;
+
+    /// How many periods a key has.
+    fn periods(&self) -> u64 {
+        1
+    }
+
+    /// How deep the scheme's calls reach into the stack, in bytes. That much, up to 512 KiB, is
+    /// zeroed after every call that handles a secret.
+    fn stack_usage(&self) -> usize {
+        64 << 10
+    }
+
+    /// Derives a key at period 0. The constructions pass 32 uniformly random bytes.
+    fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>>;
+
+    /// Rebuilds a key from what [`BaseKey::expose_secret`] gave at `period`.
+    ///
+    /// The default suits a one-period key whose secret is its seed.
+    fn restore(&self, secret: &[u8], period: u64) -> Result<Box<dyn BaseKey>> {
+        match period {
+            0 => self.generate(secret),
+            _ => Err(Error::base("an evolving base scheme must implement `restore`")),
+        }
+    }
+
+    /// Prepares to verify under an untrusted public key of the right length.
+    ///
+    /// This cannot fail: for an invalid key, return a verifier that rejects everything.
+    fn verifier(&self, public_key: &[u8]) -> Box<dyn BaseVerifier>;
+}
+
+/// A secret key of a [`BaseScheme`].
+///
+/// It must wipe its secrets when it is dropped, and those of earlier periods when it evolves.
+/// [`Secret`](crate::hazmat::Secret) does that for you.
+pub trait BaseKey: Send + Sync {
+    /// The public key, derived from the secret. It is the same in every period.
+    fn public_key(&self) -> &[u8];
+
+    /// The secret as it is stored.
+    fn expose_secret(&self) -> &[u8];
+
+    /// Signs in the current period, filling all [`BaseScheme::signature_len`] bytes.
+    fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<()>;
+
+    /// Moves to a later period, below [`BaseScheme::periods`].
+    fn evolve_to(&mut self, period: u64) -> Result<()> {
+        Err(Error::NoSuchPeriod { requested: period, last: 0 })
+    }
+}
+
+/// A public key of a [`BaseScheme`]. It is kept while its period stays in the verifier's cache,
+/// so it may hold precomputed tables.
+pub trait BaseVerifier: Send + Sync {
+    /// Checks an untrusted signature of the right length, for a period that is in range.
+    ///
+    /// Every error is reported as [`Error::BadSignature`].
+    fn verify(&self, period: u64, message: &[u8], signature: &[u8]) -> Result<()>;
+}

@@ -1,0 +1,132 @@
+//! Turns the names in an expression into schemes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use super::Scheme;
+use super::construction::Construction;
+use super::expression::{Argument, Expression, invalid, is_name};
+use super::plugin::BaseScheme;
+use crate::base::{self, Base};
+use crate::compose::{BellareMiner, Layout, Product, Sum, Tree};
+use crate::{Error, Result};
+
+/// The constructions, as their arguments are written.
+const CONSTRUCTIONS: [&str; 7] = [
+    "sum(A, B)",
+    "isum(height, A)",
+    "product(A, B)",
+    "bmtree(height, A)",
+    "mmm(epochs, A)",
+    "cardano(depth)",
+    "cardano-compact(depth)",
+];
+
+type Constructor = dyn Fn(&[u64]) -> Result<Arc<dyn BaseScheme>> + Send + Sync;
+
+/// The schemes that expressions may name: the built-in ones and any that you add.
+///
+/// Keys and signatures store their expression, so read them with a registry that knows it.
+#[derive(Clone, Default)]
+pub struct Registry {
+    outside: BTreeMap<String, Arc<Constructor>>,
+}
+
+impl Registry {
+    /// The built-in schemes alone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds `scheme` under a lower-case name with a namespace, such as `acme/lamport`.
+    pub fn register(&mut self, name: &str, scheme: impl BaseScheme + 'static) -> Result<()> {
+        let scheme: Arc<dyn BaseScheme> = Arc::new(scheme);
+        let owned_name = name.to_owned();
+        self.register_family(name, move |numbers| match numbers {
+            [] => Ok(Arc::clone(&scheme)),
+            _ => Err(takes_no_arguments(&owned_name)),
+        })
+    }
+
+    /// Adds schemes that take numbers, such as `acme/chain(16)`.
+    ///
+    /// The numbers may come from an untrusted public key: `constructor` must bound them.
+    pub fn register_family(
+        &mut self,
+        name: &str,
+        constructor: impl Fn(&[u64]) -> Result<Arc<dyn BaseScheme>> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let refuse = |reason| Err(Error::malformed("scheme name", format!("{name:?} {reason}")));
+        if !is_name(name) || !name.contains('/') || name.ends_with('/') {
+            return refuse("is not of the form `namespace/name`, in lower case");
+        }
+        if self.outside.contains_key(name) {
+            return refuse("is already registered");
+        }
+        self.outside.insert(name.to_owned(), Arc::new(constructor));
+        Ok(())
+    }
+
+    /// Parses an expression. Spacing and case do not matter.
+    pub fn parse(&self, expression: &str) -> Result<Scheme> {
+        let expression = Expression::parse(expression)?;
+        let construction = self.build(&expression)?;
+        Ok(Scheme { expression: expression.to_string().into(), construction })
+    }
+
+    fn build(&self, expression: &Expression) -> Result<Arc<dyn Construction>> {
+        use Argument::{Number, Scheme};
+        Ok(match (expression.name.as_str(), &expression.arguments[..]) {
+            ("sum", [Scheme(a), Scheme(b)]) => Arc::new(Sum::new(self.build(a)?, self.build(b)?)?),
+            ("isum", [Number(h), Scheme(a)]) => Arc::new(Tree::iterated_sum(*h, self.build(a)?)?),
+            ("product", [Scheme(a), Scheme(b)]) => {
+                Arc::new(Product::new(self.build(a)?, self.build(b)?)?)
+            }
+            ("bmtree", [Number(h), Scheme(a)]) => Arc::new(BellareMiner::new(*h, self.build(a)?)?),
+            ("mmm", [Number(0), Scheme(_)]) => return Err(invalid("mmm needs at least one epoch")),
+            ("mmm", [Number(l), Scheme(a)]) => Arc::new(Product::mmm(*l, self.build(a)?)?),
+            ("cardano", []) => Arc::new(Tree::cardano(6, Layout::CardanoSum)?),
+            ("cardano", [Number(d)]) => Arc::new(Tree::cardano(*d, Layout::CardanoSum)?),
+            ("cardano-compact", [Number(d)]) => {
+                Arc::new(Tree::cardano(*d, Layout::CardanoCompact)?)
+            }
+            (name, arguments) => Arc::new(Base::new(self.base(name, arguments)?)?),
+        })
+    }
+
+    fn base(&self, name: &str, arguments: &[Argument]) -> Result<Arc<dyn BaseScheme>> {
+        if let Some(usage) = CONSTRUCTIONS.iter().find(|usage| name_in(usage) == name) {
+            return Err(invalid(format!("`{name}` is written {usage}")));
+        }
+        if let Some(scheme) = base::built_in(name) {
+            return if arguments.is_empty() { Ok(scheme) } else { Err(takes_no_arguments(name)) };
+        }
+        let constructor = self.outside.get(name).ok_or_else(|| self.unknown(name))?;
+        let numbers = arguments.iter().map(|argument| match argument {
+            Argument::Number(number) => Ok(*number),
+            Argument::Scheme(_) => Err(invalid(format!("`{name}` cannot contain another scheme"))),
+        });
+        constructor(&numbers.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let built_in = base::names().chain(CONSTRUCTIONS).map(str::to_owned);
+        let known = built_in.chain(self.outside.keys().cloned()).collect();
+        Error::UnknownScheme { name: name.to_owned(), known }
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry").field("outside", &self.outside.keys()).finish()
+    }
+}
+
+fn name_in(usage: &str) -> &str {
+    usage.split_once('(').map_or(usage, |(name, _)| name)
+}
+
+fn takes_no_arguments(name: &str) -> Error {
+    invalid(format!("`{name}` takes no arguments"))
+}

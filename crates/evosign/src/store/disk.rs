@@ -1,0 +1,95 @@
+//! The few file operations that a key file needs, behind a trait so that tests can cut the power.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use evosign_sys::Secret;
+use tempfile::TempPath;
+
+use crate::{Error, Result};
+
+pub(super) const MAX_FILE_LEN: usize = 256 << 20;
+
+pub(super) trait Disk {
+    fn read(&self) -> Result<Secret>;
+
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Returns once everything written so far would survive a power cut.
+    fn sync(&mut self) -> Result<()>;
+}
+
+/// An open file, and its name for errors. Any lock lasts until it is dropped.
+pub(super) struct DiskFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl DiskFile {
+    pub(super) fn open(path: &Path, writable: bool) -> Result<Self> {
+        let failed = Error::io(if writable { "open for updating" } else { "open" }, path);
+        // Asked first, because opening a pipe could block for ever.
+        if !path.metadata().map_err(Error::io("open", path))?.is_file() {
+            return Err(failed(io::Error::other("a key must be in a regular file")));
+        }
+        let file = OpenOptions::new().read(true).write(writable).open(path).map_err(failed)?;
+        Ok(Self { file, path: path.to_owned() })
+    }
+
+    /// A locked file that only its owner can read, under a temporary name until [`publish`].
+    pub(super) fn unpublished(path: &Path) -> Result<(Self, TempPath)> {
+        let temporary = tempfile::Builder::new().prefix(".evosign-").tempfile_in(parent(path));
+        let (file, temporary) = temporary.map_err(Error::io("create", path))?.into_parts();
+        let file = Self { file, path: path.to_owned() };
+        file.lock(false)?;
+        Ok((file, temporary))
+    }
+
+    pub(super) fn lock(&self, fail_if_busy: bool) -> Result<()> {
+        match self.file.try_lock() {
+            Ok(()) => Ok(()),
+            Err(TryLockError::WouldBlock) if fail_if_busy => Err(Error::Busy),
+            Err(_) => self.file.lock().map_err(Error::io("lock", &self.path)),
+        }
+    }
+
+    /// Keeps writers out and returns `true`, unless one is already in.
+    pub(super) fn try_lock_shared(&self) -> bool {
+        self.file.try_lock_shared().is_ok()
+    }
+}
+
+impl Disk for DiskFile {
+    fn read(&self) -> Result<Secret> {
+        let failed = Error::io("read", &self.path);
+        let len = self.file.metadata().map_err(&failed)?.len().try_into().unwrap_or(usize::MAX);
+        Error::check_limit("bytes in a key file", len, MAX_FILE_LEN)?;
+        let mut image = Secret::zeroed(len);
+        self.file.read_exact_at(image.expose_mut(), 0).map_err(failed)?;
+        Ok(image)
+    }
+
+    fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.file.write_all_at(bytes, offset as u64).map_err(Error::io("write", &self.path))
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.file.sync_data().map_err(Error::io("sync", &self.path))
+    }
+}
+
+/// Gives a finished file its name, unless something has that name already.
+pub(super) fn publish(temporary: TempPath, path: &Path) -> Result<()> {
+    temporary.persist_noclobber(path).map_err(|failed| Error::io("create", path)(failed.error))
+}
+
+/// Makes the name of a new file durable.
+pub(crate) fn sync_parent(path: &Path) -> Result<()> {
+    File::open(parent(path)).and_then(|folder| folder.sync_all()).map_err(Error::io("sync", path))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,208 @@
+//! A key that lives in a file, and the rules for using it.
+//!
+//! Invariant: a counter key's signature is released only after its period is gone from the disk.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Access;
+use super::disk::{Disk, DiskFile, publish, sync_parent};
+use super::layout::{Header, Slot};
+use super::slots::{Slots, has_leftovers};
+use crate::{Error, Registry, Result, Signature, SigningKey, VerifyingKey};
+
+/// An open key file. It is locked against other handles, in any process, until it is dropped.
+pub struct KeyFile {
+    key: SigningKey,
+    slots: Slots<DiskFile>,
+    /// The period on the disk. If it is not the key's, a save failed.
+    saved_period: u64,
+    long_jumps: bool,
+}
+
+/// What a key file shows without its passphrase or wrap file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KeyInfo {
+    /// The public key.
+    pub key: VerifyingKey,
+    /// The current period, or the number of periods if the key is used up.
+    pub period: u64,
+    /// Opening the key takes a passphrase.
+    pub has_passphrase: bool,
+    /// Opening the key takes a wrap file.
+    pub has_wrap_file: bool,
+    /// An update was cut short, so an older state may linger until the key is next opened.
+    pub interrupted: bool,
+}
+
+impl KeyFile {
+    /// Stores `key` in a new file that only its owner can read. Never replaces a file, and a crash
+    /// leaves the key file whole or absent.
+    pub fn create(path: impl AsRef<Path>, key: SigningKey, access: &Access) -> Result<Self> {
+        let path = path.as_ref();
+        let wrap_path = access.wrap_file.as_deref();
+        let (key_file, key_name) = DiskFile::unpublished(path)?;
+        let (wrap_file, wrap_name) = wrap_path.map(DiskFile::unpublished).transpose()?.unzip();
+        let slots = Slots::create(key_file, wrap_file, access.passphrase.as_ref(), &key)?;
+
+        wrap_name.zip(wrap_path).map_or(Ok(()), |(name, path)| publish(name, path))?;
+        let published =
+            wrap_path.map_or(Ok(()), sync_parent).and_then(|()| publish(key_name, path));
+        if let (Err(_), Some(wrap_path)) = (&published, wrap_path) {
+            // It is the one made just now, for a key that never came to be.
+            std::fs::remove_file(wrap_path).ok();
+        }
+        published?;
+        sync_parent(path)?;
+        Ok(Self::new(key, slots, access))
+    }
+
+    /// Locks and loads a key, and finishes any update that a crash cut short.
+    pub fn open(path: impl AsRef<Path>, access: &Access) -> Result<Self> {
+        let key_file = DiskFile::open(path.as_ref(), true)?;
+        key_file.lock(access.fail_if_busy)?;
+        let open_wrap_file = |header: &Header| {
+            let path = access.wrap_file.as_deref().ok_or(Error::WrapFileNeeded)?;
+            let wrap_file = DiskFile::open(path, true)?;
+            // Checked before locking, or naming the key file twice would wait for ever.
+            header.check_wrap_file(wrap_file.read()?.expose())?;
+            wrap_file.lock(access.fail_if_busy)?;
+            Ok(wrap_file)
+        };
+        let load = |saved: &[u8]| SigningKey::load(saved, &access.registry);
+        let (slots, key) = Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), load)?;
+        Ok(Self::new(key, slots, access))
+    }
+
+    /// Reads the public part of a key file. Writes nothing, and does not wait for the lock.
+    pub fn inspect(path: impl AsRef<Path>, registry: &Registry) -> Result<KeyInfo> {
+        let file = DiskFile::open(path.as_ref(), false)?;
+        let mut tries = 0;
+        loop {
+            let at_rest = file.try_lock_shared();
+            let image = file.read()?;
+            let header = Header::read(image.expose())?;
+            match Slot::newest(&header, image.expose()) {
+                // A reader can see the old slot after its wipe and the new one before its write.
+                Err(_) if !at_rest && tries < 100 => std::thread::sleep(Duration::from_millis(5)),
+                Err(error) => return Err(error),
+                Ok(live) => {
+                    return Ok(KeyInfo {
+                        key: VerifyingKey::from_bytes(&header.public_key, registry)?,
+                        period: live.period,
+                        has_passphrase: header.kdf.is_some(),
+                        has_wrap_file: header.has_wrap_file,
+                        interrupted: at_rest && has_leftovers(&live, image.expose()),
+                    });
+                }
+            }
+            tries += 1;
+        }
+    }
+
+    /// The key. Signing with it directly neither evolves it nor saves anything.
+    pub fn key(&self) -> &SigningKey {
+        &self.key
+    }
+
+    /// Signs one message, under the rules of [`sign_with`](Self::sign_with).
+    pub fn sign(&mut self, message: &[u8]) -> Result<Signature> {
+        self.sign_with(|key| key.sign(message))
+    }
+
+    /// Lets `sign` make any number of signatures in one period, and returns them when it is safe.
+    ///
+    /// A counter key then evolves and is saved; `sign` must let no signature out before that.
+    /// A scheduled key first [catches up](Self::catch_up), and stays in that period. A Cardano key
+    /// without a schedule stays where it is, since the chain decides its period.
+    pub fn sign_with<T>(&mut self, sign: impl FnOnce(&SigningKey) -> Result<T>) -> Result<T> {
+        self.check_usable()?;
+        let public = self.key.verifying_key();
+        let is_counter = public.schedule().is_none() && !public.scheme().is_cardano();
+        let due = self.due_period();
+        if due >= public.scheme().periods() {
+            return Err(Error::ScheduleEnded);
+        }
+        self.evolve_to(due)?;
+        let signed = sign(&self.key)?;
+        if is_counter {
+            self.evolve()?;
+        }
+        Ok(signed)
+    }
+
+    /// Moves to the next period and saves. After the last period, wipes the key.
+    pub fn evolve(&mut self) -> Result<()> {
+        self.update(SigningKey::evolve)
+    }
+
+    /// Jumps to `period` and saves. A long jump of a scheduled key needs [`Access::confirm_jump`].
+    pub fn evolve_to(&mut self, period: u64) -> Result<()> {
+        self.key.evolve_cost(period)?;
+        self.check_jump(period)?;
+        self.update(|key| key.evolve_to(period))
+    }
+
+    /// Moves a scheduled key to the period that the clock is in, and wipes it if its schedule has
+    /// ended. Does nothing to a key that is there already, is ahead, or has no schedule.
+    pub fn catch_up(&mut self) -> Result<()> {
+        let due = self.due_period();
+        if due < self.key.verifying_key().scheme().periods() {
+            return self.evolve_to(due);
+        }
+        self.check_usable()?;
+        self.check_jump(due)?;
+        self.update(|key| {
+            key.use_up();
+            Ok(())
+        })
+    }
+
+    /// The period that [`catch_up`](Self::catch_up) aims for now. It may lie past the key's last.
+    pub fn due_period(&self) -> u64 {
+        let schedule = self.key.verifying_key().schedule();
+        schedule.map_or(0, |schedule| schedule.period_at(Timestamp::now())).max(self.key.period())
+    }
+
+    fn new(key: SigningKey, slots: Slots<DiskFile>, access: &Access) -> Self {
+        Self { saved_period: key.period(), key, slots, long_jumps: access.long_jumps }
+    }
+
+    fn check_usable(&self) -> Result<()> {
+        if self.saved_period != self.key.period() {
+            return Err(Error::Interrupted);
+        }
+        self.key.state().map(drop)
+    }
+
+    fn check_jump(&self, to: u64) -> Result<()> {
+        let schedule = self.key.verifying_key().schedule().filter(|_| !self.long_jumps);
+        schedule.map_or(Ok(()), |schedule| schedule.check_jump(self.key.period(), to))
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut SigningKey) -> Result<()>) -> Result<()> {
+        self.check_usable()?;
+        change(&mut self.key)?;
+        if self.key.period() != self.saved_period {
+            self.slots.replace(&self.key)?;
+            self.saved_period = self.key.period();
+        }
+        Ok(())
+    }
+}
+
+impl signature::SignerMut<Signature> for KeyFile {
+    fn try_sign(&mut self, message: &[u8]) -> signature::Result<Signature> {
+        Ok(self.sign(message)?)
+    }
+}
+
+impl fmt::Debug for KeyFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyFile").field("key", &self.key).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,30 @@
+//! Key files that survive a crash and keep no old secret.
+//!
+//! ```
+//! use evosign::store::{Access, KeyFile};
+//! use evosign::{Scheme, SigningKey};
+//!
+//! # let directory = tempfile::tempdir().unwrap();
+//! # let path = directory.path().join("my.key");
+//! KeyFile::create(&path, SigningKey::generate(&Scheme::default())?, &Access::new())?;
+//!
+//! let mut file = KeyFile::open(&path, &Access::new())?;
+//! let signature = file.sign(b"release 1.0")?;
+//! // By now, the signature's period is gone from the disk.
+//! assert_eq!((signature.claimed_period(), file.key().period()), (0, 1));
+//! # Ok::<(), evosign::Error>(())
+//! ```
+
+mod access;
+mod cipher;
+mod disk;
+mod key_file;
+mod layout;
+mod slots;
+#[cfg(test)]
+mod tests;
+
+pub use access::{Access, Passphrase};
+pub(crate) use disk::sync_parent;
+pub use key_file::{KeyFile, KeyInfo};
+pub(crate) use layout::{KEY_MAGIC, WRAP_MAGIC};

@@ -1,0 +1,133 @@
+//! Replaces the stored state in place: write the new slot, sync, wipe the old one, sync.
+//!
+//! Invariant: at every moment one whole slot is durable, and when `replace` returns no other is.
+//! Renaming a new file over the old would leave the old secret in freed blocks and behind links.
+
+use std::ops::Range;
+
+use evosign_sys::Secret;
+
+use super::Passphrase;
+use super::cipher::{CELL_LEN, Kdf, MasterKey};
+use super::disk::{Disk, MAX_FILE_LEN};
+use super::layout::{Header, Slot};
+use crate::{Error, Result, SigningKey};
+
+pub(super) struct Slots<D> {
+    key_file: D,
+    wrap_file: Option<D>,
+    header: Header,
+    master: MasterKey,
+    live: Slot,
+}
+
+impl<D: Disk> Slots<D> {
+    /// Fills empty files with `key`.
+    pub(super) fn create(
+        mut key_file: D,
+        mut wrap_file: Option<D>,
+        passphrase: Option<&Passphrase>,
+        key: &SigningKey,
+    ) -> Result<Self> {
+        let (kdf, master) = passphrase.map(Kdf::new).transpose()?.unzip();
+        let master = master.unwrap_or_else(MasterKey::unprotected);
+        let header = Header::new(key.verifying_key().to_bytes(), kdf, wrap_file.is_some());
+        key_file.write(0, &header.blank_key_file())?;
+        if let Some(wrap_file) = &mut wrap_file {
+            wrap_file.write(0, &header.blank_wrap_file())?;
+        }
+        let (cell, body) = master.seal(&header.context(0, key.period()), key.save()?)?;
+        let live = Slot::first(key.period(), body.expose().len());
+        let mut slots = Self { key_file, wrap_file, header, master, live };
+        slots.write_live(cell.expose(), body.expose())?;
+        Ok(slots)
+    }
+
+    /// Decrypts the newest slot and hands it to `load`. Only if that succeeds is anything
+    /// written, to finish an update that was interrupted.
+    pub(super) fn open<T>(
+        key_file: D,
+        open_wrap_file: impl FnOnce(&Header) -> Result<D>,
+        passphrase: Option<&Passphrase>,
+        load: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let image = key_file.read()?;
+        let image = image.expose();
+        let header = Header::read(image)?;
+        let live = Slot::newest(&header, image)?;
+        let wrap_file = header.has_wrap_file.then(|| open_wrap_file(&header)).transpose()?;
+        let wrap_image = wrap_file.as_ref().map(D::read).transpose()?;
+        let cells = wrap_image.as_ref().map_or(image, Secret::expose);
+        let master = match &header.kdf {
+            Some(kdf) => kdf.unlock(passphrase.ok_or(Error::PassphraseNeeded)?)?,
+            None => MasterKey::unprotected(),
+        };
+
+        let undecryptable = || match header.has_wrap_file {
+            true => Error::WrongWrapFile,
+            false => Error::malformed("key file", "its slot does not decrypt"),
+        };
+        let cell = cells.get(live.cell()).ok_or_else(undecryptable)?;
+        let body = &image[live.body.clone()];
+        let context = header.context(live.generation, live.period);
+        let loaded = load(master.open(&context, cell, body).ok_or_else(undecryptable)?.expose())?;
+
+        let interrupted = has_leftovers(&live, image) || !is_blank(cells, live.other_head_block());
+        let mut slots = Self { key_file, wrap_file, header, master, live };
+        if interrupted {
+            // What was read may never have reached the disk: after a failed sync, the system
+            // forgets that it has to write those pages.
+            slots.write_live(cell, body)?;
+            slots.wipe(slots.live.unused(image.len()))?;
+        }
+        Ok((slots, loaded))
+    }
+
+    /// After an error the files still hold one of the two states, but this value is spent.
+    pub(super) fn replace(&mut self, key: &SigningKey) -> Result<()> {
+        let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
+        let (cell, body) = self.master.seal(&context, key.save()?)?;
+        let next = self.live.next(key.period(), body.expose().len());
+        let old = std::mem::replace(&mut self.live, next);
+        self.write_live(cell.expose(), body.expose())?;
+        self.wipe([old.head_block(), old.body])
+    }
+
+    /// The cell is durable first, so that a whole slot always has its cell.
+    fn write_live(&mut self, mut cell: &[u8], body: &[u8]) -> Result<()> {
+        Error::check_limit("bytes in a key file", self.live.body.end, MAX_FILE_LEN)?;
+        let head_start = self.live.head_block().start;
+        if let Some(wrap_file) = &mut self.wrap_file {
+            wrap_file.write(head_start, cell)?;
+            wrap_file.sync()?;
+            cell = &[0; CELL_LEN];
+        }
+        self.key_file.write(self.live.body.start, body)?;
+        self.key_file.write(head_start, self.live.head(&self.header, cell, body).expose())?;
+        self.key_file.sync()
+    }
+
+    /// Zeroes `ranges` of the key file, and the spare cell of the wrap file.
+    fn wipe(&mut self, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<()> {
+        if let Some(wrap_file) = &mut self.wrap_file {
+            zero(wrap_file, [self.live.other_head_block()])?;
+        }
+        zero(&mut self.key_file, ranges)
+    }
+}
+
+/// Whether the key file holds any part of a slot other than `live`.
+pub(super) fn has_leftovers(live: &Slot, image: &[u8]) -> bool {
+    !live.unused(image.len()).into_iter().all(|range| is_blank(image, range))
+}
+
+fn is_blank(image: &[u8], range: Range<usize>) -> bool {
+    image.get(range).is_none_or(|bytes| bytes.iter().fold(0, |any, byte| any | byte) == 0)
+}
+
+fn zero(disk: &mut impl Disk, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<()> {
+    for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+        disk.write(range.start, &vec![0; range.len()])?;
+    }
+    disk.sync()
+}
