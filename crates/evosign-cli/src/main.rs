@@ -1,1 +1,65 @@
-fn main() {}
+//! The `evosign` command: parses, calls the library, prints.
+
+mod commands;
+mod describe;
+mod failure;
+mod input;
+mod meter;
+mod new_key;
+mod open_key;
+mod output;
+mod report;
+mod say;
+mod verdict;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{evolve, inspect, kes, keygen, sign, verify};
+use failure::Status;
+
+/// Forward-secure signatures: what you signed stays valid after the key is stolen.
+#[derive(Parser)]
+#[command(name = "evosign", version, max_term_width = 100)]
+#[command(after_help = "\
+Exit status: 0 verified or done; 1 verification failed; 2 could not check, or could not do it.
+
+To start:
+  evosign sign --create -k my.key FILE
+  evosign verify -p my.pub FILE")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make a key pair
+    Keygen(keygen::Keygen),
+    /// Sign files
+    Sign(sign::Sign),
+    /// Check the signatures of files
+    Verify(verify::Verify),
+    /// Move a key to a later period and erase the earlier ones
+    Evolve(evolve::Evolve),
+    /// Show what is in a key, a signature or another evosign file
+    Inspect(inspect::Inspect),
+    /// Work with Cardano's KES keys and signatures
+    #[command(subcommand)]
+    Kes(kes::Kes),
+}
+
+fn main() -> ExitCode {
+    evosign::hazmat::forbid_core_dumps();
+    let done = |()| Status::Done;
+    let outcome = match Cli::parse().command {
+        Command::Keygen(command) => command.run().map(done),
+        Command::Sign(command) => command.run().map(done),
+        Command::Verify(command) => Ok(command.run()),
+        Command::Evolve(command) => command.run().map(done),
+        Command::Inspect(command) => command.run().map(done),
+        Command::Kes(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|failure| failure.print()).into()
+}

@@ -1,0 +1,51 @@
+//! `evosign evolve`.
+
+use evosign::store::KeyFile;
+
+use crate::failure::{Failure, Result};
+use crate::open_key::{KeyArgs, metered};
+use crate::report::Report;
+use crate::{describe, input};
+
+#[derive(clap::Args)]
+pub(crate) struct Evolve {
+    #[command(flatten)]
+    key: KeyArgs,
+
+    /// The period to jump to [default: the next; for a scheduled key, the one the clock is in]
+    #[arg(long, value_name = "PERIOD")]
+    to: Option<u64>,
+
+    /// Let a scheduled key jump more than 35 days and more than two periods
+    #[arg(long)]
+    confirm_jump: bool,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Evolve {
+    pub(crate) fn run(self) -> Result<()> {
+        input::check_stdin_once(self.key.paths())?;
+        let mut file = self.key.open(self.confirm_jump)?;
+        let public = file.key().verifying_key().clone();
+        let (from, due) = (file.key().period(), file.due_period());
+        match (self.to, public.schedule()) {
+            (Some(to), _) => metered(&mut file, to, |file| file.evolve_to(to)),
+            (None, Some(_)) => metered(&mut file, due, KeyFile::catch_up),
+            (None, None) => metered(&mut file, from.saturating_add(1), KeyFile::evolve),
+        }
+        .map_err(Failure::about(&self.key.key))?;
+
+        let to = file.key().period();
+        let (key, period) = (self.key.key.display(), describe::period(&public, to));
+        let mut report = Report::default();
+        report.field("previous_period", from).secret_key(&public, to).clear_lines();
+        match to - from {
+            0 => report.title(format_args!("{key} is already at period {period}")),
+            _ => report.title(format_args!("{key} moved from period {from} to {period}")),
+        };
+        report.print(self.json)
+    }
+}

@@ -1,0 +1,112 @@
+//! `evosign inspect`. It needs no passphrase, and changes nothing.
+
+use std::path::{Path, PathBuf};
+
+use evosign::cardano::{self, OperationalCertificate};
+use evosign::file::{FileSignature, Kind};
+use evosign::store::KeyFile;
+use evosign::{KeyOptions, Registry, TrustedKey, TrustedKeys};
+
+use crate::failure::{Failure, Result};
+use crate::input;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub(crate) struct Inspect {
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// A key, a public key file, a signature, or one of cardano-cli's KES files
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+}
+
+impl Inspect {
+    pub(crate) fn run(self) -> Result<()> {
+        let path = &self.file;
+        let bytes = input::read_start(path, input::SMALL_FILE_MIB << 20)?;
+        let unknown = || Failure::new("it is not a file that evosign knows").concerning(path);
+        let kind = Kind::of(&bytes).ok_or_else(unknown)?;
+        let mut report = Report::default();
+        report.text("kind", kind);
+        // Every kind has these fields, so that a program need not ask which kind it got.
+        for field in ["scheme", "period", "periods"] {
+            report.field(field, ());
+        }
+        match kind {
+            Kind::SecretKey => secret_key(path, &mut report),
+            Kind::PublicKey => public_keys(&bytes, &mut report),
+            Kind::Signature => signature(&bytes, &mut report),
+            Kind::KesSigningKey => kes_signing_key(&bytes, &mut report),
+            Kind::KesVerificationKey => cardano::read_verification_key(&bytes)
+                .map(|key| _ = report.text("kes_key", hex::encode(key))),
+            Kind::OperationalCertificate => certificate(&bytes, &mut report),
+            _ => Ok(()),
+        }
+        .map_err(Failure::about(path))?;
+        report.print(self.json)
+    }
+}
+
+fn secret_key(path: &Path, report: &mut Report) -> evosign::Result<()> {
+    let info = KeyFile::inspect(path, &Registry::new())?;
+    report.secret_key(&info.key, info.period);
+    report.field("passphrase", info.has_passphrase).field("wrap_file", info.has_wrap_file).line(
+        "protection",
+        match (info.has_passphrase, info.has_wrap_file) {
+            (false, false) => "file permissions only",
+            (true, false) => "passphrase",
+            (false, true) => "wrap file",
+            (true, true) => "passphrase and wrap file",
+        },
+    );
+    report.text("public_key", &info.key).warn(info.interrupted.then(|| {
+        "an update was interrupted, so an older secret may still be in the file: the next \
+         `evosign sign` or `evosign evolve` wipes it"
+            .to_owned()
+    }));
+    Ok(())
+}
+
+/// In JSON the first key's fields stand at the top, and `keys` lists all of them.
+fn public_keys(file: &[u8], report: &mut Report) -> evosign::Result<()> {
+    let keys = TrustedKeys::parse(file, &Registry::new())?;
+    let describe = |report: &mut Report, trusted: &TrustedKey| {
+        report.key(trusted.key()).trust(trusted).fields()
+    };
+    let mut listed = vec![describe(&mut Report::default(), &keys.keys()[0])];
+    describe(report, &keys.keys()[0]);
+    for trusted in &keys.keys()[1..] {
+        let mut further = Report::default();
+        listed.push(describe(&mut further, trusted));
+        report.append_lines(further);
+    }
+    report.field("keys", listed);
+    Ok(())
+}
+
+fn signature(file: &[u8], report: &mut Report) -> evosign::Result<()> {
+    let signature = FileSignature::parse(file)?;
+    let key = signature.claimed_key(&Registry::new())?;
+    report
+        .line("verified", "no: all of this is only claimed until `evosign verify` has checked it");
+    report.field("verified", false).key(&key).period(&key, signature.claimed_period());
+    let statement = signature.claimed_statement();
+    report.statement(statement).line("digest", statement.digest().to_string());
+    Ok(())
+}
+
+fn kes_signing_key(file: &[u8], report: &mut Report) -> evosign::Result<()> {
+    let key = cardano::read_signing_key(file, &KeyOptions::new())?;
+    report.secret_key(key.verifying_key(), key.period());
+    Ok(())
+}
+
+fn certificate(file: &[u8], report: &mut Report) -> evosign::Result<()> {
+    let certificate = OperationalCertificate::parse(file)?;
+    report.text("kes_key", hex::encode(certificate.kes_key));
+    report.text("cold_key", hex::encode(certificate.cold_key));
+    report.number("counter", certificate.counter).number("start_period", certificate.start_period);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! `evosign kes verify`.
+
+use std::path::PathBuf;
+
+use evosign::file::Kind;
+use evosign::{Registry, Theft, TrustedKey, TrustedKeys, cardano};
+
+use super::{Counting, read_message, relative};
+use crate::failure::{Failure, Result, Status};
+use crate::input;
+use crate::verdict::{Verdict, with_theft};
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    /// cardano-cli's KES verification key, or an evosign public key file with one Cardano key
+    #[arg(short, long, value_name = "kes.vkey")]
+    public_key: PathBuf,
+
+    /// The period of the signature, which does not hold it itself
+    #[arg(long, value_name = "N")]
+    period: u64,
+
+    #[command(flatten)]
+    counting: Counting,
+
+    /// The signature, raw or in hexadecimal
+    #[arg(short, long, value_name = "SIG")]
+    signature: PathBuf,
+
+    /// Reject this period and all later ones, counted as --period is
+    #[arg(long, value_name = "PERIOD")]
+    stolen_at: Option<u64>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// The signed bytes; `-` is standard input
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+}
+
+impl Verify {
+    pub(crate) fn run(self) -> Status {
+        let mut verdict = Verdict::new(&self.file);
+        let outcome = self.check(&mut verdict);
+        verdict.print(outcome.err().as_ref(), self.json)
+    }
+
+    fn check(&self, verdict: &mut Verdict) -> Result<()> {
+        let inputs = [&self.public_key, &self.signature, &self.file];
+        input::check_stdin_once(inputs.into_iter().chain(&self.counting.opcert))?;
+        let signature = cardano::read_signature(&input::read_small(&self.signature)?);
+        let message = read_message(&self.file)?;
+        let candidates = self.candidates(signature.len())?;
+        let kes_key = cardano::verification_key(candidates[0].key())?;
+        let first = self.counting.first_period(kes_key)?;
+        let period = relative(self.period, first)
+            .map_err(|failure| failure.with_status(Status::Rejected))?;
+
+        let verify =
+            |trusted: &TrustedKey| cardano::verify(trusted.key(), period, &message, &signature);
+        let mut outcomes: Vec<_> =
+            candidates.iter().map(|trusted| (trusted, verify(trusted))).collect();
+        let best = outcomes.iter().position(|(_, outcome)| outcome.is_ok()).unwrap_or(0);
+        let (trusted, outcome) = outcomes.swap_remove(best);
+
+        let theft = self.stolen_at.map(|stolen_at| Theft::Period(stolen_at.saturating_sub(first)));
+        let trusted = with_theft(trusted, theft)?;
+        verdict.key(&trusted);
+        verdict.report.text("kes_key", hex::encode(kes_key));
+        let verified = outcome.map_err(|error| {
+            Failure::about(&self.file)(error)
+                .hint("a KES signature is valid for one period only: check --period")
+        })?;
+        if self.counting.opcert.is_some() {
+            verdict.report.number("chain_period", self.period);
+        }
+        let scheme = trusted.key().scheme();
+        verdict.report.warn((scheme.as_str() != "cardano").then(|| {
+            format!("this is a {scheme} signature, but Cardano's chains take only the Sum layout at depth 6")
+        }));
+        verdict.judge(&trusted, verified).map(drop)
+    }
+
+    /// The keys that the file could mean, for a signature of `len` bytes. There is at least one.
+    fn candidates(&self, len: usize) -> Result<Vec<TrustedKey>> {
+        let about_key = Failure::about(&self.public_key);
+        let file = input::read_small(&self.public_key)?;
+        if Kind::of(&file) == Some(Kind::PublicKey) {
+            let mut keys =
+                TrustedKeys::parse(&file, &Registry::new()).map_err(about_key)?.keys().to_vec();
+            keys.retain(|trusted| trusted.key().scheme().is_cardano());
+            let count = format!("it holds {} Cardano keys, and exactly one is needed", keys.len());
+            return if keys.len() == 1 {
+                Ok(keys)
+            } else {
+                Err(Failure::new(count).concerning(&self.public_key))
+            };
+        }
+        let kes_key = cardano::read_verification_key(&file).map_err(about_key)?;
+        let schemes = cardano::schemes_with_signature_len(len);
+        if schemes.is_empty() {
+            let message = format!("no KES signature has {len} bytes; Cardano's have 448");
+            return Err(Failure::new(message)
+                .concerning(&self.signature)
+                .with_status(Status::Rejected));
+        }
+        schemes
+            .iter()
+            .map(|scheme| Ok(TrustedKey::new(cardano::verifying_key(scheme, kes_key)?)))
+            .collect()
+    }
+}

@@ -1,0 +1,65 @@
+//! `evosign keygen`.
+
+use std::time::Duration;
+
+use evosign::text::{parse_duration, parse_time};
+use evosign::{KeyOptions, Progress, Schedule, Scheme, SigningKey, Timestamp};
+
+use crate::failure::Result;
+use crate::meter;
+use crate::new_key::NewKeyArgs;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Bases:          ed25519, ecdsa-p256, ecdsa-p384, ml-dsa-44, ml-dsa-65, ml-dsa-87
+Constructions:  sum(A, B), isum(h, A), product(A, B), bmtree(h, A), mmm(l, A)
+Cardano KES:    cardano, cardano(depth), cardano-compact(depth)
+
+Example: evosign keygen -o release --scheme 'mmm(32, ml-dsa-65)'")]
+pub(crate) struct Keygen {
+    #[command(flatten)]
+    new: NewKeyArgs,
+
+    /// The scheme [default: mmm(32, ed25519); with --every, a product that lasts 30 years]
+    #[arg(long, value_name = "EXPR")]
+    scheme: Option<String>,
+
+    /// Make a scheduled key with periods of this length, such as 1d or 12h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    every: Option<Duration>,
+
+    /// When period 0 begins, in UTC unless an offset is given [default: now]
+    #[arg(long, value_name = "TIME", requires = "every", value_parser = parse_time)]
+    start: Option<Timestamp>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Keygen {
+    pub(crate) fn run(self) -> Result<()> {
+        let start = self.start.unwrap_or_else(Timestamp::now);
+        let schedule = self.every.map(|every| Schedule::new(start, every)).transpose()?;
+        let scheme = match (&self.scheme, &schedule) {
+            (Some(expression), _) => expression.parse()?,
+            (None, Some(schedule)) => Scheme::for_schedule(schedule),
+            (None, None) => Scheme::default(),
+        };
+        let new = self.new.prepare()?;
+
+        let progress = Progress::new();
+        let options = KeyOptions::new().progress(progress.clone());
+        let options = schedule.into_iter().fold(options, KeyOptions::schedule);
+        let generate = || SigningKey::generate_with(&scheme, &options);
+        let file = new.store(meter::base_keys(&progress, Some(scheme.keygen_cost()), generate)?)?;
+
+        let mut report = new.report(file.key());
+        report.warn((schedule.is_some() && self.new.has_passphrase()).then(|| {
+            "with a passphrase this key cannot evolve unattended, and a theft can be stated as a \
+             time only if `evosign evolve` really ran in every period"
+                .to_owned()
+        }));
+        report.print(self.json)
+    }
+}

@@ -1,0 +1,8 @@
+//! One module for each command.
+
+pub(crate) mod evolve;
+pub(crate) mod inspect;
+pub(crate) mod kes;
+pub(crate) mod keygen;
+pub(crate) mod sign;
+pub(crate) mod verify;

@@ -1,0 +1,216 @@
+//! `evosign sign`.
+//!
+//! Everything that can be refused is refused before the key changes. Then, in order: sign, evolve
+//! and save, append to the journal, release the signatures.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use evosign::file::{Digest, FileSignature, HashAlgorithm, Journal, Statement};
+use evosign::store::KeyFile;
+use evosign::{Error, Progress, Scheme, SigningKey};
+
+use crate::failure::{Failure, Result, Status};
+use crate::new_key::{NewKey, beside_key};
+use crate::open_key::{KeyArgs, metered};
+use crate::output::{Output, check_spares};
+use crate::{describe, input, meter, say};
+
+#[derive(clap::Args)]
+pub(crate) struct Sign {
+    #[command(flatten)]
+    key: KeyArgs,
+
+    /// Make a default key first, if neither NAME.key nor NAME.pub exists
+    #[arg(long)]
+    create: bool,
+
+    /// Text to sign along with each file
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    comment: Option<String>,
+
+    /// Refuse a key that is not past this earlier signature, such as one restored from a backup
+    #[arg(long, value_name = "SIG")]
+    after: Option<PathBuf>,
+
+    /// Where to write the signature of a single file; `-` is standard output [default: FILE.evosig]
+    #[arg(short, long, value_name = "SIG")]
+    output: Option<PathBuf>,
+
+    /// Replace existing signatures
+    #[arg(long)]
+    force: bool,
+
+    /// How to hash the files: blake3 or sha256
+    #[arg(long, value_name = "NAME", default_value_t)]
+    hash: HashAlgorithm,
+
+    /// Let a scheduled key catch up by more than 35 days and more than two periods
+    #[arg(long)]
+    confirm_jump: bool,
+
+    /// The files, all signed in one period; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Sign {
+    pub(crate) fn run(self) -> Result<()> {
+        input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.files))?;
+        let journal_path = beside_key(&self.key.key, ".journal");
+        let (files, outputs) = self.plan(&journal_path)?;
+        let after = self.after.as_deref().map(input::read_signature).transpose()?;
+        let must_create = self.check_key()?;
+        let digests = self.hash(&files)?;
+        // Also checks the comment, before a key is made for it.
+        self.statements(&files, &digests)?;
+
+        let mut key =
+            if must_create { self.create()? } else { self.key.open(self.confirm_jump)? };
+        let about_key = Failure::about(&self.key.key);
+        if let (Some(after), Some(path)) = (after, &self.after) {
+            let checked = after.check_made_before(key.key()).map_err(|error| match error {
+                Error::RolledBack { .. } => about_key(error),
+                _ => Failure::about(path)(error),
+            });
+            checked.map_err(|failure| failure.with_status(Status::Unable))?;
+        }
+
+        // A journal that does not exist yet is made only once nothing can be refused any more.
+        let existing = journal_path.exists().then(|| Journal::open(&journal_path)).transpose()?;
+        if let Some(journal) = &existing {
+            warn_of_reuse(journal, &journal_path, key.key())?;
+        }
+        let sign_all = |key: &SigningKey| {
+            let journal = existing.map_or_else(|| Journal::open(&journal_path), Ok)?;
+            let statements = self.statements(&files, &digests)?.into_iter();
+            let signatures = statements.map(|statement| FileSignature::sign(key, statement));
+            Ok((journal, signatures.collect::<evosign::Result<Vec<_>>>()?))
+        };
+        let target = key.due_period().max(key.key().period().saturating_add(1));
+        let (mut journal, signatures) =
+            metered(&mut key, target, |key| key.sign_with(sign_all)).map_err(about_key)?;
+        journal.append(&signatures)?;
+
+        let (public, now_at) = (key.key().verifying_key().clone(), key.key().period());
+        drop(key);
+        for ((file, output), signature) in files.iter().zip(&outputs).zip(&signatures) {
+            output.write(signature.to_string().as_bytes())?;
+            let period = describe::period(&public, signature.claimed_period());
+            let (file, output) = (file.display(), output.path().display());
+            say::note(format_args!("signed {file} in period {period}: {output}"));
+        }
+        describe::key_warnings(&public, now_at).iter().for_each(say::warning);
+        Ok(())
+    }
+
+    /// The files, each once, and where their signatures go.
+    fn plan(&self, journal: &PathBuf) -> Result<(Vec<PathBuf>, Vec<Output>)> {
+        if self.output.is_some() && self.files.len() > 1 {
+            let failure = Failure::new("-o names the signature of one file, but several are given");
+            return Err(failure.hint("leave it out to get FILE.evosig beside each"));
+        }
+        let (mut files, mut outputs, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for file in &self.files {
+            if !input::is_stream(file)
+                && file.metadata().map_err(Failure::io("open", file))?.is_dir()
+            {
+                let failure = Failure::new(format!("{} is a directory", file.display()));
+                return Err(failure.hint("sign the files in it, or an archive of it"));
+            }
+            let path = match &self.output {
+                Some(path) => path.clone(),
+                None if input::is_stream(file) => file.clone(),
+                None => input::with_suffix(file, ".evosig"),
+            };
+            let output = Output::for_signature(&path, self.force)?;
+            if output.real_path().is_none_or(|real| seen.insert(real.to_owned())) {
+                files.push(file.clone());
+                outputs.push(output);
+            }
+        }
+        let public = beside_key(&self.key.key, ".pub");
+        check_spares(&outputs, self.key.paths().chain([journal, &public]).chain(&files))?;
+        Ok((files, outputs))
+    }
+
+    /// Refuses a key that cannot sign before time goes into hashing. Says whether to make one.
+    fn check_key(&self) -> Result<bool> {
+        let path = &self.key.key;
+        // In this order, since a concurrent `--create` makes the secret key first.
+        let public = beside_key(path, ".pub");
+        let (has_public, has_key) =
+            (public.symlink_metadata().is_ok(), path.symlink_metadata().is_ok());
+        if !has_key && self.create && !has_public && self.after.is_none() {
+            return Ok(true);
+        }
+        let info = self.key.inspect().map_err(|failure| match (has_key, has_public) {
+            (false, true) if self.create => failure.hint(format!(
+                "{} exists, so --create makes no new key: find its secret key, or choose another name",
+                public.display()
+            )),
+            (false, false) if self.after.is_none() => failure.hint("add --create to make a new key"),
+            _ => failure,
+        })?;
+        if info.key.scheme().is_cardano() {
+            let failure = Failure::new("a Cardano key signs only raw bytes").concerning(path);
+            return Err(failure.hint("use `evosign kes sign`"));
+        }
+        Ok(false)
+    }
+
+    fn create(&self) -> Result<KeyFile> {
+        let made = NewKey::prepare(&self.key.key, &self.key.protection).and_then(|new| {
+            let file = new.store(SigningKey::generate(&Scheme::default())?)?;
+            new.announce(file.key());
+            Ok(file)
+        });
+        match made {
+            // Another `--create` won the race. The command goes on with that key.
+            Err(failure) if self.lost_race() => {
+                self.key.open(self.confirm_jump).map_err(|_| failure)
+            }
+            made => made,
+        }
+    }
+
+    /// The winner holds the key's lock until its public key is written too.
+    fn lost_race(&self) -> bool {
+        let locked = std::fs::File::open(&self.key.key).and_then(|key| key.lock_shared());
+        locked.is_ok() && beside_key(&self.key.key, ".pub").exists()
+    }
+
+    fn hash(&self, files: &[PathBuf]) -> Result<Vec<Digest>> {
+        let progress = Progress::new();
+        let hash = |path: &PathBuf| {
+            Digest::of_file(&input::open(path)?, self.hash, &progress)
+                .map_err(Failure::io("read", path))
+        };
+        meter::bytes(&progress, input::total_size(files), || files.iter().map(hash).collect())
+    }
+
+    fn statements(&self, files: &[PathBuf], digests: &[Digest]) -> evosign::Result<Vec<Statement>> {
+        let comment = self.comment.as_deref().unwrap_or_default();
+        let statement = |(file, digest): (&PathBuf, &Digest)| {
+            Statement::new(*digest, input::base_name(file), comment)
+        };
+        files.iter().zip(digests).map(statement).collect()
+    }
+}
+
+/// The journal lies beside the key and proves nothing, but it can show an honest mistake.
+fn warn_of_reuse(journal: &Journal, path: &Path, key: &SigningKey) -> Result<()> {
+    let public = key.verifying_key();
+    let first_unused = key.period().saturating_add(public.schedule().is_some().into());
+    if let Some(last) =
+        journal.last_period(public.fingerprint())?.filter(|last| *last >= first_unused)
+    {
+        say::warning(format_args!(
+            "the key is at period {}, but {} already lists period {last}: if the key was restored \
+             from a copy, it is using periods again",
+            key.period(),
+            path.display()
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! What went wrong, what to do about it, and how the process exits.
+
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use evosign::Error;
+
+use crate::say;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Of several outcomes the greatest counts, so a forgery is never hidden by a missing file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    Done,
+    Unable,
+    Rejected,
+}
+
+pub(crate) struct Failure {
+    pub(crate) status: Status,
+    pub(crate) message: String,
+    hint: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { status: Status::Unable, message: message.into(), hint: None }
+    }
+
+    /// For `map_err` on a file operation.
+    pub(crate) fn io(action: &str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| Self::new(format!("cannot {action} {}: {error}", path.display()))
+    }
+
+    /// For `map_err` on a library call about `path`.
+    pub(crate) fn about(path: &Path) -> impl Fn(Error) -> Self {
+        move |error| match error {
+            Error::Io { .. } => error.into(),
+            _ => Self::from(error).concerning(path),
+        }
+    }
+
+    pub(crate) fn concerning(self, path: &Path) -> Self {
+        Self { message: format!("{}: {}", path.display(), self.message), ..self }
+    }
+
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub(crate) fn with_status(self, status: Status) -> Self {
+        Self { status, ..self }
+    }
+
+    pub(crate) fn print(&self) -> Status {
+        say::error(&self.message);
+        if let Some(hint) = &self.hint {
+            say::hint(hint);
+        }
+        self.status
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let status = if error.is_rejection() { Status::Rejected } else { Status::Unable };
+        Self { status, message: error.to_string(), hint: next_step(&error).map(str::to_owned) }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(match status {
+            Status::Done => 0,
+            Status::Rejected => 1,
+            Status::Unable => 2,
+        })
+    }
+}
+
+fn next_step(error: &Error) -> Option<&'static str> {
+    Some(match error {
+        Error::PeriodErased { .. } => "earlier periods are erased for good",
+        Error::UsedUp => "its signatures stay valid; make a new key with `evosign keygen`",
+        Error::ScheduleEnded => {
+            "check the clock; then wipe it with `evosign evolve` and make a new key"
+        }
+        Error::LongJump { .. } => "check the clock and the period, then add --confirm-jump",
+        Error::TheftNeedsPeriod => "look the date up in the signer's journal, as kept off the host",
+        Error::RolledBack { .. } => {
+            "this is an old copy of the key, from a backup or a CI secret: use the current one"
+        }
+        Error::PassphraseNeeded => "give --passphrase-file, or run this in a terminal",
+        Error::WrapFileNeeded => "give --wrap-file",
+        _ => return None,
+    })
+}

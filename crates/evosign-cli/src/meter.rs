@@ -1,0 +1,90 @@
+//! Shows long work: a bar on a terminal, and an estimate anywhere before a long wait.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use evosign::Progress;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use crate::say;
+
+const SAMPLE: Duration = Duration::from_millis(250);
+const WORTH_A_BAR: Duration = Duration::from_secs(1);
+const WORTH_A_NOTE: Duration = Duration::from_secs(10);
+
+/// Runs `work`, which makes about `total` base keys, if that is known.
+pub(crate) fn base_keys<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
+    let template = match total {
+        Some(_) => "generating {wide_bar} {percent}%, {eta} left",
+        None => "generating {spinner} {human_pos} base keys",
+    };
+    Meter::new(progress, total, template, Some("base keys")).run(work)
+}
+
+/// Runs `work`, which hashes `total` bytes, if that is known.
+pub(crate) fn bytes<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
+    let template = match total {
+        Some(_) => "hashing {wide_bar} {bytes} of {total_bytes}, {eta} left",
+        None => "hashing {spinner} {bytes}",
+    };
+    Meter::new(progress, total, template, None).run(work)
+}
+
+struct Meter<'a> {
+    progress: &'a Progress,
+    done_before: u64,
+    total: Option<u64>,
+    template: &'static str,
+    /// What is counted, for work whose length the user cannot foresee.
+    announced_unit: Option<&'static str>,
+}
+
+impl<'a> Meter<'a> {
+    fn new(
+        progress: &'a Progress,
+        total: Option<u64>,
+        template: &'static str,
+        announced_unit: Option<&'static str>,
+    ) -> Self {
+        Self { progress, done_before: progress.done(), total, template, announced_unit }
+    }
+
+    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        let (running, finished) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            // Without a thread to spare, the work goes on unwatched.
+            std::thread::Builder::new().spawn_scoped(scope, move || self.watch(&finished)).ok();
+            let _running = running;
+            work()
+        })
+    }
+
+    fn watch(mut self, finished: &Receiver<()>) {
+        let start = Instant::now();
+        let mut bar = None;
+        while finished.recv_timeout(SAMPLE) == Err(RecvTimeoutError::Timeout) {
+            let done = self.progress.done() - self.done_before;
+            let mut expected = start.elapsed();
+            if let Some(total) = self.total.filter(|total| (1..*total).contains(&done)) {
+                expected = expected.mul_f64(total as f64 / done as f64);
+                if let Some(unit) = self.announced_unit.take().filter(|_| expected > WORTH_A_NOTE) {
+                    say::note(format_args!(
+                        "this makes {total} {unit} and will take about {}; \
+                         stopping it changes nothing on disk",
+                        HumanDuration(expected)
+                    ));
+                }
+            }
+            if expected > WORTH_A_BAR {
+                bar.get_or_insert_with(|| self.bar()).set_position(done);
+            }
+        }
+        bar.inspect(ProgressBar::finish_and_clear);
+    }
+
+    /// It draws nothing unless stderr is a terminal.
+    fn bar(&self) -> ProgressBar {
+        let style = ProgressStyle::with_template(self.template).expect("the templates are fixed");
+        self.total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style)
+    }
+}

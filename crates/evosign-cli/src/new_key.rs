@@ -1,0 +1,110 @@
+//! Putting a new key on disk as NAME.key and NAME.pub, for every command that makes one.
+
+use std::path::{Path, PathBuf};
+
+use evosign::store::{Access, KeyFile};
+use evosign::{SigningKey, TrustedKey};
+
+use crate::failure::{Failure, Result};
+use crate::open_key::{Protection, prompt_for_new_passphrase};
+use crate::output::{Output, check_spares};
+use crate::report::Report;
+use crate::{input, say};
+
+#[derive(clap::Args)]
+pub(crate) struct NewKeyArgs {
+    /// Write NAME.key and NAME.pub
+    #[arg(short, long, value_name = "NAME")]
+    output: PathBuf,
+
+    /// Ask for a passphrase to encrypt the key with
+    #[arg(long, conflicts_with = "passphrase_file")]
+    passphrase: bool,
+
+    #[command(flatten)]
+    pub(crate) protection: Protection,
+}
+
+/// Files that are free for a new key, and its protection.
+pub(crate) struct NewKey {
+    key_path: PathBuf,
+    public: Output,
+    access: Access,
+}
+
+/// The file with this `suffix` that goes with a key: `my.pub` for `my.key` or for `my`.
+pub(crate) fn beside_key(key: &Path, suffix: &str) -> PathBuf {
+    input::with_suffix(&input::without_extension(key, &["key"]), suffix)
+}
+
+/// Refuses a NAME that could only give hidden or oddly named files.
+pub(crate) fn check_name(name: &Path) -> Result<()> {
+    let ends_in_folder =
+        name.file_name().is_none() || name.as_os_str().as_encoded_bytes().ends_with(b"/");
+    if ends_in_folder || input::is_stream(name) {
+        let message = format!("`{}` is not a name for a pair of key files", name.display());
+        return Err(Failure::new(message).hint("give one such as `release` or `keys/release`"));
+    }
+    Ok(())
+}
+
+impl NewKeyArgs {
+    pub(crate) fn has_passphrase(&self) -> bool {
+        self.passphrase || self.protection.passphrase_file.is_some()
+    }
+
+    pub(crate) fn prepare(&self) -> Result<NewKey> {
+        check_name(&self.output)?;
+        let mut new = NewKey::prepare(&beside_key(&self.output, ".key"), &self.protection)?;
+        if self.passphrase {
+            new.access = new.access.passphrase(prompt_for_new_passphrase()?);
+        }
+        Ok(new)
+    }
+}
+
+impl NewKey {
+    pub(crate) fn prepare(key_path: &Path, protection: &Protection) -> Result<Self> {
+        check_name(key_path)?;
+        let key = Output::for_key(key_path)?;
+        let public = Output::for_key(&beside_key(key_path, ".pub"))?;
+        if let Some(wrap_file) = &protection.wrap_file {
+            check_name(wrap_file)?;
+            let wrap_file = Output::for_key(wrap_file)?;
+            let others =
+                [key.path().to_owned(), public.path().to_owned(), beside_key(key_path, ".journal")];
+            check_spares([&wrap_file], &others)?;
+        }
+        let access = protection.access(protection.read_passphrase()?);
+        Ok(Self { key_path: key_path.to_owned(), public, access })
+    }
+
+    /// The secret goes first: a public key without it would be of no use to anybody.
+    pub(crate) fn store(&self, key: SigningKey) -> Result<KeyFile> {
+        let mut line = TrustedKey::new(key.verifying_key().clone());
+        // The name is a courtesy. One that a public key file cannot hold is left out.
+        line.set_name(&self.public.path().file_stem().unwrap_or_default().to_string_lossy()).ok();
+        let file = KeyFile::create(&self.key_path, key, &self.access)?;
+        let recovery =
+            format!("`evosign inspect {}` shows the public key", self.key_path.display());
+        self.public
+            .write(format!("{line}\n").as_bytes())
+            .map_err(|failure| failure.hint(recovery))?;
+        Ok(file)
+    }
+
+    pub(crate) fn report(&self, key: &SigningKey) -> Report {
+        let mut report = Report::default();
+        report.text("key_file", self.key_path.display());
+        report.text("public_key_file", self.public.path().display());
+        report.secret_key(key.verifying_key(), key.period());
+        report
+    }
+
+    /// For a command whose standard output is taken.
+    pub(crate) fn announce(&self, key: &SigningKey) {
+        let (secret, public) = (self.key_path.display(), self.public.path().display());
+        let fingerprint = key.verifying_key().fingerprint();
+        say::note(format_args!("made {secret} and {public}, fingerprint {fingerprint}"));
+    }
+}

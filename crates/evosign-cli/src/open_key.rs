@@ -1,0 +1,140 @@
+//! The flags of every command that takes `-k`, and opening the key that they name.
+
+use std::io::IsTerminal;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use evosign::store::{Access, KeyFile, KeyInfo, Passphrase};
+use evosign::{Error, Registry};
+use zeroize::Zeroizing;
+
+use crate::failure::{Failure, Result};
+use crate::{input, meter, say};
+
+#[derive(clap::Args)]
+pub(crate) struct KeyArgs {
+    /// The secret key
+    #[arg(short, long, value_name = "NAME.key")]
+    pub(crate) key: PathBuf,
+
+    #[command(flatten)]
+    pub(crate) protection: Protection,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Protection {
+    /// Read the key's passphrase from this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) passphrase_file: Option<PathBuf>,
+
+    /// The separate file that holds the key's wrapping key; leave it out of backups
+    #[arg(long, value_name = "FILE")]
+    pub(crate) wrap_file: Option<PathBuf>,
+}
+
+impl KeyArgs {
+    /// The files that opening the key reads.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let Protection { passphrase_file, wrap_file } = &self.protection;
+        [&self.key].into_iter().chain(passphrase_file).chain(wrap_file)
+    }
+
+    pub(crate) fn inspect(&self) -> Result<KeyInfo> {
+        KeyFile::inspect(&self.key, &Registry::new()).map_err(|error| {
+            let with_extension = input::with_suffix(&self.key, ".key");
+            match Failure::about(&self.key)(error) {
+                failure if !with_extension.exists() => failure,
+                failure => failure.hint(format!("did you mean {}?", with_extension.display())),
+            }
+        })
+    }
+
+    /// Asks for the passphrase if need be, and waits for the lock.
+    pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
+        let info = self.inspect()?;
+        let mut passphrase = self.protection.read_passphrase()?;
+        if info.has_passphrase && passphrase.is_none() && can_prompt() {
+            passphrase = Some(to_passphrase(&prompt("Passphrase: ")?)?);
+        }
+        self.warn_of_exposure(&info);
+
+        let access = self.protection.access(passphrase).confirm_jump(confirm_jump).wait(false);
+        let opened = match KeyFile::open(&self.key, &access) {
+            Err(Error::Busy) => {
+                say::note(format_args!(
+                    "waiting for another process to release {}",
+                    self.key.display()
+                ));
+                KeyFile::open(&self.key, &access.wait(true))
+            }
+            opened => opened,
+        };
+        opened.map_err(Failure::about(&self.key))
+    }
+
+    fn warn_of_exposure(&self, info: &KeyInfo) {
+        let key = self.key.display();
+        if self.protection.passphrase_file.is_some() && !info.has_passphrase {
+            say::warning(format_args!("{key} has no passphrase; --passphrase-file is not used"));
+        }
+        if self.protection.wrap_file.is_some() && !info.has_wrap_file {
+            say::warning(format_args!("{key} has no wrap file; --wrap-file is not used"));
+        }
+        let is_bare = !info.has_passphrase && !info.has_wrap_file;
+        if is_bare && self.key.metadata().is_ok_and(|about| about.permissions().mode() & 0o004 != 0)
+        {
+            say::warning(format_args!("every user can read {key}; run `chmod 600` on it"));
+        }
+    }
+}
+
+impl Protection {
+    pub(crate) fn read_passphrase(&self) -> Result<Option<Passphrase>> {
+        let read = |path: &Path| {
+            Passphrase::from_file_contents(&input::read_small(path)?).map_err(Failure::about(path))
+        };
+        self.passphrase_file.as_deref().map(read).transpose()
+    }
+
+    pub(crate) fn access(&self, passphrase: Option<Passphrase>) -> Access {
+        let access = passphrase.into_iter().fold(Access::new(), Access::passphrase);
+        self.wrap_file.iter().fold(access, Access::wrap_file)
+    }
+}
+
+/// Runs `update`, which moves the key to `period`, showing progress if that takes long.
+pub(crate) fn metered<T>(
+    file: &mut KeyFile,
+    period: u64,
+    update: impl FnOnce(&mut KeyFile) -> T,
+) -> T {
+    // Whatever is wrong with the period, the update itself will say.
+    let cost = file.key().evolve_cost(period).ok();
+    meter::base_keys(&file.key().progress().clone(), cost, || update(file))
+}
+
+/// Asks twice for the passphrase of a new key.
+pub(crate) fn prompt_for_new_passphrase() -> Result<Passphrase> {
+    if !can_prompt() {
+        return Err(Failure::new("--passphrase needs a terminal").hint("use --passphrase-file"));
+    }
+    let typed = prompt("New passphrase: ")?;
+    let passphrase = to_passphrase(&typed)?;
+    if typed != prompt("The same again: ")? {
+        return Err(Failure::new("the two passphrases differ"));
+    }
+    Ok(passphrase)
+}
+
+fn can_prompt() -> bool {
+    std::io::stderr().is_terminal()
+}
+
+fn prompt(question: &str) -> Result<Zeroizing<String>> {
+    let typed = rpassword::prompt_password(question).map(Zeroizing::new);
+    typed.map_err(Failure::io("read a passphrase from", Path::new("the terminal")))
+}
+
+fn to_passphrase(typed: &str) -> Result<Passphrase> {
+    Ok(Passphrase::new(typed.as_bytes())?)
+}

@@ -1,0 +1,162 @@
+//! Writes results. A file appears whole or not at all, and never in place of a key.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use evosign::file::Kind;
+use tempfile::NamedTempFile;
+
+use crate::failure::{Failure, Result};
+use crate::input;
+
+/// A place to write to, checked before any work that cannot be undone.
+pub(crate) struct Output {
+    path: PathBuf,
+    target: Target,
+}
+
+enum Target {
+    Stdout,
+    /// A pipe or a device.
+    Special,
+    /// Each holds the path with its links resolved.
+    New(PathBuf),
+    Replaced(PathBuf),
+}
+
+impl Output {
+    /// A file that must not exist yet.
+    pub(crate) fn for_key(path: &Path) -> Result<Self> {
+        if path.symlink_metadata().is_ok() {
+            let exists =
+                format!("{} already exists, and no command overwrites a key", path.display());
+            return Err(Failure::new(exists).hint("choose another name"));
+        }
+        Self::new_file(path)
+    }
+
+    /// A signature, which replaces a file only with `force`.
+    pub(crate) fn for_signature(path: &Path, force: bool) -> Result<Self> {
+        let with = |target| Ok(Self { path: path.to_owned(), target });
+        if input::is_stream(path) || path == Path::new("/dev/stdout") {
+            return with(Target::Stdout);
+        }
+        let refuse = |why: &str| Failure::new(format!("{} {why}", path.display()));
+        match path.metadata() {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Failure::io("create", path)(error))
+            }
+            Err(_) if path.is_symlink() => Err(refuse("is a link that leads nowhere")),
+            Err(_) => Self::new_file(path),
+            Ok(about) if about.is_dir() => Err(refuse("is a directory")),
+            Ok(about) if !about.is_file() => with(Target::Special),
+            Ok(_) => match Kind::of(&input::read_start(path, 1 << 20)?) {
+                Some(kind) if kind != Kind::Signature => Err(refuse(&format!(
+                    "is not a signature but a {kind}, and is never overwritten"
+                ))),
+                _ if !force => Err(refuse("already exists").hint("add --force to replace it")),
+                _ => {
+                    let real = path.canonicalize().map_err(Failure::io("open", path))?;
+                    draft(&real, 0o600).map_err(Failure::io("replace", path))?;
+                    with(Target::Replaced(real))
+                }
+            },
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file that will be written, under the one name that all its spellings share.
+    pub(crate) fn real_path(&self) -> Option<&Path> {
+        match &self.target {
+            Target::New(real) | Target::Replaced(real) => Some(real),
+            Target::Stdout | Target::Special => None,
+        }
+    }
+
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.write_as(bytes, 0o666)
+    }
+
+    /// Writes a file that only its owner can read.
+    pub(crate) fn write_secret(&self, bytes: &[u8]) -> Result<()> {
+        self.write_as(bytes, 0o600)
+    }
+
+    fn new_file(path: &Path) -> Result<Self> {
+        let real = real_path(path).map_err(Failure::io("create", path))?;
+        // Trying is the only sure way to learn whether the directory takes new files.
+        draft(&real, 0o600).map_err(Failure::io("create", path))?;
+        Ok(Self { path: path.to_owned(), target: Target::New(real) })
+    }
+
+    fn write_as(&self, bytes: &[u8], mode: u32) -> Result<()> {
+        let file = |real: &Path, replace: bool| {
+            let mut draft = draft(real, mode)?;
+            draft.as_file_mut().write_all(bytes)?;
+            draft.as_file().sync_data()?;
+            if replace { draft.persist(real) } else { draft.persist_noclobber(real) }?;
+            File::open(folder(real))?.sync_all()
+        };
+        match &self.target {
+            Target::Stdout => return print(bytes),
+            Target::Special => std::fs::write(&self.path, bytes),
+            Target::New(real) => file(real, false),
+            Target::Replaced(real) => file(real, true),
+        }
+        .map_err(Failure::io("write", &self.path))
+    }
+}
+
+/// Refuses outputs that would destroy one of the command's own `inputs`.
+pub(crate) fn check_spares<'a>(
+    outputs: impl IntoIterator<Item = &'a Output>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let inputs: std::collections::HashSet<_> =
+        inputs.into_iter().filter_map(|input| real_path(input).ok()).collect();
+    match outputs
+        .into_iter()
+        .find(|output| output.real_path().is_some_and(|real| inputs.contains(real)))
+    {
+        Some(output) => {
+            Err(Failure::new("this command also needs that file, so it cannot write there")
+                .concerning(&output.path))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Writes to standard output, unbuffered.
+pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let stdout = io::stdout().as_fd().try_clone_to_owned().map(File::from);
+    let written = stdout.and_then(|mut stdout| stdout.write_all(bytes.as_ref()));
+    written.map_err(Failure::io("write to", Path::new("standard output")))
+}
+
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|missing| {
+        let name =
+            path.file_name().filter(|_| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
+        Ok(folder(path).canonicalize()?.join(name.ok_or(missing)?))
+    })
+}
+
+fn draft(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    let made = builder
+        .prefix(".evosign-")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder(path));
+    // The temporary name in the full message would only puzzle.
+    made.map_err(|error| error.kind().into())
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,99 @@
+//! A result, printed as aligned lines for people or as one line of JSON for programs.
+
+use std::fmt::{Display, Write};
+
+use evosign::text::escape;
+use serde_json::{Map, Value};
+
+use crate::failure::Result;
+use crate::{output, say};
+
+#[derive(Default)]
+pub(crate) struct Report {
+    title: Option<String>,
+    lines: Vec<(&'static str, String)>,
+    fields: Map<String, Value>,
+    warnings: Vec<String>,
+}
+
+impl Report {
+    /// A first line, for people only.
+    pub(crate) fn title(&mut self, title: impl Display) -> &mut Self {
+        self.title = Some(escape(title.to_string()));
+        self
+    }
+
+    /// A line for people only.
+    pub(crate) fn line(&mut self, label: &'static str, text: impl AsRef<[u8]>) -> &mut Self {
+        self.lines.push((label, escape(text)));
+        self
+    }
+
+    /// A field for programs only.
+    pub(crate) fn field(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
+        self.fields.insert(name.to_owned(), value.into());
+        self
+    }
+
+    /// A line and a field with the same text.
+    pub(crate) fn text(&mut self, name: &'static str, text: impl Display) -> &mut Self {
+        self.line(name, text.to_string()).field(name, text.to_string())
+    }
+
+    /// A line and a field with the same number.
+    pub(crate) fn number(&mut self, name: &'static str, number: u64) -> &mut Self {
+        self.line(name, number.to_string()).field(name, number)
+    }
+
+    /// Leaves what was added so far to programs.
+    pub(crate) fn clear_lines(&mut self) {
+        self.lines.clear();
+    }
+
+    /// Adds the lines of `other`, after a blank one.
+    pub(crate) fn append_lines(&mut self, other: Self) {
+        self.line("", "").lines.extend(other.lines);
+    }
+
+    pub(crate) fn warn(&mut self, warnings: impl IntoIterator<Item = String>) -> &mut Self {
+        self.warnings.extend(warnings);
+        self
+    }
+
+    pub(crate) fn fields(&self) -> Value {
+        self.fields.clone().into()
+    }
+
+    /// Warnings go to stderr in either form, and into the JSON too.
+    pub(crate) fn print(&self, json: bool) -> Result<()> {
+        let printed = output::print(if json { self.json() } else { self.plain() });
+        self.warnings.iter().for_each(say::warning);
+        printed
+    }
+
+    fn plain(&self) -> String {
+        let indent = if self.title.is_some() { "  " } else { "" };
+        let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        let lines = self.lines.iter().map(|(label, text)| match label.replace('_', " ") {
+            label if label.is_empty() => "\n".to_owned(),
+            label => format!("{indent}{label:width$}  {text}\n"),
+        });
+        self.title.iter().map(|title| format!("{title}\n")).chain(lines).collect()
+    }
+
+    fn json(&self) -> String {
+        let mut fields = self.fields.clone();
+        fields.insert("warnings".to_owned(), self.warnings.clone().into());
+        // JSON lets through characters that a terminal acts on. Escaped, they parse the same.
+        let mut json = String::new();
+        for c in Value::from(fields).to_string().chars() {
+            let own = c.to_string();
+            if c == '\\' || escape(&own) == own {
+                json.push(c);
+            } else {
+                write!(json, "\\u{:04x}", u32::from(c)).expect("a string always has room");
+            }
+        }
+        json + "\n"
+    }
+}

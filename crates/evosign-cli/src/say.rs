@@ -1,0 +1,26 @@
+//! Messages on stderr. Each is escaped here, once, whatever names it quotes.
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub(crate) fn note(message: impl Display) {
+    line("", message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    line("warning: ", message);
+}
+
+pub(crate) fn error(message: impl Display) {
+    line("error: ", message);
+}
+
+pub(crate) fn hint(message: impl Display) {
+    line("hint: ", message);
+}
+
+fn line(level: &str, message: impl Display) {
+    let line = format!("evosign: {level}{}\n", evosign::text::escape(message.to_string()));
+    // With stderr gone there is nobody left to tell, and the exit status still speaks.
+    std::io::stderr().write_all(line.as_bytes()).ok();
+}

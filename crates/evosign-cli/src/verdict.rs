@@ -1,0 +1,80 @@
+//! The verdict on one signature, for every command that verifies.
+
+use std::path::{Path, PathBuf};
+
+use evosign::{Theft, Timestamp, TrustedKey, Verified};
+
+use crate::failure::{Failure, Result, Status};
+use crate::report::Report;
+
+/// The key, with a theft from the command line added to any that its file records.
+pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<TrustedKey> {
+    let mut trusted = trusted.clone();
+    let recorded = theft.map_or(Ok(()), |theft| trusted.record_theft(theft));
+    recorded.map_err(Failure::about(Path::new("--stolen-at")))?;
+    Ok(trusted)
+}
+
+/// What is known about one file, filled in as the checks pass.
+pub(crate) struct Verdict<'a> {
+    file: &'a Path,
+    pub(crate) report: Report,
+    stolen: bool,
+}
+
+impl<'a> Verdict<'a> {
+    pub(crate) fn new(file: &'a Path) -> Self {
+        let mut report = Report::default();
+        report.field("file", file.to_string_lossy()).field("status", "error");
+        Self { file, report, stolen: false }
+    }
+
+    /// For a failure that keeps every one of `files` from being checked.
+    pub(crate) fn none(files: &[PathBuf], failure: &Failure, json: bool) -> Status {
+        for file in files.iter().filter(|_| json) {
+            // The failure that is about to be printed matters more than one to print this.
+            Verdict::new(file).report.field("error", failure.message.as_str()).print(json).ok();
+        }
+        failure.print()
+    }
+
+    /// Names the key that the signature is checked against.
+    pub(crate) fn key(&mut self, trusted: &TrustedKey) {
+        self.report.text("fingerprint", trusted.key().fingerprint()).trust(trusted);
+        self.report.field("scheme", trusted.key().scheme().as_str());
+    }
+
+    /// Records the period of a sound signature, and rejects it if a thief could have made it.
+    pub(crate) fn judge<T>(
+        &mut self,
+        trusted: &TrustedKey,
+        verified: Verified<T>,
+    ) -> Result<Verified<T>> {
+        let (key, period) = (trusted.key(), verified.period());
+        self.report.period(key, period);
+        if key.schedule().is_some_and(|schedule| schedule.period_at(Timestamp::now()) < period) {
+            let file = self.file.display();
+            self.report
+                .warn([format!("{file} is signed in a period that has not begun by this clock")]);
+        }
+        let judged = trusted.check_theft(verified);
+        self.stolen = judged.is_err();
+        judged.map_err(Failure::about(self.file))
+    }
+
+    pub(crate) fn print(mut self, failure: Option<&Failure>, json: bool) -> Status {
+        let status = failure.map_or(Status::Done, |failure| failure.status);
+        let (name, title) = match status {
+            Status::Done => ("valid", "valid signature"),
+            Status::Rejected if self.stolen => ("stolen", "REJECTED: the key was stolen by then"),
+            Status::Rejected => ("invalid", "REJECTED"),
+            Status::Unable => ("error", "NOT CHECKED"),
+        };
+        self.report.title(format_args!("{}: {title}", self.file.display())).field("status", name);
+        self.report.field("error", failure.map(|failure| failure.message.as_str()));
+        // A reader that hangs up early must not turn a rejection into a mere failure to print.
+        let printed =
+            self.report.print(json).map_or_else(|failure| failure.print(), |()| Status::Done);
+        failure.map_or(Status::Done, Failure::print).max(printed)
+    }
+}
