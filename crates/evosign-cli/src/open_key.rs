@@ -91,7 +91,7 @@ impl KeyArgs {
 impl Protection {
     pub(crate) fn read_passphrase(&self) -> Result<Option<Passphrase>> {
         let read = |path: &Path| {
-            Passphrase::from_file_contents(&input::read_small(path)?).map_err(Failure::about(path))
+            Passphrase::from_text(&input::read_small(path)?).map_err(Failure::about(path))
         };
         self.passphrase_file.as_deref().map(read).transpose()
     }
@@ -136,5 +136,5 @@ fn prompt(question: &str) -> Result<Zeroizing<String>> {
 }
 
 fn to_passphrase(typed: &str) -> Result<Passphrase> {
-    Ok(Passphrase::new(typed.as_bytes())?)
+    Ok(Passphrase::from_text(typed.as_bytes())?)
 }

@@ -70,13 +70,10 @@ impl Passphrase {
         Ok(Self(Secret::copy_of(bytes)))
     }
 
-    /// Reads the contents of a passphrase file. Text counts as UTF-8 without its byte order mark
-    /// and final line ends, however it was saved; blanks do count. Other bytes count as they are.
-    pub fn from_file_contents(file: &[u8]) -> Result<Self> {
-        match text::decode_exactly(file) {
-            Some(text) => Self::new(text.trim_end_matches('\n').as_bytes()),
-            None => Self::new(file),
-        }
+    /// Reads a passphrase as it was typed or saved: in UTF-8, UTF-16 or Latin-1, with or without a
+    /// byte order mark and final line ends. Blanks count.
+    pub fn from_text(text: &[u8]) -> Result<Self> {
+        Self::new(text::decode(text).trim_end_matches('\n').as_bytes())
     }
 }
 

@@ -1,13 +1,14 @@
 //! The one place where the bytes of a text file become text.
 //!
 //! Some of these files hold secrets, so buffers are sized once, never grow, and are wiped.
+//! Passphrases go through [`decode`], so what it makes of a given file must never change.
 
 use zeroize::Zeroizing;
 
 /// Reads UTF-8, UTF-16 or Latin-1, with `\n` for every kind of line end and without the invisible
 /// marks that editors add.
 pub(crate) fn decode(file: &[u8]) -> Zeroizing<String> {
-    let mut text = decode_exactly(file).unwrap_or_else(|| {
+    let mut text = decode_unicode(file).unwrap_or_else(|| {
         let mut text = Zeroizing::new(String::with_capacity(2 * file.len()));
         for chunk in file.utf8_chunks() {
             text.push_str(chunk.valid());
@@ -19,8 +20,8 @@ pub(crate) fn decode(file: &[u8]) -> Zeroizing<String> {
     text
 }
 
-/// Reads well-formed UTF-8 or UTF-16. Changes only line ends and a leading byte order mark.
-pub(crate) fn decode_exactly(file: &[u8]) -> Option<Zeroizing<String>> {
+/// Reads well-formed UTF-8 or UTF-16.
+fn decode_unicode(file: &[u8]) -> Option<Zeroizing<String>> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (units, odd_byte) = file.as_chunks();
         let mut text = Zeroizing::new(String::with_capacity(3 * units.len()));
@@ -46,7 +47,7 @@ pub(crate) fn without_blanks(text: &str) -> Zeroizing<String> {
 fn with_unix_line_ends(text: &str) -> Zeroizing<String> {
     let mut unix = Zeroizing::new(String::with_capacity(text.len()));
     let mut after_return = false;
-    for c in text.strip_prefix('\u{feff}').unwrap_or(text).chars() {
+    for c in text.chars() {
         if !(after_return && c == '\n') {
             unix.push(if c == '\r' { '\n' } else { c });
         }

@@ -5,7 +5,7 @@ mod time;
 
 use std::fmt::Write;
 
-pub(crate) use decode::{decode, decode_exactly, without_blanks};
+pub(crate) use decode::{decode, without_blanks};
 pub use time::{parse_duration, parse_time};
 
 /// Makes a name or a comment safe for one line of a terminal or of a tab-separated file.

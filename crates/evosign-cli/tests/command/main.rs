@@ -1,0 +1,8 @@
+//! The command, run as a user would run it.
+
+mod kes;
+mod keys;
+mod sandbox;
+mod schedules;
+mod signing;
+mod verifying;

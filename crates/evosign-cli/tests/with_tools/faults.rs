@@ -1,0 +1,149 @@
+//! Has `strace` kill the command, or fail the call, at each of its writes, syncs and renames.
+
+use std::collections::BTreeSet;
+
+use crate::sandbox::{EVOSIGN, Ran, Sandbox};
+
+const CALLS: [&str; 5] = ["pwrite64", "write", "fdatasync", "fsync", "renameat2"];
+const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
+
+/// Runs `line` once for every fault at every call, each time in a new sandbox, and then `check`.
+/// Returns the calls that it met.
+fn at_every_call(
+    set_up: impl Fn() -> Sandbox,
+    line: &str,
+    mut check: impl FnMut(&Sandbox, &Ran),
+) -> Vec<&'static str> {
+    let traced = |sandbox: &Sandbox, options: &str| {
+        let mut strace = sandbox.command("strace", &format!("-o trace {options}"));
+        Ran::from(strace.arg(EVOSIGN).args(line.split_whitespace()).output().unwrap())
+    };
+    let rehearsal = set_up();
+    traced(&rehearsal, &format!("-e trace={}", CALLS.join(","))).expect(0, "");
+    let trace = rehearsal.text("trace");
+    let met = trace
+        .lines()
+        .filter_map(|line| CALLS.into_iter().find(|call| line.starts_with(&format!("{call}("))));
+    let met: Vec<_> = met.collect();
+
+    for (position, call) in met.iter().enumerate() {
+        let nth = met[..=position].iter().filter(|earlier| *earlier == call).count();
+        for fault in FAULTS {
+            let sandbox = set_up();
+            let ran = traced(&sandbox, &format!("-e inject={call}:{fault}:when={nth}"));
+            let trace = sandbox.text("trace");
+            assert!(trace.contains("INJECTED") || trace.contains("killed by SIGKILL"));
+            // Only a message on stderr may go missing without the command failing.
+            let lost_message =
+                trace.lines().any(|line| line.starts_with("write(2,") && line.contains("INJECTED"));
+            assert!(
+                matches!(ran.code, None | Some(2)) || lost_message,
+                "{call} {nth} {fault}: {}",
+                ran.stderr
+            );
+            check(&sandbox, &ran);
+        }
+    }
+    met
+}
+
+/// The periods that a thief could get out of the key file, by blanking either slot's head.
+fn periods_on_disk(sandbox: &Sandbox) -> BTreeSet<u64> {
+    let with_blank = |head: usize| {
+        let mut image = sandbox.read("my.key");
+        image[head..head + 4096].fill(0);
+        sandbox.write("copy.key", image);
+        let ran = sandbox.run("inspect --json copy.key");
+        (ran.code == Some(0)).then(|| ran.json()["period"].as_u64().unwrap())
+    };
+    [4096, 8192].into_iter().filter_map(with_blank).collect()
+}
+
+pub(crate) fn sign(protection: &str) {
+    let set_up = || Sandbox::with_key(protection);
+    let mut seen = BTreeSet::new();
+    let met = at_every_call(set_up, &format!("sign -k my.key {protection} a b"), |sandbox, _| {
+        let on_disk = periods_on_disk(sandbox);
+        // A signature under a temporary name is as good as released.
+        let files = sandbox.path("").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let released =
+            files.map(std::fs::read).any(|file| file.unwrap().starts_with(b"-----BEGIN"));
+        if released {
+            assert_eq!(on_disk, [1].into());
+            assert_eq!(sandbox.text("my.journal").lines().count(), 2);
+        }
+        for file in
+            ["a", "b"].into_iter().filter(|file| sandbox.path(&format!("{file}.evosig")).exists())
+        {
+            sandbox.ok(&format!("verify -p my.pub {file}"));
+        }
+
+        sandbox.ok(&format!("sign -k my.key {protection} -o next a"));
+        let next =
+            sandbox.ok("verify --json -p my.pub -s next a").json()["period"].as_u64().unwrap();
+        assert_eq!((on_disk.last(), periods_on_disk(sandbox)), (Some(&next), [next + 1].into()));
+        seen.insert((Vec::from_iter(on_disk), released));
+    });
+    assert_eq!(
+        seen,
+        [(vec![0], false), (vec![0, 1], false), (vec![1], false), (vec![1], true)].into()
+    );
+    // The old slot is wiped, and that is synced, before anything else is written.
+    let first_write = met.iter().position(|call| *call == "write").unwrap();
+    let slot_update = ["pwrite64", "pwrite64", "fdatasync"];
+    assert!(
+        met[..first_write].ends_with(&slot_update) && !met[first_write..].contains(&"pwrite64"),
+        "{met:?}"
+    );
+}
+
+pub(crate) fn evolve() {
+    let met = at_every_call(
+        || Sandbox::with_key(""),
+        "evolve -k my.key --to 9",
+        |sandbox, ran| {
+            let on_disk = periods_on_disk(sandbox);
+            assert!(ran.stdout.is_empty() || on_disk == [9].into());
+            assert_eq!(
+                sandbox.ok("inspect my.key").stderr.contains("interrupted"),
+                has_leftovers(sandbox)
+            );
+            // This one moves nothing, and still finishes the wipe.
+            sandbox.ok(&format!("evolve -k my.key --to {}", on_disk.last().unwrap()));
+            assert!(periods_on_disk(sandbox).len() == 1 && !has_leftovers(sandbox));
+            sandbox.ok("sign -k my.key a");
+            sandbox.ok("verify -p my.pub a");
+        },
+    );
+    assert_eq!(
+        met,
+        ["pwrite64", "pwrite64", "fdatasync", "pwrite64", "pwrite64", "fdatasync", "write"]
+    );
+}
+
+/// Whether anything but the header, one head and one body is in the key file.
+fn has_leftovers(sandbox: &Sandbox) -> bool {
+    let mut image = sandbox.read("my.key");
+    let head = if sandbox.period("my.key") == 0 { 4096 } else { 8192 };
+    let field =
+        |at: usize| u64::from_be_bytes(image[head + at..][..8].try_into().unwrap()) as usize;
+    for live in [0..4096, head..head + 4096, field(76)..field(76) + field(84)] {
+        image[live].fill(0);
+    }
+    image.iter().any(|byte| *byte != 0)
+}
+
+pub(crate) fn keygen() {
+    let mut made = BTreeSet::new();
+    at_every_call(Sandbox::new, "keygen -o my --wrap-file my.wrap", |sandbox, _| {
+        let [has_key, has_public] = ["my.key", "my.pub"].map(|file| sandbox.path(file).exists());
+        if has_key {
+            sandbox.ok("sign -k my.key --wrap-file my.wrap a");
+        }
+        if has_public {
+            sandbox.ok("verify -p my.pub a");
+        }
+        made.insert((has_key, has_public));
+    });
+    assert_eq!(made, [(false, false), (true, false), (true, true)].into());
+}
