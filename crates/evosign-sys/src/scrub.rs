@@ -10,7 +10,8 @@ pub fn scrubbed<T>(stack_bytes: usize, work: impl FnOnce() -> T) -> T {
     let result = in_own_frame(work);
     match stack_bytes.div_ceil(1024) {
         0..=2 => zeroize_stack::<{ 2 << 10 }>(),
-        3..=8 => zeroize_stack::<{ 8 << 10 }>(),
+        3..=4 => zeroize_stack::<{ 4 << 10 }>(),
+        5..=8 => zeroize_stack::<{ 8 << 10 }>(),
         9..=32 => zeroize_stack::<{ 32 << 10 }>(),
         33..=64 => zeroize_stack::<{ 64 << 10 }>(),
         65..=128 => zeroize_stack::<{ 128 << 10 }>(),

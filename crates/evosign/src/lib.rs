@@ -54,3 +54,7 @@ pub use key::{
 };
 pub use progress::Progress;
 pub use scheme::{Registry, Scheme, plugin};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct ExamplesInTheManual;

@@ -1,5 +1,6 @@
 //! The command, run as a user would run it.
 
+mod docs;
 mod kes;
 mod keys;
 mod sandbox;

@@ -85,6 +85,10 @@ impl BaseScheme for Ecdsa {
         2 * self.order.len()
     }
 
+    fn stack_usage(&self) -> usize {
+        32 << 10
+    }
+
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
         if seed.len() < 16 {
             return Err(Error::base("an ECDSA seed has at least 16 bytes"));

@@ -36,9 +36,11 @@ const LEAF_SIGNATURE_LEN: usize = 64;
 
 /// Signs in the key's current period, and returns the signature as Cardano lays it out.
 pub fn sign(key: &SigningKey, message: &[u8]) -> Result<Vec<u8>> {
-    let proof_len = tree(key.verifying_key().scheme())?.cardano_proof_len();
-    let Signature { leaf, proof, .. } = key.sign(message)?;
-    Ok([&leaf, &proof[..proof_len]].concat())
+    let len = signature_len(key.verifying_key().scheme())?;
+    let mut signature = Vec::with_capacity(len);
+    key.state()?.sign(message, &mut signature)?;
+    signature.extend_from_slice(&key.proof()?[..len - LEAF_SIGNATURE_LEN]);
+    Ok(signature)
 }
 
 /// Checks a signature in Cardano's layout, which does not hold its own period.

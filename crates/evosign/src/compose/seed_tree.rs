@@ -62,12 +62,14 @@ impl SeedTree {
                 continue;
             }
             for level in (0..node.level).rev() {
-                let side = Side::of(leaf, level);
-                if side == Side::Left {
-                    let right = seed.child(self.suite, Side::Right);
-                    self.future.push((Node::above(leaf, level).sibling(), right));
-                }
-                seed = seed.child(self.suite, side);
+                seed = match Side::of(leaf, level) {
+                    Side::Right => seed.child(self.suite, Side::Right),
+                    Side::Left => {
+                        let (left, right) = seed.split(self.suite);
+                        self.future.push((Node::above(leaf, level).sibling(), right));
+                        left
+                    }
+                };
             }
             return Ok(seed);
         }

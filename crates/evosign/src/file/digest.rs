@@ -7,11 +7,10 @@ use std::str::FromStr;
 
 use sha2::{Digest as _, Sha256};
 
+use super::buffer::Buffer;
 use super::parallel;
 use crate::hash::Hash;
 use crate::{Error, Progress, Result};
-
-const BUFFER_LEN: usize = 256 << 10;
 
 /// How a file is hashed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,16 +92,30 @@ fn feed(
     progress: &Progress,
     mut update: impl FnMut(&[u8]),
 ) -> io::Result<()> {
-    let mut buffer = Vec::with_capacity(BUFFER_LEN);
+    let mut buffer = Buffer::new();
+    let buffer = buffer.bytes();
     loop {
-        buffer.clear();
-        let len = reader.by_ref().take(BUFFER_LEN as u64).read_to_end(&mut buffer)?;
-        update(&buffer);
+        let len = fill(&mut reader, buffer)?;
+        update(&buffer[..len]);
         progress.add(len as u64);
-        if len < BUFFER_LEN {
+        if len < buffer.len() {
             return Ok(());
         }
     }
+}
+
+/// Reads until `buffer` is full or the stream ends.
+fn fill(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut len = 0;
+    while len < buffer.len() {
+        match reader.read(&mut buffer[len..]) {
+            Ok(0) => break,
+            Ok(more) => len += more,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(len)
 }
 
 impl fmt::Display for Digest {

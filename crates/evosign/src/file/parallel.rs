@@ -12,12 +12,12 @@ use blake3::hazmat::{
     ChainingValue, HasherExt, Mode, left_subtree_len, merge_subtrees_non_root, merge_subtrees_root,
 };
 
+use super::buffer::{self, Buffer};
 use crate::Progress;
 use crate::hash::Hash;
 
 /// Smaller files are done before other threads have started.
 pub(super) const WORTHWHILE_FROM: u64 = 2 << 20;
-const PIECE: u64 = 128 << 10;
 /// Cores stay within one window at a time, so that a disk sees reads that are nearly in order.
 const WINDOW: u64 = 32 << 20;
 
@@ -42,13 +42,13 @@ impl Hashing<'_> {
     }
 
     fn subtree(&self, offset: u64, len: u64) -> io::Result<ChainingValue> {
-        thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; PIECE as usize]));
-        if len > PIECE {
+        thread_local!(static BUFFER: RefCell<Buffer> = RefCell::new(Buffer::new()));
+        if len > buffer::LEN as u64 {
             let (left, right) = self.halves(offset, len)?;
             return Ok(merge_subtrees_non_root(&left, &right, Mode::Hash));
         }
         BUFFER.with_borrow_mut(|buffer| {
-            let piece = &mut buffer[..len as usize];
+            let piece = &mut buffer.bytes()[..len as usize];
             self.file.read_exact_at(piece, offset)?;
             self.progress.add(len);
             Ok(blake3::Hasher::new().set_input_offset(offset).update(piece).finalize_non_root())

@@ -165,6 +165,11 @@ impl SigningKey {
         Ok(Signature { period: self.period, proof: Arc::clone(proof), leaf })
     }
 
+    /// The proof of the current period.
+    pub(crate) fn proof(&self) -> Result<&[u8]> {
+        Ok(&self.current()?.proof)
+    }
+
     /// Erases every period.
     pub(crate) fn use_up(&mut self) {
         self.current = None;

@@ -51,21 +51,23 @@ impl Seed {
     }
 
     pub(crate) fn child(&self, suite: Suite, side: Side) -> Self {
-        let mut child = Secret::zeroed(Self::LEN);
-        scrubbed(HASH_STACK, || {
-            child.expose_mut().copy_from_slice(&match (suite, side) {
-                (Suite::Native, Side::Left) => Tag::LEFT_SEED.hash(&[self.expose()]),
-                (Suite::Native, Side::Right) => Tag::RIGHT_SEED.hash(&[self.expose()]),
-                (Suite::Cardano, Side::Left) => blake2b(&[1], self.expose()),
-                (Suite::Cardano, Side::Right) => blake2b(&[2], self.expose()),
-            });
-        });
-        Self(child)
+        scrubbed(HASH_STACK, || self.derive(suite, side))
     }
 
     /// The left and the right child.
     pub(crate) fn split(&self, suite: Suite) -> (Self, Self) {
-        (self.child(suite, Side::Left), self.child(suite, Side::Right))
+        scrubbed(HASH_STACK, || (self.derive(suite, Side::Left), self.derive(suite, Side::Right)))
+    }
+
+    fn derive(&self, suite: Suite, side: Side) -> Self {
+        let mut child = Secret::zeroed(Self::LEN);
+        child.expose_mut().copy_from_slice(&match (suite, side) {
+            (Suite::Native, Side::Left) => Tag::LEFT_SEED.hash(&[self.expose()]),
+            (Suite::Native, Side::Right) => Tag::RIGHT_SEED.hash(&[self.expose()]),
+            (Suite::Cardano, Side::Left) => blake2b(&[1], self.expose()),
+            (Suite::Cardano, Side::Right) => blake2b(&[2], self.expose()),
+        });
+        Self(child)
     }
 }
 
@@ -97,8 +99,8 @@ impl Suite {
 /// `len` bytes from the system's random generator.
 pub(crate) fn random_secret(len: usize) -> Result<Secret> {
     let mut secret = Secret::zeroed(len);
-    scrubbed(32 << 10, || aws_lc_rs::rand::fill(secret.expose_mut()))
-        .map_err(|_| Error::base("the system gave no random bytes"))?;
+    // AWS-LC's generator would first spend tens of milliseconds gathering entropy of its own.
+    getrandom::fill(secret.expose_mut()).map_err(|error| Error::base(error.to_string()))?;
     Ok(secret)
 }
 

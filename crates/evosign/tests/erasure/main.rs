@@ -5,6 +5,7 @@ mod model;
 #[allow(unused, reason = "only its registry is used")]
 #[path = "../../examples/outside_scheme.rs"]
 mod outside;
+mod stack;
 mod thief;
 
 use std::collections::HashMap;
@@ -56,6 +57,11 @@ fn main() {
             in_memory.with_ignored_flag(!cfg!(target_os = "linux")),
         ]
     });
+    let stack = Trial::test("stack", || {
+        stack::declared_usage_covers_the_real_one();
+        Ok(())
+    });
+    let trials = trials.chain([stack.with_ignored_flag(!cfg!(target_os = "linux"))]);
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 

@@ -3,6 +3,7 @@
 mod costs;
 mod expressions;
 mod files;
+mod fixtures;
 mod key_files;
 mod keys;
 #[path = "../../examples/outside_scheme.rs"]

@@ -32,7 +32,8 @@ impl BaseScheme for Ed25519 {
     }
 
     fn stack_usage(&self) -> usize {
-        8 << 10
+        // Unoptimised builds of AWS-LC have much deeper frames.
+        if cfg!(debug_assertions) { 32 << 10 } else { 4 << 10 }
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

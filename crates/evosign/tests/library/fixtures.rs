@@ -1,0 +1,124 @@
+//! Files that were made once, in format version 1. They must open for good: never remake them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use evosign::file::{Digest, FileSignature, Journal};
+use evosign::store::{Access, KeyFile, Passphrase};
+use evosign::{
+    Error, KeyOptions, Progress, Registry, Signature, TrustedKeys, VerifyingKey, cardano, hazmat,
+};
+use serde_json::Value;
+
+fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name)
+}
+
+fn read(name: &str) -> Vec<u8> {
+    fs::read(path(name)).unwrap()
+}
+
+fn public_key(name: &str) -> VerifyingKey {
+    TrustedKeys::parse(&read(&format!("{name}.pub")), &Registry::new()).unwrap().keys()[0]
+        .key()
+        .clone()
+}
+
+#[test]
+fn signature_files_verify() {
+    for (name, period, comment) in [
+        ("counter", 199, "für immer"),
+        ("scheduled", 24, ""),
+        ("nested", 0, ""),
+        ("used-up", 0, ""),
+    ] {
+        let file = read(&format!("{name}.evosig"));
+        let signature = FileSignature::parse(&file).unwrap();
+        let algorithm = signature.claimed_statement().digest().algorithm();
+        let digest =
+            Digest::of_reader(&read("message.txt")[..], algorithm, &Progress::new()).unwrap();
+        let verified = signature.verify(&public_key(name), &digest).unwrap();
+        let statement = verified.content();
+        assert_eq!(
+            (verified.period(), statement.name(), statement.comment()),
+            (period, &b"message.txt"[..], comment)
+        );
+        assert_eq!(signature.to_string().as_bytes(), file);
+    }
+    let schedule = *public_key("scheduled").schedule().unwrap();
+    assert_eq!(schedule.start_of(24).unwrap().to_string(), "2026-12-25T00:00:00Z");
+}
+
+#[test]
+fn key_files_open_and_go_on_signing() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = |name: &str| {
+        fs::write(folder.path().join(name), read(name)).unwrap();
+        folder.path().join(name)
+    };
+    let passphrase = Passphrase::from_text(&read("passphrase.txt")).unwrap();
+    for (name, period, access) in [
+        ("counter", 200, Access::new()),
+        ("scheduled", 24, Access::new().passphrase(passphrase)),
+        ("nested", 1, Access::new().wrap_file(copy("nested.wrap"))),
+        ("cardano", 5, Access::new()),
+        ("used-up", 1, Access::new()),
+    ] {
+        let (mut file, public) =
+            (KeyFile::open(copy(&format!("{name}.key")), &access).unwrap(), public_key(name));
+        assert_eq!((file.key().verifying_key(), file.key().period()), (&public, period));
+        // Far enough to use the stored memo, the next epoch's draft and the top key.
+        for period in period..public.scheme().periods().min(period + 110) {
+            assert_eq!(
+                public.verify(b"", &file.key().sign(b"").unwrap()).unwrap().period(),
+                period
+            );
+            file.evolve().unwrap();
+        }
+    }
+    let journal = Journal::open(copy("counter.journal")).unwrap();
+    assert_eq!(journal.last_period(public_key("counter").fingerprint()).unwrap(), Some(199));
+}
+
+#[test]
+fn cardano_files_agree() {
+    let key = cardano::read_signing_key(&read("cardano.skey"), &KeyOptions::new()).unwrap();
+    assert_eq!((key.verifying_key(), key.period()), (&public_key("cardano"), 5));
+    assert_eq!(cardano::sign(&key, &read("message.txt")).unwrap(), read("cardano.sig"));
+    assert_eq!(cardano::write_verification_key(key.verifying_key()).unwrap(), read("cardano.vkey"));
+}
+
+#[test]
+fn vectors_give_their_results() {
+    let vectors: Vec<Value> = serde_json::from_slice(&read("vectors.json")).unwrap();
+    assert!(vectors.len() > 50);
+    for vector in vectors {
+        let bytes = |field: &str| hex::decode(vector[field].as_str().unwrap()).unwrap();
+        let (public, message) = (
+            vector["public_key"].as_str().unwrap().parse::<VerifyingKey>().unwrap(),
+            bytes("message"),
+        );
+        let result = match Signature::from_bytes(&bytes("signature"))
+            .and_then(|signature| public.verify(&message, &signature))
+        {
+            Ok(_) => "valid",
+            Err(Error::BadSignature) => "bad-signature",
+            Err(Error::Malformed { .. }) => "malformed",
+            Err(Error::NewerFormat { .. }) => "newer-format",
+            Err(other) => panic!("{other}"),
+        };
+        assert_eq!(result, vector["result"], "{}: {}", vector["scheme"], vector["case"]);
+
+        let Some(period) = vector["period"].as_u64() else { continue };
+        let seed = bytes("seed").try_into().unwrap();
+        let mut derived =
+            hazmat::key_from_seed(public.scheme(), &seed, &KeyOptions::new()).unwrap();
+        derived.evolve_to(period).unwrap();
+        let stored = hazmat::import_secret(&bytes("secret_key"), &Registry::new()).unwrap();
+        assert_eq!(derived.verifying_key(), &public);
+        // A base's public key comes first in a proof, and does not depend on any randomness.
+        for key in [derived, stored] {
+            assert_eq!(key.sign(&message).unwrap().to_bytes()[..45], bytes("signature")[..45]);
+        }
+    }
+}
