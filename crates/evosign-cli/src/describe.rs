@@ -31,7 +31,11 @@ pub(crate) fn key_warnings(key: &VerifyingKey, at: u64) -> Vec<String> {
     if let Some(schedule) = key.schedule() {
         margin = (90 * DAY / schedule.every().as_secs()).max(2);
         let due = schedule.period_at(Timestamp::now());
-        if due > at {
+        if due >= periods {
+            warnings.push("the key's schedule has ended: `evosign evolve` wipes it".to_owned());
+        } else if schedule.start() > Timestamp::now() {
+            warnings.push(format!("the key's schedule begins only at {}", schedule.start()));
+        } else if due > at {
             warnings.push(format!(
                 "the key is behind its schedule, at period {at} when the clock is in {due}: until \
                  `evosign evolve` runs, a thief could sign for the periods in between"
@@ -42,7 +46,7 @@ pub(crate) fn key_warnings(key: &VerifyingKey, at: u64) -> Vec<String> {
             ));
         }
     }
-    if left <= margin.min(periods.div_ceil(10)) {
+    if at > 0 && left <= margin.min(periods.div_ceil(10)) {
         let until = start_of(key, periods).map(|end| format!(", until {end}")).unwrap_or_default();
         warnings.push(format!("the key is near its end: {left} of {periods} periods left{until}"));
     }

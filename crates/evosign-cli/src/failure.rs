@@ -46,8 +46,9 @@ impl Failure {
         Self { message: format!("{}: {}", path.display(), self.message), ..self }
     }
 
+    /// The first hint stays, since it is the one nearest to the cause.
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self { hint: self.hint.or(Some(hint.into())), ..self }
     }
 
     pub(crate) fn with_status(self, status: Status) -> Self {

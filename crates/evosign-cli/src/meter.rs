@@ -15,7 +15,7 @@ const WORTH_A_NOTE: Duration = Duration::from_secs(10);
 /// Runs `work`, which makes about `total` base keys, if that is known.
 pub(crate) fn base_keys<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
     let template = match total {
-        Some(_) => "generating {wide_bar} {percent}%, {eta} left",
+        Some(_) => "generating {wide_bar} {percent}%, {msg} left",
         None => "generating {spinner} {human_pos} base keys",
     };
     Meter::new(progress, total, template, Some("base keys")).run(work)
@@ -24,7 +24,7 @@ pub(crate) fn base_keys<T>(progress: &Progress, total: Option<u64>, work: impl F
 /// Runs `work`, which hashes `total` bytes, if that is known.
 pub(crate) fn bytes<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
     let template = match total {
-        Some(_) => "hashing {wide_bar} {bytes} of {total_bytes}, {eta} left",
+        Some(_) => "hashing {wide_bar} {bytes} of {total_bytes}, {msg} left",
         None => "hashing {spinner} {bytes}",
     };
     Meter::new(progress, total, template, None).run(work)
@@ -76,7 +76,11 @@ impl<'a> Meter<'a> {
                 }
             }
             if expected > WORTH_A_BAR {
-                bar.get_or_insert_with(|| self.bar()).set_position(done);
+                let bar = bar.get_or_insert_with(|| self.bar().with_position(done));
+                bar.set_message(
+                    HumanDuration(expected.saturating_sub(start.elapsed())).to_string(),
+                );
+                bar.set_position(done);
             }
         }
         bar.inspect(ProgressBar::finish_and_clear);

@@ -1,12 +1,14 @@
 //! Putting a new key on disk as NAME.key and NAME.pub, for every command that makes one.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use evosign::store::{Access, KeyFile};
-use evosign::{SigningKey, TrustedKey};
+use evosign::{Scheme, SigningKey, TrustedKey};
+use evosign_sys::folder_of;
 
 use crate::failure::{Failure, Result};
-use crate::open_key::{Protection, prompt_for_new_passphrase};
+use crate::open_key::{KeyArgs, Protection, prompt_for_new_passphrase};
 use crate::output::{Output, check_spares};
 use crate::report::Report;
 use crate::{input, say};
@@ -41,11 +43,53 @@ pub(crate) fn beside_key(key: &Path, suffix: &str) -> PathBuf {
 pub(crate) fn check_name(name: &Path) -> Result<()> {
     let ends_in_folder =
         name.file_name().is_none() || name.as_os_str().as_encoded_bytes().ends_with(b"/");
-    if ends_in_folder || input::is_stream(name) {
+    // A secret under such a name would be published by mistake.
+    if ends_in_folder || input::is_stream(name) || name.extension().is_some_and(|end| end == "pub")
+    {
         let message = format!("`{}` is not a name for a pair of key files", name.display());
         return Err(Failure::new(message).hint("give one such as `release` or `keys/release`"));
     }
     Ok(())
+}
+
+/// For `--create`: whether neither file of the pair exists. Refuses a public key alone.
+pub(crate) fn is_absent(key: &Path) -> Result<bool> {
+    let _creators = lock_out_creators(key);
+    pair_is_absent(key)
+}
+
+/// For `--create`: makes a default key, unless another command has made it meanwhile.
+pub(crate) fn create_default(key: &KeyArgs) -> Result<()> {
+    let _creators = lock_out_creators(&key.key);
+    if pair_is_absent(&key.key)? {
+        let new = NewKey::prepare(&key.key, &key.protection)?;
+        let file = new.store(SigningKey::generate(&Scheme::default())?)?;
+        let (secret, public) = (key.key.display(), new.public.path().display());
+        let fingerprint = file.key().verifying_key().fingerprint();
+        say::note(format_args!("made {secret} and {public}, fingerprint {fingerprint}"));
+    }
+    Ok(())
+}
+
+/// Only spares concurrent commands a refusal: without the lock, nothing is overwritten either.
+fn lock_out_creators(key: &Path) -> Option<File> {
+    File::open(folder_of(key)).ok().filter(|folder| folder.lock().is_ok())
+}
+
+fn pair_is_absent(key: &Path) -> Result<bool> {
+    let public = beside_key(key, ".pub");
+    let [has_key, has_public] = [key, &public].map(|path| path.symlink_metadata().is_ok());
+    let (key, public) = (key.display(), public.display());
+    if has_public && !has_key {
+        return Err(Failure::new(format!("{public} exists, so --create makes no new key"))
+            .hint(format!("find {key}, or choose another name")));
+    }
+    if has_key && !has_public {
+        say::warning(format_args!(
+            "{public} is missing; `evosign inspect {key}` shows the public key"
+        ));
+    }
+    Ok(!has_key)
 }
 
 impl NewKeyArgs {
@@ -99,12 +143,5 @@ impl NewKey {
         report.text("public_key_file", self.public.path().display());
         report.secret_key(key.verifying_key(), key.period());
         report
-    }
-
-    /// For a command whose standard output is taken.
-    pub(crate) fn announce(&self, key: &SigningKey) {
-        let (secret, public) = (self.key_path.display(), self.public.path().display());
-        let fingerprint = key.verifying_key().fingerprint();
-        say::note(format_args!("made {secret} and {public}, fingerprint {fingerprint}"));
     }
 }

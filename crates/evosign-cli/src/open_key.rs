@@ -1,10 +1,12 @@
 //! The flags of every command that takes `-k`, and opening the key that they name.
 
+use std::cell::OnceCell;
 use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use evosign::store::{Access, KeyFile, KeyInfo, Passphrase};
+use evosign::text::escape;
 use evosign::{Error, Registry};
 use zeroize::Zeroizing;
 
@@ -30,12 +32,16 @@ pub(crate) struct Protection {
     /// The separate file that holds the key's wrapping key; leave it out of backups
     #[arg(long, value_name = "FILE")]
     pub(crate) wrap_file: Option<PathBuf>,
+
+    /// Kept because a pipe can be read only once, and `--create` needs it twice.
+    #[arg(skip)]
+    passphrase_text: OnceCell<Zeroizing<Vec<u8>>>,
 }
 
 impl KeyArgs {
     /// The files that opening the key reads.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let Protection { passphrase_file, wrap_file } = &self.protection;
+        let Protection { passphrase_file, wrap_file, .. } = &self.protection;
         [&self.key].into_iter().chain(passphrase_file).chain(wrap_file)
     }
 
@@ -54,7 +60,10 @@ impl KeyArgs {
         let info = self.inspect()?;
         let mut passphrase = self.protection.read_passphrase()?;
         if info.has_passphrase && passphrase.is_none() && can_prompt() {
-            passphrase = Some(to_passphrase(&prompt("Passphrase: ")?)?);
+            passphrase = Some(to_passphrase(&prompt(&format!(
+                "Passphrase for {}: ",
+                escape(self.key.as_os_str().as_encoded_bytes())
+            ))?)?);
         }
         self.warn_of_exposure(&info);
 
@@ -90,10 +99,14 @@ impl KeyArgs {
 
 impl Protection {
     pub(crate) fn read_passphrase(&self) -> Result<Option<Passphrase>> {
-        let read = |path: &Path| {
-            Passphrase::from_text(&input::read_small(path)?).map_err(Failure::about(path))
+        let Some(path) = &self.passphrase_file else { return Ok(None) };
+        let text = match self.passphrase_text.get() {
+            Some(text) => text,
+            None => {
+                input::read_small(path).map(|text| self.passphrase_text.get_or_init(|| text))?
+            }
         };
-        self.passphrase_file.as_deref().map(read).transpose()
+        Passphrase::from_text(text).map(Some).map_err(Failure::about(path))
     }
 
     pub(crate) fn access(&self, passphrase: Option<Passphrase>) -> Access {

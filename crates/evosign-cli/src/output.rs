@@ -1,13 +1,13 @@
 //! Writes results. A file appears whole or not at all, and never in place of a key.
 
-use std::fs::{File, Permissions};
-use std::io::{self, Write};
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use evosign::file::Kind;
-use tempfile::NamedTempFile;
+use evosign_sys::{NewFile, folder_of};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -25,6 +25,26 @@ enum Target {
     /// Each holds the path with its links resolved.
     New(PathBuf),
     Replaced(PathBuf),
+}
+
+/// What is in a file that an output would replace.
+enum Contents {
+    Signature,
+    Precious,
+    Unknown,
+}
+
+impl Contents {
+    fn of(file: &[u8]) -> Self {
+        // Other programs' keys: Cardano's envelopes, PEM and OpenSSH, minisign, age.
+        const KEY_MARKS: [&str; 4] = ["\"cborHex\"", "PRIVATE KEY", "secret key", "SECRET-KEY"];
+        let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
+        match Kind::of(file) {
+            Some(Kind::Signature) => Self::Signature,
+            None if !KEY_MARKS.iter().any(has) => Self::Unknown,
+            _ => Self::Precious,
+        }
+    }
 }
 
 impl Output {
@@ -53,18 +73,28 @@ impl Output {
             Err(_) => Self::new_file(path),
             Ok(about) if about.is_dir() => Err(refuse("is a directory")),
             Ok(about) if !about.is_file() => with(Target::Special),
-            Ok(_) => match Kind::of(&input::read_start(path, 1 << 20)?) {
-                Some(kind) if kind != Kind::Signature => Err(refuse(&format!(
-                    "is not a signature but a {kind}, and is never overwritten"
-                ))),
-                _ if !force => Err(refuse("already exists").hint("add --force to replace it")),
+            Ok(_) => match Contents::of(&input::read_start(path, 1 << 20)?) {
+                Contents::Precious => {
+                    Err(refuse("holds a key or a record, and is never overwritten"))
+                }
+                Contents::Signature if !force => {
+                    Err(refuse("already exists").hint("add --force to replace it"))
+                }
+                Contents::Unknown if !force => {
+                    Err(refuse("already exists, and is no evosign signature")
+                        .hint("check that it is the output; if so, add --force to replace it"))
+                }
                 _ => {
                     let real = path.canonicalize().map_err(Failure::io("open", path))?;
-                    draft(&real, 0o600).map_err(Failure::io("replace", path))?;
+                    NewFile::create(&real, 0o600).map_err(Failure::io("replace", path))?;
                     with(Target::Replaced(real))
                 }
             },
         }
+    }
+
+    pub(crate) fn is_terminal(&self) -> bool {
+        matches!(self.target, Target::Stdout) && io::stdout().is_terminal()
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -91,23 +121,21 @@ impl Output {
     fn new_file(path: &Path) -> Result<Self> {
         let real = real_path(path).map_err(Failure::io("create", path))?;
         // Trying is the only sure way to learn whether the directory takes new files.
-        draft(&real, 0o600).map_err(Failure::io("create", path))?;
+        NewFile::create(&real, 0o600).map_err(Failure::io("create", path))?;
         Ok(Self { path: path.to_owned(), target: Target::New(real) })
     }
 
     fn write_as(&self, bytes: &[u8], mode: u32) -> Result<()> {
-        let file = |real: &Path, replace: bool| {
-            let mut draft = draft(real, mode)?;
-            draft.as_file_mut().write_all(bytes)?;
-            draft.as_file().sync_data()?;
-            if replace { draft.persist(real) } else { draft.persist_noclobber(real) }?;
-            File::open(folder(real))?.sync_all()
+        let create = |real| {
+            let new = NewFile::create(real, mode)?;
+            new.file().write_all(bytes)?;
+            new.publish()
         };
         match &self.target {
             Target::Stdout => return print(bytes),
             Target::Special => std::fs::write(&self.path, bytes),
-            Target::New(real) => file(real, false),
-            Target::Replaced(real) => file(real, true),
+            Target::New(real) => create(real),
+            Target::Replaced(real) => NewFile::replace(real, mode, bytes),
         }
         .map_err(Failure::io("write", &self.path))
     }
@@ -118,16 +146,13 @@ pub(crate) fn check_spares<'a>(
     outputs: impl IntoIterator<Item = &'a Output>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let inputs: std::collections::HashSet<_> =
-        inputs.into_iter().filter_map(|input| real_path(input).ok()).collect();
+    let inputs: HashSet<_> = inputs.into_iter().filter_map(|input| real_path(input).ok()).collect();
     match outputs
         .into_iter()
         .find(|output| output.real_path().is_some_and(|real| inputs.contains(real)))
     {
-        Some(output) => {
-            Err(Failure::new("this command also needs that file, so it cannot write there")
-                .concerning(&output.path))
-        }
+        Some(output) => Err(Failure::new("it is both an input of this command and an output")
+            .concerning(&output.path)),
         None => Ok(()),
     }
 }
@@ -143,20 +168,6 @@ fn real_path(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|missing| {
         let name =
             path.file_name().filter(|_| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
-        Ok(folder(path).canonicalize()?.join(name.ok_or(missing)?))
+        Ok(folder_of(path).canonicalize()?.join(name.ok_or(missing)?))
     })
-}
-
-fn draft(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    let made = builder
-        .prefix(".evosign-")
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder(path));
-    // The temporary name in the full message would only puzzle.
-    made.map_err(|error| error.kind().into())
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use evosign::text::parse_time;
 use evosign::{Theft, Timestamp, TrustedKey, Verified};
 
 use crate::failure::{Failure, Result, Status};
@@ -41,7 +42,9 @@ impl<'a> Verdict<'a> {
     /// Names the key that the signature is checked against.
     pub(crate) fn key(&mut self, trusted: &TrustedKey) {
         self.report.text("fingerprint", trusted.key().fingerprint()).trust(trusted);
-        self.report.field("scheme", trusted.key().scheme().as_str());
+        self.report
+            .field("scheme", trusted.key().scheme().as_str())
+            .warn(doubt_about_theft(trusted));
     }
 
     /// Records the period of a sound signature, and rejects it if a thief could have made it.
@@ -77,4 +80,17 @@ impl<'a> Verdict<'a> {
             self.report.print(json).map_or_else(|failure| failure.print(), |()| Status::Done);
         failure.map_or(Status::Done, Failure::print).max(printed)
     }
+}
+
+/// Digits are always a period, but some were surely meant as a date, and would reject nothing.
+fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
+    let Theft::Period(period) = trusted.theft()? else { return None };
+    let is_date =
+        (20_000_000..21_000_000).contains(&period) && parse_time(&period.to_string()).is_ok();
+    let is_far_ahead = trusted
+        .key()
+        .schedule()
+        .is_some_and(|schedule| period > schedule.period_at(Timestamp::now()) + 1);
+    (is_date || is_far_ahead)
+        .then(|| format!("the theft at {period} is read as a period, not as a date"))
 }

@@ -6,12 +6,14 @@
 compile_error!("evosign needs a Unix-like system");
 
 pub mod ed25519;
+mod new_file;
 mod pages;
 mod pool;
 mod process;
 mod scrub;
 mod secret;
 
+pub use new_file::{NewFile, folder_of, sync_folder_of};
 pub use process::forbid_core_dumps;
 pub use scrub::scrubbed;
 pub use secret::Secret;

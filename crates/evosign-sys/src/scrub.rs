@@ -2,13 +2,16 @@
 
 use zeroize::zeroize_stack;
 
+/// Unoptimised code has much deeper frames than callers declare.
+const LEAST: usize = if cfg!(any(unoptimised, debug_assertions)) { 64 << 10 } else { 0 };
+
 /// Runs `work`, then zeroes at least `stack_bytes` of the stack that it ran on (512 KiB at most).
 ///
 /// The result must hold no secret itself, only pointers to a [`Secret`](crate::Secret).
 #[inline]
 pub fn scrubbed<T>(stack_bytes: usize, work: impl FnOnce() -> T) -> T {
     let result = in_own_frame(work);
-    match stack_bytes.div_ceil(1024) {
+    match stack_bytes.max(LEAST).div_ceil(1024) {
         0..=2 => zeroize_stack::<{ 2 << 10 }>(),
         3..=4 => zeroize_stack::<{ 4 << 10 }>(),
         5..=8 => zeroize_stack::<{ 8 << 10 }>(),

@@ -12,6 +12,13 @@ use crate::plugin::BaseScheme;
 use crate::scheme::seed::Seed;
 use crate::{KeyOptions, Registry, Result, Scheme, SigningKey, base};
 
+/// Secret keys in Cardano's layout, which does not evolve with the key that it was taken from.
+pub mod cardano {
+    pub use crate::cardano::secret::{
+        export_secret, import_secret, read_signing_key, write_signing_key,
+    };
+}
+
 /// Derives a key from a seed. The same scheme and seed give the same key in every release.
 pub fn key_from_seed(scheme: &Scheme, seed: &[u8; 32], options: &KeyOptions) -> Result<SigningKey> {
     SigningKey::from_seed(scheme, Seed::read(&mut Reader::new("seed", seed))?, options)

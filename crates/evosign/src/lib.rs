@@ -40,6 +40,7 @@ pub mod text;
 mod base;
 mod codec;
 mod compose;
+mod cores;
 mod error;
 mod hash;
 mod key;

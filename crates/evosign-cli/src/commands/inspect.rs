@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use evosign::cardano::{self, OperationalCertificate};
 use evosign::file::{FileSignature, Kind};
 use evosign::store::KeyFile;
-use evosign::{KeyOptions, Registry, TrustedKey, TrustedKeys};
+use evosign::{KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -26,7 +26,9 @@ impl Inspect {
     pub(crate) fn run(self) -> Result<()> {
         let path = &self.file;
         let bytes = input::read_start(path, input::SMALL_FILE_MIB << 20)?;
-        let unknown = || Failure::new("it is not a file that evosign knows").concerning(path);
+        let why =
+            if bytes.is_empty() { "it is empty" } else { "it is not a file that evosign knows" };
+        let unknown = || Failure::new(why).concerning(path);
         let kind = Kind::of(&bytes).ok_or_else(unknown)?;
         let mut report = Report::default();
         report.text("kind", kind);
@@ -35,6 +37,11 @@ impl Inspect {
             report.field(field, ());
         }
         match kind {
+            Kind::SecretKey if input::is_stream(path) => {
+                return Err(Failure::new(
+                    "a secret key cannot come from standard input: give its path",
+                ));
+            }
             Kind::SecretKey => secret_key(path, &mut report),
             Kind::PublicKey => public_keys(&bytes, &mut report),
             Kind::Signature => signature(&bytes, &mut report),
@@ -98,7 +105,7 @@ fn signature(file: &[u8], report: &mut Report) -> evosign::Result<()> {
 }
 
 fn kes_signing_key(file: &[u8], report: &mut Report) -> evosign::Result<()> {
-    let key = cardano::read_signing_key(file, &KeyOptions::new())?;
+    let key = hazmat::cardano::read_signing_key(file, &KeyOptions::new())?;
     report.secret_key(key.verifying_key(), key.period());
     Ok(())
 }

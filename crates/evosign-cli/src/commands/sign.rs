@@ -7,11 +7,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature, HashAlgorithm, Journal, Statement};
-use evosign::store::KeyFile;
-use evosign::{Error, Progress, Scheme, SigningKey};
+use evosign::{Error, Progress, SigningKey};
 
 use crate::failure::{Failure, Result, Status};
-use crate::new_key::{NewKey, beside_key};
+use crate::new_key::{self, beside_key};
 use crate::open_key::{KeyArgs, metered};
 use crate::output::{Output, check_spares};
 use crate::{describe, input, meter, say};
@@ -57,7 +56,7 @@ pub(crate) struct Sign {
 impl Sign {
     pub(crate) fn run(self) -> Result<()> {
         input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.files))?;
-        let journal_path = beside_key(&self.key.key, ".journal");
+        let journal_path = journal_of(&self.key.key);
         let (files, outputs) = self.plan(&journal_path)?;
         let after = self.after.as_deref().map(input::read_signature).transpose()?;
         let must_create = self.check_key()?;
@@ -65,8 +64,10 @@ impl Sign {
         // Also checks the comment, before a key is made for it.
         self.statements(&files, &digests)?;
 
-        let mut key =
-            if must_create { self.create()? } else { self.key.open(self.confirm_jump)? };
+        if must_create {
+            new_key::create_default(&self.key)?;
+        }
+        let mut key = self.key.open(self.confirm_jump)?;
         let about_key = Failure::about(&self.key.key);
         if let (Some(after), Some(path)) = (after, &self.after) {
             let checked = after.check_made_before(key.key()).map_err(|error| match error {
@@ -123,6 +124,11 @@ impl Sign {
                 None if input::is_stream(file) => file.clone(),
                 None => input::with_suffix(file, ".evosig"),
             };
+            if self.output.is_none() && !input::is_stream(file) && !file.is_file() {
+                let failure =
+                    Failure::new("a pipe or a device has no place beside it for a signature");
+                return Err(failure.concerning(file).hint("give -o"));
+            }
             let output = Output::for_signature(&path, self.force)?;
             if output.real_path().is_none_or(|real| seen.insert(real.to_owned())) {
                 files.push(file.clone());
@@ -137,47 +143,19 @@ impl Sign {
     /// Refuses a key that cannot sign before time goes into hashing. Says whether to make one.
     fn check_key(&self) -> Result<bool> {
         let path = &self.key.key;
-        // In this order, since a concurrent `--create` makes the secret key first.
-        let public = beside_key(path, ".pub");
-        let (has_public, has_key) =
-            (public.symlink_metadata().is_ok(), path.symlink_metadata().is_ok());
-        if !has_key && self.create && !has_public && self.after.is_none() {
+        if self.create && self.after.is_none() && new_key::is_absent(path)? {
             return Ok(true);
         }
-        let info = self.key.inspect().map_err(|failure| match (has_key, has_public) {
-            (false, true) if self.create => failure.hint(format!(
-                "{} exists, so --create makes no new key: find its secret key, or choose another name",
-                public.display()
-            )),
-            (false, false) if self.after.is_none() => failure.hint("add --create to make a new key"),
-            _ => failure,
-        })?;
+        let info =
+            self.key.inspect().map_err(|failure| match path.exists() || self.after.is_some() {
+                true => failure,
+                false => failure.hint("add --create to make a new key"),
+            })?;
         if info.key.scheme().is_cardano() {
             let failure = Failure::new("a Cardano key signs only raw bytes").concerning(path);
             return Err(failure.hint("use `evosign kes sign`"));
         }
         Ok(false)
-    }
-
-    fn create(&self) -> Result<KeyFile> {
-        let made = NewKey::prepare(&self.key.key, &self.key.protection).and_then(|new| {
-            let file = new.store(SigningKey::generate(&Scheme::default())?)?;
-            new.announce(file.key());
-            Ok(file)
-        });
-        match made {
-            // Another `--create` won the race. The command goes on with that key.
-            Err(failure) if self.lost_race() => {
-                self.key.open(self.confirm_jump).map_err(|_| failure)
-            }
-            made => made,
-        }
-    }
-
-    /// The winner holds the key's lock until its public key is written too.
-    fn lost_race(&self) -> bool {
-        let locked = std::fs::File::open(&self.key.key).and_then(|key| key.lock_shared());
-        locked.is_ok() && beside_key(&self.key.key, ".pub").exists()
     }
 
     fn hash(&self, files: &[PathBuf]) -> Result<Vec<Digest>> {
@@ -213,4 +191,10 @@ fn warn_of_reuse(journal: &Journal, path: &Path, key: &SigningKey) -> Result<()>
         ));
     }
     Ok(())
+}
+
+/// A key has one journal, by whichever link it is reached.
+fn journal_of(key: &Path) -> PathBuf {
+    let real = key.canonicalize().ok().filter(|_| key.is_symlink());
+    beside_key(real.as_deref().unwrap_or(key), ".journal")
 }

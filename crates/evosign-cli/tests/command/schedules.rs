@@ -63,6 +63,8 @@ fn a_long_jump_needs_confirming() {
 fn after_its_end_a_key_refuses_to_sign_and_evolve_wipes_it() {
     let sandbox =
         Sandbox::with_key(&format!("--every 1h --scheme isum(2,ed25519) --start {}", hours_ago(9)));
+    sandbox.run("inspect my.key").expect(0, "schedule has ended");
+    sandbox.run("keygen -o early --every 1d --start 2999-01-01").expect(0, "begins only at 2999");
     sandbox.refuses("sign -k my.key a", 2, "schedule has ended");
     sandbox.run("evolve -k my.key").expect(0, "used up");
 }

@@ -35,6 +35,7 @@ fn a_refusal_costs_no_period_and_changes_no_file() {
     let sandbox = Sandbox::with_key("");
     sandbox.write("a.evosig", "something");
     sandbox.write("secret", "passphrase");
+    sandbox.write("cold.skey", r#"{"type": "StakePoolSigningKey_ed25519", "cborHex": "00"}"#);
     std::fs::create_dir(sandbox.path("folder")).unwrap();
     symlink("my.key", sandbox.path("link")).unwrap();
     sandbox.ok("keygen -o other --wrap-file other.wrap");
@@ -46,14 +47,15 @@ fn a_refusal_costs_no_period_and_changes_no_file() {
         ("-o nowhere/x b", "cannot create nowhere/x"),
         ("-o nowhere/ b", "cannot create nowhere/"),
         ("--force -o folder b", "is a directory"),
-        ("--force -o b b", "also needs that file"),
-        ("--force -o my.journal b", "also needs that file"),
-        ("--force -o secret --passphrase-file secret b", "also needs that file"),
+        ("--force -o b b", "both an input"),
+        ("--force -o my.journal b", "both an input"),
+        ("--force -o secret --passphrase-file secret b", "both an input"),
         ("--force -o my.key b", "never overwritten"),
         ("--force -o link b", "never overwritten"),
         ("--force -o other.key b", "never overwritten"),
         ("--force -o other.pub b", "never overwritten"),
         ("--force -o other.wrap b", "never overwritten"),
+        ("--force -o cold.skey b", "never overwritten"),
         ("--after a.evosig b", "not a valid signature file"),
         ("--passphrase-file - -", "only one input"),
         (&format!("--comment {} b", "x".repeat(65_537)), "the limit is 65536"),
@@ -69,6 +71,10 @@ fn create_makes_a_key_only_where_neither_file_exists() {
     let sandbox = Sandbox::with_key("");
     sandbox.refuses("sign -k new.key a", 2, "add --create");
     sandbox.refuses("sign --create -k new.key missing", 2, "cannot open missing");
+    sandbox.refuses("sign --create -k new.pub a", 2, "is not a name");
+    std::fs::rename(sandbox.path("my.pub"), sandbox.path("kept")).unwrap();
+    sandbox.run("sign --create -k my.key b").expect(0, "my.pub is missing");
+    sandbox.copy("kept", "my.pub");
     std::fs::remove_file(sandbox.path("my.key")).unwrap();
     sandbox.refuses("sign --create -k my.key a", 2, "my.pub exists, so --create makes no new key");
 }
@@ -129,7 +135,10 @@ fn hostile_names_and_comments_reach_the_terminal_escaped() {
 fn twenty_at_once_use_twenty_periods_of_one_new_key() {
     let sandbox = Sandbox::new();
     let spawn = |n| {
-        sandbox.command(EVOSIGN, &format!("sign --create -k my.key -o {n}.sig a")).spawn().unwrap()
+        sandbox
+            .command(EVOSIGN, &format!("sign --create -k my.key --wrap-file w -o {n}.sig a"))
+            .spawn()
+            .unwrap()
     };
     for child in (0..20).map(spawn).collect::<Vec<_>>() {
         Ran::from(child.wait_with_output().unwrap()).expect(0, "");
@@ -146,4 +155,33 @@ fn twenty_at_once_use_twenty_periods_of_one_new_key() {
         journal.lines().map(|line| line.split('\t').next().unwrap().parse().unwrap()).collect();
     assert_eq!((&periods, &journalled), (&(0..20).collect(), &periods));
     assert_eq!(sandbox.period("my.key"), 20);
+}
+
+#[test]
+fn work_goes_on_where_no_thread_can_start() {
+    let sandbox = Sandbox::new();
+    sandbox.write("large", vec![7; 3 << 20]);
+    for line in
+        ["keygen -o my --scheme isum(8,ed25519)", "sign -k my.key large", "verify -p my.pub large"]
+    {
+        let impossible_stack = (1u64 << 60).to_string();
+        Ran::from(
+            sandbox
+                .command(EVOSIGN, line)
+                .env("RUST_MIN_STACK", impossible_stack)
+                .output()
+                .unwrap(),
+        )
+        .expect(0, "");
+    }
+}
+
+#[test]
+fn a_link_to_a_key_shares_its_journal() {
+    let sandbox = Sandbox::with_key("");
+    symlink("my.key", sandbox.path("link.key")).unwrap();
+    sandbox.ok("sign -k link.key a");
+    assert!(
+        sandbox.text("my.journal").starts_with("0\t") && !sandbox.path("link.journal").exists()
+    );
 }

@@ -51,6 +51,9 @@ fn a_theft_spares_what_came_before_it() {
     assert_eq!(statuses(&ran.stdout), ["valid", "stolen"]);
     sandbox.refuses("verify -p my.pub --stolen-at 2027-01-01 a", 2, "must be stated as a period");
 
+    sandbox.run("verify -p my.pub --stolen-at 20270101 a").expect(0, "as a period, not as a date");
+    sandbox.refuses("verify -p my.pub --stolen-at 99999999999 a", 2, "there is no period");
+
     sandbox.write("my.pub", format!("{} stolen-at=1", sandbox.text("my.pub").trim()));
     sandbox.ok("verify -p my.pub a");
     sandbox.refuses("verify -p my.pub --stolen-at 9 b", 1, "stolen in period 1");

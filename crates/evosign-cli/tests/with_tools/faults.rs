@@ -1,10 +1,10 @@
-//! Has `strace` kill the command, or fail the call, at each of its writes, syncs and renames.
+//! Has `strace` kill the command, or fail the call, at each of its writes, syncs and links.
 
 use std::collections::BTreeSet;
 
 use crate::sandbox::{EVOSIGN, Ran, Sandbox};
 
-const CALLS: [&str; 5] = ["pwrite64", "write", "fdatasync", "fsync", "renameat2"];
+const CALLS: [&str; 5] = ["pwrite64", "write", "fdatasync", "fsync", "linkat"];
 const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 
 /// Runs `line` once for every fault at every call, each time in a new sandbox, and then `check`.
@@ -110,6 +110,17 @@ pub(crate) fn evolve() {
             );
             // This one moves nothing, and still finishes the wipe.
             sandbox.ok(&format!("evolve -k my.key --to {}", on_disk.last().unwrap()));
+            sandbox
+                .command(
+                    "strace",
+                    &format!(
+                        "-o again -e trace=fdatasync {EVOSIGN} evolve -k my.key --to {}",
+                        on_disk.last().unwrap()
+                    ),
+                )
+                .output()
+                .unwrap();
+            assert!(sandbox.text("again").contains("fdatasync"));
             assert!(periods_on_disk(sandbox).len() == 1 && !has_leftovers(sandbox));
             sandbox.ok("sign -k my.key a");
             sandbox.ok("verify -p my.pub a");
@@ -144,6 +155,27 @@ pub(crate) fn keygen() {
             sandbox.ok("verify -p my.pub a");
         }
         made.insert((has_key, has_public));
+        assert_no_strays(sandbox);
     });
     assert_eq!(made, [(false, false), (true, false), (true, true)].into());
+}
+
+/// A stray copy of an imported or exported key would go on signing for its old periods.
+pub(crate) fn kes_import_and_export() {
+    let set_up = || {
+        let sandbox = Sandbox::with_key("--scheme cardano");
+        sandbox.ok("kes export -k my.key -o kes");
+        sandbox
+    };
+    for line in ["kes import -i kes.skey -o node", "kes export -k my.key -o again"] {
+        assert!(
+            at_every_call(set_up, line, |sandbox, _| assert_no_strays(sandbox)).contains(&"linkat")
+        );
+    }
+}
+
+fn assert_no_strays(sandbox: &Sandbox) {
+    for entry in sandbox.path("").read_dir().unwrap() {
+        assert!(!entry.unwrap().file_name().to_string_lossy().starts_with('.'));
+    }
 }

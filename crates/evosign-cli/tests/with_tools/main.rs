@@ -16,11 +16,12 @@ fn main() {
     };
     let strace = works("strace", &["-e", "inject=sync:error=EIO", "true"]);
     let data = std::env::var_os(real_files::DATA).is_some();
-    let tests: [(&str, bool, fn()); 6] = [
+    let tests: [(&str, bool, fn()); 7] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
         ("faults::keygen", strace, faults::keygen),
+        ("faults::kes_import_and_export", strace, faults::kes_import_and_export),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),
     ];

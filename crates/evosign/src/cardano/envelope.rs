@@ -3,11 +3,11 @@
 use evosign_sys::Secret;
 use serde::Deserialize;
 
-use super::{expose_secret, import_secret, tree, verification_key};
+use super::{tree, verification_key};
 use crate::file::Kind;
-use crate::{Error, KeyOptions, Result, SigningKey, VerifyingKey, text};
+use crate::{Error, Result, VerifyingKey, text};
 
-const SIGNING_KEY: &str = "KesSigningKey_ed25519_kes_2^";
+pub(super) const SIGNING_KEY: &str = "KesSigningKey_ed25519_kes_2^";
 const VERIFICATION_KEY: &str = "KesVerificationKey_ed25519_kes_2^";
 const CERTIFICATE: &str = "NodeOperationalCertificate";
 
@@ -18,19 +18,6 @@ struct Envelope<'a> {
     /// Borrowed, so that the secret is not copied to where it would not be wiped.
     #[serde(rename = "cborHex")]
     cbor_hex: &'a str,
-}
-
-/// Reads a `kes.skey`, as [`import_secret`] does. The depth follows from the key's length, since
-/// the envelope's label can be wrong.
-pub fn read_signing_key(file: &[u8], options: &KeyOptions) -> Result<SigningKey> {
-    const WHAT: &str = "KES signing key";
-    let cbor = open(WHAT, Kind::KesSigningKey, file)?;
-    let secret = byte_string(WHAT, cbor.expose())?;
-    if secret.len() % 96 != 32 {
-        let reason = format!("it has {} bytes, not 32 and 96 more for each level", secret.len());
-        return Err(Error::malformed(WHAT, reason));
-    }
-    import_secret(&format!("cardano({})", secret.len() / 96).parse()?, secret, options)
 }
 
 /// Reads a `kes.vkey`, or a file with just the key's 64 hexadecimal digits.
@@ -46,12 +33,6 @@ pub fn read_verification_key(file: &[u8]) -> Result<[u8; 32]> {
 /// The bytes of a signature file, which holds them raw or in hexadecimal.
 pub fn read_signature(file: &[u8]) -> Vec<u8> {
     hex_file(file).unwrap_or_else(|| file.to_vec())
-}
-
-/// The text of a `kes.skey`, unencrypted. See [`expose_secret`].
-pub fn write_signing_key(key: &SigningKey) -> Result<Secret> {
-    let depth = tree(key.verifying_key().scheme())?.depth();
-    Ok(write(SIGNING_KEY, depth, "KES Signing Key", expose_secret(key)?.expose()))
 }
 
 /// The text of a `kes.vkey`.
@@ -95,7 +76,7 @@ fn kind_of(label: &str) -> Option<Kind> {
     kinds.into_iter().find_map(|(start, kind)| label.starts_with(start).then_some(kind))
 }
 
-fn byte_string<'a>(what: &'static str, cbor: &'a [u8]) -> Result<&'a [u8]> {
+pub(super) fn byte_string<'a>(what: &'static str, cbor: &'a [u8]) -> Result<&'a [u8]> {
     let mut decoder = minicbor::Decoder::new(cbor);
     let bytes = decoder.bytes().ok().filter(|_| decoder.position() == cbor.len());
     bytes.ok_or_else(|| Error::malformed(what, "its `cborHex` is not one whole byte string"))
@@ -107,7 +88,7 @@ fn hex_file(file: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Laid out as cardano-cli does it.
-fn write(label: &str, depth: u32, description: &str, bytes: &[u8]) -> Secret {
+pub(super) fn write(label: &str, depth: u32, description: &str, bytes: &[u8]) -> Secret {
     let mut head = minicbor::Encoder::new(Vec::new());
     head.bytes_len(bytes.len() as u64).expect("a vector always has room");
     let mut digits = Secret::zeroed(2 * bytes.len());

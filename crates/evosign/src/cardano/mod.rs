@@ -1,7 +1,8 @@
 //! Cardano's key-evolving signatures (KES) in Cardano's own byte layouts and cardano-cli's files.
 //!
 //! A key of a `cardano` scheme is an ordinary [`SigningKey`] that signs raw bytes. Periods here
-//! are relative, from 0; an [`OperationalCertificate`] relates them to the chain's.
+//! are relative, from 0; an [`OperationalCertificate`] relates them to the chain's. Secret keys go
+//! in and out through [`hazmat::cardano`](crate::hazmat::cardano).
 //!
 //! ```
 //! use evosign::{SigningKey, cardano};
@@ -19,18 +20,14 @@
 
 mod envelope;
 mod opcert;
-
-use evosign_sys::Secret;
+pub(crate) mod secret;
 
 pub(crate) use envelope::envelope_kind;
-pub use envelope::{
-    read_signature, read_signing_key, read_verification_key, write_signing_key,
-    write_verification_key,
-};
+pub use envelope::{read_signature, read_verification_key, write_verification_key};
 pub use opcert::OperationalCertificate;
 
 use crate::compose::Tree;
-use crate::{Error, KeyOptions, Result, Scheme, Signature, SigningKey, Verified, VerifyingKey};
+use crate::{Error, Result, Scheme, Signature, SigningKey, Verified, VerifyingKey};
 
 const LEAF_SIGNATURE_LEN: usize = 64;
 
@@ -78,20 +75,6 @@ pub fn verification_key(key: &VerifyingKey) -> Result<[u8; 32]> {
 /// The public key of `scheme` that has this verification key.
 pub fn verifying_key(scheme: &Scheme, verification_key: [u8; 32]) -> Result<VerifyingKey> {
     tree(scheme).map(|_| VerifyingKey::new(scheme.clone(), None, verification_key))
-}
-
-/// Reads a signing key in Cardano's layout. Its period follows from the seeds that it has zeroed,
-/// and every other seed is checked against the public keys.
-pub fn import_secret(scheme: &Scheme, secret: &[u8], options: &KeyOptions) -> Result<SigningKey> {
-    let tree = tree(scheme)?;
-    SigningKey::assemble(scheme, options, |work| tree.import_cardano(secret, work))
-}
-
-/// The signing key in Cardano's layout, unencrypted. The copy does not evolve with the key.
-///
-/// cardano-node takes any key that it loads to be at period 0.
-pub fn expose_secret(key: &SigningKey) -> Result<Secret> {
-    tree(key.verifying_key().scheme())?.export_cardano(key.state()?)
 }
 
 fn signature_len(scheme: &Scheme) -> Result<usize> {

@@ -8,8 +8,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use evosign_sys::sync_folder_of;
+
 use super::FileSignature;
-use crate::store::sync_parent;
 use crate::{Error, Fingerprint, Result, text};
 
 /// Holds a line with the longest name, wholly escaped.
@@ -49,9 +50,10 @@ impl Journal {
         match self.file.sync_data() {
             // A link to /dev/null is how an owner does without a journal.
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
-            Ok(()) if last_byte.is_none() => sync_parent(&self.path),
-            synced => synced.map_err(Error::io("sync", &self.path)),
+            Ok(()) if last_byte.is_none() => sync_folder_of(&self.path),
+            synced => synced,
         }
+        .map_err(Error::io("sync", &self.path))
     }
 
     fn tail(&self, most: u64) -> Result<Vec<u8>> {

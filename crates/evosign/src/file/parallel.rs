@@ -13,8 +13,8 @@ use blake3::hazmat::{
 };
 
 use super::buffer::{self, Buffer};
-use crate::Progress;
 use crate::hash::Hash;
+use crate::{Progress, cores};
 
 /// Smaller files are done before other threads have started.
 pub(super) const WORTHWHILE_FROM: u64 = 2 << 20;
@@ -37,7 +37,7 @@ impl Hashing<'_> {
         let split = left_subtree_len(len);
         let (left, right) =
             (|| self.subtree(offset, split), || self.subtree(offset + split, len - split));
-        let (left, right) = if len > WINDOW { (left(), right()) } else { rayon::join(left, right) };
+        let (left, right) = if len > WINDOW { (left(), right()) } else { cores::join(left, right) };
         Ok((left?, right?))
     }
 

@@ -115,7 +115,7 @@ impl SigningKey {
     pub fn evolve_to(&mut self, period: u64) -> Result<()> {
         let work = match self.distance_to(period)? {
             0 => return Ok(()),
-            1 => Work::step(self.memo, &self.progress),
+            1 => Work::step(self.evolve_cost(period)?, self.memo, &self.progress)?,
             _ => Work::jump(self.evolve_cost(period)?, self.memo, &self.progress)?,
         };
         // Taken out, so that a failure or a panic cannot leave half an update in use.

@@ -23,8 +23,8 @@ impl Theft {
     pub fn period(self, key: &VerifyingKey) -> Result<u64> {
         let periods = key.scheme().periods();
         match (self, key.schedule()) {
-            // Most likely a date written as 20270131, which would otherwise reject nothing.
-            (Self::Period(requested), Some(_)) if requested > periods => {
+            // A date, or a period as Cardano's chain counts it. It would reject nothing.
+            (Self::Period(requested), _) if requested > periods => {
                 Err(Error::NoSuchPeriod { requested, last: periods - 1 })
             }
             (Self::Period(period), _) => Ok(period),

@@ -1,7 +1,7 @@
 //! Public key files: one key a line, each with an optional name and `stolen-at=`.
 //!
-//! Invariant: a record of theft is applied or refused, never overlooked, however it was mistyped
-//! or wrapped.
+//! Invariant: a `stolen-at=` is applied or refused, never overlooked, wherever it stands and however
+//! the file was wrapped or encoded.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -37,7 +37,7 @@ impl TrustedKeys {
         }
         let mut keys: Vec<TrustedKey> = Vec::new();
         let mut positions = HashMap::new();
-        for (line, entry) in entries(&text::decode(file))? {
+        for (line, entry) in entries(file)? {
             let parsed = TrustedKey::parse(&entry, registry).map_err(|error| match error {
                 Error::NewerFormat { .. } | Error::UnknownScheme { .. } => error,
                 _ => at_line(line, &error.to_string()),
@@ -125,16 +125,12 @@ impl TrustedKey {
     fn parse(entry: &str, registry: &Registry) -> Result<Self> {
         let (bytes, rest) = take_key(entry).ok_or_else(damaged)?;
         let mut trusted = Self::new(VerifyingKey::from_bytes(&bytes, registry)?);
-        let mut name = String::new();
         let mut pieces = split_at_thefts(rest).into_iter();
-        name.extend(pieces.next());
-        for piece in pieces {
-            let (theft, more_name) = parse_theft(piece)?;
-            trusted.record_theft(theft)?;
-            name.extend([" ", more_name]);
-        }
-        let name = name.trim();
+        let name = pieces.next().unwrap_or_default().trim();
         trusted.name = parse_name(name.strip_prefix("name=").unwrap_or(name))?;
+        for piece in pieces {
+            trusted.record_theft(parse_theft(piece)?)?;
+        }
         Ok(trusted)
     }
 }
@@ -150,20 +146,42 @@ impl fmt::Display for TrustedKey {
     }
 }
 
-/// Each key's line number and text. A line that starts no key continues the one before.
-fn entries(file: &str) -> Result<Vec<(usize, String)>> {
+/// Each key's line number and text. A line that starts no key continues the key just above it.
+fn entries(file: &[u8]) -> Result<Vec<(usize, String)>> {
+    let text = text::decode(file);
+    let is_plain = |mark: &str| file.windows(mark.len()).any(|raw| raw == mark.as_bytes());
+    let is_utf16 = file.contains(&0);
+    if is_utf16
+        && (text.contains('\0') || ["stolen", VerifyingKey::PREFIX].map(is_plain).contains(&true))
+    {
+        return Err(Error::malformed(WHAT, "it mixes UTF-16 with another encoding"));
+    }
+
     let mut entries: Vec<(usize, String)> = Vec::new();
-    for (line, number) in file.lines().zip(1..) {
+    let mut is_open = false;
+    for (line, number) in
+        text.lines().map(str::trim_start).zip(1..).filter(|(line, _)| !line.is_empty())
+    {
         // Only whole lines are comments: one at the end would swallow an appended `stolen-at=`.
-        let line = line.trim_start();
-        match (line.strip_prefix(VerifyingKey::PREFIX), entries.last_mut()) {
-            (Some(rest), _) => entries.push((number, rest.to_owned())),
-            (None, _) if line.is_empty() || line.starts_with('#') => {}
-            (None, Some((_, entry))) => entry.extend(["\n", line]),
-            (None, None) => {
-                let prefix = VerifyingKey::PREFIX;
-                return Err(at_line(number, &format!("it does not start with `{prefix}`")));
+        if let Some(comment) = line.strip_prefix('#') {
+            let is_retired_key = comment.trim_start().starts_with(VerifyingKey::PREFIX);
+            if split_at_thefts(comment).len() > 1 && !is_retired_key {
+                return Err(at_line(
+                    number,
+                    "a theft in a comment would not count: put it after its key",
+                ));
             }
+            is_open = false;
+        } else if let Some(rest) = line.strip_prefix(VerifyingKey::PREFIX) {
+            entries.push((number, rest.to_owned()));
+            is_open = true;
+        } else if let Some((_, entry)) = entries.last_mut().filter(|_| is_open) {
+            entry.extend(["\n", line]);
+        } else {
+            return Err(at_line(
+                number,
+                &format!("it does not start with `{}`", VerifyingKey::PREFIX),
+            ));
         }
     }
     Ok(entries)
@@ -204,34 +222,39 @@ fn split_at_thefts(text: &str) -> Vec<&str> {
     pieces
 }
 
-/// Reads the value of `stolen-at=`, and returns any name that follows it.
-fn parse_theft(text: &str) -> Result<(Theft, &str)> {
+/// Reads the value of `stolen-at=`, which runs to the end of the entry.
+fn parse_theft(text: &str) -> Result<Theft> {
     let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).parse::<Theft>();
     // A wrap may have cut the value in two, or replaced the blank between a date and a time.
-    let whole = unquoted(&text.replace('\n', "")).or_else(|_| unquoted(&text.replace('\n', " ")));
-    let split = text.trim().split_once(char::is_whitespace);
-    match (whole, split.map(|(value, name)| (unquoted(value), name.trim()))) {
-        (Ok(theft), _) => Ok((theft, "")),
-        // After a time, a word could be a zone that was not understood.
-        (_, Some((Ok(theft @ Theft::Period(_)), name)))
-            if name.starts_with(char::is_alphabetic) && !name.contains(char::is_numeric) =>
-        {
-            Ok((theft, name))
-        }
-        (Err(error), _) => Err(error),
-    }
+    unquoted(&text.replace('\n', "")).or_else(|_| unquoted(&text.replace('\n', " "))).map_err(
+        |_| {
+            let advice =
+                "write a period, or a time such as 2027-01-31T14:00Z; a name goes before it";
+            Error::malformed("theft", format!("{:?}; {advice}", text.trim()))
+        },
+    )
 }
 
+/// Refuses what is more likely a mistyped theft or a mangled key than a name.
 fn parse_name(text: &str) -> Result<Option<String>> {
-    let letters = text::without_blanks(text).to_lowercase();
-    if letters.contains(VerifyingKey::PREFIX) {
-        return Err(Error::malformed("name", "every key must start a line of its own"));
-    }
-    if letters.contains('=') || letters.contains("stolen") {
-        let reason = format!("{:?} looks like a theft; write `{STOLEN_AT}PERIOD`", text.trim());
+    let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let joined = text::without_blanks(text);
+    // Every key's base64 starts like this.
+    if joined.contains("AQAA") || joined.contains(VerifyingKey::PREFIX) {
+        let reason =
+            format!("every key needs a line of its own that starts `{}`", VerifyingKey::PREFIX);
         return Err(Error::malformed("name", reason));
     }
-    let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let lower = name.to_lowercase();
+    let is_like_stolen =
+        |word: &str| ["stol", "stoel", "sotl", "stlo"].iter().any(|start| word.starts_with(start));
+    if name.contains('=')
+        || joined.to_lowercase().contains("stolen")
+        || lower.split(|c: char| !c.is_alphabetic()).any(is_like_stolen)
+    {
+        let reason = format!("{name:?} looks like a theft; write `{STOLEN_AT}PERIOD`");
+        return Err(Error::malformed("name", reason));
+    }
     Ok((!name.is_empty()).then_some(name))
 }
 

@@ -9,8 +9,7 @@ use crate::codec::Reader;
 use crate::hash::{Hash, Tag};
 use crate::{Error, Result};
 
-/// Unoptimised builds of the hash functions have much deeper frames.
-const HASH_STACK: usize = if cfg!(debug_assertions) { 64 << 10 } else { 2 << 10 };
+const HASH_STACK: usize = 2 << 10;
 
 /// 32 secret bytes from which a whole key follows.
 pub(crate) struct Seed(Secret);

@@ -1,6 +1,6 @@
 //! How one generation or update is to be carried out.
 
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, cores};
 
 /// The most base keys that one call will generate: about six hours of Ed25519 on two cores.
 const MAX_BASE_KEYS: u64 = 1 << 32;
@@ -30,8 +30,8 @@ impl<'a> Work<'a> {
     }
 
     /// For moving on by one period.
-    pub(crate) fn step(memo: bool, progress: &'a Progress) -> Self {
-        Self { memo, ahead: memo, parallel: true, progress }
+    pub(crate) fn step(base_keys: u64, memo: bool, progress: &'a Progress) -> Result<Self> {
+        Ok(Self { ahead: memo, parallel: true, ..Self::jump(base_keys, memo, progress)? })
     }
 
     /// Runs two jobs, on two cores if the cheaper one makes enough `base_keys` to gain by it.
@@ -41,8 +41,8 @@ impl<'a> Work<'a> {
         first: impl FnOnce() -> Result<A> + Send,
         second: impl FnOnce() -> Result<B> + Send,
     ) -> Result<(A, B)> {
-        if self.parallel && base_keys >= PARALLEL_FROM && rayon::current_num_threads() > 1 {
-            let (first, second) = rayon::join(first, second);
+        if self.parallel && base_keys >= PARALLEL_FROM {
+            let (first, second) = cores::join(first, second);
             Ok((first?, second?))
         } else {
             Ok((first()?, second()?))

@@ -5,8 +5,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use evosign_sys::Secret;
-use tempfile::TempPath;
+use evosign_sys::{NewFile, Secret};
 
 use crate::{Error, Result};
 
@@ -38,13 +37,13 @@ impl DiskFile {
         Ok(Self { file, path: path.to_owned() })
     }
 
-    /// A locked file that only its owner can read, under a temporary name until [`publish`].
-    pub(super) fn unpublished(path: &Path) -> Result<(Self, TempPath)> {
-        let temporary = tempfile::Builder::new().prefix(".evosign-").tempfile_in(parent(path));
-        let (file, temporary) = temporary.map_err(Error::io("create", path))?.into_parts();
-        let file = Self { file, path: path.to_owned() };
+    /// A locked file that only its owner can read, and the handle that will give it its name.
+    pub(super) fn unpublished(path: &Path) -> Result<(Self, NewFile)> {
+        let failed = Error::io("create", path);
+        let new = NewFile::create(path, 0o600).map_err(&failed)?;
+        let file = Self { file: new.file().try_clone().map_err(failed)?, path: path.to_owned() };
         file.lock(false)?;
-        Ok((file, temporary))
+        Ok((file, new))
     }
 
     pub(super) fn lock(&self, fail_if_busy: bool) -> Result<()> {
@@ -78,18 +77,4 @@ impl Disk for DiskFile {
     fn sync(&mut self) -> Result<()> {
         self.file.sync_data().map_err(Error::io("sync", &self.path))
     }
-}
-
-/// Gives a finished file its name, unless something has that name already.
-pub(super) fn publish(temporary: TempPath, path: &Path) -> Result<()> {
-    temporary.persist_noclobber(path).map_err(|failed| Error::io("create", path)(failed.error))
-}
-
-/// Makes the name of a new file durable.
-pub(crate) fn sync_parent(path: &Path) -> Result<()> {
-    File::open(parent(path)).and_then(|folder| folder.sync_all()).map_err(Error::io("sync", path))
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

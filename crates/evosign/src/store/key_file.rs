@@ -3,13 +3,14 @@
 //! Invariant: a counter key's signature is released only after its period is gone from the disk.
 
 use std::fmt;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::Access;
-use super::disk::{Disk, DiskFile, publish, sync_parent};
+use super::disk::{Disk, DiskFile};
 use super::layout::{Header, Slot};
 use super::slots::{Slots, has_leftovers};
 use crate::{Error, Registry, Result, Signature, SigningKey, VerifyingKey};
@@ -49,15 +50,17 @@ impl KeyFile {
         let (wrap_file, wrap_name) = wrap_path.map(DiskFile::unpublished).transpose()?.unzip();
         let slots = Slots::create(key_file, wrap_file, access.passphrase.as_ref(), &key)?;
 
-        wrap_name.zip(wrap_path).map_or(Ok(()), |(name, path)| publish(name, path))?;
-        let published =
-            wrap_path.map_or(Ok(()), sync_parent).and_then(|()| publish(key_name, path));
-        if let (Err(_), Some(wrap_path)) = (&published, wrap_path) {
-            // It is the one made just now, for a key that never came to be.
-            std::fs::remove_file(wrap_path).ok();
+        if let Some((name, path)) = wrap_name.zip(wrap_path) {
+            name.publish().map_err(Error::io("create", path))?;
         }
-        published?;
-        sync_parent(path)?;
+        key_name.publish().map_err(|error| {
+            // The wrap file is the one made just now. Unless only the last sync failed, its key
+            // never came to be.
+            if error.kind() == ErrorKind::AlreadyExists || !path.exists() {
+                wrap_path.map(std::fs::remove_file);
+            }
+            Error::io("create", path)(error)
+        })?;
         Ok(Self::new(key, slots, access))
     }
 
@@ -127,7 +130,9 @@ impl KeyFile {
         if due >= public.scheme().periods() {
             return Err(Error::ScheduleEnded);
         }
-        self.evolve_to(due)?;
+        if !is_counter {
+            self.evolve_to(due)?;
+        }
         let signed = sign(&self.key)?;
         if is_counter {
             self.evolve()?;
@@ -187,10 +192,11 @@ impl KeyFile {
     fn update(&mut self, change: impl FnOnce(&mut SigningKey) -> Result<()>) -> Result<()> {
         self.check_usable()?;
         change(&mut self.key)?;
-        if self.key.period() != self.saved_period {
-            self.slots.replace(&self.key)?;
-            self.saved_period = self.key.period();
+        if self.key.period() == self.saved_period {
+            return self.slots.repeat_wipe();
         }
+        self.slots.replace(&self.key)?;
+        self.saved_period = self.key.period();
         Ok(())
     }
 }

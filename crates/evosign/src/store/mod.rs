@@ -25,6 +25,5 @@ mod slots;
 mod tests;
 
 pub use access::{Access, Passphrase};
-pub(crate) use disk::sync_parent;
 pub use key_file::{KeyFile, KeyInfo};
 pub(crate) use layout::{KEY_MAGIC, WRAP_MAGIC};

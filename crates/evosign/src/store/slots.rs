@@ -93,6 +93,12 @@ impl<D: Disk> Slots<D> {
         self.wipe([old.head_block(), old.body])
     }
 
+    /// A wipe whose sync failed looks finished to every reader, so an update that has nothing to
+    /// save still makes sure of the one before.
+    pub(super) fn repeat_wipe(&mut self) -> Result<()> {
+        self.wipe([self.live.other_head_block()])
+    }
+
     /// The cell is durable first, so that a whole slot always has its cell.
     fn write_live(&mut self, mut cell: &[u8], body: &[u8]) -> Result<()> {
         Error::check_limit("bytes in a key file", self.live.body.end, MAX_FILE_LEN)?;

@@ -27,8 +27,9 @@ pub(crate) fn haskell_vectors() {
             assert_eq!(cardano::sign(&key, message).unwrap(), expected, "{file}");
             assert!(cardano::verify(public, period, message, &expected).is_ok(), "{file}");
         } else {
-            assert_eq!(cardano::expose_secret(&key).unwrap().expose(), expected, "{file}");
-            let imported = cardano::import_secret(&scheme, &expected, &KeyOptions::new()).unwrap();
+            assert_eq!(hazmat::cardano::export_secret(&key).unwrap().expose(), expected, "{file}");
+            let imported =
+                hazmat::cardano::import_secret(&scheme, &expected, &KeyOptions::new()).unwrap();
             assert_eq!((imported.verifying_key(), imported.period()), (public, period), "{file}");
         }
     }
@@ -73,7 +74,8 @@ pub(crate) fn envelopes() {
         ("cardano-cli-depth7", "cardano(7)", false),
     ] {
         let name = |file: &str| format!("cardano/envelopes/{folder}/{file}");
-        let key = cardano::read_signing_key(&read(&name("kes.skey")), &KeyOptions::new()).unwrap();
+        let key = hazmat::cardano::read_signing_key(&read(&name("kes.skey")), &KeyOptions::new())
+            .unwrap();
         let public = key.verifying_key();
         assert_eq!((public.scheme().as_str(), key.period()), (scheme, 0));
         let vkey = cardano::read_verification_key(&read(&name("kes.vkey"))).unwrap();
@@ -85,7 +87,7 @@ pub(crate) fn envelopes() {
             );
         }
 
-        let skey = cardano::write_signing_key(&key).unwrap().expose().to_vec();
+        let skey = hazmat::cardano::write_signing_key(&key).unwrap().expose().to_vec();
         for (file, written) in
             [("kes.skey", skey), ("kes.vkey", cardano::write_verification_key(public).unwrap())]
         {

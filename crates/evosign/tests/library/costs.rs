@@ -1,6 +1,6 @@
 //! How many base keys each operation makes. These are counts, not timings.
 
-use evosign::{KeyOptions, SigningKey, hazmat};
+use evosign::{KeyOptions, SigningKey, cardano, hazmat};
 
 use crate::{scheme, seeded, seeded_with};
 
@@ -84,4 +84,28 @@ fn the_thread_count_does_not_change_the_key() {
         hazmat::export_secret(&key).unwrap().expose().to_vec()
     });
     assert!(saved[0] == saved[1] && saved[0] == saved[2]);
+}
+
+#[test]
+#[ignore = "takes a minute; CI runs it in release mode"]
+fn full_size_default_key_stays_cheap_and_small() {
+    let mut key = seeded("mmm(32, ed25519)", 1);
+    for _ in 0..1 << 14 {
+        assert!(updates(&mut key, 64).into_iter().all(|count| count <= 32));
+        // A file is three blocks and at most three bodies, which this keeps under 256 KiB.
+        assert!(hazmat::export_secret(&key).unwrap().expose().len() < 64 << 10);
+    }
+    assert_eq!(key.period(), 1 << 20);
+}
+
+#[test]
+#[ignore = "takes ten seconds; CI runs it in release mode"]
+fn full_size_cardano_key_of_depth_20() {
+    let mut key = seeded("cardano(20)", 1);
+    for period in [1, (1 << 19) - 1, 1 << 19, (1 << 20) - 1] {
+        key.evolve_to(period).unwrap();
+        let signature = cardano::sign(&key, b"block").unwrap();
+        assert_eq!(signature.len(), 64 + 64 * 20);
+        assert!(cardano::verify(key.verifying_key(), period, b"block", &signature).is_ok());
+    }
 }

@@ -56,6 +56,9 @@ fn refusals_name_their_cause() {
 fn work_that_would_take_months_is_refused_at_once() {
     let refused = SigningKey::generate(&scheme("isum(40, ed25519)")).unwrap_err();
     assert_eq!(refused.to_string(), "too many base keys to generate: the limit is 4294967296");
+    let mut key =
+        SigningKey::generate(&scheme("sum(ed25519, product(ed25519, isum(60, ed25519)))")).unwrap();
+    assert_eq!(key.evolve().unwrap_err().to_string(), refused.to_string());
     let mut key = SigningKey::generate(&scheme("mmm(64, ed25519)")).unwrap();
     assert_eq!(key.evolve_to(u64::MAX - 1).unwrap_err().to_string(), refused.to_string());
     assert_eq!(key.sign(b"unharmed").unwrap().claimed_period(), 0);

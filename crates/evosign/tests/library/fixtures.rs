@@ -82,7 +82,7 @@ fn key_files_open_and_go_on_signing() {
 
 #[test]
 fn cardano_files_agree() {
-    let key = cardano::read_signing_key(&read("cardano.skey"), &KeyOptions::new()).unwrap();
+    let key = hazmat::cardano::read_signing_key(&read("cardano.skey"), &KeyOptions::new()).unwrap();
     assert_eq!((key.verifying_key(), key.period()), (&public_key("cardano"), 5));
     assert_eq!(cardano::sign(&key, &read("message.txt")).unwrap(), read("cardano.sig"));
     assert_eq!(cardano::write_verification_key(key.verifying_key()).unwrap(), read("cardano.vkey"));

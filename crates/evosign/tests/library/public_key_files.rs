@@ -60,7 +60,7 @@ fn no_wrapping_loses_a_theft() {
 fn a_theft_is_applied_wherever_it_stands_and_the_earliest_counts() {
     let key = counter();
     for text in [
-        format!("{key} stolen-at=3 laptop"),
+        format!("{key} Bristol stolen-at=3\n# {key} stolen-at=1"),
         format!("{key} name=laptop STOLEN-AT = \"3\""),
         format!("{key} # laptop stolen-at=3"),
         format!("{key} laptop\nstolen-at=3\n"),
@@ -78,11 +78,16 @@ fn a_mistake_is_refused_with_its_line() {
         (format!("{key} stolen_at=3"), "looks like a theft"),
         (format!("{key} stolen at 3"), "looks like a theft"),
         (format!("{key} stoeln-at=3"), "looks like a theft"),
-        (format!("{key} stolen-at="), "not a valid time"),
-        (format!("{key} stolen-at=3 000"), "not a valid time"),
+        (format!("{key} stoln-at: 3"), "looks like a theft"),
+        (format!("{key} stolen-at=20 Dec"), "a name goes before it"),
+        (format!("{key} stolen-at=99999999999"), "there is no period 99999999999"),
+        (format!("# note stolen-at=3\n{key}"), "a theft in a comment"),
+        (format!("{daily}\n{} stolen-at=3", key.replace('-', "_")), "a line of its own"),
+        (format!("{key} stolen-at="), "not a valid theft"),
+        (format!("{key} stolen-at=3 000"), "not a valid theft"),
         (format!("{key} stolen-at=2027-01-10"), "must be stated as a period"),
         (format!("{daily} stolen-at=20270110"), "there is no period 20270110"),
-        (format!("{daily} stolen-at=2027-01-10 00:30 CET"), "not a valid time"),
+        (format!("{daily} stolen-at=2027-01-10 00:30 CET"), "not a valid theft"),
         (format!("{key} {daily}"), "a line of its own"),
         (key[..60].to_owned(), "checksum fails"),
         (key.replacen("AQAA", "AQAB", 1), "checksum fails"),
@@ -114,4 +119,16 @@ fn a_key_has_one_encoding() {
     }
     let newer = VerifyingKey::from_bytes(&[&[2], &bytes[1..]].concat(), &Registry::new());
     assert!(matches!(newer, Err(Error::NewerFormat { version: 2, .. })));
+}
+
+#[test]
+fn a_theft_appended_in_another_encoding_or_below_a_comment_is_refused() {
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let (line, theft) = (format!("{} laptop\n", counter()), "stolen-at=1\n");
+    for file in [[utf16(&line), theft.into()], [line.clone().into(), utf16(theft)]] {
+        assert!(parse(file.concat()).unwrap_err().to_string().contains("mixes UTF-16"));
+    }
+    assert!(
+        parse(format!("{line}# {}\n{theft}", daily())).unwrap_err().to_string().contains("line 3")
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use evosign::cardano;
+use evosign::{cardano, hazmat};
 
 use crate::failure::{Failure, Result};
 use crate::new_key::check_name;
@@ -55,8 +55,8 @@ impl Export {
 
     fn export_secret(&self, output: &Output) -> Result<()> {
         let file = self.key.open(false)?;
-        let envelope =
-            cardano::write_signing_key(file.key()).map_err(Failure::about(&self.key.key))?;
+        let envelope = hazmat::cardano::write_signing_key(file.key())
+            .map_err(Failure::about(&self.key.key))?;
         let period = file.key().period();
         if period > 0 && !self.evolved {
             let message = format!(

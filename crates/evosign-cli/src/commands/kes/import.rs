@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use evosign::{Error, KeyOptions, Progress, cardano};
+use evosign::{Error, KeyOptions, Progress, cardano, hazmat};
 
 use super::{Counting, relative};
 use crate::failure::{Failure, Result};
@@ -36,8 +36,12 @@ impl Import {
         input::check_stdin_once(others.chain([&self.input]))?;
         let envelope = input::read_small(&self.input)?;
         let progress = Progress::new();
-        let read =
-            || cardano::read_signing_key(&envelope, &KeyOptions::new().progress(progress.clone()));
+        let read = || {
+            hazmat::cardano::read_signing_key(
+                &envelope,
+                &KeyOptions::new().progress(progress.clone()),
+            )
+        };
         let mut key =
             meter::base_keys(&progress, None, read).map_err(Failure::about(&self.input))?;
 

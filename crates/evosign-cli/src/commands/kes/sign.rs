@@ -41,6 +41,10 @@ impl Sign {
         input::check_stdin_once(inputs())?;
         let output = Output::for_signature(&self.output, self.force)?;
         check_spares([&output], inputs())?;
+        if output.is_terminal() {
+            return Err(Failure::new("the signature is raw bytes, which a terminal cannot show")
+                .hint("give -o a file, or pipe the output"));
+        }
         let about_key = Failure::about(&self.key.key);
         let kes_key = cardano::verification_key(&self.key.inspect()?.key).map_err(&about_key)?;
         let first = self.counting.first_period(kes_key)?;

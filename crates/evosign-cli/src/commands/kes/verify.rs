@@ -71,7 +71,10 @@ impl Verify {
         verdict.report.text("kes_key", hex::encode(kes_key));
         let verified = outcome.map_err(|error| {
             Failure::about(&self.file)(error)
-                .hint("a KES signature is valid for one period only: check --period")
+                .hint(match trusted.key().scheme().periods() {
+                periods if period >= periods => format!("the key has only {periods} periods; for a period as the chain counts it, add --opcert"),
+                _ => "another key or another --period gives the same result".to_owned(),
+            })
         })?;
         if self.counting.opcert.is_some() {
             verdict.report.number("chain_period", self.period);

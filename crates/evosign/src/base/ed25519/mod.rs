@@ -32,8 +32,7 @@ impl BaseScheme for Ed25519 {
     }
 
     fn stack_usage(&self) -> usize {
-        // Unoptimised builds of AWS-LC have much deeper frames.
-        if cfg!(debug_assertions) { 32 << 10 } else { 4 << 10 }
+        4 << 10
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

@@ -1,0 +1,116 @@
+//! A file that gets its name only when it is whole.
+//!
+//! On Linux it has no name at all until then, so a crash leaves no stray copy of a secret. Other
+//! systems, and file systems without `O_TMPFILE`, use a temporary name that starts `.evosign-`.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+/// A file in the making. Dropped before it is published, it vanishes.
+#[derive(Debug)]
+pub struct NewFile {
+    file: File,
+    path: PathBuf,
+    temporary: Option<TempPath>,
+}
+
+impl NewFile {
+    /// Starts a file that will be called `path`, with permissions `mode` less the umask.
+    pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
+        match unnamed::create(folder_of(path), mode) {
+            Some(file) => Ok(Self { file, path: path.to_owned(), temporary: None }),
+            None => Self::named(path, mode),
+        }
+    }
+
+    /// The open file.
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Gives the file its name, durably, unless something has that name already.
+    pub fn publish(self) -> io::Result<()> {
+        self.file.sync_data()?;
+        match self.temporary {
+            Some(temporary) => temporary.persist_noclobber(&self.path)?,
+            None => unnamed::link(&self.file, &self.path)?,
+        }
+        sync_folder_of(&self.path)
+    }
+
+    /// Puts `bytes`, which are no secret, in place of whatever `path` holds, durably.
+    pub fn replace(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
+        let Self { mut file, temporary, .. } = Self::named(path, mode)?;
+        file.write_all(bytes)?;
+        file.sync_data()?;
+        temporary.map_or(Ok(()), |temporary| temporary.persist(path))?;
+        sync_folder_of(path)
+    }
+
+    fn named(path: &Path, mode: u32) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".evosign-").permissions(Permissions::from_mode(mode));
+        // The temporary name in the full message would only puzzle.
+        let made = builder.tempfile_in(folder_of(path)).map_err(|error| error.kind())?;
+        let (file, temporary) = made.into_parts();
+        Ok(Self { file, path: path.to_owned(), temporary: Some(temporary) })
+    }
+}
+
+/// Makes the name of a new file durable.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// The folder that holds `path`, which is `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::ffi::CString;
+    use std::fs::File;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+
+    pub(super) fn create(folder: &Path, mode: u32) -> Option<File> {
+        let mut options = File::options();
+        options.read(true).write(true).mode(mode).custom_flags(libc::O_TMPFILE);
+        options.open(folder).ok().filter(|file| Path::new(&in_proc(file)).exists())
+    }
+
+    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+        let from = CString::new(in_proc(file))?;
+        let to = CString::new(path.as_os_str().as_encoded_bytes())?;
+        let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
+        // SAFETY: both paths are NUL-terminated and outlive the call.
+        let status = unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    fn in_proc(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
+
+    pub(super) fn create(_folder: &Path, _mode: u32) -> Option<File> {
+        None
+    }
+
+    pub(super) fn link(_file: &File, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}

@@ -1,0 +1,24 @@
+//! Spreads work over rayon's pool, or keeps it on this thread where no other can be started.
+
+use std::error::Error;
+use std::sync::LazyLock;
+
+/// Runs both jobs, at once if there is a core to spare.
+pub(crate) fn join<A: Send, B: Send>(
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if has_spare_cores() { rayon::join(first, second) } else { (first(), second()) }
+}
+
+fn has_spare_cores() -> bool {
+    // Left to start by itself, the pool panics when the system refuses a thread. The only error
+    // without a cause is that it has started already.
+    static STARTED: LazyLock<bool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new()
+            .build_global()
+            .err()
+            .is_none_or(|error| error.source().is_none())
+    });
+    (rayon::current_thread_index().is_some() || *STARTED) && rayon::current_num_threads() > 1
+}
