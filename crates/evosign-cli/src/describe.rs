@@ -115,8 +115,10 @@ impl Report {
             }
             self.field(label, String::from_utf8_lossy(text));
         }
-        let time = statement.claimed_time().to_string();
-        self.line("time", format!("{time} (the signer's claim)")).field("time", time);
-        self.field("digest", statement.digest().to_string())
+        self.claimed_time(statement.claimed_time()).field("digest", statement.digest().to_string())
+    }
+
+    pub(crate) fn claimed_time(&mut self, time: Timestamp) -> &mut Self {
+        self.line("time", format!("{time} (the signer's claim)")).field("time", time.to_string())
     }
 }

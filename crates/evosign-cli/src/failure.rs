@@ -14,6 +14,7 @@ pub(crate) type Result<T> = std::result::Result<T, Failure>;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     Done,
+    Incomplete,
     Unable,
     Rejected,
 }
@@ -39,6 +40,14 @@ impl Failure {
         move |error| match error {
             Error::Io { .. } => error.into(),
             _ => Self::from(error).concerning(path),
+        }
+    }
+
+    /// The same for reading a signature or a proof. One that is malformed is rejected.
+    pub(crate) fn about_signature(path: &Path) -> impl Fn(Error) -> Self {
+        move |error| match error {
+            Error::NewerFormat { .. } => Self::about(path)(error),
+            _ => Self::about(path)(error).with_status(Status::Rejected),
         }
     }
 
@@ -77,6 +86,7 @@ impl From<Status> for ExitCode {
             Status::Done => 0,
             Status::Rejected => 1,
             Status::Unable => 2,
+            Status::Incomplete => 3,
         })
     }
 }
@@ -94,6 +104,19 @@ fn next_step(error: &Error) -> Option<&'static str> {
             "this is an old copy of the key, from a backup or a CI secret: use the current one"
         }
         Error::PassphraseNeeded => "give --passphrase-file, or run this in a terminal",
+        Error::KeyHasChain => "use it with `evosign log` only, and make another key for this",
+        Error::KeyHasEvolved { .. } => {
+            "make a key for this chain alone: name a new one and add --create"
+        }
+        Error::KeyBehindSeals { .. } | Error::ForkedSeals { .. } => {
+            "this is an old copy of the key, or a copy has been sealing: use the current key file, \
+             or start a new key in a new folder with --continues"
+        }
+        Error::KeyAheadOfSeals { .. } => {
+            "check --seals. If seals are lost, restore them; failing that, keep the folder as \
+             evidence and start a new key in a new folder with --continues"
+        }
+        Error::OtherChain { .. } => "give each key a folder of its own",
         Error::WrapFileNeeded => "give --wrap-file",
         _ => return None,
     })

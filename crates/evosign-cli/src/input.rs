@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use evosign::file::FileSignature;
+use evosign::{Registry, TrustedKeys};
 use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result};
@@ -59,6 +60,10 @@ pub(crate) fn read_start(path: &Path, len: u64) -> Result<Zeroizing<Vec<u8>>> {
 
 pub(crate) fn read_signature(path: &Path) -> Result<FileSignature> {
     FileSignature::parse(&read_small(path)?).map_err(Failure::about(path))
+}
+
+pub(crate) fn read_trusted_keys(path: &Path) -> Result<TrustedKeys> {
+    TrustedKeys::parse(&read_small(path)?, &Registry::new()).map_err(Failure::about(path))
 }
 
 /// The bytes to hash in `paths`, if all of them have a known size.

@@ -16,14 +16,15 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{evolve, inspect, kes, keygen, sign, verify};
+use commands::{evolve, inspect, kes, keygen, log, sign, verify};
 use failure::Status;
 
 /// Forward-secure signatures: what you signed stays valid after the key is stolen.
 #[derive(Parser)]
 #[command(name = "evosign", version, max_term_width = 100)]
 #[command(after_help = "\
-Exit status: 0 verified or done; 1 verification failed; 2 could not check, or could not do it.
+Exit status: 0 verified or done; 1 verification failed; 2 could not check, or could not do it;
+3 valid as far as it goes, but incomplete.
 
 To start:
   evosign sign --create -k my.key FILE
@@ -45,6 +46,9 @@ enum Command {
     Evolve(evolve::Evolve),
     /// Show what is in a key, a signature or another evosign file
     Inspect(inspect::Inspect),
+    /// Seal plain-text logs, and check them after a break-in
+    #[command(subcommand)]
+    Log(log::Log),
     /// Work with Cardano's KES keys and signatures
     #[command(subcommand)]
     Kes(kes::Kes),
@@ -59,6 +63,7 @@ fn main() -> ExitCode {
         Command::Verify(command) => Ok(command.run()),
         Command::Evolve(command) => command.run().map(done),
         Command::Inspect(command) => command.run().map(done),
+        Command::Log(command) => command.run(),
         Command::Kes(command) => command.run(),
     };
     outcome.unwrap_or_else(|failure| failure.print()).into()

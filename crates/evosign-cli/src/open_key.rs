@@ -55,8 +55,8 @@ impl KeyArgs {
         })
     }
 
-    /// Asks for the passphrase if need be, and waits for the lock.
-    pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
+    /// Asks for the passphrase if need be.
+    pub(crate) fn access(&self) -> Result<Access> {
         let info = self.inspect()?;
         let mut passphrase = self.protection.read_passphrase()?;
         if info.has_passphrase && passphrase.is_none() && can_prompt() {
@@ -66,8 +66,12 @@ impl KeyArgs {
             ))?)?);
         }
         self.warn_of_exposure(&info);
+        Ok(self.protection.access(passphrase))
+    }
 
-        let access = self.protection.access(passphrase).confirm_jump(confirm_jump).wait(false);
+    /// Waits for the lock.
+    pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
+        let access = self.access()?.confirm_jump(confirm_jump).wait(false);
         let opened = match KeyFile::open(&self.key, &access) {
             Err(Error::Busy) => {
                 say::note(format_args!(

@@ -40,7 +40,7 @@ impl Contents {
         const KEY_MARKS: [&str; 4] = ["\"cborHex\"", "PRIVATE KEY", "secret key", "SECRET-KEY"];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
         match Kind::of(file) {
-            Some(Kind::Signature) => Self::Signature,
+            Some(Kind::Signature | Kind::LogProof) => Self::Signature,
             None if !KEY_MARKS.iter().any(has) => Self::Unknown,
             _ => Self::Precious,
         }
@@ -142,8 +142,8 @@ impl Output {
 }
 
 /// Refuses outputs that would destroy one of the command's own `inputs`.
-pub(crate) fn check_spares<'a>(
-    outputs: impl IntoIterator<Item = &'a Output>,
+pub(crate) fn check_spares<'a, 'b>(
+    outputs: impl IntoIterator<Item = &'b Output>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let inputs: HashSet<_> = inputs.into_iter().filter_map(|input| real_path(input).ok()).collect();
@@ -155,6 +155,20 @@ pub(crate) fn check_spares<'a>(
             .concerning(&output.path)),
         None => Ok(()),
     }
+}
+
+/// Refuses a log that cannot be made, or that is really one of evosign's own files.
+pub(crate) fn check_appendable<'a>(
+    log: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    if !log.exists() {
+        return check_spares([&Output::new_file(log)?], inputs);
+    }
+    if log.is_file() && Kind::of(&input::read_start(log, 4096)?).is_none() {
+        return Ok(());
+    }
+    Err(Failure::new("it is not a log that can be appended to").concerning(log))
 }
 
 /// Writes to standard output, unbuffered.

@@ -71,7 +71,7 @@ impl<'a> Verdict<'a> {
             Status::Done => ("valid", "valid signature"),
             Status::Rejected if self.stolen => ("stolen", "REJECTED: the key was stolen by then"),
             Status::Rejected => ("invalid", "REJECTED"),
-            Status::Unable => ("error", "NOT CHECKED"),
+            Status::Unable | Status::Incomplete => ("error", "NOT CHECKED"),
         };
         self.report.title(format_args!("{}: {title}", self.file.display())).field("status", name);
         self.report.field("error", failure.map(|failure| failure.message.as_str()));

@@ -12,8 +12,10 @@ mod pool;
 mod process;
 mod scrub;
 mod secret;
+mod sha256;
 
 pub use new_file::{NewFile, folder_of, sync_folder_of};
 pub use process::forbid_core_dumps;
 pub use scrub::scrubbed;
 pub use secret::Secret;
+pub use sha256::TwoLanes;

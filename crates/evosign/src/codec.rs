@@ -1,5 +1,7 @@
 //! The fields that every binary format is made of. Integers are big-endian.
 
+use std::ops::RangeInclusive;
+
 use evosign_sys::Secret;
 use jiff::Timestamp;
 
@@ -43,6 +45,40 @@ impl<'a> Reader<'a> {
     pub(crate) fn time(&mut self) -> Result<Timestamp> {
         let second = i64::from_be_bytes(self.array()?);
         Timestamp::from_second(second).map_err(|_| self.malformed("a time is out of range"))
+    }
+
+    /// Signed milliseconds since 1970.
+    pub(crate) fn millis(&mut self) -> Result<Timestamp> {
+        let millis = i64::from_be_bytes(self.array()?);
+        Timestamp::from_millisecond(millis).map_err(|_| self.malformed("a time is out of range"))
+    }
+
+    /// Seven bits a byte, the lowest first, in the fewest bytes.
+    pub(crate) fn varint(&mut self) -> Result<u64> {
+        let mut value = 0;
+        for shift in (0..u64::BITS).step_by(7) {
+            let byte = self.u8()?;
+            let bits = u64::from(byte & 0x7f);
+            if (bits << shift) >> shift != bits || (byte == 0 && shift > 0) {
+                break;
+            }
+            value |= bits << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(self.malformed("a number is too long"))
+    }
+
+    pub(crate) fn varint_in(&mut self, range: RangeInclusive<u64>) -> Result<u64> {
+        let value = Some(self.varint()?).filter(|value| range.contains(value));
+        value.ok_or_else(|| self.malformed("a number is out of range"))
+    }
+
+    /// Bytes behind a [`varint`](Self::varint) length.
+    pub(crate) fn short(&mut self) -> Result<&'a [u8]> {
+        let len = self.varint()?;
+        self.take(len.try_into().unwrap_or(usize::MAX))
     }
 
     pub(crate) fn flag(&mut self) -> Result<bool> {
@@ -112,6 +148,23 @@ pub(crate) trait Writer: Sized {
 
     fn put_time(&mut self, time: Timestamp) {
         self.put(&time.as_second().to_be_bytes());
+    }
+
+    fn put_millis(&mut self, time: Timestamp) {
+        self.put(&time.as_millisecond().to_be_bytes());
+    }
+
+    fn put_varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.put_u8(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.put_u8(value as u8);
+    }
+
+    fn put_short(&mut self, bytes: &[u8]) {
+        self.put_varint(bytes.len() as u64);
+        self.put(bytes);
     }
 
     fn put_optional<T>(&mut self, value: Option<T>, write: impl FnOnce(T, &mut Self)) {

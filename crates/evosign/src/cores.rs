@@ -3,12 +3,22 @@
 use std::error::Error;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
+
 /// Runs both jobs, at once if there is a core to spare.
 pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
     if has_spare_cores() { rayon::join(first, second) } else { (first(), second()) }
+}
+
+/// `work` on each item, in order.
+pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    match items.len() > 1 && has_spare_cores() {
+        true => items.par_iter().map(&work).collect(),
+        false => items.iter().map(work).collect(),
+    }
 }
 
 fn has_spare_cores() -> bool {

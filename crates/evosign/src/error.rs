@@ -110,6 +110,40 @@ pub enum Error {
     #[error("the key is in use by another process")]
     Busy,
 
+    /// The key has started a chain of seals, in which any other use would leave a gap.
+    #[error("the key seals a log, and can be used for nothing else")]
+    KeyHasChain,
+
+    /// A chain of seals starts at period 0.
+    #[error("the key is at period {period}, and only an unused key can start a chain of seals")]
+    #[non_exhaustive]
+    KeyHasEvolved { period: u64 },
+
+    /// The folder has more seals than the key has made.
+    #[error("the key is behind its seals: it has made {period}, and the folder has {seals}")]
+    #[non_exhaustive]
+    KeyBehindSeals { period: u64, seals: u64 },
+
+    /// The folder lacks seals that the key has made.
+    #[error("the key is ahead of its seals: it has made {period}, and the folder has {seals}")]
+    #[non_exhaustive]
+    KeyAheadOfSeals { period: u64, seals: u64 },
+
+    /// The folder ends with a seal that this copy of the key did not make.
+    #[error("seal {period} in the folder is not the one that this key made")]
+    #[non_exhaustive]
+    ForkedSeals { period: u64 },
+
+    /// The folder holds the seals of another key.
+    #[error("the folder holds the seals of another key, {key}")]
+    #[non_exhaustive]
+    OtherChain { key: Fingerprint },
+
+    /// No proof can be made of a line.
+    #[error("line {line} cannot be proven: {reason}")]
+    #[non_exhaustive]
+    Unprovable { line: u64, reason: &'static str },
+
     /// Reading or writing failed.
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]

@@ -34,6 +34,11 @@ tags! {
     FILE = "file",
     CHECKSUM = "checksum",
     SLOT = "slot",
+    LOG = "log",
+    SEAL_HASH = "seal",
+    SEAL_DETAILS = "seal-details",
+    LOG_FILE = "log-file",
+    LOG_EDGE = "log-edge",
 }
 
 impl Tag {

@@ -26,6 +26,7 @@
 //! | keep a key on disk, safe from crashes and from reuse of a period | [`store::KeyFile`] |
 //! | read a public key file, with its record of thefts | [`TrustedKeys`] |
 //! | sign files as the command does | [`mod@file`] |
+//! | seal and audit logs | [`log`] |
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
 //!
@@ -34,6 +35,7 @@
 pub mod cardano;
 pub mod file;
 pub mod hazmat;
+pub mod log;
 pub mod store;
 pub mod text;
 
@@ -44,6 +46,7 @@ mod cores;
 mod error;
 mod hash;
 mod key;
+mod merkle;
 mod progress;
 mod scheme;
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use evosign::cardano::{self, OperationalCertificate};
 use evosign::file::{FileSignature, Kind};
+use evosign::log::Checkpoint;
 use evosign::store::KeyFile;
 use evosign::{KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat};
 
@@ -49,6 +50,8 @@ impl Inspect {
             Kind::KesVerificationKey => cardano::read_verification_key(&bytes)
                 .map(|key| _ = report.text("kes_key", hex::encode(key))),
             Kind::OperationalCertificate => certificate(&bytes, &mut report),
+            Kind::Checkpoint => Checkpoint::parse_all(&bytes)
+                .map(|mut all| _ = all.pop().map(|last| report.checkpoint(&last))),
             _ => Ok(()),
         }
         .map_err(Failure::about(path))?;
@@ -68,11 +71,16 @@ fn secret_key(path: &Path, report: &mut Report) -> evosign::Result<()> {
             (true, true) => "passphrase and wrap file",
         },
     );
-    report.text("public_key", &info.key).warn(info.interrupted.then(|| {
-        "an update was interrupted, so an older secret may still be in the file: the next \
+    if info.has_chain {
+        report.line("use", "seals a log, and nothing else");
+    }
+    report.field("seals_log", info.has_chain).text("public_key", &info.key).warn(
+        info.interrupted.then(|| {
+            "an update was interrupted, so an older secret may still be in the file: the next \
          `evosign sign` or `evosign evolve` wipes it"
-            .to_owned()
-    }));
+                .to_owned()
+        }),
+    );
     Ok(())
 }
 

@@ -4,5 +4,6 @@ pub(crate) mod evolve;
 pub(crate) mod inspect;
 pub(crate) mod kes;
 pub(crate) mod keygen;
+pub(crate) mod log;
 pub(crate) mod sign;
 pub(crate) mod verify;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature};
-use evosign::{Error, Progress, Registry, Theft, TrustedKeys};
+use evosign::{Progress, Theft, TrustedKeys};
 
 use crate::failure::{Failure, Result, Status};
 use crate::verdict::{Verdict, with_theft};
@@ -53,8 +53,7 @@ impl Verify {
         if self.signature.is_some() && self.files.len() > 1 {
             return Err(Failure::new("-s names the signature of one file, but several are given"));
         }
-        let keys = TrustedKeys::parse(&input::read_small(path)?, &Registry::new());
-        let keys = keys.map_err(Failure::about(path))?;
+        let keys = input::read_trusted_keys(path)?;
         // A theft that fits none of the keys is a usage error, whatever the signatures are.
         if !keys.keys().iter().any(|key| with_theft(key, self.stolen_at).is_ok()) {
             with_theft(&keys.keys()[0], self.stolen_at)?;
@@ -102,12 +101,6 @@ impl Verify {
             }
             _ => failure,
         })?;
-        FileSignature::parse(&text).map_err(|error| {
-            let status = match error {
-                Error::NewerFormat { .. } => Status::Unable,
-                _ => Status::Rejected,
-            };
-            Failure::about(&path)(error).with_status(status)
-        })
+        FileSignature::parse(&text).map_err(Failure::about_signature(&path))
     }
 }

@@ -3,6 +3,7 @@
 mod docs;
 mod kes;
 mod keys;
+mod logs;
 mod sandbox;
 mod schedules;
 mod signing;

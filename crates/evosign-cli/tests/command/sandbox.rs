@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -122,4 +122,77 @@ impl From<Output> for Ran {
             [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
         Self { code: output.status.code(), stdout, stderr }
     }
+}
+
+pub(crate) const SEAL: &str = "log seal -k log.key --create --seals seals";
+pub(crate) const VERIFY: &str = "log verify --json -p log.pub --seals seals";
+
+/// A process of the test's own, which does not outlive it.
+pub(crate) struct Running(pub(crate) Child);
+
+impl Sandbox {
+    pub(crate) fn append(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let file = fs::File::options().append(true).create(true).open(self.path(name));
+        file.unwrap().write_all(bytes.as_ref()).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn shell(&self, script: &str) {
+        Ran::from(self.command("sh", "-ec").arg(script).output().unwrap()).expect(0, "");
+    }
+
+    pub(crate) fn spawn(&self, line: &str) -> Running {
+        Running(self.command(EVOSIGN, line).spawn().unwrap())
+    }
+
+    /// Each finding of `log verify` as its kind and its lines.
+    #[track_caller]
+    pub(crate) fn findings(&self, arguments: &str, code: i32) -> Vec<String> {
+        let verdict = self.run(&format!("{VERIFY} {arguments}")).expect(code, "").json();
+        let words = |finding: &Value| {
+            format!(
+                "{} {} {}",
+                finding["kind"].as_str().unwrap(),
+                finding["first_line"],
+                finding["last_line"]
+            )
+        };
+        verdict["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| words(finding).replace(" null", ""))
+            .collect()
+    }
+}
+
+impl Running {
+    /// Sends SIGTERM, and expects a clean exit.
+    pub(crate) fn terminate(mut self) {
+        assert!(
+            Command::new("sh")
+                .arg("-c")
+                .arg(format!("kill {}", self.0.id()))
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert!(self.0.wait().unwrap().success());
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+pub(crate) fn numbered(lines: std::ops::RangeInclusive<u64>) -> String {
+    lines.map(|n| format!("line {n} {}\n", "-".repeat(n as usize % 7))).collect()
+}
+
+#[track_caller]
+pub(crate) fn wait_until(condition: impl Fn() -> bool) {
+    let nap = || std::thread::sleep(std::time::Duration::from_millis(10));
+    assert!((0..3000).any(|_| condition() || (nap(), false).1), "it did not happen in 30 seconds");
 }

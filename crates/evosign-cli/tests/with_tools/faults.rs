@@ -9,7 +9,7 @@ const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 
 /// Runs `line` once for every fault at every call, each time in a new sandbox, and then `check`.
 /// Returns the calls that it met.
-fn at_every_call(
+pub(crate) fn at_every_call(
     set_up: impl Fn() -> Sandbox,
     line: &str,
     mut check: impl FnMut(&Sandbox, &Ran),

@@ -1,6 +1,7 @@
 //! Tests that need another program or outside data. Without it they are reported as ignored.
 
 mod faults;
+mod logs;
 mod real_files;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/sandbox.rs"]
@@ -16,12 +17,32 @@ fn main() {
     };
     let strace = works("strace", &["-e", "inject=sync:error=EIO", "true"]);
     let data = std::env::var_os(real_files::DATA).is_some();
-    let tests: [(&str, bool, fn()); 7] = [
+    let syslog = works("rsyslogd", &["-v"]) && works("logrotate", &["--version"]);
+    let packers = works("zstd", &["--version"]) && works("xz", &["--version"]);
+    let tests: [(&str, bool, fn()); 15] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
         ("faults::keygen", strace, faults::keygen),
         ("faults::kes_import_and_export", strace, faults::kes_import_and_export),
+        ("logs::faults", strace, logs::faults),
+        ("logs::full_disk", strace, logs::a_follower_outlasts_a_full_disk),
+        (
+            "logs::wrong_clock",
+            works("faketime", &["-f", "+1y", "true"]),
+            logs::a_clock_moved_by_years_and_corrected,
+        ),
+        ("logs::zstd_and_xz", packers, logs::zstd_and_xz),
+        ("logs::rotation_of_a_folder", syslog, || {
+            logs::rsyslog_and_logrotate("create\ndelaycompress", "log")
+        }),
+        ("logs::rotation_of_a_file", syslog, || {
+            logs::rsyslog_and_logrotate("create\ndelaycompress", "log/syslog")
+        }),
+        ("logs::copytruncate", syslog, || {
+            logs::rsyslog_and_logrotate("copytruncate", "log/syslog")
+        }),
+        ("logs::real_logs", data, logs::real_logs),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),
     ];

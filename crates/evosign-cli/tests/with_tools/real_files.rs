@@ -9,18 +9,18 @@ use crate::sandbox::Sandbox;
 
 pub(crate) const DATA: &str = "EVOSIGN_TEST_DATA";
 
-/// A sandbox in which `data` leads to the Cardano files.
-fn with_data() -> Sandbox {
+/// A sandbox in which `data` leads to that folder of the outside data.
+pub(crate) fn with_data(folder: &str) -> Sandbox {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let sandbox = Sandbox::new();
-    symlink(workspace.join(std::env::var_os(DATA).unwrap()).join("cardano"), sandbox.path("data"))
+    symlink(workspace.join(std::env::var_os(DATA).unwrap()).join(folder), sandbox.path("data"))
         .unwrap();
     sandbox
 }
 
 pub(crate) fn cardano_cli_envelopes() {
     for (own, other) in [("cardano-wallet", "yaci-devkit"), ("yaci-devkit", "cardano-wallet")] {
-        let sandbox = with_data();
+        let sandbox = with_data("cardano");
         let [own, other] = [own, other].map(|folder| format!("data/envelopes/{folder}"));
         let start = sandbox.ok(&format!("inspect --json {own}/node.opcert")).json()["start_period"]
             .as_u64();
@@ -41,7 +41,7 @@ pub(crate) fn cardano_cli_envelopes() {
         );
     }
 
-    let (sandbox, mislabelled) = (with_data(), "data/envelopes/cardano-cli-depth7");
+    let (sandbox, mislabelled) = (with_data("cardano"), "data/envelopes/cardano-cli-depth7");
     sandbox
         .run(&format!("kes import -i {mislabelled}/kes.skey --period 100 -o my"))
         .expect(0, "a cardano(7) key");
@@ -51,7 +51,7 @@ pub(crate) fn cardano_cli_envelopes() {
 
 /// These have certificates that start after period 0, which the envelopes' do not.
 pub(crate) fn block_headers() {
-    let sandbox = with_data();
+    let sandbox = with_data("cardano");
     let headers: Vec<Value> = serde_json::from_slice(&sandbox.read("data/headers.json")).unwrap();
     assert_eq!(headers.len(), 14);
     for header in headers {

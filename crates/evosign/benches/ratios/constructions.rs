@@ -39,7 +39,11 @@ pub(crate) fn run() {
                 |n: usize| key.verifying_key().verify(&messages[n], &signatures[n]).unwrap();
 
             // ML-DSA's signing time is random, so it takes many rounds to see a tenth.
-            let signing = compare(151, || time_each(BATCH, sign), || time_each(BATCH, bare_sign));
+            let signing = compare(
+                if name.starts_with("ml-dsa") { 601 } else { 151 },
+                || time_each(BATCH, sign),
+                || time_each(BATCH, bare_sign),
+            );
             let verifying =
                 compare(51, || time_each(BATCH, verify), || time_each(BATCH, bare_verify));
             println!(

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::{journal, signature};
+use super::journal;
+use crate::log::{HINTS_MAGIC, SEALS_MAGIC, is_checkpoint};
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
+use crate::text::Armor;
 use crate::{VerifyingKey, cardano, text};
 
 /// Enough for any run of comments in front of the first public key.
@@ -23,6 +25,12 @@ pub enum Kind {
     Signature,
     /// A [`Journal`](super::Journal).
     Journal,
+    /// One of the files in a folder of log seals.
+    Seals,
+    /// A [`Checkpoint`](crate::log::Checkpoint).
+    Checkpoint,
+    /// A [`LineProof`](crate::log::LineProof).
+    LogProof,
     /// cardano-cli's `kes.skey`.
     KesSigningKey,
     /// cardano-cli's `kes.vkey`.
@@ -40,9 +48,16 @@ impl Kind {
         if file.starts_with(WRAP_MAGIC) {
             return Some(Self::WrapFile);
         }
+        if file.starts_with(SEALS_MAGIC) || file.starts_with(HINTS_MAGIC) {
+            return Some(Self::Seals);
+        }
         let text = text::decode(&file[..file.len().min(SNIFF_LEN)]);
         let compact = text::without_blanks(&text);
-        if compact.starts_with(&*text::without_blanks(signature::BEGIN)) {
+        if Armor::LOG_PROOF.starts(&compact) {
+            Some(Self::LogProof)
+        } else if is_checkpoint(&compact) {
+            Some(Self::Checkpoint)
+        } else if Armor::SIGNATURE.starts(&compact) {
             Some(Self::Signature)
         } else if text.lines().any(|line| line.trim_start().starts_with(VerifyingKey::PREFIX)) {
             Some(Self::PublicKey)
@@ -69,6 +84,9 @@ impl Kind {
             Self::PublicKey => ("public-key", "a public key"),
             Self::Signature => ("signature", "a signature"),
             Self::Journal => ("journal", "a journal"),
+            Self::Seals => ("seals", "a file of log seals"),
+            Self::Checkpoint => ("checkpoint", "a checkpoint"),
+            Self::LogProof => ("log-proof", "a log proof"),
             Self::KesSigningKey => ("kes-signing-key", "a cardano-cli KES signing key"),
             Self::KesVerificationKey => {
                 ("kes-verification-key", "a cardano-cli KES verification key")

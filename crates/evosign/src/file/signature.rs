@@ -2,20 +2,14 @@
 
 use std::fmt;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use super::{Digest, Kind, Statement};
+use super::{Digest, Statement};
 use crate::codec::{Reader, Writer};
 use crate::key::Purpose;
-use crate::{
-    Error, Fingerprint, Registry, Result, Signature, SigningKey, Verified, VerifyingKey, text,
-};
+use crate::text::Armor;
+use crate::{Error, Fingerprint, Registry, Result, Signature, SigningKey, Verified, VerifyingKey};
 
 const VERSION: u8 = 1;
 const WHAT: &str = "signature file";
-pub(super) const BEGIN: &str = "-----BEGIN EVOSIGN SIGNATURE-----";
-const END: &str = "-----END EVOSIGN SIGNATURE-----";
 
 /// A detached signature over a file. Everything that it claims is unproven until
 /// [`verify`](Self::verify) returns it. [`Display`](fmt::Display) gives the file's text.
@@ -36,20 +30,7 @@ impl FileSignature {
 
     /// Reads a signature file in any common encoding, with any line ends and wrapping.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        let invalid = |reason: &str| Error::malformed(WHAT, reason);
-        let text = text::without_blanks(&text::decode(file));
-        let (begin, end) = (text::without_blanks(BEGIN), text::without_blanks(END));
-        let body = match text.split_once(&*begin) {
-            Some(("", rest)) => match rest.split_once(&*end) {
-                Some((body, "")) => body,
-                Some(_) => return Err(invalid("unsigned text follows its END line")),
-                None => return Err(invalid("it is cut short: it has no END line")),
-            },
-            Some(_) => return Err(invalid("unsigned text comes before its BEGIN line")),
-            None => return Err(invalid(&Kind::mismatch(file))),
-        };
-        let bytes = STANDARD.decode(body).map_err(|_| invalid("its base64 is damaged"))?;
-
+        let bytes = Armor::SIGNATURE.read(WHAT, file)?;
         let mut reader = Reader::new(WHAT, &bytes);
         reader.version(VERSION)?;
         let key = reader.sized()?.to_vec();
@@ -112,8 +93,6 @@ impl fmt::Display for FileSignature {
         bytes.put_sized(&self.key);
         bytes.put(&self.statement.to_bytes());
         bytes.put(&self.signature.to_bytes());
-        writeln!(f, "{BEGIN}")?;
-        bytes.chunks(48).try_for_each(|line| writeln!(f, "{}", STANDARD.encode(line)))?;
-        writeln!(f, "{END}")
+        Armor::SIGNATURE.write(&bytes, f)
     }
 }

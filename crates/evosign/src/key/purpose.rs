@@ -14,6 +14,7 @@ use crate::{Error, Result};
 pub(crate) enum Purpose {
     Message,
     File,
+    Log,
 }
 
 impl Purpose {
@@ -28,6 +29,7 @@ impl Purpose {
             (_, true) => return Err(Error::Unsupported("a Cardano key signs only raw bytes")),
             (Self::Message, false) => Tag::MESSAGE,
             (Self::File, false) => Tag::FILE,
+            (Self::Log, false) => Tag::LOG,
         };
         let digest = Tag::CONTENT.hash(&[content]);
         Ok(Cow::Owned(tag.prefix(&[key.fingerprint().as_bytes(), &period.to_be_bytes(), &digest])))

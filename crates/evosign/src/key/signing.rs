@@ -10,7 +10,7 @@ use evosign_sys::Secret;
 
 use super::{Purpose, Schedule, Signature, VerifyingKey};
 use crate::codec::{Reader, Writer};
-use crate::scheme::construction::{State, check_proof};
+use crate::scheme::construction::{State, Vouched, check_proof};
 use crate::scheme::seed::Seed;
 use crate::scheme::work::Work;
 use crate::{Error, Progress, Registry, Result, Scheme};
@@ -203,8 +203,13 @@ impl SigningKey {
         }
         if !key.is_used_up() {
             let current = Current::new(scheme.construction().restore(period, &mut saved)?);
-            let proof =
-                check_proof(scheme.construction(), key.public.root(), period, &current.proof);
+            let proof = check_proof(
+                scheme.construction(),
+                key.public.root(),
+                period,
+                &current.proof,
+                &mut Vouched::default(),
+            );
             if !matches!(proof, Ok((_, true))) {
                 return Err(saved.malformed("its secret does not belong to its public key"));
             }

@@ -11,7 +11,7 @@ use super::cache::{Cache, PeriodLeaf};
 use super::{Purpose, Schedule, Signature, Verified};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
-use crate::scheme::construction::check_proof;
+use crate::scheme::construction::{Vouched, check_proof};
 use crate::{Error, Registry, Result, Scheme, text};
 
 const VERSION: u8 = 1;
@@ -115,11 +115,22 @@ impl VerifyingKey {
         content: &[u8],
         signature: &Signature,
     ) -> Result<()> {
-        let signed = purpose.signed_string(self, signature.period, content)?;
-        if self.accepts(&signed, signature) { Ok(()) } else { Err(Error::BadSignature) }
+        self.check_in_sequence(purpose, content, signature, &mut Vouched::default())
     }
 
-    fn accepts(&self, signed: &[u8], signature: &Signature) -> bool {
+    /// The same for one of many signatures in consecutive periods.
+    pub(crate) fn check_in_sequence(
+        &self,
+        purpose: Purpose,
+        content: &[u8],
+        signature: &Signature,
+        vouched: &mut Vouched,
+    ) -> Result<()> {
+        let signed = purpose.signed_string(self, signature.period, content)?;
+        if self.accepts(&signed, signature, vouched) { Ok(()) } else { Err(Error::BadSignature) }
+    }
+
+    fn accepts(&self, signed: &[u8], signature: &Signature, vouched: &mut Vouched) -> bool {
         if let Some(leaf) = self.cache.as_ref().and_then(|cache| cache.find(signature)) {
             return leaf.accepts(signed, &signature.leaf);
         }
@@ -127,7 +138,8 @@ impl VerifyingKey {
             return false;
         }
         let construction = self.scheme.construction();
-        let checked = check_proof(construction, &self.root, signature.period, &signature.proof);
+        let checked =
+            check_proof(construction, &self.root, signature.period, &signature.proof, vouched);
         let Ok((leaf, proof_holds)) = checked else { return false };
         let leaf = PeriodLeaf::new(signature, leaf);
         let valid = proof_holds & leaf.accepts(signed, &signature.leaf);

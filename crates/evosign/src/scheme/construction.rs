@@ -123,6 +123,10 @@ pub(crate) struct Certificate<'a> {
     pub(crate) signature: &'a [u8],
 }
 
+/// The certificates that were last found valid, which the next period mostly has too.
+#[derive(Default)]
+pub(crate) struct Vouched(Vec<Vec<u8>>);
+
 /// Follows a whole proof. Returns its leaf, and whether every link to `root` holds.
 ///
 /// All links are checked whatever their outcome, so that time does not tell which one failed.
@@ -131,6 +135,7 @@ pub(crate) fn check_proof<'a>(
     root: &Hash,
     period: u64,
     proof: &'a [u8],
+    vouched: &mut Vouched,
 ) -> Result<(Leaf<'a>, bool)> {
     let mut reader = Reader::new("proof", proof);
     let mut links = Links::default();
@@ -138,9 +143,20 @@ pub(crate) fn check_proof<'a>(
     reader.finish()?;
 
     let mut holds = (reached == *root) & !links.broken;
+    let mut seen = Vec::new();
     for Certificate { signer, statement, signature } in links.certificates {
-        let verifier = signer.scheme.verifier(signer.public_key);
-        holds &= verifier.verify(signer.period, &statement, signature).is_ok();
+        let whole =
+            [signer.public_key, &signer.period.to_be_bytes(), &statement, signature].concat();
+        holds &= vouched.0.contains(&whole)
+            || signer
+                .scheme
+                .verifier(signer.public_key)
+                .verify(signer.period, &statement, signature)
+                .is_ok();
+        seen.push(whole);
+    }
+    if holds {
+        vouched.0 = seen;
     }
     Ok((leaf, holds))
 }

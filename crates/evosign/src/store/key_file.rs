@@ -36,6 +36,8 @@ pub struct KeyInfo {
     pub has_passphrase: bool,
     /// Opening the key takes a wrap file.
     pub has_wrap_file: bool,
+    /// The key seals a log, and serves nothing else.
+    pub has_chain: bool,
     /// An update was cut short, so an older state may linger until the key is next opened.
     pub interrupted: bool,
 }
@@ -64,9 +66,22 @@ impl KeyFile {
         Ok(Self::new(key, slots, access))
     }
 
-    /// Locks and loads a key, and finishes any update that a crash cut short.
+    /// Locks and loads a key, and finishes any update that a crash cut short. Refuses a key that
+    /// seals a log.
     pub fn open(path: impl AsRef<Path>, access: &Access) -> Result<Self> {
-        let key_file = DiskFile::open(path.as_ref(), true)?;
+        // Asked first as well, since a sealer may hold the lock for years.
+        if Self::inspect(&path, &access.registry).is_ok_and(|info| info.has_chain) {
+            return Err(Error::KeyHasChain);
+        }
+        match Self::open_for_chain(path.as_ref(), access)? {
+            (file, None) => Ok(file),
+            (_, Some(_)) => Err(Error::KeyHasChain),
+        }
+    }
+
+    /// Also gives the state of the key's chain, if it has one.
+    pub(crate) fn open_for_chain(path: &Path, access: &Access) -> Result<(Self, Option<Vec<u8>>)> {
+        let key_file = DiskFile::open(path, true)?;
         key_file.lock(access.fail_if_busy)?;
         let open_wrap_file = |header: &Header| {
             let path = access.wrap_file.as_deref().ok_or(Error::WrapFileNeeded)?;
@@ -76,9 +91,19 @@ impl KeyFile {
             wrap_file.lock(access.fail_if_busy)?;
             Ok(wrap_file)
         };
-        let load = |saved: &[u8]| SigningKey::load(saved, &access.registry);
-        let (slots, key) = Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), load)?;
-        Ok(Self::new(key, slots, access))
+        let load = |saved: &[u8], chain: Option<&[u8]>| {
+            Ok((SigningKey::load(saved, &access.registry)?, chain.map(<[u8]>::to_vec)))
+        };
+        let (slots, (key, chain)) =
+            Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), load)?;
+        Ok((Self::new(key, slots, access), chain))
+    }
+
+    /// Moves to the next period, and saves the key and its chain's state in one slot.
+    pub(crate) fn evolve_with_chain(&mut self, chain: &[u8]) -> Result<()> {
+        self.check_usable()?;
+        self.key.evolve()?;
+        self.save(Some(chain))
     }
 
     /// Reads the public part of a key file. Writes nothing, and does not wait for the lock.
@@ -99,6 +124,7 @@ impl KeyFile {
                         period: live.period,
                         has_passphrase: header.kdf.is_some(),
                         has_wrap_file: header.has_wrap_file,
+                        has_chain: live.has_chain,
                         interrupted: at_rest && has_leftovers(&live, image.expose()),
                     });
                 }
@@ -195,7 +221,11 @@ impl KeyFile {
         if self.key.period() == self.saved_period {
             return self.slots.repeat_wipe();
         }
-        self.slots.replace(&self.key)?;
+        self.save(None)
+    }
+
+    fn save(&mut self, chain: Option<&[u8]>) -> Result<()> {
+        self.slots.replace(&self.key, chain)?;
         self.saved_period = self.key.period();
         Ok(())
     }

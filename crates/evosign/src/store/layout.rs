@@ -35,6 +35,8 @@ pub(super) struct Slot {
     pub(super) generation: u64,
     pub(super) period: u64,
     pub(super) body: Range<usize>,
+    /// The key seals a log, and the body also holds the state of its chain.
+    pub(super) has_chain: bool,
 }
 
 impl Header {
@@ -99,14 +101,19 @@ impl Slot {
 
     /// The slot of the first save.
     pub(super) fn first(period: u64, len: usize) -> Self {
-        Self { generation: 0, period, body: BODIES..BODIES + len }
+        Self { generation: 0, period, body: BODIES..BODIES + len, has_chain: false }
     }
 
     /// The slot of the save after this one: before this body if it fits there, or else behind it.
-    pub(super) fn next(&self, period: u64, len: usize) -> Self {
+    pub(super) fn next(&self, period: u64, len: usize, has_chain: bool) -> Self {
         let fits_before = BODIES + len <= self.body.start;
         let start = if fits_before { BODIES } else { self.body.end.next_multiple_of(BLOCK) };
-        Self { generation: self.generation.wrapping_add(1), period, body: start..start + len }
+        Self {
+            generation: self.generation.wrapping_add(1),
+            period,
+            body: start..start + len,
+            has_chain,
+        }
     }
 
     /// The block that holds the head. It starts with the cell, in either file.
@@ -129,8 +136,10 @@ impl Slot {
 
     pub(super) fn head(&self, header: &Header, cell: &[u8], body: &[u8]) -> Secret {
         let mut head = Secret::copy_of(cell);
-        let fields = [self.generation, self.period, self.body.start as u64, self.body.len() as u64];
+        let fields = [self.generation, self.period, self.body.start as u64];
         fields.into_iter().for_each(|field| head.put_u64(field));
+        head.put_u32(self.has_chain.into());
+        head.put_u32(self.body.len() as u32);
         let checksum =
             scrubbed(64 << 10, || Tag::CHECKSUM.hash(&[&header.checksum, head.expose(), body]));
         head.put(&checksum);
@@ -142,9 +151,9 @@ impl Slot {
         let mut reader = Reader::new(WHAT, block);
         let cell = reader.take(CELL_LEN).ok()?;
         let (generation, period) = (reader.u64().ok()?, reader.u64().ok()?);
-        let mut size = || usize::try_from(reader.u64().ok()?).ok();
-        let (start, len) = (size()?, size()?);
-        let slot = Self { generation, period, body: start..start.checked_add(len)? };
+        let start = usize::try_from(reader.u64().ok()?).ok()?;
+        let (has_chain, len) = (reader.u32().ok()? == 1, reader.u32().ok()? as usize);
+        let slot = Self { generation, period, body: start..start.checked_add(len)?, has_chain };
         let head = slot.head(header, cell, image.get(slot.body.clone())?);
         let in_place = generation % 2 == parity && start >= BODIES;
         (in_place && block.starts_with(head.expose())).then_some(slot)

@@ -11,6 +11,7 @@ use super::Passphrase;
 use super::cipher::{CELL_LEN, Kdf, MasterKey};
 use super::disk::{Disk, MAX_FILE_LEN};
 use super::layout::{Header, Slot};
+use crate::codec::{Reader, Writer};
 use crate::{Error, Result, SigningKey};
 
 pub(super) struct Slots<D> {
@@ -49,7 +50,7 @@ impl<D: Disk> Slots<D> {
         key_file: D,
         open_wrap_file: impl FnOnce(&Header) -> Result<D>,
         passphrase: Option<&Passphrase>,
-        load: impl FnOnce(&[u8]) -> Result<T>,
+        load: impl FnOnce(&[u8], Option<&[u8]>) -> Result<T>,
     ) -> Result<(Self, T)> {
         let image = key_file.read()?;
         let image = image.expose();
@@ -70,7 +71,10 @@ impl<D: Disk> Slots<D> {
         let cell = cells.get(live.cell()).ok_or_else(undecryptable)?;
         let body = &image[live.body.clone()];
         let context = header.context(live.generation, live.period);
-        let loaded = load(master.open(&context, cell, body).ok_or_else(undecryptable)?.expose())?;
+        let plaintext = master.open(&context, cell, body).ok_or_else(undecryptable)?;
+        let mut reader = Reader::new("key file", plaintext.expose());
+        let chain = live.has_chain.then(|| reader.sized()).transpose()?;
+        let loaded = load(reader.take(reader.remaining())?, chain)?;
 
         let interrupted = has_leftovers(&live, image) || !is_blank(cells, live.other_head_block());
         let mut slots = Self { key_file, wrap_file, header, master, live };
@@ -84,10 +88,13 @@ impl<D: Disk> Slots<D> {
     }
 
     /// After an error the files still hold one of the two states, but this value is spent.
-    pub(super) fn replace(&mut self, key: &SigningKey) -> Result<()> {
+    pub(super) fn replace(&mut self, key: &SigningKey, chain: Option<&[u8]>) -> Result<()> {
         let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
-        let (cell, body) = self.master.seal(&context, key.save()?)?;
-        let next = self.live.next(key.period(), body.expose().len());
+        let mut plaintext = Secret::zeroed(0);
+        chain.inspect(|chain| plaintext.put_sized(chain));
+        plaintext.put(key.save()?.expose());
+        let (cell, body) = self.master.seal(&context, plaintext)?;
+        let next = self.live.next(key.period(), body.expose().len(), chain.is_some());
         let old = std::mem::replace(&mut self.live, next);
         self.write_live(cell.expose(), body.expose())?;
         self.wipe([old.head_block(), old.body])

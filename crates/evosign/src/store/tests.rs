@@ -98,14 +98,14 @@ impl Machine {
 
     fn open(&self) -> Result<(Slots<FakeDisk>, SigningKey)> {
         let [key_file, wrap_file] = self.0.clone();
-        let load = |saved: &[u8]| SigningKey::load(saved, &Registry::new());
+        let load = |saved: &[u8], _: Option<&[u8]>| SigningKey::load(saved, &Registry::new());
         Slots::open(key_file, |_| Ok(wrap_file), None, load)
     }
 
     fn evolve(&self) -> Result<()> {
         let (mut slots, mut key) = self.open()?;
         key.evolve()?;
-        slots.replace(&key)
+        slots.replace(&key, None)
     }
 
     /// Every way in which the writes since the last sync can land: not at all, half, or whole.

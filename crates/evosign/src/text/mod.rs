@@ -1,10 +1,12 @@
 //! Text as people type it, and text made safe to show them.
 
+mod armor;
 mod decode;
 mod time;
 
 use std::fmt::Write;
 
+pub(crate) use armor::Armor;
 pub(crate) use decode::{decode, without_blanks};
 pub use time::{parse_duration, parse_time};
 

@@ -1,0 +1,99 @@
+//! `evosign log checkpoint`, `status` and `prune`, which need only the folder of seals.
+
+use std::time::Duration;
+
+use evosign::Timestamp;
+use evosign::log::{self, Checkpoint};
+use evosign::text::{parse_duration, parse_time};
+
+use super::SealsArg;
+use crate::failure::{Failure, Result, Status};
+use crate::output;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub(crate) struct MakeCheckpoint {
+    #[command(flatten)]
+    folder: SealsArg,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ShowStatus {
+    #[command(flatten)]
+    folder: SealsArg,
+
+    /// Also exit 3 if the newest seal is older than this
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    max_age: Option<Duration>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Prune {
+    #[command(flatten)]
+    folder: SealsArg,
+
+    /// Prune the seals dated before this time, in UTC unless an offset is given
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    before: Timestamp,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl MakeCheckpoint {
+    pub(crate) fn run(self) -> Result<()> {
+        let last = log::last_seal(&self.folder.seals)?;
+        let last =
+            last.ok_or_else(|| Failure::new("it holds no seal").concerning(&self.folder.seals))?;
+        output::print(last.checkpoint.to_string())
+    }
+}
+
+impl ShowStatus {
+    pub(crate) fn run(self) -> Result<Status> {
+        let (now, last) = (Timestamp::now(), log::last_seal(&self.folder.seals)?);
+        let age = last.map(|last| {
+            now.duration_since(last.checkpoint.time()).try_into().unwrap_or(Duration::ZERO)
+        });
+        let status = match last {
+            None => "empty",
+            Some(last) if last.is_in_future(now) => "future",
+            Some(last) if last.is_overdue(now) => "overdue",
+            Some(_) if self.max_age.is_some_and(|most| age > Some(most)) => "stale",
+            Some(_) => "ok",
+        };
+        let mut report = Report::default();
+        report.text("status", status);
+        if let Some((last, age)) = last.zip(age) {
+            report
+                .checkpoint(&last.checkpoint)
+                .text("due", last.due)
+                .number("age_seconds", age.as_secs());
+        }
+        report.print(self.json)?;
+        Ok(if status == "ok" { Status::Done } else { Status::Incomplete })
+    }
+}
+
+impl Prune {
+    pub(crate) fn run(self) -> Result<()> {
+        let pruned = log::prune(&self.folder.seals, self.before)?;
+        let mut report = Report::default();
+        report
+            .title(format_args!("seals pruned before {}: {pruned}", self.before))
+            .field("pruned", pruned);
+        report.print(self.json)
+    }
+}
+
+impl Report {
+    pub(crate) fn checkpoint(&mut self, checkpoint: &Checkpoint) -> &mut Self {
+        self.text("fingerprint", checkpoint.fingerprint()).number("period", checkpoint.period());
+        self.text("time", checkpoint.time())
+    }
+}

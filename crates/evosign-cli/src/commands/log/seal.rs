@@ -1,0 +1,192 @@
+//! `evosign log seal` and `evosign log append`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use evosign::Error;
+use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
+use evosign::text::parse_duration;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::{LogsArgs, SealsArg, read_checkpoints};
+use crate::failure::{Failure, Result};
+use crate::open_key::KeyArgs;
+use crate::{input, meter, new_key, say};
+
+#[derive(clap::Args)]
+pub(crate) struct Seal {
+    #[command(flatten)]
+    chain: ChainArgs,
+
+    /// Keep sealing until SIGTERM or SIGINT
+    #[arg(long)]
+    follow: bool,
+
+    #[command(flatten)]
+    logs: LogsArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Append {
+    #[command(flatten)]
+    chain: ChainArgs,
+
+    /// The log, which is made if need be
+    #[arg(value_name = "LOG")]
+    log: PathBuf,
+}
+
+#[derive(clap::Args)]
+struct ChainArgs {
+    #[command(flatten)]
+    key: KeyArgs,
+
+    /// Make a default key first, if neither NAME.key nor NAME.pub exists
+    #[arg(long)]
+    create: bool,
+
+    #[command(flatten)]
+    folder: SealsArg,
+
+    /// While running, how often to seal new lines
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = parse_positive)]
+    interval: Duration,
+
+    /// While running, how often to seal when nothing is new
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_positive)]
+    heartbeat: Duration,
+
+    /// When the last seal promises the next [default: 1d; after a signal, the heartbeat]
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
+    next_within: Option<Duration>,
+
+    /// After a break-in: start this new key's chain as the successor of that checkpoint's
+    #[arg(long, value_name = "CHECKPOINT")]
+    continues: Option<PathBuf>,
+}
+
+impl Seal {
+    pub(crate) fn run(self) -> Result<()> {
+        let logs = self.logs.logs()?;
+        let stop = self.follow.then(stop_on_signals).transpose()?;
+        let check = logs.clone();
+        let mut sealer =
+            self.chain.open(logs, || if self.follow { Ok(()) } else { Ok(check.check()?) })?;
+        let mut monitor = Monitor::default();
+        let sealed = match stop {
+            Some(stop) => sealer.follow(&stop, |outcome| monitor.hear(outcome)),
+            None => meter::bytes(&sealer.progress().clone(), None, || sealer.seal()),
+        };
+        monitor.finish(&sealed.map_err(Failure::about(&self.chain.key.key))?)
+    }
+}
+
+impl Append {
+    pub(crate) fn run(self) -> Result<()> {
+        let stdin = PathBuf::from("-");
+        input::check_stdin_once(
+            self.chain.key.paths().chain(&self.chain.continues).chain([&self.log, &stdin]),
+        )?;
+        let (input, stop) = (input::open(&stdin)?, stop_on_signals()?);
+        crate::output::check_appendable(&self.log, self.chain.key.paths())?;
+        let mut sealer = self.chain.open(Logs::new([&self.log]), || Ok(()))?;
+        let mut monitor = Monitor::default();
+        let sealed = sealer.append(input, &stop, |outcome| monitor.hear(outcome));
+        monitor.finish(&sealed.map_err(Failure::about(&self.chain.key.key))?)
+    }
+}
+
+impl ChainArgs {
+    /// `check` has its say before a key is made, so that a mistake leaves nothing behind.
+    fn open(&self, logs: Logs, check: impl FnOnce() -> Result<()>) -> Result<Sealer> {
+        input::check_stdin_once(self.key.paths().chain(&self.continues))?;
+        let mut options = SealOptions::new().interval(self.interval).heartbeat(self.heartbeat);
+        options = self.next_within.into_iter().fold(options, SealOptions::next_within);
+        if let Some(path) = &self.continues {
+            options =
+                read_checkpoints(path)?.pop().into_iter().fold(options, SealOptions::continues);
+        }
+        let (key, seals) = (&self.key.key, &self.folder.seals);
+        if self.create && new_key::is_absent(key)? {
+            check()?;
+            if seals.exists() && log::last_seal(seals)?.is_some() {
+                let failure =
+                    Failure::new("it holds another key's seals, so --create makes no new key");
+                return Err(failure.concerning(seals).hint("give each key a folder of its own"));
+            }
+            new_key::create_default(&self.key)?;
+        }
+        let access = self.key.access().map_err(|failure| match key.exists() {
+            true => failure,
+            false => failure.hint("add --create to make a new key"),
+        })?;
+        Sealer::open(key, access, seals, logs, options).map_err(|error| match error {
+            Error::Busy => {
+                Failure::about(key)(error).hint("one sealer at a time: it takes any number of logs")
+            }
+            Error::OtherChain { .. } => Failure::about(seals)(error),
+            _ => Failure::about(key)(error),
+        })
+    }
+}
+
+/// Says each thing once, so that a sealer whose own messages are logged does not feed itself.
+#[derive(Default)]
+struct Monitor {
+    skipped: HashSet<PathBuf>,
+    failure: Option<String>,
+}
+
+impl Monitor {
+    fn hear(&mut self, outcome: std::result::Result<&Sealed, &Error>) {
+        let failure = outcome.err().map(Error::to_string);
+        match (&failure, &self.failure) {
+            (Some(now), before) if Some(now) != before.as_ref() => {
+                say::warning(format_args!("not sealed, and trying again: {now}"))
+            }
+            (None, Some(_)) => say::note("sealing again"),
+            _ => {}
+        }
+        self.failure = failure;
+        if let Ok(Sealed { skipped, failed, .. }) = outcome {
+            let left_out = || skipped.iter().chain(failed);
+            for file in left_out().filter(|file| !self.skipped.contains(&file.path)) {
+                say::note(format_args!("skipped {}: {}", file.path.display(), file.reason));
+            }
+            self.skipped = left_out().map(|file| file.path.clone()).collect();
+        }
+    }
+
+    fn finish(mut self, sealed: &Sealed) -> Result<()> {
+        self.hear(Ok(sealed));
+        if let Some((seal, due)) = sealed.checkpoint.zip(sealed.due) {
+            let (period, lines, files) = (seal.period(), sealed.lines, sealed.files);
+            say::note(format_args!(
+                "made seal {period} (new lines: {lines}, in files: {files}); the next is due by {due:.0}"
+            ));
+        }
+        let unfinished = |file: &log::Skipped| {
+            Failure::new("it is not sealed to its end").concerning(&file.path)
+        };
+        sealed.failed.first().map(unfinished).map_or(Ok(()), Err)
+    }
+}
+
+fn stop_on_signals() -> Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    let failed = Failure::io("handle", Path::new("signals"));
+    for signal in [SIGTERM, SIGINT] {
+        signal_hook::flag::register(signal, Arc::clone(&stop)).map_err(&failed)?;
+    }
+    // Rotation scripts send this to loggers. Rotations are noticed without it.
+    signal_hook::flag::register(SIGHUP, Arc::default()).map_err(&failed)?;
+    Ok(stop)
+}
+
+fn parse_positive(text: &str) -> std::result::Result<Duration, String> {
+    let duration = parse_duration(text).map_err(|error| error.to_string())?;
+    if duration.is_zero() { Err("it cannot be zero".to_owned()) } else { Ok(duration) }
+}

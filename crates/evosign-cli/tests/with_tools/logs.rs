@@ -1,0 +1,174 @@
+//! Sealed logs beside the programs and the accidents of a real host.
+
+use std::os::unix::net::UnixDatagram;
+use std::time::Duration;
+
+use crate::faults::at_every_call;
+use crate::sandbox::{EVOSIGN, Ran, Running, SEAL, Sandbox, VERIFY, numbered, wait_until};
+
+fn proven_lines(sandbox: &Sandbox, logs: &str) -> u64 {
+    let verdict = sandbox.ok(&format!("{VERIFY} {logs}")).json();
+    verdict["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| file["proven_lines"].as_u64().unwrap())
+        .sum()
+}
+
+/// A kill, an I/O error or a full disk at each write and sync of the first seal and of a later one.
+pub(crate) fn faults() {
+    for earlier_seals in [0, 2] {
+        let set_up = || {
+            let sandbox = Sandbox::new();
+            sandbox.ok("keygen -o log");
+            (0..earlier_seals).for_each(|_| drop(sandbox.ok(&format!("{SEAL} a"))));
+            sandbox.append("a", " line\nsecond line\n");
+            sandbox
+        };
+        at_every_call(set_up, &format!("{SEAL} a"), |sandbox, ran| {
+            let checkpoint = sandbox.run("log checkpoint --seals seals");
+            let anchor = if checkpoint.code == Some(0) { "--checkpoint kept" } else { "" };
+            sandbox.write("kept", checkpoint.stdout);
+            // A log whose own sync failed is rightly not sealed.
+            if !anchor.is_empty() && !ran.stderr.contains("skipped a") {
+                sandbox.ok(&format!("{VERIFY} a"));
+            }
+            let period = sandbox.period("log.key");
+            sandbox.append("a", "third line\n");
+            sandbox.ok(&format!("{SEAL} a"));
+            assert_eq!(sandbox.period("log.key"), period + 1);
+            assert!(sandbox.findings(&format!("{anchor} a"), 0).is_empty());
+        });
+    }
+}
+
+pub(crate) fn a_follower_outlasts_a_full_disk() {
+    for first_failure in 3..9 {
+        let sandbox = Sandbox::new();
+        sandbox.ok("keygen -o log");
+        let options = format!(
+            "-o trace -e inject=pwrite64:error=ENOSPC:when={first_failure}..{}",
+            first_failure + 3
+        );
+        let line = format!(
+            "{options} {EVOSIGN} log append -k log.key --seals seals --interval 10ms app.log"
+        );
+        let mut running = Running(
+            sandbox.command("strace", &line).stdin(std::process::Stdio::piped()).spawn().unwrap(),
+        );
+        for n in 1..=15 {
+            std::io::Write::write_all(
+                running.0.stdin.as_mut().unwrap(),
+                numbered(n..=n).as_bytes(),
+            )
+            .unwrap();
+            wait_until(|| sandbox.path("app.log").exists());
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        wait_until(|| sandbox.text("trace").matches("INJECTED").count() == 4);
+        assert!(running.0.wait().unwrap().success());
+        assert_eq!(proven_lines(&sandbox, "app.log"), 15);
+    }
+}
+
+pub(crate) fn a_clock_moved_by_years_and_corrected() {
+    for (shift, meanwhile) in [("+5y", "future"), ("-5y", "overdue")] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&format!("{SEAL} a"));
+        sandbox.append("a", "\nunder a wrong clock\n");
+        Ran::from(
+            sandbox
+                .command("faketime", &format!("-f {shift} {EVOSIGN} {SEAL} a"))
+                .output()
+                .unwrap(),
+        )
+        .expect(0, "");
+        assert_eq!(sandbox.findings("a", 3)[0], meanwhile);
+        sandbox.ok(&format!("{SEAL} b"));
+        let mut notes = sandbox.findings("a b", 0);
+        notes.sort();
+        assert_eq!(notes, ["clock-stepped", "sealer-off"]);
+        assert_eq!(sandbox.findings("--keep a=1d b", 1)[0], "lost 1 2");
+        assert_eq!(sandbox.findings("--keep a=0s b", 0)[2], "expired 1 2");
+    }
+}
+
+pub(crate) fn zstd_and_xz() {
+    for (program, extension) in [("zstd", "zst"), ("xz", "xz")] {
+        let sandbox = Sandbox::new();
+        sandbox.write("app.log", numbered(1..=3000));
+        sandbox.ok(&format!("{SEAL} app.log"));
+        sandbox.append("app.log", numbered(3001..=4000));
+        sandbox.shell(&format!("(head -n 9 app.log | {program}; tail -n +10 app.log | {program}) > app.log.1.{extension}; : > app.log"));
+        sandbox.ok(&format!("{SEAL} app.log"));
+        sandbox.shell(&format!(
+            "mv app.log.1.{extension} nameless; head -c -20 nameless > cut.{extension}"
+        ));
+        assert_eq!(proven_lines(&sandbox, "app.log nameless"), 4000);
+        sandbox.findings(&format!("app.log cut.{extension}"), 1);
+    }
+}
+
+/// rsyslog writes, logrotate rotates, a sealer follows and an auditor verifies, all at once.
+pub(crate) fn rsyslog_and_logrotate(how: &str, logs: &str) {
+    let sandbox = Sandbox::new();
+    let [folder, socket] = ["log", "socket"].map(|name| sandbox.path(name).display().to_string());
+    std::fs::create_dir(&folder).unwrap();
+    sandbox.write(
+        "rsyslog.conf",
+        format!("module(load=\"imuxsock\" SysSock.Name=\"{socket}\")\n*.* -{folder}/syslog\n"),
+    );
+    let options = format!("-n -f {} -i NONE", sandbox.path("rsyslog.conf").display());
+    let rsyslog = Running(sandbox.command("rsyslogd", &options).spawn().unwrap());
+    // Debian's rules for rsyslog's files, with its own rsyslog in place of the system's.
+    let rules = format!(
+        "rotate 4\nweekly\nmissingok\nnotifempty\ncompress\nsharedscripts\n{how}\npostrotate\nkill -HUP {}\nendscript",
+        rsyslog.0.id()
+    );
+    sandbox.write("logrotate.conf", format!("{folder}/syslog {{\n{rules}\n}}\n"));
+    wait_until(|| sandbox.path("socket").exists());
+    let sealer = sandbox.spawn(&format!("{SEAL} --follow --interval 20ms {logs}"));
+    wait_until(|| sandbox.run("log status --seals seals").code == Some(0));
+
+    let rounds = || {
+        for round in 0..6 {
+            std::thread::sleep(Duration::from_millis(150));
+            let rotate =
+                sandbox.command("logrotate", "--force --state state logrotate.conf").output();
+            Ran::from(rotate.unwrap()).expect(0, "");
+            sandbox.findings(if round < 4 { "log" } else { "--keep syslog=0s log" }, 0);
+        }
+    };
+    std::thread::scope(|scope| {
+        let (rotating, sender) = (scope.spawn(rounds), UnixDatagram::unbound().unwrap());
+        for n in (0..60_000).take_while(|_| !rotating.is_finished()) {
+            sender.send_to(format!("<13>test: message {n}").as_bytes(), &socket).unwrap();
+            std::thread::sleep(Duration::from_micros(500));
+        }
+    });
+    rsyslog.terminate();
+    sealer.terminate();
+    sandbox.shell("zcat -f log/* | wc -l > count");
+    let count: u64 = sandbox.text("count").trim().parse().unwrap();
+    assert!(count > 100 && proven_lines(&sandbox, "--keep syslog=0s log") >= count);
+    assert!(
+        sandbox
+            .findings("--keep syslog=0s log", 0)
+            .iter()
+            .all(|finding| finding.starts_with("expired"))
+    );
+    assert!(sandbox.findings("--keep syslog=1d log", 1)[0].starts_with("lost"));
+}
+
+pub(crate) fn real_logs() {
+    let sandbox = crate::real_files::with_data("logs");
+    sandbox.ok(&format!("{SEAL} --include *.log data"));
+    assert_eq!(proven_lines(&sandbox, "--include *.log data"), 12_000);
+    // This one repeats a third of its lines.
+    sandbox.shell("mkdir copy; cp data/*.log copy; chmod u+w copy/*; sed -i -e 700d -e '1500s/^/x/' copy/Windows_2k.log");
+    assert_eq!(sandbox.findings("copy", 1), ["removed 700 700", "altered 1500 1500"]);
+    sandbox.ok("log prove --seals seals --line 2000 data/Linux_2k.log -o proof");
+    let last = sandbox.text("data/Linux_2k.log").lines().last().unwrap().to_owned();
+    assert_eq!(sandbox.ok("log check --json -p log.pub proof").json()["line"], last);
+}

@@ -1,0 +1,123 @@
+//! From a chunk's bytes to its salted leaves, its root and its hints.
+//!
+//! The salts are AES-128-CTR of a random seed, so one salt tells nothing of another. A hint is a
+//! piece's length and the start of its leaf: enough to find damage, and never enough to prove.
+
+use aws_lc_rs::cipher::{AES_128, EncryptingKey, EncryptionContext, UnboundCipherKey};
+
+use super::entry::Chunk;
+use crate::hash::Hash;
+use crate::merkle;
+
+pub(in crate::log) const MAX_PIECES: usize = 1024;
+/// A longer line is spread over several chunks, so no line has to fit in memory.
+pub(in crate::log) const MAX_BYTES: usize = 1 << 20;
+pub(in crate::log) const SEED_LEN: usize = 16;
+pub(in crate::log) const HINT_LEN: usize = 5;
+
+pub(in crate::log) type Seed = [u8; SEED_LEN];
+pub(in crate::log) type Salt = [u8; 16];
+pub(in crate::log) type Hint = [u8; HINT_LEN];
+
+/// What is known of one sealed piece without its text.
+#[derive(Clone, Copy)]
+pub(in crate::log) struct Piece {
+    pub(in crate::log) line: u64,
+    salt: Salt,
+    hint: Hint,
+    /// Its length if it has no newline, or else 0.
+    open_len: u32,
+}
+
+/// The length of the next chunk in `bytes`, or `None` if more bytes could make it longer.
+pub(in crate::log) fn cut(bytes: &[u8], is_last: bool) -> Option<usize> {
+    let room = &bytes[..bytes.len().min(MAX_BYTES)];
+    // Counting newlines in bulk is several times faster than finding each.
+    let (mut len, mut lines) = (0, 0);
+    for block in room.chunks(8 << 10) {
+        let here = memchr::memchr_iter(b'\n', block).count();
+        if lines + here >= MAX_PIECES {
+            return memchr::memchr_iter(b'\n', block)
+                .nth(MAX_PIECES - lines - 1)
+                .map(|at| len + at + 1);
+        }
+        (len, lines) = (len + block.len(), lines + here);
+    }
+    match room.len() {
+        MAX_BYTES => Some(memchr::memrchr(b'\n', room).map_or(MAX_BYTES, |at| at + 1)),
+        len => (is_last && len > 0).then_some(len),
+    }
+}
+
+/// Cuts after each newline.
+pub(in crate::log) fn split(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
+    ends.map(move |end| &bytes[std::mem::replace(&mut start, end)..end])
+        .filter(|piece| !piece.is_empty())
+}
+
+pub(in crate::log) fn salts(seed: &Seed, count: usize) -> Vec<Salt> {
+    let mut salts = vec![[0; 16]; count];
+    let from_zero = EncryptionContext::Iv128([0; 16].into());
+    let key = UnboundCipherKey::new(&AES_128, seed).and_then(EncryptingKey::ctr);
+    let stream = key.and_then(|key| key.less_safe_encrypt(salts.as_flattened_mut(), from_zero));
+    stream.expect("AES-128-CTR takes any 16 bytes as its key");
+    salts
+}
+
+pub(in crate::log) fn leaves(seed: &Seed, pieces: &[&[u8]]) -> Vec<Hash> {
+    let (salts, mut leaves) = (salts(seed, pieces.len()), Vec::with_capacity(pieces.len()));
+    merkle::leaves(salts.iter().zip(pieces).map(|(salt, piece)| (&salt[..], *piece)), &mut leaves);
+    leaves
+}
+
+pub(in crate::log) fn hint(piece: &[u8], leaf: &Hash) -> Hint {
+    [piece.len() as u8, leaf[0], leaf[1], leaf[2], leaf[3]]
+}
+
+impl Chunk {
+    /// Whether `bytes` start with exactly what was sealed.
+    pub(in crate::log) fn matches(&self, seed: &Seed, bytes: &[u8]) -> bool {
+        let Some(bytes) = bytes.get(..self.len) else { return false };
+        let mut pieces = Vec::with_capacity(self.pieces + 1);
+        pieces.extend(split(bytes).take(self.pieces + 1));
+        pieces.len() == self.pieces && merkle::root(leaves(seed, &pieces)) == self.root
+    }
+
+    /// `details` are the chunk's seed and hints.
+    pub(in crate::log) fn pieces(&self, details: &[u8]) -> impl Iterator<Item = Piece> {
+        let hints = details[SEED_LEN..].as_chunks().0;
+        let (last, open_len) = (*self.lines().end(), self.open_len as u32);
+        let pieces = salts(seed_of(details), self.pieces).into_iter().zip(hints).zip(self.lines());
+        pieces.map(move |((salt, hint), line)| Piece {
+            line,
+            salt,
+            hint: *hint,
+            open_len: if line == last { open_len } else { 0 },
+        })
+    }
+}
+
+pub(in crate::log) fn seed_of(details: &[u8]) -> &Seed {
+    details.first_chunk().expect("details start with a seed")
+}
+
+impl Piece {
+    /// The piece's length and leaf, if `line` is or, for an open piece, starts with what the hint
+    /// describes.
+    pub(in crate::log) fn find(&self, line: &[u8]) -> Option<(usize, Hash)> {
+        let piece = if self.open_len == 0 { line } else { line.get(..self.open_len as usize)? };
+        if piece.is_empty() || piece.len() as u8 != self.hint[0] {
+            return None;
+        }
+        let leaf = merkle::leaf(&self.salt, piece);
+        (hint(piece, &leaf) == self.hint).then_some((piece.len(), leaf))
+    }
+}
+
+/// The first line of `bytes` with its newline, or as much of it as a piece can hold.
+pub(in crate::log) fn first_line(bytes: &[u8]) -> &[u8] {
+    let room = &bytes[..bytes.len().min(MAX_BYTES)];
+    memchr::memchr(b'\n', room).map_or(room, |at| &room[..=at])
+}

@@ -1,0 +1,157 @@
+//! The folder of seals: *segments* named by their first period, each of a bounded size.
+//!
+//! `N.seals` holds the records and is kept for good. `N.hints` holds their seeds and hints, and
+//! can be pruned. `N.index`, written when a segment is full, only says which lines to look for.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::record::{FRAME_LEN, Frame, Record};
+use crate::codec::{Reader, Writer};
+use crate::{Error, Fingerprint, Result};
+
+pub(crate) const SEALS_MAGIC: &[u8] = b"evosign log seals\0";
+pub(crate) const HINTS_MAGIC: &[u8] = b"evosign log hints\0";
+pub(super) const VERSION: u8 = 1;
+/// A segment is full at 1 MiB, and no record is larger than 4.
+const MAX_LEN: usize = 8 << 20;
+/// A sealer's proofs fill a segment long before they add up to this; a forger's need not.
+const MAX_PROOF_BYTES: usize = 96 << 20;
+
+/// The files of one segment.
+#[derive(Clone)]
+pub(in crate::log) struct Segment {
+    folder: PathBuf,
+    pub(in crate::log) first_period: u64,
+}
+
+/// A segment's records. Nothing here is verified.
+#[derive(Default)]
+pub(in crate::log) struct Contents {
+    /// The public key in binary form, unless the header is damaged.
+    pub(in crate::log) key: Option<Vec<u8>>,
+    pub(in crate::log) records: Vec<Record>,
+    /// The offsets at which bytes that are no record begin.
+    pub(in crate::log) damage: Vec<usize>,
+    /// Where the last record starts and ends, or twice where the first would start.
+    pub(in crate::log) last: std::ops::Range<usize>,
+    pub(in crate::log) len: usize,
+    /// It ends in the start of a record, as a crash or a write in progress leaves it.
+    pub(in crate::log) torn: bool,
+}
+
+/// The segments of a folder, in order.
+pub(in crate::log) fn list(folder: &Path) -> Result<Vec<Segment>> {
+    let failed = Error::io("list", folder);
+    let mut segments = Vec::new();
+    for entry in fs::read_dir(folder).map_err(&failed)? {
+        let name = entry.map_err(&failed)?.file_name();
+        let number = name.to_str().and_then(|name| name.strip_suffix(".seals")?.parse().ok());
+        let segment = number.map(|first_period| Segment::new(folder, first_period));
+        segments.extend(segment.filter(|segment| segment.seals().ends_with(&name)));
+    }
+    segments.sort_by_key(|segment| segment.first_period);
+    Ok(segments)
+}
+
+/// Keeps a sealer and a pruner from writing at once, until it is dropped.
+pub(in crate::log) fn lock(folder: &Path) -> Result<File> {
+    let locked = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+    locked.map_err(Error::io("lock", folder))
+}
+
+/// The start of a `.seals` file.
+pub(in crate::log) fn header(key: &[u8]) -> Vec<u8> {
+    let mut header = [SEALS_MAGIC, &[VERSION]].concat();
+    header.put_sized(key);
+    header
+}
+
+impl Segment {
+    pub(in crate::log) fn new(folder: &Path, first_period: u64) -> Self {
+        Self { folder: folder.to_owned(), first_period }
+    }
+
+    pub(in crate::log) fn seals(&self) -> PathBuf {
+        self.path("seals")
+    }
+
+    pub(in crate::log) fn hints(&self) -> PathBuf {
+        self.path("hints")
+    }
+
+    pub(in crate::log) fn index(&self) -> PathBuf {
+        self.path("index")
+    }
+
+    pub(in crate::log) fn read(&self) -> Result<Contents> {
+        let path = self.seals();
+        let mut bytes = Vec::new();
+        let read = open_regular(&path)
+            .and_then(|file| file.take(MAX_LEN as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(Error::io("read", &path))?;
+        Error::check_limit("bytes in a file of seals", bytes.len(), MAX_LEN)?;
+        Contents::parse(&bytes)
+    }
+
+    fn path(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{:020}.{extension}", self.first_period))
+    }
+}
+
+/// Opening a pipe that was planted under a file's name would block for ever.
+pub(in crate::log) fn open_regular(path: &Path) -> io::Result<File> {
+    if path.metadata()?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
+}
+
+impl Contents {
+    pub(in crate::log) fn fingerprint(&self) -> Option<Fingerprint> {
+        self.key.as_deref().map(Fingerprint::of_encoded)
+    }
+
+    /// Goes on past damage, at the next place that looks like a record.
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut contents = Self { len: bytes.len(), ..Self::default() };
+        if let Some(rest) = bytes.strip_prefix(SEALS_MAGIC) {
+            let mut reader = Reader::new("file of seals", rest);
+            match reader.version(VERSION).and_then(|()| reader.sized()) {
+                Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
+                key => contents.key = key.ok().map(<[u8]>::to_vec),
+            }
+        }
+        let mut at = contents.key.as_deref().map_or(0, |key| header(key).len());
+        contents.last = at..at;
+        let blank_from = bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+        let (mut in_damage, mut proof_bytes) = (false, 0);
+        while at < bytes.len() {
+            let frame = Frame::at(&bytes[at..]);
+            if let Frame::Whole(body) = frame
+                && let Ok(record) = Record::read(body, contents.records.last())
+            {
+                proof_bytes += record.signature.proof.len();
+                Error::check_limit(
+                    "bytes of proofs in a file of seals",
+                    proof_bytes,
+                    MAX_PROOF_BYTES,
+                )?;
+                contents.records.push(record);
+                contents.last = at..at + FRAME_LEN + body.len();
+                (at, in_damage) = (contents.last.end, false);
+            } else if !in_damage && (matches!(frame, Frame::Torn) || at >= blank_from) {
+                contents.torn = true;
+                break;
+            } else {
+                contents.damage.extend((!in_damage).then_some(at));
+                in_damage = true;
+                // Skipping a framed body whole keeps the search linear.
+                at += if let Frame::Whole(body) = frame { FRAME_LEN + body.len() } else { 1 };
+            }
+        }
+        Ok(contents)
+    }
+}

@@ -1,0 +1,132 @@
+//! Makes the proof of one line. It reads the segments that have such a line, and one chunk of the log.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::format::chunk::{self, SEED_LEN, Seed};
+use super::format::entry::{Chunk, Entry, FileId, FileName};
+use super::format::hints::Hints;
+use super::format::record::{Header, Record};
+use super::format::segment::{self, Segment};
+use super::logs::{absolute, unrotated};
+use super::proof::{LineProof, Part};
+use super::source::Source;
+use crate::merkle::Inclusion;
+use crate::{Error, Fingerprint, Result, Signature};
+
+/// A sealed chunk, of any file, that has a piece of the line with the wanted number.
+struct Lead {
+    key: Fingerprint,
+    chunk: Chunk,
+    /// `None` if it is pruned.
+    seed: Option<Seed>,
+    in_seal: Inclusion,
+    header: Header,
+    signature: Signature,
+}
+
+/// Proves line number `line`, from 1, of `log`, which may have been rotated or compressed. Needs no
+/// key. The line's chunk must be intact, and lie where it was sealed.
+pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Result<LineProof> {
+    let log = log.as_ref();
+    let open = || Source::open(log).map_err(Error::io("open", log));
+    open()?;
+    let mut files: HashMap<FileId, (Option<FileName>, Vec<Lead>)> = HashMap::new();
+    for segment in segment::list(seals.as_ref())?.iter().filter(|segment| may_hold(segment, line)) {
+        gather(segment, line, &mut files)?;
+    }
+
+    let path = absolute(log);
+    let is_own =
+        |name: &FileName| name.path == path || unrotated(&path).is_some_and(|log| log == name.path);
+    let mut files: Vec<_> =
+        files.into_values().filter_map(|(name, leads)| name.zip(Some(leads))).collect();
+    files.retain(|(_, leads)| {
+        leads
+            .first()
+            .is_some_and(|first| first.chunk.start.line < line || !first.chunk.start.mid_line)
+    });
+    files.sort_by_key(|(name, _)| Reverse((is_own(name), name.serial)));
+    for (file, leads) in &files {
+        let mut source = open()?;
+        if let Some(parts) = leads.iter().map(|lead| lead.part(&mut source, line)).collect() {
+            return Ok(LineProof { key: leads[0].key, file: file.clone(), parts });
+        }
+    }
+    let reason = match files.first() {
+        None => "no seal covers it",
+        Some((_, leads)) if leads.iter().any(|lead| lead.seed.is_none()) => {
+            "its seal has been pruned"
+        }
+        Some(_) => "the log does not match any seal of such a line",
+    };
+    Err(Error::Unprovable { line, reason })
+}
+
+/// A segment without a readable index is searched.
+fn may_hold(segment: &Segment, line: u64) -> bool {
+    let index = segment::open_regular(&segment.index())
+        .and_then(std::io::read_to_string)
+        .unwrap_or_default();
+    let holds = |span: &str| {
+        let (first, last) = span.split_once(' ')?;
+        Some((first.parse().ok()?..=last.parse().ok()?).contains(&line))
+    };
+    let spans = index.strip_prefix("evosign log index 1\n");
+    spans.is_none_or(|spans| spans.lines().any(|span| holds(span) != Some(false)))
+}
+
+fn gather(
+    segment: &Segment,
+    line: u64,
+    files: &mut HashMap<FileId, (Option<FileName>, Vec<Lead>)>,
+) -> Result<()> {
+    let contents = segment.read()?;
+    let Some(key) = contents.fingerprint() else { return Ok(()) };
+    let hints = Hints::open(segment)?;
+    for record @ Record { header, entries, signature } in &contents.records {
+        let mut offset = 0;
+        for (index, entry) in entries.iter().enumerate() {
+            match entry {
+                Entry::File(name) => files.entry(name.id()).or_default().0 = Some(name.clone()),
+                Entry::Chunk(chunk) if chunk.lines().contains(&line) => {
+                    let seed = hints.part(record.period(), offset..offset + SEED_LEN as u64)?;
+                    files.entry(chunk.file).or_default().1.push(Lead {
+                        key,
+                        chunk: *chunk,
+                        seed: seed.and_then(|seed| seed.try_into().ok()),
+                        in_seal: Inclusion::of(entries.iter().map(Entry::leaf).collect(), index),
+                        header: *header,
+                        signature: signature.clone(),
+                    });
+                }
+                _ => {}
+            }
+            offset += entry.chunk().map_or(0, Chunk::details_len) as u64;
+        }
+    }
+    Ok(())
+}
+
+impl Lead {
+    fn part(&self, source: &mut Source, line: u64) -> Option<Part> {
+        let (chunk, seed) = (self.chunk, self.seed.as_ref()?);
+        let is_there = source.seek(chunk.start.offset);
+        let bytes = source.peek(chunk.len);
+        if !is_there || !chunk.matches(seed, bytes) {
+            return None;
+        }
+        let pieces: Vec<_> = chunk::split(&bytes[..chunk.len]).collect();
+        let index = (line - chunk.start.line) as usize;
+        Some(Part {
+            piece: pieces[index].to_vec(),
+            salt: chunk::salts(seed, pieces.len())[index],
+            in_chunk: Inclusion::of(chunk::leaves(seed, &pieces), index),
+            chunk,
+            in_seal: self.in_seal.clone(),
+            header: self.header,
+            signature: self.signature.clone(),
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Drops the seeds and hints of old seals. The seals themselves stay, so the chain stays whole.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::path::Path;
+
+use evosign_sys::NewFile;
+use jiff::Timestamp;
+
+use super::format::hints::{self, Hints};
+use super::format::segment::{self, Segment};
+use super::status::CLOCK_SKEW;
+use crate::{Error, Result};
+
+/// Prunes the seals at the start of the chain that are dated before `before`, and returns how many
+/// had anything to drop. Their lines can never be verified again. A sealer may be running.
+pub fn prune(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
+    let folder = seals.as_ref();
+    let segments = segment::list(folder)?;
+    let first_kept = first_kept(&segments, before)?;
+    let mut pruned = 0;
+    for segment in segments.iter().filter(|segment| segment.first_period < first_kept) {
+        let _sealer_waits = segment::lock(folder)?;
+        pruned += prune_segment(segment, first_kept)?;
+    }
+    Ok(pruned)
+}
+
+fn first_kept(segments: &[Segment], before: Timestamp) -> Result<u64> {
+    let (now, mut first_kept) = (Timestamp::now(), 0);
+    for segment in segments {
+        for record in segment.read()?.records {
+            match record.header.time {
+                time if time < before => first_kept = record.period() + 1,
+                // A wrong clock must not hold up pruning for years. Later seals decide.
+                time if time.duration_since(now) > CLOCK_SKEW => {}
+                _ => return Ok(first_kept),
+            }
+        }
+    }
+    Ok(first_kept)
+}
+
+fn prune_segment(segment: &Segment, first_kept: u64) -> Result<u64> {
+    let (old, path) = (Hints::open(segment)?, segment.hints());
+    let (dropped, kept): (Vec<_>, Vec<_>) = old.periods().partition(|period| *period < first_kept);
+    let failed = Error::io("prune", &path);
+    if dropped.is_empty() {
+        return Ok(0);
+    } else if kept.is_empty() {
+        fs::remove_file(&path).map_err(failed)?;
+    } else {
+        let mut bytes = hints::header();
+        for period in kept {
+            bytes.extend(hints::framed(period, &old.details(period)?.unwrap_or_default()));
+        }
+        let about = path.metadata().map_err(&failed)?;
+        NewFile::replace(&path, about.mode(), &bytes).map_err(failed)?;
+        // Pruned by root, the file must stay the sealer's. Anyone else already owns it, or cannot.
+        chown(&path, Some(about.uid()), Some(about.gid())).ok();
+    }
+    Ok(dropped.len() as u64)
+}

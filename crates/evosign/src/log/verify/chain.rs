@@ -1,0 +1,384 @@
+//! Walks the seals once, a segment at a time, and files the chunks of those that can be trusted.
+//!
+//! Invariant: each seal counts only by its own signature. A later seal vouches for nothing, since
+//! it may be the thief's.
+
+use jiff::Timestamp;
+
+use super::Audit;
+use super::catalog::Catalog;
+use super::verdict::FindingKind::{self, *};
+use super::verdict::{Findings, Verdict};
+use crate::hash::Hash;
+use crate::key::Purpose;
+use crate::log::Checkpoint;
+use crate::log::format::entry::Entry;
+use crate::log::format::hints::Hints;
+use crate::log::format::record::{Header, Record, details_hash, seal_hash};
+use crate::log::format::segment::{self, Contents, Segment};
+use crate::log::status::CLOCK_SKEW;
+use crate::scheme::construction::Vouched;
+use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
+
+/// Seals that one core checks in a row, remembering the certificate that they share.
+const RUN: usize = 64;
+
+struct Walk<'a> {
+    audit: &'a Audit,
+    verdict: Verdict,
+    findings: Findings,
+    catalog: Catalog,
+    /// The checkpoints that no seal has settled yet, the latest first.
+    checkpoints: Vec<Checkpoint>,
+    /// The period that should come next, once a seal has been seen.
+    next: Option<u64>,
+    /// The last seal that verified.
+    last: Option<(u64, Hash, Header)>,
+    /// A seal is dated at the end of the archive or later.
+    reaches_until: bool,
+    /// The time of the earliest checkpoint that matched. Unlike a seal's, a thief cannot choose it.
+    first_anchor: Option<Timestamp>,
+    /// Seals made during a long audit are not read, so the next is overdue only as of its start.
+    audit_began: Timestamp,
+}
+
+pub(super) fn check(audit: &Audit, keys: &TrustedKeys) -> Result<(Verdict, Catalog)> {
+    let mut checkpoints = audit.checkpoints.clone();
+    checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.period));
+    let (verdict, findings, catalog) = Default::default();
+    let mut walk = Walk {
+        audit,
+        verdict,
+        findings,
+        catalog,
+        checkpoints,
+        next: None,
+        last: None,
+        reaches_until: false,
+        first_anchor: None,
+        audit_began: Timestamp::now(),
+    };
+    let mut chain_key: Option<&TrustedKey> = None;
+    for segment in segment::list(&audit.seals)? {
+        let contents = match segment.read() {
+            Err(error @ Error::NewerFormat { .. }) if walk.next.is_none() => return Err(error),
+            Err(error @ (Error::NewerFormat { .. } | Error::Limit { .. })) => {
+                walk.findings.of_file(SealDamaged, &segment.seals(), None, error.to_string());
+                continue;
+            }
+            contents => contents?,
+        };
+        audit.progress.add(contents.len as u64);
+        let claimed = contents.fingerprint();
+        if chain_key.is_none()
+            && let Some(trusted) = claimed.and_then(|key| keys.find(key).ok())
+        {
+            walk.begin(trusted)?;
+            chain_key = Some(trusted);
+        }
+        let name = segment.seals();
+        match (claimed, chain_key) {
+            (Some(claimed), Some(trusted)) if claimed == trusted.key().fingerprint() => {
+                walk.segment(trusted, &segment, contents)?
+            }
+            (Some(claimed), _) => walk.findings.of_file(
+                OtherChain,
+                &name,
+                None,
+                format!(
+                    "these seals claim key {claimed}, which is not the trusted key of this chain"
+                ),
+            ),
+            (None, trusted) => {
+                walk.findings.of_file(SealDamaged, &name, None, "its header is damaged");
+                walk.segment(trusted.unwrap_or(&keys.keys()[0]), &segment, contents)?;
+            }
+        }
+    }
+    walk.finish()
+}
+
+impl Walk<'_> {
+    fn begin(&mut self, trusted: &TrustedKey) -> Result<()> {
+        let mut trusted = trusted.clone();
+        if let Some(theft @ Theft::Period(_)) = self.audit.theft {
+            trusted.record_theft(theft)?;
+        }
+        self.verdict.stolen_at = trusted.stolen_at();
+        self.verdict.fingerprint = Some(trusted.key().fingerprint());
+        Ok(())
+    }
+
+    fn segment(
+        &mut self,
+        trusted: &TrustedKey,
+        segment: &Segment,
+        contents: Contents,
+    ) -> Result<()> {
+        if self.verdict.fingerprint.is_none() {
+            self.begin(trusted)?;
+        }
+        for offset in &contents.damage {
+            self.findings.of_file(
+                SealDamaged,
+                &segment.seals(),
+                None,
+                format!("the bytes from offset {offset} are no seal"),
+            );
+        }
+        let key = trusted.key();
+        let runs: Vec<_> = contents.records.chunks(RUN).collect();
+        let hashes = cores::map(&runs, |run| {
+            let mut vouched = Vouched::default();
+            let verified = |record: &Record| {
+                let content = record.content();
+                let checked =
+                    key.check_in_sequence(Purpose::Log, &content, &record.signature, &mut vouched);
+                checked.ok().map(|()| seal_hash(key.fingerprint(), record.period(), &content))
+            };
+            run.iter().map(verified).collect::<Vec<_>>()
+        });
+        let hints = Hints::open(segment)?;
+        for (record, hash) in contents.records.iter().zip(hashes.into_iter().flatten()) {
+            let Some(hash) = hash else {
+                self.flag(
+                    SealDamaged,
+                    format_args!("the seal that claims period {} does not verify", record.period()),
+                );
+                self.next = self.next.map(|next| next + u64::from(next == record.period()));
+                continue;
+            };
+            if self.link(record, hash) && self.is_trusted(record) {
+                self.file(record, hints.details(record.period())?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fits a verified seal to those before it. Says whether it moves the chain on.
+    fn link(&mut self, record: &Record, hash: Hash) -> bool {
+        let (period, header) = (record.period(), record.header);
+        match self.next {
+            Some(next) if period < next => {
+                self.flag(
+                    SealsReordered,
+                    format_args!("seal {period} stands after seal {}", next - 1),
+                );
+                return false;
+            }
+            Some(next) if period > next => {
+                self.flag(SealsMissing, format_args!("{} missing", seals(next, period - 1)))
+            }
+            _ => {}
+        }
+        if let Some((_, previous, before)) = self.last.filter(|(last, ..)| last + 1 == period) {
+            if header.previous != previous {
+                self.flag(
+                    OtherChain,
+                    format_args!(
+                        "seal {period} follows another seal {} than the one here",
+                        period - 1
+                    ),
+                );
+            } else if header.time < before.time {
+                self.flag(
+                    ClockStepped,
+                    format_args!(
+                        "the clock went back from {} to {} at seal {period}",
+                        before.time, header.time
+                    ),
+                );
+            } else if header.time > before.due {
+                let (from, to) = (before.time, header.time);
+                self.flag(
+                    SealerOff,
+                    format_args!(
+                        "no seal from {from} to {to}: the sealer was off, or the clock stepped"
+                    ),
+                );
+            }
+        }
+        self.check_checkpoints(record, hash);
+
+        let first = self.verdict.periods.as_ref().zip(self.verdict.times.as_ref());
+        let (first_period, first_time) = first
+            .map_or((period, header.time), |(periods, times)| (*periods.start(), *times.start()));
+        (self.verdict.periods, self.verdict.times) =
+            (Some(first_period..=period), Some(first_time..=header.time));
+        self.reaches_until |= self
+            .audit
+            .until
+            .is_some_and(|until| header.time >= until && !is_in_future(header.time));
+        (self.next, self.last, self.verdict.due) =
+            (Some(period + 1), Some((period, hash, header)), Some(header.due));
+        true
+    }
+
+    fn check_checkpoints(&mut self, record: &Record, hash: Hash) {
+        let period = record.period();
+        for entry in &record.entries {
+            let Entry::Continues(old) = entry else { continue };
+            if period > 0 || Some(old.key) == self.verdict.fingerprint {
+                self.flag(OtherChain, format_args!("seal {period} claims to continue a chain, which only the first seal of a new key can"));
+            } else {
+                self.flag(
+                    Continues,
+                    format_args!(
+                        "this chain continues that of key {} from its seal {} of {}",
+                        old.key, old.period, old.time
+                    ),
+                );
+                // The old chain's checkpoints are for an audit of the old chain.
+                self.checkpoints.retain(|checkpoint| {
+                    checkpoint.key != old.key
+                        || (checkpoint.period >= old.period && checkpoint != old)
+                });
+            }
+        }
+        let own = self.verdict.fingerprint;
+        while let Some(checkpoint) =
+            self.checkpoints.pop_if(|checkpoint| checkpoint.period <= period)
+        {
+            let sealed = match period - checkpoint.period {
+                0 => hash,
+                1 => record.header.previous,
+                _ if self.last.is_none() && Some(checkpoint.key) == own => {
+                    self.flag(
+                        Unanchored,
+                        format_args!(
+                            "the chain begins at seal {period}, after the checkpoint of seal {}",
+                            checkpoint.period
+                        ),
+                    );
+                    continue;
+                }
+                _ => [0; 32],
+            };
+            if sealed == checkpoint.seal && Some(checkpoint.key) == own {
+                self.verdict.anchored = Some(checkpoint.period);
+                self.first_anchor.get_or_insert(checkpoint.time);
+            } else {
+                self.mismatch(checkpoint, "this chain has another seal there");
+            }
+        }
+    }
+
+    fn is_trusted(&mut self, record: &Record) -> bool {
+        let (period, header) = (record.period(), record.header);
+        if let Some(Theft::Time(theft)) = self.audit.theft
+            && header.due >= theft
+        {
+            // The seal before was due earlier, so this one was made in time, unless it says not.
+            let end = period + u64::from(header.time < theft);
+            if self.verdict.stolen_at.is_none_or(|known| end < known) {
+                (self.verdict.stolen_at, self.verdict.assumes_sealer_ran) = (Some(end), true);
+            }
+        }
+        self.verdict.stolen_at.is_none_or(|stolen_at| period < stolen_at)
+    }
+
+    fn file(&mut self, record: &Record, details: Option<Vec<u8>>) -> Result<()> {
+        let is_sound =
+            details.as_ref().is_none_or(|details| details_hash(details) == record.header.details);
+        if !is_sound {
+            self.flag(
+                SealDamaged,
+                format_args!("the seeds and hints of seal {} are damaged", record.period()),
+            );
+        }
+        for misplaced in self.catalog.add(record, details.as_deref(), is_sound)? {
+            self.findings.of_file(
+                SealsReordered,
+                &misplaced,
+                None,
+                format!("seal {} does not append to this file", record.period()),
+            );
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<(Verdict, Catalog)> {
+        while let Some(checkpoint) = self.checkpoints.pop() {
+            self.mismatch(checkpoint, "the chain ends before it");
+        }
+        match (self.verdict.periods.clone(), self.last) {
+            (Some(periods), Some((last, _, header))) => {
+                self.check_start(*periods.start());
+                if let Some(stolen_at) =
+                    self.verdict.stolen_at.filter(|stolen_at| *stolen_at <= last)
+                {
+                    self.flag(
+                        PastTheft,
+                        format_args!("{} from after the theft: no proof", seals(stolen_at, last)),
+                    );
+                }
+                self.check_end(header);
+            }
+            _ => self.flag(Unanchored, format_args!("there is no seal that verifies")),
+        }
+        self.verdict.findings = self.findings.into_list();
+        Ok((self.verdict, self.catalog))
+    }
+
+    /// A checkpoint shows that the chain is the right one, not what its lost seals said.
+    fn check_start(&mut self, first: u64) {
+        let Some(gone) = first.checked_sub(1).map(|last| seals(0, last)) else { return };
+        match self.first_anchor {
+            None => self.flag(
+                Unanchored,
+                format_args!("{gone} gone, and no checkpoint vouches for the rest"),
+            ),
+            Some(time) if self.audit.has_all_expired(time) => {
+                self.flag(Expired, format_args!("{gone} gone, and older than every retention"))
+            }
+            Some(_) => self.flag(
+                Pruned,
+                format_args!("{gone} gone, so what was sealed then cannot be checked"),
+            ),
+        }
+    }
+
+    fn check_end(&mut self, Header { time, due, .. }: Header) {
+        match self.audit.until {
+            Some(until) if !self.reaches_until => self.flag(
+                Overdue,
+                format_args!("no seal is dated {until} or later; the last is of {time}"),
+            ),
+            None if self.audit_began > due => {
+                self.flag(Overdue, format_args!("the next seal was due at {due}: the sealer is off, or the newest seals were removed"));
+            }
+            _ => {}
+        }
+        if is_in_future(time) {
+            self.flag(
+                Future,
+                format_args!("the last seal is dated {time}, which has not come by this clock"),
+            );
+        }
+    }
+
+    fn mismatch(&mut self, checkpoint: Checkpoint, why: &str) {
+        let Checkpoint { key, period, time, .. } = checkpoint;
+        let why = if Some(key) == self.verdict.fingerprint {
+            why.to_owned()
+        } else {
+            format!("it is of key {key}")
+        };
+        self.flag(
+            CheckpointMismatch,
+            format_args!("the checkpoint of seal {period}, of {time}, is not in this chain: {why}"),
+        );
+    }
+
+    fn flag(&mut self, kind: FindingKind, message: std::fmt::Arguments) {
+        self.findings.of_chain(kind, message.to_string());
+    }
+}
+
+pub(super) fn is_in_future(time: Timestamp) -> bool {
+    time.duration_since(Timestamp::now()) > CLOCK_SKEW
+}
+
+fn seals(first: u64, last: u64) -> String {
+    if first == last { format!("seal {first} is") } else { format!("seals {first} to {last} are") }
+}

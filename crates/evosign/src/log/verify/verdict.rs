@@ -1,0 +1,220 @@
+//! What an audit found.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::Fingerprint;
+
+/// Findings of one kind beyond this many are counted, not listed.
+const MAX_FINDINGS: usize = 10_000;
+
+/// The outcome of an [`Audit`](super::Audit).
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The key of the chain, if it is a trusted one.
+    pub fingerprint: Option<Fingerprint>,
+    /// The first and the last period among the seals that verify.
+    pub periods: Option<RangeInclusive<u64>>,
+    /// The times that those two seals claim.
+    pub times: Option<RangeInclusive<Timestamp>>,
+    /// When the last seal promises the next.
+    pub due: Option<Timestamp>,
+    /// The latest period that a checkpoint vouches for.
+    pub anchored: Option<u64>,
+    /// The first period that is not trusted, because of a theft.
+    pub stolen_at: Option<u64>,
+    /// The theft was given as a time, so `stolen_at` holds only if the sealer was running then.
+    pub assumes_sealer_ran: bool,
+    /// The given files that seals were found for.
+    pub files: Vec<ProvenFile>,
+    /// Faults, gaps and notes, the gravest first.
+    pub findings: Vec<Finding>,
+}
+
+/// What is proven of one given file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ProvenFile {
+    /// The file as it was given.
+    pub file: PathBuf,
+    /// The path at which it was first sealed.
+    pub sealed_as: PathBuf,
+    /// How many lines were sealed.
+    pub sealed_lines: u64,
+    /// The lines whose chunks match, numbered as they were sealed.
+    pub proven: Vec<RangeInclusive<u64>>,
+    /// The times that the first and the last seal of those lines claim.
+    pub times: Option<RangeInclusive<Timestamp>>,
+}
+
+/// One fault, gap or note.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it is.
+    pub kind: FindingKind,
+    /// The file as it was given or, if it was not, as it was sealed.
+    pub file: Option<PathBuf>,
+    /// Numbered as they were sealed. Inserted lines start at the number of the line they displace.
+    pub lines: Option<RangeInclusive<u64>>,
+    /// The facts in words. Pass it through [`escape`](crate::text::escape) to show it.
+    pub message: String,
+}
+
+/// How a verdict or a finding weighs. Displayed in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    /// Everything sealed is there and unchanged.
+    Valid,
+    /// Nothing is wrong in what is there, but something could not be checked.
+    Incomplete,
+    /// Something was changed.
+    Invalid,
+}
+
+macro_rules! kinds {
+    ($($status:ident { $($(#[$doc:meta])* $kind:ident = $name:literal,)* })*) => {
+        /// The kinds of [`Finding`]. Displayed as a short name such as `seals-missing`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum FindingKind { $($($(#[$doc])* $kind,)*)* }
+
+        impl FindingKind {
+            /// The best that a verdict with such a finding can be.
+            pub fn status(self) -> Status {
+                match self { $($(Self::$kind)|* => Status::$status,)* }
+            }
+        }
+
+        impl fmt::Display for FindingKind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $($(Self::$kind => $name,)*)* })
+            }
+        }
+    };
+}
+
+kinds! {
+    Invalid {
+        /// Sealed lines were replaced.
+        Altered = "altered",
+        /// Lines were put between sealed ones.
+        Inserted = "inserted",
+        /// Sealed lines were taken out, or cut off.
+        Removed = "removed",
+        /// Sealed lines were moved.
+        Reordered = "reordered",
+        /// A sealed file is gone from a given path, and is in no other given file.
+        Missing = "missing",
+        /// A sealed file, or the means to check it, is gone before its retention ran out.
+        Lost = "lost",
+        /// A seal does not verify or cannot be read.
+        SealDamaged = "seal-damaged",
+        /// Seals are gone from the middle of the chain.
+        SealsMissing = "seals-missing",
+        /// A seal is out of order, or does not append to its file.
+        SealsReordered = "seals-reordered",
+        /// Seals belong to another key, or to another history of this one.
+        OtherChain = "other-chain",
+        /// The chain does not extend a checkpoint.
+        CheckpointMismatch = "checkpoint-mismatch",
+    }
+    Incomplete {
+        /// The next seal is overdue, or none is dated as late as the archive's end.
+        Overdue = "overdue",
+        /// The chain ends in the future.
+        Future = "future",
+        /// The chain reaches back neither to period 0 nor to a checkpoint.
+        Unanchored = "unanchored",
+        /// A sealed file was not given.
+        NotGiven = "not-given",
+        /// A given file is covered by no seal.
+        Unsealed = "unsealed",
+        /// Lines can no longer be checked, and no retention explains it.
+        Pruned = "pruned",
+        /// Seals lie past the theft.
+        PastTheft = "past-theft",
+    }
+    Valid {
+        /// Lines are newer than their file's last seal.
+        NewerLines = "newer-lines",
+        /// A file has a name that is neither the sealed one nor a rotation of it.
+        Moved = "moved",
+        /// A seal came later than promised.
+        SealerOff = "sealer-off",
+        /// A seal is dated before the one that it follows.
+        ClockStepped = "clock-stepped",
+        /// Lines were already there when the chain began, after a break-in.
+        SealedLate = "sealed-late",
+        /// The chain continues that of another key.
+        Continues = "continues",
+        /// A file or a span is gone, as its retention allows.
+        Expired = "expired",
+        /// A file in a given folder was left out.
+        Skipped = "skipped",
+    }
+}
+
+impl Verdict {
+    /// That of the gravest finding.
+    pub fn status(&self) -> Status {
+        self.findings.iter().map(|finding| finding.kind.status()).max().unwrap_or(Status::Valid)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Valid => "valid",
+            Self::Incomplete => "incomplete",
+            Self::Invalid => "invalid",
+        })
+    }
+}
+
+/// Collects findings in bounded memory.
+#[derive(Default)]
+pub(super) struct Findings {
+    listed: Vec<Finding>,
+    counts: std::collections::HashMap<FindingKind, usize>,
+}
+
+impl Findings {
+    pub(super) fn of_chain(&mut self, kind: FindingKind, message: String) {
+        self.push(Finding { kind, file: None, lines: None, message });
+    }
+
+    pub(super) fn of_file(
+        &mut self,
+        kind: FindingKind,
+        file: &Path,
+        lines: Option<RangeInclusive<u64>>,
+        message: impl Into<String>,
+    ) {
+        self.push(Finding { kind, file: Some(file.to_owned()), lines, message: message.into() });
+    }
+
+    pub(super) fn is_clean(&self) -> bool {
+        self.counts.keys().all(|kind| kind.status() == Status::Valid)
+    }
+
+    pub(super) fn into_list(mut self) -> Vec<Finding> {
+        for (kind, count) in self.counts.into_iter().filter(|(_, count)| *count > MAX_FINDINGS) {
+            let message = format!("and {} more like these", count - MAX_FINDINGS);
+            self.listed.push(Finding { kind, file: None, lines: None, message });
+        }
+        self.listed
+    }
+
+    fn push(&mut self, finding: Finding) {
+        let count = self.counts.entry(finding.kind).or_default();
+        *count += 1;
+        if *count <= MAX_FINDINGS {
+            self.listed.push(finding);
+        }
+    }
+}
