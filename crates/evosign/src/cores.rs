@@ -21,6 +21,24 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
     }
 }
 
+/// Feeds `items` to `consume` on this thread. If they `are_many`, the pool makes them meanwhile,
+/// a bounded number ahead.
+pub(crate) fn pipeline<T: Send>(
+    are_many: bool,
+    mut items: impl Iterator<Item = T> + Send,
+    consume: impl FnMut(T) -> crate::Result<()>,
+) -> crate::Result<()> {
+    // A worker that waited here could be the one that the items wait for.
+    if !are_many || rayon::current_thread_index().is_some() || !has_spare_cores() {
+        return items.try_for_each(consume);
+    }
+    let (sender, receiver) = std::sync::mpsc::sync_channel(16);
+    rayon::in_place_scope(|scope| {
+        scope.spawn(move |_| _ = items.try_for_each(|item| sender.send(item)));
+        receiver.into_iter().try_for_each(consume)
+    })
+}
+
 fn has_spare_cores() -> bool {
     // Left to start by itself, the pool panics when the system refuses a thread. The only error
     // without a cause is that it has started already.

@@ -20,11 +20,21 @@ pub(super) struct Source {
     /// For a plain file: its length when it was opened, so that a growing one still ends.
     limit: u64,
     buffer: Vec<u8>,
+    spare: Vec<u8>,
     ahead: std::ops::Range<usize>,
     offset: u64,
     ended: bool,
     /// Why the bytes ended early. What was read before it is still good.
     pub(super) error: Option<io::Error>,
+}
+
+/// Bytes that no longer borrow from their source.
+pub(super) struct Taken(Vec<u8>, std::ops::Range<usize>);
+
+impl Taken {
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.0[self.1.clone()]
+    }
 }
 
 impl Source {
@@ -45,6 +55,7 @@ impl Source {
             decoder,
             limit,
             buffer: Vec::new(),
+            spare: Vec::new(),
             ahead: 0..0,
             offset: 0,
             ended: false,
@@ -109,6 +120,22 @@ impl Source {
             }
             self.fill(256 << 10);
         }
+    }
+
+    /// Moves on by `len` bytes that have been peeked at, and hands them over with their buffer.
+    pub(super) fn take(&mut self, len: usize) -> Taken {
+        let (taken, rest) =
+            (self.ahead.start..self.ahead.start + len, self.ahead.start + len..self.ahead.end);
+        let buffer = std::mem::replace(&mut self.buffer, std::mem::take(&mut self.spare));
+        self.buffer.resize(self.buffer.len().max(rest.len()), 0);
+        self.buffer[..rest.len()].copy_from_slice(&buffer[rest.clone()]);
+        (self.ahead, self.offset) = (0..rest.len(), self.offset + len as u64);
+        Taken(buffer, taken)
+    }
+
+    /// Lets a buffer be used again.
+    pub(super) fn give_back(&mut self, taken: Taken) {
+        self.spare = taken.0;
     }
 
     /// Moves to `offset`, and says whether it got there.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature, Journal};
+use evosign::log::{Audit, Checkpoint, LineProof, Logs, SealOptions, Sealer, Status};
 use evosign::store::{Access, KeyFile, Passphrase};
 use evosign::{
     Error, KeyOptions, Progress, Registry, Signature, TrustedKeys, VerifyingKey, cardano, hazmat,
@@ -121,4 +122,41 @@ fn vectors_give_their_results() {
             assert_eq!(key.sign(&message).unwrap().to_bytes()[..45], bytes("signature")[..45]);
         }
     }
+}
+
+#[test]
+fn a_sealed_log_verifies_and_its_key_goes_on_sealing() {
+    let keys = TrustedKeys::parse(&read("log/log.pub"), &Registry::new()).unwrap();
+    let line =
+        LineProof::parse(&read("log/line.proof")).unwrap().verify(keys.keys()[0].key()).unwrap();
+    assert_eq!(
+        (&line.content().text[..], line.content().number, line.period()),
+        (&b"second\n"[..], 2, 1)
+    );
+
+    let folder = tempfile::tempdir().unwrap();
+    let here = |name: &str| folder.path().join(name);
+    fs::create_dir(here("seals")).unwrap();
+    let [seals, hints] =
+        ["seals", "hints"].map(|kind| format!("seals/00000000000000000000.{kind}"));
+    for name in ["log.key", "app.log", "app.log.1.gz", &seals, &hints] {
+        fs::write(here(name), read(&format!("log/{name}"))).unwrap();
+    }
+    let checkpoint = Checkpoint::parse_all(&read("log/checkpoint.txt")).unwrap()[0];
+    let logs = Logs::new(["app.log", "app.log.1.gz"].map(here));
+    let audit =
+        Audit::new(here("seals"), logs.clone()).checkpoint(checkpoint).until(checkpoint.time());
+    let proven = || {
+        let verdict = audit.verify(&keys).unwrap();
+        assert_eq!((verdict.status(), verdict.anchored), (Status::Valid, Some(0)));
+        verdict.files.into_iter().flat_map(|file| file.proven).collect::<Vec<_>>()
+    };
+    assert_eq!(proven(), [1..=3, 1..=1]);
+
+    fs::write(here("app.log"), "fourth\nfifth\n").unwrap();
+    let mut sealer =
+        Sealer::open(here("log.key"), Access::new(), here("seals"), logs, SealOptions::new())
+            .unwrap();
+    assert_eq!(sealer.seal().unwrap().lines, 1);
+    assert_eq!(proven(), [1..=3, 1..=2]);
 }

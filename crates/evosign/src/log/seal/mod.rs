@@ -1,5 +1,6 @@
 //! The sealer: finds what is new in the logs, and seals it.
 
+mod batches;
 mod chain;
 mod discover;
 mod follow;

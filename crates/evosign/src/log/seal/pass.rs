@@ -7,21 +7,18 @@ use evosign_sys::sync_folder_of;
 use jiff::Timestamp;
 
 use super::Sealed;
+use super::batches::{Batch, Batches, Hashed};
 use super::chain::Chain;
 use super::discover::{Ignored, Job, discover};
-use crate::hash::Hash;
-use crate::log::format::chunk::{self, SEED_LEN, Seed};
 use crate::log::format::entry::{Chunk, Entry};
 use crate::log::logs::Stamp;
 use crate::log::source::Source;
 use crate::log::{Logs, Skipped};
-use crate::{Error, Progress, Result, cores, merkle};
+use crate::{Progress, Result, cores};
 
 /// A backlog takes several seals, each of which has to fit in memory and in the key's slot.
-const FULL_DETAILS: usize = 2 << 20;
+const FULL_DETAILS: usize = 1 << 20;
 const FULL_ENTRIES: usize = 512;
-const BATCH_BYTES: usize = 2 << 20;
-const BATCH_CHUNKS: usize = 64;
 
 struct Pass<'a> {
     chain: &'a mut Chain,
@@ -29,15 +26,6 @@ struct Pass<'a> {
     entries: Vec<Entry>,
     details: Vec<u8>,
     sealed: Sealed,
-}
-
-/// A chunk that has no place in a file yet.
-struct Hashed {
-    len: usize,
-    pieces: usize,
-    open_len: usize,
-    root: Hash,
-    details: Vec<u8>,
 }
 
 /// Makes no seal if nothing is new, unless `always`.
@@ -82,31 +70,23 @@ impl Pass<'_> {
             other => return Ok(other.map(drop)),
         };
         // A file that has been rotated since it was listed is found again at the next look.
-        let Some(mut edges) = track.resume(&mut source) else { return Ok(Ok(())) };
-        loop {
-            let bytes = source.peek(BATCH_BYTES);
-            let hashed = hash_batch(bytes, bytes.len() < BATCH_BYTES)?;
-            let len = hashed.iter().map(|chunk| chunk.len).sum();
-            if len == 0 {
-                self.chain.state.tracks[job.track].settled =
-                    source.is_compressed() || !job.file.stamp.is_fresh();
-                return Ok(source.error.map_or(Ok(()), Err));
-            }
-            let before = edges.clone();
-            edges.extend(&bytes[..len]);
-            let start = source.offset();
-            source.skip(len as u64);
-            progress.add(len as u64);
-            if !before.still_hold(&source, start) || !edges.still_hold(&source, source.offset()) {
-                return Ok(Ok(()));
-            }
+        let Some(edges) = track.resume(&mut source) else { return Ok(Ok(())) };
+        let is_at_rest = source.is_compressed() || !job.file.stamp.is_fresh();
+        let mut batches = Batches::new(source, edges);
+        // The hashing goes on while a full seal waits for the disk.
+        cores::pipeline(batches.is_long(), &mut batches, |batch| {
+            let Batch { chunks, edges } = batch?;
             if self.details.len() >= FULL_DETAILS || self.entries.len() >= FULL_ENTRIES {
                 self.commit()?;
             }
-            self.add(job.track, hashed)?;
+            progress.add(chunks.iter().map(|chunk| chunk.len as u64).sum());
+            self.add(job.track, chunks)?;
             let track = &mut self.chain.state.tracks[job.track];
-            (track.head, track.tail) = edges.hashes();
-        }
+            (track.head, track.tail) = edges;
+            Ok(())
+        })?;
+        let track = &mut self.chain.state.tracks[job.track];
+        Ok(batches.finish().map(|is_whole| track.settled = is_whole && is_at_rest))
     }
 
     fn add(&mut self, track: usize, hashed: Vec<Hashed>) -> Result<()> {
@@ -163,24 +143,4 @@ fn open_durable(job: &Job, sealed: u64) -> io::Result<Option<Source>> {
         unless_unsupported(sync_folder_of(&job.file.path))?;
     }
     Ok(Some(source))
-}
-
-fn hash_batch(mut bytes: &[u8], is_last: bool) -> Result<Vec<Hashed>> {
-    let chunks = std::iter::from_fn(|| bytes.split_off(..chunk::cut(bytes, is_last)?));
-    let chunks: Vec<_> = chunks.take(BATCH_CHUNKS).collect();
-    let mut seeds = vec![[0; SEED_LEN]; chunks.len()];
-    getrandom::fill(seeds.as_flattened_mut()).map_err(|error| Error::base(error.to_string()))?;
-    let jobs: Vec<_> = chunks.into_iter().zip(seeds).collect();
-    Ok(cores::map(&jobs, |(bytes, seed)| hash_chunk(bytes, seed)))
-}
-
-fn hash_chunk(bytes: &[u8], seed: &Seed) -> Hashed {
-    let mut pieces = Vec::with_capacity(chunk::MAX_PIECES);
-    pieces.extend(chunk::split(bytes));
-    let leaves = chunk::leaves(seed, &pieces);
-    let mut details = Vec::with_capacity(SEED_LEN + chunk::HINT_LEN * pieces.len());
-    details.extend(seed);
-    pieces.iter().zip(&leaves).for_each(|(piece, leaf)| details.extend(chunk::hint(piece, leaf)));
-    let open_len = pieces.last().filter(|last| !last.ends_with(b"\n")).map_or(0, |last| last.len());
-    Hashed { len: bytes.len(), pieces: pieces.len(), open_len, root: merkle::root(leaves), details }
 }
