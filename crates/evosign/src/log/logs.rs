@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use evosign_sys::folder_of;
 use globset::{Glob, GlobMatcher};
 
-use super::source::COMPRESSED;
+use super::source::has_compressed_name;
 use super::{HINTS_MAGIC, SEALS_MAGIC};
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
 use crate::{Error, Result};
@@ -196,8 +196,7 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
 
 /// The log that `path` is a rotation of: `app.log` for `app.log.1` or `app.log-20270131.gz`.
 pub(super) fn unrotated(path: &Path) -> Option<PathBuf> {
-    let is_packed =
-        path.extension().is_some_and(|own| COMPRESSED.iter().any(|known| own == *known));
+    let is_packed = has_compressed_name(path);
     let plain = if is_packed { path.with_extension("") } else { path.to_owned() };
     let name = plain.file_name()?.as_bytes();
     let is_separator = |byte: &u8| b".-_".contains(byte);

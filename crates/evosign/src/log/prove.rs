@@ -73,7 +73,7 @@ fn may_hold(segment: &Segment, line: u64) -> bool {
         let (first, last) = span.split_once(' ')?;
         Some((first.parse().ok()?..=last.parse().ok()?).contains(&line))
     };
-    let spans = index.strip_prefix("evosign log index 1\n");
+    let spans = index.strip_prefix(segment::INDEX_HEADER);
     spans.is_none_or(|spans| spans.lines().any(|span| holds(span) != Some(false)))
 }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::format::hints::{self, Hints};
 use super::format::segment::{self, Segment};
-use super::status::CLOCK_SKEW;
+use super::status::is_in_future;
 use crate::{Error, Result};
 
 /// Prunes the seals at the start of the chain that are dated before `before`, and returns how many
@@ -27,13 +27,13 @@ pub fn prune(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
 }
 
 fn first_kept(segments: &[Segment], before: Timestamp) -> Result<u64> {
-    let (now, mut first_kept) = (Timestamp::now(), 0);
+    let mut first_kept = 0;
     for segment in segments {
         for record in segment.read()?.records {
             match record.header.time {
                 time if time < before => first_kept = record.period() + 1,
                 // A wrong clock must not hold up pruning for years. Later seals decide.
-                time if time.duration_since(now) > CLOCK_SKEW => {}
+                time if is_in_future(time) => {}
                 _ => return Ok(first_kept),
             }
         }

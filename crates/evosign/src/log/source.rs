@@ -12,7 +12,6 @@ use super::format::segment::open_regular;
 pub(super) const WINDOW: usize = 8 << 20;
 const PAGE: usize = 4096;
 const XZ_MEMORY: u64 = 256 << 20;
-pub(super) const COMPRESSED: [&str; 3] = ["gz", "zst", "xz"];
 
 pub(super) struct Source {
     file: File,
@@ -40,15 +39,14 @@ impl Taken {
 impl Source {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let file = open_regular(path)?;
-        let is_named_so =
-            path.extension().is_some_and(|own| COMPRESSED.iter().any(|known| own == *known));
+
         // A plain log may start with any bytes, so a magic number alone does not decide.
         let decodes = || {
             Ok::<_, io::Error>(
                 decoder(&file)?.is_some_and(|mut trial| trial.read(&mut [0; 64]).is_ok()),
             )
         };
-        let decoder = if is_named_so || decodes()? { decoder(&file)? } else { None };
+        let decoder = if has_compressed_name(path) || decodes()? { decoder(&file)? } else { None };
         let limit = if decoder.is_some() { u64::MAX } else { file.metadata()?.len() };
         Ok(Self {
             file,
@@ -169,6 +167,10 @@ impl Source {
             }
         }
     }
+}
+
+pub(super) fn has_compressed_name(path: &Path) -> bool {
+    path.extension().is_some_and(|own| ["gz", "zst", "xz"].iter().any(|known| own == *known))
 }
 
 /// A decoder for every member of the file, if it starts like gzip, Zstandard or xz.

@@ -9,7 +9,7 @@ use super::format::segment;
 use crate::{Error, Result};
 
 /// Clocks may differ by this much before a seal counts as dated in the future.
-pub(super) const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
+const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
 
 /// What the newest seal claims. No signature has been checked.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ impl LastSeal {
 
     /// Whether it is dated more than five minutes after `now`.
     pub fn is_in_future(&self, now: Timestamp) -> bool {
-        self.checkpoint.time.duration_since(now) > CLOCK_SKEW
+        is_ahead_of(self.checkpoint.time, now)
     }
 }
 
@@ -49,4 +49,13 @@ pub fn last_seal(seals: impl AsRef<Path>) -> Result<Option<LastSeal>> {
         return Ok(Some(LastSeal { checkpoint, due: record.header.due }));
     }
     Ok(None)
+}
+
+/// Whether a seal dated `time` lies in the future by this machine's clock.
+pub(super) fn is_in_future(time: Timestamp) -> bool {
+    is_ahead_of(time, Timestamp::now())
+}
+
+fn is_ahead_of(time: Timestamp, now: Timestamp) -> bool {
+    time.duration_since(now) > CLOCK_SKEW
 }

@@ -98,9 +98,13 @@ impl Suite {
 /// `len` bytes from the system's random generator.
 pub(crate) fn random_secret(len: usize) -> Result<Secret> {
     let mut secret = Secret::zeroed(len);
-    // AWS-LC's generator would first spend tens of milliseconds gathering entropy of its own.
-    getrandom::fill(secret.expose_mut()).map_err(|error| Error::base(error.to_string()))?;
+    fill_random(secret.expose_mut())?;
     Ok(secret)
+}
+
+pub(crate) fn fill_random(bytes: &mut [u8]) -> Result<()> {
+    // AWS-LC's generator would first spend tens of milliseconds gathering entropy of its own.
+    getrandom::fill(bytes).map_err(|error| Error::base(error.to_string()))
 }
 
 fn blake2b(first: &[u8], second: &[u8]) -> Hash {

@@ -13,6 +13,7 @@ use crate::{Error, Fingerprint, Result};
 
 pub(crate) const SEALS_MAGIC: &[u8] = b"evosign log seals\0";
 pub(crate) const HINTS_MAGIC: &[u8] = b"evosign log hints\0";
+pub(in crate::log) const INDEX_HEADER: &str = "evosign log index 1\n";
 pub(super) const VERSION: u8 = 1;
 /// A segment is full at 1 MiB, and no record is larger than 4.
 const MAX_LEN: usize = 8 << 20;

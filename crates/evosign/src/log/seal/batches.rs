@@ -6,7 +6,8 @@ use super::track::Edges;
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, SEED_LEN, Seed};
 use crate::log::source::{Source, Taken};
-use crate::{Error, Result, cores, merkle};
+use crate::scheme::seed::fill_random;
+use crate::{Result, cores, merkle};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_CHUNKS: usize = 64;
@@ -90,7 +91,7 @@ impl Iterator for Batches {
 
 fn hash_chunks(mut bytes: &[u8], lens: &[usize]) -> Result<Vec<Hashed>> {
     let mut seeds = vec![[0; SEED_LEN]; lens.len()];
-    getrandom::fill(seeds.as_flattened_mut()).map_err(|error| Error::base(error.to_string()))?;
+    fill_random(seeds.as_flattened_mut())?;
     let jobs: Vec<_> = lens.iter().filter_map(|len| bytes.split_off(..*len)).zip(seeds).collect();
     Ok(cores::map(&jobs, |(bytes, seed)| hash_chunk(bytes, seed)))
 }

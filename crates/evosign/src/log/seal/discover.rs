@@ -15,7 +15,7 @@ use super::state::State;
 use super::track::{EDGE, Edges, Track, edge_hash};
 use crate::log::format::entry::FileName;
 use crate::log::logs::{Listed, Listing, Stamp, unrotated};
-use crate::log::source::{COMPRESSED, Source};
+use crate::log::source::{Source, has_compressed_name};
 use crate::log::{Logs, Skipped};
 
 /// Files that have vanished are remembered in case they turn up again, but not without bound.
@@ -232,11 +232,7 @@ impl Matcher<'_> {
             return false;
         }
         // A compressor may still be writing, and its file must be whole before any of it counts.
-        let is_stub = file.stamp.len < 6
-            && file
-                .path
-                .extension()
-                .is_some_and(|own| COMPRESSED.iter().any(|known| own == *known));
+        let is_stub = file.stamp.len < 6 && has_compressed_name(&file.path);
         if source.is_compressed() {
             source.skip(u64::MAX);
         }

@@ -146,7 +146,7 @@ fn write_index(segment: &Segment) -> Result<()> {
         spans.entry(chunk.file).or_insert([chunk.start.line; 2])[1] = *chunk.lines().end();
     }
     let lines = spans.values().map(|[first, last]| format!("{first} {last}\n"));
-    let index: String = ["evosign log index 1\n".to_owned()].into_iter().chain(lines).collect();
+    let index: String = [segment::INDEX_HEADER.to_owned()].into_iter().chain(lines).collect();
     NewFile::replace(&segment.index(), MODE, index.as_bytes())
         .map_err(Error::io("write", &segment.index()))
 }

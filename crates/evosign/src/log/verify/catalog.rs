@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::chain::is_in_future;
 use crate::codec::{Reader, Writer};
 use crate::log::format::chunk::{self, Piece, Seed};
 use crate::log::format::entry::{Chunk, Entry, FileId, Position};
 use crate::log::format::record::Record;
+use crate::log::status::is_in_future;
 use crate::{Error, Result};
 
 const IN_MEMORY: usize = 6 << 20;

@@ -16,7 +16,7 @@ use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::record::{Header, Record, details_hash, seal_hash};
 use crate::log::format::segment::{self, Contents, Segment};
-use crate::log::status::CLOCK_SKEW;
+use crate::log::status::is_in_future;
 use crate::scheme::construction::Vouched;
 use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
 
@@ -373,10 +373,6 @@ impl Walk<'_> {
     fn flag(&mut self, kind: FindingKind, message: std::fmt::Arguments) {
         self.findings.of_chain(kind, message.to_string());
     }
-}
-
-pub(super) fn is_in_future(time: Timestamp) -> bool {
-    time.duration_since(Timestamp::now()) > CLOCK_SKEW
 }
 
 fn seals(first: u64, last: u64) -> String {

@@ -10,13 +10,13 @@ use jiff::Timestamp;
 
 use super::align::{Ahead, REACHES};
 use super::catalog::SealedChunk;
-use super::chain::is_in_future;
 use super::damage::{Damage, Spans};
 use super::verdict::FindingKind::{Altered, Inserted, Removed};
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, Piece};
 use crate::log::format::entry::Position;
 use crate::log::source::{Source, WINDOW};
+use crate::log::status::is_in_future;
 use crate::{Progress, Result, cores, merkle};
 
 const BATCH_BYTES: usize = 2 << 20;
