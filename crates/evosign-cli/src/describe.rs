@@ -53,6 +53,10 @@ pub(crate) fn key_warnings(key: &VerifyingKey, at: u64) -> Vec<String> {
     warnings
 }
 
+pub(crate) fn weakness(key: &VerifyingKey) -> Option<String> {
+    key.scheme().weakness().map(str::to_owned)
+}
+
 fn start_of(key: &VerifyingKey, period: u64) -> Option<String> {
     key.schedule()?.start_of(period).map(|time| time.to_string())
 }
@@ -65,7 +69,7 @@ impl Report {
         if let Ok(kes_key) = cardano::verification_key(key) {
             self.text("kes_key", hex::encode(kes_key));
         }
-        self.number("periods", periods);
+        self.number("periods", periods).warn(weakness(key));
         let (start, end) = (start_of(key, 0), start_of(key, periods));
         let every = key.schedule().map(|schedule| schedule.every().as_secs());
         if let (Some(start), Some(every)) = (&start, every) {

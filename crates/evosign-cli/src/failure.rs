@@ -10,6 +10,8 @@ use crate::say;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
+pub(crate) const WEAK_HINT: &str = "for old systems or for measurements, add --allow-weak";
+
 /// Of several outcomes the greatest counts, so a forgery is never hidden by a missing file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
@@ -118,6 +120,8 @@ fn next_step(error: &Error) -> Option<&'static str> {
         }
         Error::OtherChain { .. } => "give each key a folder of its own",
         Error::WrapFileNeeded => "give --wrap-file",
+        Error::Weak { .. } => WEAK_HINT,
+        Error::RestNeeded => "give --rest, or the whole file",
         _ => return None,
     })
 }

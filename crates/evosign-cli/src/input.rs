@@ -14,6 +14,9 @@ use crate::failure::{Failure, Result};
 /// For keys, signatures and the like. The largest signature takes 3 MiB as UTF-16.
 pub(crate) const SMALL_FILE_MIB: u64 = 16;
 
+/// For a message that has to be in memory.
+const MESSAGE_MIB: u64 = 1024;
+
 pub(crate) fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -35,6 +38,10 @@ pub(crate) fn open(path: &Path) -> Result<File> {
 /// Reads a key, a signature or a passphrase whole.
 pub(crate) fn read_small(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     read_within(path, SMALL_FILE_MIB)
+}
+
+pub(crate) fn read_message(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
+    read_within(path, MESSAGE_MIB)
 }
 
 pub(crate) fn read_within(path: &Path, mib: u64) -> Result<Zeroizing<Vec<u8>>> {

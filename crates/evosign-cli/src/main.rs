@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{evolve, inspect, kes, keygen, log, sign, verify};
+use commands::{evolve, inspect, kes, keygen, log, rsa, sign, verify};
 use failure::Status;
 
 /// Forward-secure signatures: what you signed stays valid after the key is stolen.
@@ -49,6 +49,9 @@ enum Command {
     /// Seal plain-text logs, and check them after a break-in
     #[command(subcommand)]
     Log(log::Log),
+    /// Work with plain RSA: PKCS#1 v1.5, X9.31 and ISO 9796-2
+    #[command(subcommand)]
+    Rsa(rsa::Rsa),
     /// Work with Cardano's KES keys and signatures
     #[command(subcommand)]
     Kes(kes::Kes),
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Evolve(command) => command.run().map(done),
         Command::Inspect(command) => command.run().map(done),
         Command::Log(command) => command.run(),
+        Command::Rsa(command) => command.run(),
         Command::Kes(command) => command.run(),
     };
     outcome.unwrap_or_else(|failure| failure.print()).into()

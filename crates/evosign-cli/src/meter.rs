@@ -21,6 +21,11 @@ pub(crate) fn base_keys<T>(progress: &Progress, total: Option<u64>, work: impl F
     Meter::new(progress, total, template, Some("base keys")).run(work)
 }
 
+/// Runs `work`, which searches for primes.
+pub(crate) fn primes<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+    Meter::new(progress, None, "finding primes {spinner} {human_pos} candidates", None).run(work)
+}
+
 /// Runs `work`, which hashes `total` bytes, if that is known.
 pub(crate) fn bytes<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
     let template = match total {

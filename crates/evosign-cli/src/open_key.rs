@@ -10,7 +10,7 @@ use evosign::text::escape;
 use evosign::{Error, Registry};
 use zeroize::Zeroizing;
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, WEAK_HINT};
 use crate::{input, meter, say};
 
 #[derive(clap::Args)]
@@ -38,6 +38,23 @@ pub(crate) struct Protection {
     passphrase_text: OnceCell<Zeroizing<Vec<u8>>>,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct AllowWeak {
+    /// Allow weak parameters, such as a modulus under 2048 bits or SHA-1
+    #[arg(long)]
+    pub(crate) allow_weak: bool,
+}
+
+impl AllowWeak {
+    /// Refuses to sign with a weak key, unless that is allowed.
+    pub(crate) fn check(&self, key: &KeyArgs, info: &KeyInfo) -> Result<()> {
+        match info.key.scheme().weakness().filter(|_| !self.allow_weak) {
+            Some(weakness) => Err(Failure::new(weakness).concerning(&key.key).hint(WEAK_HINT)),
+            None => Ok(()),
+        }
+    }
+}
+
 impl KeyArgs {
     /// The files that opening the key reads.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -59,11 +76,8 @@ impl KeyArgs {
     pub(crate) fn access(&self) -> Result<Access> {
         let info = self.inspect()?;
         let mut passphrase = self.protection.read_passphrase()?;
-        if info.has_passphrase && passphrase.is_none() && can_prompt() {
-            passphrase = Some(to_passphrase(&prompt(&format!(
-                "Passphrase for {}: ",
-                escape(self.key.as_os_str().as_encoded_bytes())
-            ))?)?);
+        if info.has_passphrase && passphrase.is_none() {
+            passphrase = prompt_for_passphrase(&self.key)?;
         }
         self.warn_of_exposure(&info);
         Ok(self.protection.access(passphrase))
@@ -93,10 +107,8 @@ impl KeyArgs {
         if self.protection.wrap_file.is_some() && !info.has_wrap_file {
             say::warning(format_args!("{key} has no wrap file; --wrap-file is not used"));
         }
-        let is_bare = !info.has_passphrase && !info.has_wrap_file;
-        if is_bare && self.key.metadata().is_ok_and(|about| about.permissions().mode() & 0o004 != 0)
-        {
-            say::warning(format_args!("every user can read {key}; run `chmod 600` on it"));
+        if !info.has_passphrase && !info.has_wrap_file {
+            warn_if_readable(&self.key);
         }
     }
 }
@@ -128,6 +140,23 @@ pub(crate) fn metered<T>(
     // Whatever is wrong with the period, the update itself will say.
     let cost = file.key().evolve_cost(period).ok();
     meter::base_keys(&file.key().progress().clone(), cost, || update(file))
+}
+
+pub(crate) fn warn_if_readable(key: &Path) {
+    if key.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o004 != 0)
+    {
+        say::warning(format_args!("every user can read {}; run `chmod 600` on it", key.display()));
+    }
+}
+
+pub(crate) fn read_passphrase(path: &Path) -> Result<Passphrase> {
+    Passphrase::from_text(&input::read_small(path)?).map_err(Failure::about(path))
+}
+
+/// Asks only on a terminal.
+pub(crate) fn prompt_for_passphrase(key: &Path) -> Result<Option<Passphrase>> {
+    let question = format!("Passphrase for {}: ", escape(key.as_os_str().as_encoded_bytes()));
+    can_prompt().then(|| to_passphrase(&prompt(&question)?)).transpose()
 }
 
 /// Asks twice for the passphrase of a new key.

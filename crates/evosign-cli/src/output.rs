@@ -94,7 +94,16 @@ impl Output {
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
-        matches!(self.target, Target::Stdout) && io::stdout().is_terminal()
+        self.is_stdout() && io::stdout().is_terminal()
+    }
+
+    pub(crate) fn is_stdout(&self) -> bool {
+        matches!(self.target, Target::Stdout)
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let same_file = self.real_path().is_some_and(|own| other.real_path() == Some(own));
+        same_file || self.is_stdout() && other.is_stdout()
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -14,6 +14,7 @@ pub(crate) struct Report {
     lines: Vec<(&'static str, String)>,
     fields: Map<String, Value>,
     warnings: Vec<String>,
+    on_stderr: bool,
 }
 
 impl Report {
@@ -60,13 +61,25 @@ impl Report {
         self
     }
 
+    /// For a command whose data goes to stdout.
+    pub(crate) fn leave_stdout(&mut self) {
+        self.on_stderr = true;
+    }
+
     pub(crate) fn fields(&self) -> Value {
         self.fields.clone().into()
     }
 
     /// Warnings go to stderr in either form, and into the JSON too.
     pub(crate) fn print(&self, json: bool) -> Result<()> {
-        let printed = output::print(if json { self.json() } else { self.plain() });
+        let text = if json { self.json() } else { self.plain() };
+        let printed = match self.on_stderr {
+            true => {
+                say::escaped(&text);
+                Ok(())
+            }
+            false => output::print(text),
+        };
         self.warnings.iter().for_each(say::warning);
         printed
     }

@@ -20,7 +20,11 @@ pub(crate) fn hint(message: impl Display) {
 }
 
 fn line(level: &str, message: impl Display) {
-    let line = format!("evosign: {level}{}\n", evosign::text::escape(message.to_string()));
+    escaped(&format!("evosign: {level}{}\n", evosign::text::escape(message.to_string())));
+}
+
+/// Whole lines that have been escaped already.
+pub(crate) fn escaped(lines: &str) {
     // With stderr gone there is nobody left to tell, and the exit status still speaks.
-    std::io::stderr().write_all(line.as_bytes()).ok();
+    std::io::stderr().write_all(lines.as_bytes()).ok();
 }

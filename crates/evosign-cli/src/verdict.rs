@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use evosign::text::parse_time;
 use evosign::{Theft, Timestamp, TrustedKey, Verified};
 
+use crate::describe;
 use crate::failure::{Failure, Result, Status};
 use crate::report::Report;
 
@@ -44,6 +45,7 @@ impl<'a> Verdict<'a> {
         self.report.text("fingerprint", trusted.key().fingerprint()).trust(trusted);
         self.report
             .field("scheme", trusted.key().scheme().as_str())
+            .warn(describe::weakness(trusted.key()))
             .warn(doubt_about_theft(trusted));
     }
 

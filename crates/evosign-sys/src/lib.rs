@@ -5,6 +5,7 @@
 #[cfg(not(unix))]
 compile_error!("evosign needs a Unix-like system");
 
+pub mod big;
 pub mod ed25519;
 mod new_file;
 mod pages;
@@ -13,6 +14,7 @@ mod process;
 mod scrub;
 mod secret;
 mod sha256;
+pub mod taint;
 
 pub use new_file::{NewFile, folder_of, sync_folder_of};
 pub use process::forbid_core_dumps;

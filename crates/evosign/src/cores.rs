@@ -21,6 +21,17 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
     }
 }
 
+/// Runs `work` once for each core.
+pub(crate) fn on_each(work: impl Fn() + Sync) {
+    if !has_spare_cores() {
+        return work();
+    }
+    rayon::in_place_scope(|scope| {
+        (1..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+}
+
 /// Feeds `items` to `consume` on this thread. If they `are_many`, the pool makes them meanwhile,
 /// a bounded number ahead.
 pub(crate) fn pipeline<T: Send>(

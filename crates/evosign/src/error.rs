@@ -144,6 +144,19 @@ pub enum Error {
     #[non_exhaustive]
     Unprovable { line: u64, reason: &'static str },
 
+    /// The parameters serve only old data and measurements, and were not allowed.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Weak { reason: String },
+
+    /// A signature failed its own check, and was withheld because it could reveal the key.
+    #[error("the signature came out wrong and was withheld: the key or the hardware is faulty")]
+    Fault,
+
+    /// An ISO 9796-2 signature holds only the start of its message, and the rest was not given.
+    #[error("the signature holds only the start of its message, and needs the rest")]
+    RestNeeded,
+
     /// Reading or writing failed.
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]
@@ -172,6 +185,10 @@ impl Error {
     /// For `map_err` on a file operation.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn check_strength(weakness: Option<String>, allow_weak: bool) -> Result<()> {
+        weakness.filter(|_| !allow_weak).map_or(Ok(()), |reason| Err(Self::Weak { reason }))
     }
 
     pub(crate) fn check_limit(what: &'static str, amount: usize, limit: usize) -> Result<()> {

@@ -39,6 +39,8 @@ tags! {
     SEAL_DETAILS = "seal-details",
     LOG_FILE = "log-file",
     LOG_EDGE = "log-edge",
+    RSA_KEY = "rsa-key",
+    DSA_KEY = "dsa-key",
 }
 
 impl Tag {

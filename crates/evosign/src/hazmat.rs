@@ -10,7 +10,7 @@ pub use evosign_sys::Secret;
 use crate::codec::Reader;
 use crate::plugin::BaseScheme;
 use crate::scheme::seed::Seed;
-use crate::{KeyOptions, Registry, Result, Scheme, SigningKey, base};
+use crate::{KeyOptions, Registry, Result, Scheme, SigningKey, rsa};
 
 /// Secret keys in Cardano's layout, which does not evolve with the key that it was taken from.
 pub mod cardano {
@@ -35,9 +35,16 @@ pub fn import_secret(secret: &[u8], registry: &Registry) -> Result<SigningKey> {
     SigningKey::load(secret, registry)
 }
 
-/// A built-in base scheme by name, to wrap or to test. It signs raw bytes and takes raw seeds.
-pub fn base_scheme(name: &str) -> Option<Arc<dyn BaseScheme>> {
-    base::built_in(name)
+/// Derives a plain RSA key from a seed of at least 16 bytes, the same at any number of threads and
+/// in every release. Two equal primes of whole bytes with the exponent 65537 are C2SP det-keygen's.
+pub fn rsa_key_from_seed(spec: &rsa::KeySpec, seed: &[u8]) -> Result<rsa::PrivateKey> {
+    rsa::PrivateKey::from_seed(spec, seed)
+}
+
+/// A built-in base scheme by its expression, to wrap or to test. It signs raw bytes and takes raw
+/// seeds.
+pub fn base_scheme(expression: &str) -> Option<Arc<dyn BaseScheme>> {
+    Registry::new().parse_base(expression).ok()
 }
 
 /// Turns off core dumps for the whole process, as the `evosign` command does.

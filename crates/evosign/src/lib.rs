@@ -27,6 +27,7 @@
 //! | read a public key file, with its record of thefts | [`TrustedKeys`] |
 //! | sign files as the command does | [`mod@file`] |
 //! | seal and audit logs | [`log`] |
+//! | make and check PKCS#1, X9.31 and ISO 9796-2 signatures | [`rsa`] |
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
 //!
@@ -36,6 +37,7 @@ pub mod cardano;
 pub mod file;
 pub mod hazmat;
 pub mod log;
+pub mod rsa;
 pub mod store;
 pub mod text;
 
@@ -45,8 +47,10 @@ mod compose;
 mod cores;
 mod error;
 mod hash;
+mod hmac_drbg;
 mod key;
 mod merkle;
+mod primes;
 mod progress;
 mod scheme;
 

@@ -6,7 +6,7 @@ use evosign::cardano::{self, OperationalCertificate};
 use evosign::file::{FileSignature, Kind};
 use evosign::log::Checkpoint;
 use evosign::store::KeyFile;
-use evosign::{KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat};
+use evosign::{Error, KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat, rsa};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -52,6 +52,13 @@ impl Inspect {
             Kind::OperationalCertificate => certificate(&bytes, &mut report),
             Kind::Checkpoint => Checkpoint::parse_all(&bytes)
                 .map(|mut all| _ = all.pop().map(|last| report.checkpoint(&last))),
+            Kind::RsaPrivateKey | Kind::RsaPublicKey => match rsa::PublicKey::parse(&bytes) {
+                Err(Error::PassphraseNeeded) => {
+                    report.line("protection", "passphrase").field("passphrase", true);
+                    Ok(())
+                }
+                key => key.map(|key| _ = report.rsa_key(&key).warn(key.weakness())),
+            },
             _ => Ok(()),
         }
         .map_err(Failure::about(path))?;

@@ -8,10 +8,13 @@ use evosign::{KeyOptions, Progress, Schedule, Scheme, SigningKey, Timestamp};
 use crate::failure::Result;
 use crate::meter;
 use crate::new_key::NewKeyArgs;
+use crate::open_key::AllowWeak;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Bases:          ed25519, ecdsa-p256, ecdsa-p384, ml-dsa-44, ml-dsa-65, ml-dsa-87
+Bases:          ed25519, ecdsa-p256, ecdsa-p384, ml-dsa-44, ml-dsa-65, ml-dsa-87,
+                rsa-2048, rsa-3072, rsa-4096, dsa-2048
+With options:   ecdsa-p256(rfc6979), rsa-4096(provable), rsa-6144(x931, sha512, primes(3))
 Constructions:  sum(A, B), isum(h, A), product(A, B), bmtree(h, A), mmm(l, A)
 Cardano KES:    cardano, cardano(depth), cardano-compact(depth)
 
@@ -32,6 +35,9 @@ pub(crate) struct Keygen {
     #[arg(long, value_name = "TIME", requires = "every", value_parser = parse_time)]
     start: Option<Timestamp>,
 
+    #[command(flatten)]
+    weak: AllowWeak,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -49,7 +55,7 @@ impl Keygen {
         let new = self.new.prepare()?;
 
         let progress = Progress::new();
-        let options = KeyOptions::new().progress(progress.clone());
+        let options = KeyOptions::new().progress(progress.clone()).allow_weak(self.weak.allow_weak);
         let options = schedule.into_iter().fold(options, KeyOptions::schedule);
         let generate = || SigningKey::generate_with(&scheme, &options);
         let file = new.store(meter::base_keys(&progress, Some(scheme.keygen_cost()), generate)?)?;

@@ -11,7 +11,7 @@ use evosign::{Error, Progress, SigningKey};
 
 use crate::failure::{Failure, Result, Status};
 use crate::new_key::{self, beside_key};
-use crate::open_key::{KeyArgs, metered};
+use crate::open_key::{AllowWeak, KeyArgs, metered};
 use crate::output::{Output, check_spares};
 use crate::{describe, input, meter, say};
 
@@ -47,6 +47,9 @@ pub(crate) struct Sign {
     /// Let a scheduled key catch up by more than 35 days and more than two periods
     #[arg(long)]
     confirm_jump: bool,
+
+    #[command(flatten)]
+    weak: AllowWeak,
 
     /// The files, all signed in one period; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
@@ -155,6 +158,7 @@ impl Sign {
             let failure = Failure::new("a Cardano key signs only raw bytes").concerning(path);
             return Err(failure.hint("use `evosign kes sign`"));
         }
+        self.weak.check(&self.key, &info)?;
         Ok(false)
     }
 

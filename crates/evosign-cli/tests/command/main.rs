@@ -4,6 +4,7 @@ mod docs;
 mod kes;
 mod keys;
 mod logs;
+mod rsa;
 mod sandbox;
 mod schedules;
 mod signing;

@@ -1,7 +1,9 @@
 //! Tests that need another program or outside data. Without it they are reported as ignored.
 
+mod bouncy_castle;
 mod faults;
 mod logs;
+mod openssl;
 mod real_files;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/sandbox.rs"]
@@ -19,7 +21,9 @@ fn main() {
     let data = std::env::var_os(real_files::DATA).is_some();
     let syslog = works("rsyslogd", &["-v"]) && works("logrotate", &["--version"]);
     let packers = works("zstd", &["--version"]) && works("xz", &["--version"]);
-    let tests: [(&str, bool, fn()); 15] = [
+    let has_openssl = works("openssl", &["version"]);
+    let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
+    let tests: [(&str, bool, fn()); 21] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -45,6 +49,12 @@ fn main() {
         ("logs::real_logs", data, logs::real_logs),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),
+        ("real_files::emv_certificates", data, real_files::emv_certificates),
+        ("openssl::signatures", has_openssl, openssl::signatures_go_both_ways),
+        ("openssl::key_files", has_openssl, openssl::every_key_file_is_read),
+        ("openssl::dsa", has_openssl, openssl::the_dsa_group_follows_from_its_seed),
+        ("openssl::other_keys", has_openssl, openssl::other_keys_are_named),
+        ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];
     let trials = tests.map(|(name, available, test)| {
         let run = move || {

@@ -1,4 +1,4 @@
-//! The `kes` commands on cardano-cli's own files and on real block headers.
+//! The command on cardano-cli's own files, real block headers and real EMV certificates.
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -80,5 +80,23 @@ pub(crate) fn block_headers() {
         assert_eq!(verdict["period"], header["relative_period"]);
         sandbox.refuses(&format!("{verify} --period {}", period + 1), 1, "not valid");
         sandbox.refuses(&format!("{verify} --period {period} --stolen-at {period}"), 1, "stolen");
+    }
+}
+
+pub(crate) fn emv_certificates() {
+    let file = with_data("rsa").read("data/emv_issuer_certificates.json");
+    let vectors: Value = serde_json::from_slice(&file).unwrap();
+    for vector in vectors.as_array().unwrap() {
+        let (sandbox, text) = (Sandbox::new(), |name: &str| vector[name].as_str().unwrap());
+        sandbox.write("certificate", text("issuer_certificate"));
+        sandbox.write(
+            "rest",
+            hex::decode([text("issuer_remainder"), text("issuer_exponent")].concat()).unwrap(),
+        );
+        let key = format!("--modulus {} --exponent {}", text("ca_n"), text("ca_e"));
+        let line =
+            format!("rsa verify {key} --padding iso9796 -s certificate --rest rest --recover out");
+        sandbox.run(&line).expect(0, "sha1 is a weak hash");
+        assert_eq!(hex::encode(sandbox.read("out")), text("message"));
     }
 }

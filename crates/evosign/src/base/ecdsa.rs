@@ -3,16 +3,21 @@
 //! Public keys are uncompressed points. Signatures are `r ‖ s` with the smaller of the two
 //! possible `s`, so that nobody can turn one valid signature into another.
 
+use std::sync::Arc;
+
+use aws_lc_rs::hmac;
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{
     self as aws, EcdsaKeyPair, EcdsaSigningAlgorithm, EcdsaVerificationAlgorithm, KeyPair,
     ParsedPublicKey,
 };
 use evosign_sys::Secret;
+use evosign_sys::big::{Curve, Modulus, Nat};
 
-use super::hmac_drbg::HmacDrbg;
-use super::{AwsLcVerifier, accept_if};
+use super::{AwsLcVerifier, accept_if, rfc6979};
+use crate::hmac_drbg::HmacDrbg;
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
+use crate::scheme::expression::{Argument, invalid};
 use crate::{Error, Result};
 
 pub(super) const P256: Ecdsa = Ecdsa {
@@ -20,6 +25,8 @@ pub(super) const P256: Ecdsa = Ecdsa {
     order: b"\xff\xff\xff\xff\x00\x00\x00\x00\xff\xff\xff\xff\xff\xff\xff\xff\
              \xbc\xe6\xfa\xad\xa7\x17\x9e\x84\xf3\xb9\xca\xc2\xfc\x63\x25\x51",
     draws: 2,
+    curve: Curve::P256,
+    repeatable: false,
     signing: &aws::ECDSA_P256_SHA256_FIXED_SIGNING,
     verifying: &aws::ECDSA_P256_SHA256_FIXED,
 };
@@ -30,6 +37,8 @@ pub(super) const P384: Ecdsa = Ecdsa {
              \xff\xff\xff\xff\xff\xff\xff\xff\xc7\x63\x4d\x81\xf4\x37\x2d\xdf\
              \x58\x1a\x0d\xb2\x48\xb0\xa7\x7a\xec\xec\x19\x6a\xcc\xc5\x29\x73",
     draws: 1,
+    curve: Curve::P384,
+    repeatable: false,
     signing: &aws::ECDSA_P384_SHA384_FIXED_SIGNING,
     verifying: &aws::ECDSA_P384_SHA384_FIXED,
 };
@@ -42,11 +51,37 @@ pub(super) struct Ecdsa {
     order: &'static [u8],
     /// How often det-keygen draws before it gives up.
     draws: usize,
+    pub(super) curve: Curve,
+    /// Nonces come from RFC 6979, not from the system.
+    repeatable: bool,
     signing: &'static EcdsaSigningAlgorithm,
     verifying: &'static EcdsaVerificationAlgorithm,
 }
 
 impl Ecdsa {
+    pub(super) fn with_options(self, options: &[Argument]) -> Result<Arc<dyn BaseScheme>> {
+        match options {
+            [] => Ok(Arc::new(self)),
+            [only] if matches!(only.call(), Some(("rfc6979", []))) => {
+                Ok(Arc::new(Self { repeatable: true, ..self }))
+            }
+            _ => Err(invalid("the only option of ECDSA is `rfc6979`")),
+        }
+    }
+
+    pub(super) fn order(&self) -> Modulus {
+        Modulus::new(&Nat::from_bytes(self.order)).expect("a prime is odd")
+    }
+
+    fn sign_repeatably(&self, scalar: &[u8], message: &[u8]) -> Vec<u8> {
+        let hash = match self.curve {
+            Curve::P256 => hmac::HMAC_SHA256,
+            Curve::P384 => hmac::HMAC_SHA384,
+        };
+        let commit = |nonce: &Nat| self.curve.generator_multiple_x(nonce);
+        rfc6979::sign(&self.order(), hash, scalar, message, commit)
+    }
+
     /// AWS-LC derives the public point, and refuses a scalar of zero or beyond the order.
     fn key_from(&self, scalar: Secret) -> Result<Box<dyn BaseKey>> {
         // An RFC 5915 ECPrivateKey with neither of its optional fields.
@@ -90,10 +125,7 @@ impl BaseScheme for Ecdsa {
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
-        if seed.len() < 16 {
-            return Err(Error::base("an ECDSA seed has at least 16 bytes"));
-        }
-        let mut generator = HmacDrbg::new(seed, self.label);
+        let mut generator = HmacDrbg::for_key(seed, self.label)?;
         let mut scalar = Secret::zeroed(self.order.len());
         for _ in 0..self.draws {
             generator.draw(scalar.expose_mut());
@@ -136,8 +168,12 @@ impl BaseKey for Key {
     }
 
     fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<()> {
-        let made = self.pair.sign(&SystemRandom::new(), message).map_err(Error::base)?;
-        signature.copy_from_slice(made.as_ref());
+        if self.curve.repeatable {
+            signature.copy_from_slice(&self.curve.sign_repeatably(self.scalar.expose(), message));
+        } else {
+            let made = self.pair.sign(&SystemRandom::new(), message).map_err(Error::base)?;
+            signature.copy_from_slice(made.as_ref());
+        }
         let s = &mut signature[self.curve.order.len()..];
         s.copy_from_slice(&self.curve.low_s(s));
         Ok(())

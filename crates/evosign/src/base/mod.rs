@@ -1,10 +1,12 @@
 //! The built-in base schemes, and the adapter that makes any base scheme a construction.
 
 mod adapter;
+mod dsa;
 mod ecdsa;
 mod ed25519;
-mod hmac_drbg;
 mod ml_dsa;
+mod rfc6979;
+mod rsa;
 
 use std::sync::Arc;
 
@@ -13,25 +15,47 @@ use aws_lc_rs::signature::ParsedPublicKey;
 pub(crate) use adapter::{Base, BaseState};
 
 use crate::plugin::{BaseScheme, BaseVerifier};
+use crate::scheme::expression::{Argument, takes_no_arguments};
 use crate::{Error, Result};
 
-type Constructor = fn() -> Arc<dyn BaseScheme>;
-
-const BUILT_IN: [(&str, Constructor); 6] = [
-    ("ed25519", || Arc::new(ed25519::Ed25519)),
-    ("ecdsa-p256", || Arc::new(ecdsa::P256)),
-    ("ecdsa-p384", || Arc::new(ecdsa::P384)),
-    ("ml-dsa-44", || Arc::new(ml_dsa::ML_DSA_44)),
-    ("ml-dsa-65", || Arc::new(ml_dsa::ML_DSA_65)),
-    ("ml-dsa-87", || Arc::new(ml_dsa::ML_DSA_87)),
+/// As an error lists them.
+pub(crate) const NAMES: [&str; 10] = [
+    "ed25519",
+    "ecdsa-p256",
+    "ecdsa-p384",
+    "ml-dsa-44",
+    "ml-dsa-65",
+    "ml-dsa-87",
+    "rsa-2048",
+    "rsa-3072",
+    "rsa-4096",
+    "dsa-2048",
 ];
 
-pub(crate) fn built_in(name: &str) -> Option<Arc<dyn BaseScheme>> {
-    BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, construct)| construct())
+/// `None` if no built-in base has this name.
+pub(crate) fn built_in(name: &str, arguments: &[Argument]) -> Option<Result<Arc<dyn BaseScheme>>> {
+    let plain: Arc<dyn BaseScheme> = match name {
+        "ed25519" => Arc::new(ed25519::Ed25519),
+        "ecdsa-p256" => return Some(ecdsa::P256.with_options(arguments)),
+        "ecdsa-p384" => return Some(ecdsa::P384.with_options(arguments)),
+        "ml-dsa-44" => Arc::new(ml_dsa::ML_DSA_44),
+        "ml-dsa-65" => Arc::new(ml_dsa::ML_DSA_65),
+        "ml-dsa-87" => Arc::new(ml_dsa::ML_DSA_87),
+        "dsa-2048" => Arc::new(dsa::Dsa),
+        _ => {
+            return match with_size(name)? {
+                ("rsa", bits) => Some(rsa::with_options(bits, arguments)),
+                _ => None,
+            };
+        }
+    };
+    Some(if arguments.is_empty() { Ok(plain) } else { Err(takes_no_arguments(name)) })
 }
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().map(|(name, _)| *name)
+/// Splits a name such as `rsa-2048`.
+fn with_size(name: &str) -> Option<(&str, usize)> {
+    let (family, size) = name.rsplit_once('-').filter(|(_, size)| !size.starts_with('0'))?;
+    Some((family, size.parse().ok()?))
 }
 
 pub(crate) fn ed25519_verifier(public_key: &[u8; 32]) -> Box<dyn BaseVerifier> {

@@ -6,7 +6,7 @@ use super::journal;
 use crate::log::{HINTS_MAGIC, SEALS_MAGIC, is_checkpoint};
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
 use crate::text::Armor;
-use crate::{VerifyingKey, cardano, text};
+use crate::{VerifyingKey, cardano, rsa, text};
 
 /// Enough for any run of comments in front of the first public key.
 const SNIFF_LEN: usize = 1 << 20;
@@ -37,6 +37,10 @@ pub enum Kind {
     KesVerificationKey,
     /// cardano-cli's `node.opcert`.
     OperationalCertificate,
+    /// An [`rsa::PrivateKey`], or an encrypted key that may be one.
+    RsaPrivateKey,
+    /// An [`rsa::PublicKey`], alone or in a certificate.
+    RsaPublicKey,
 }
 
 impl Kind {
@@ -51,7 +55,8 @@ impl Kind {
         if file.starts_with(SEALS_MAGIC) || file.starts_with(HINTS_MAGIC) {
             return Some(Self::Seals);
         }
-        let text = text::decode(&file[..file.len().min(SNIFF_LEN)]);
+        let start = &file[..file.len().min(SNIFF_LEN)];
+        let text = text::decode(start);
         let compact = text::without_blanks(&text);
         if Armor::LOG_PROOF.starts(&compact) {
             Some(Self::LogProof)
@@ -64,7 +69,7 @@ impl Kind {
         } else if text.lines().take(2).any(|line| journal::parse_line(line).is_some()) {
             Some(Self::Journal)
         } else {
-            cardano::envelope_kind(&compact)
+            cardano::envelope_kind(&compact).or_else(|| rsa::kind_of(start))
         }
     }
 
@@ -91,6 +96,8 @@ impl Kind {
             Self::KesVerificationKey => {
                 ("kes-verification-key", "a cardano-cli KES verification key")
             }
+            Self::RsaPrivateKey => ("rsa-private-key", "a plain RSA key, for `evosign rsa`"),
+            Self::RsaPublicKey => ("rsa-public-key", "a plain RSA public key, for `evosign rsa`"),
             Self::OperationalCertificate => {
                 ("operational-certificate", "an operational certificate")
             }

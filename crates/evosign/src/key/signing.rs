@@ -41,6 +41,7 @@ struct Current {
 pub struct KeyOptions {
     schedule: Option<Schedule>,
     textbook: bool,
+    allow_weak: bool,
     progress: Progress,
 }
 
@@ -61,6 +62,12 @@ impl KeyOptions {
     #[must_use]
     pub fn memo(self, memo: bool) -> Self {
         Self { textbook: !memo, ..self }
+    }
+
+    /// Whether a scheme with a [weakness](Scheme::weakness) will do.
+    #[must_use]
+    pub fn allow_weak(self, allow_weak: bool) -> Self {
+        Self { allow_weak, ..self }
     }
 
     /// Counts the base keys made, by generation and by later updates, in `progress`.
@@ -141,6 +148,7 @@ impl SigningKey {
     }
 
     pub(crate) fn from_seed(scheme: &Scheme, seed: Seed, options: &KeyOptions) -> Result<Self> {
+        Error::check_strength(scheme.weakness().map(str::to_owned), options.allow_weak)?;
         Self::assemble(scheme, options, |work| {
             Ok((0, scheme.construction().generate(seed, 0, work)?))
         })

@@ -31,7 +31,8 @@ pub struct VerifyingKey {
     cache: Option<Arc<Cache>>,
 }
 
-/// A key's id: the SHA-256 of its expression, schedule and root. Displayed in hexadecimal.
+/// A key's id: the SHA-256 of its expression, schedule and root, or of a plain RSA key's SPKI.
+/// Displayed in hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub(crate) Hash);
 

@@ -8,12 +8,12 @@ const MAX_LEN: usize = 2048;
 const MAX_DEPTH: usize = 32;
 
 /// A parsed expression, with its names not yet looked up.
-pub(super) struct Expression {
+pub(crate) struct Expression {
     pub(super) name: String,
     pub(super) arguments: Vec<Argument>,
 }
 
-pub(super) enum Argument {
+pub(crate) enum Argument {
     Number(u64),
     Scheme(Expression),
 }
@@ -29,6 +29,16 @@ impl Expression {
         // The canonical form is what keys store, so it is what has to fit.
         Error::check_limit("bytes in a scheme expression", expression.to_string().len(), MAX_LEN)?;
         Ok(expression)
+    }
+}
+
+impl Argument {
+    /// The name and the arguments of what is not a number.
+    pub(crate) fn call(&self) -> Option<(&str, &[Self])> {
+        match self {
+            Self::Number(_) => None,
+            Self::Scheme(Expression { name, arguments }) => Some((name, arguments)),
+        }
     }
 }
 
@@ -56,8 +66,12 @@ pub(super) fn is_name(name: &str) -> bool {
         && name.chars().all(|c| is_name_char(c) && !c.is_ascii_uppercase())
 }
 
-pub(super) fn invalid(reason: impl Into<String>) -> Error {
+pub(crate) fn invalid(reason: impl Into<String>) -> Error {
     Error::malformed("scheme", reason)
+}
+
+pub(crate) fn takes_no_arguments(name: &str) -> Error {
+    invalid(format!("`{name}` takes no arguments"))
 }
 
 fn is_name_char(c: char) -> bool {

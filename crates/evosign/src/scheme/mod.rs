@@ -4,7 +4,7 @@
 //! [`construction`] is the internal interface through which schemes nest.
 
 pub(crate) mod construction;
-mod expression;
+pub(crate) mod expression;
 pub mod plugin;
 mod registry;
 pub(crate) mod seed;
@@ -25,6 +25,7 @@ use construction::Construction;
 /// | Expression | Periods, if `A` has `a` and `B` has `b` |
 /// |---|---|
 /// | `ed25519`, `ecdsa-p256`, `ecdsa-p384`, `ml-dsa-44`, `ml-dsa-65`, `ml-dsa-87` | 1 |
+/// | `rsa-3072`, `rsa-4096(x931, provable)`, `dsa-2048`, `ecdsa-p256(rfc6979)` | 1 |
 /// | `sum(A, B)` | `a + b` |
 /// | `product(A, B)` | `a * b` |
 /// | `isum(h, A)`, `bmtree(h, A)` | `2^h * a` |
@@ -36,6 +37,7 @@ use construction::Construction;
 pub struct Scheme {
     expression: Arc<str>,
     construction: Arc<dyn Construction>,
+    weakness: Option<Arc<str>>,
 }
 
 impl Scheme {
@@ -68,6 +70,11 @@ impl Scheme {
     /// How many base keys it takes to generate one key.
     pub fn keygen_cost(&self) -> u64 {
         self.construction.generate_cost(0)
+    }
+
+    /// Why one of its bases serves only old data and measurements, if so.
+    pub fn weakness(&self) -> Option<&str> {
+        self.weakness.as_deref()
     }
 
     /// Whether this is Cardano's KES, whose keys sign raw bytes and nothing else.

@@ -27,6 +27,11 @@ pub trait BaseScheme: Send + Sync {
         64 << 10
     }
 
+    /// Why these parameters serve only old data and measurements, if so.
+    fn weakness(&self) -> Option<String> {
+        None
+    }
+
     /// Derives a key at period 0. The constructions pass 32 uniformly random bytes.
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>>;
 

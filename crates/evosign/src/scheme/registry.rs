@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Scheme;
 use super::construction::Construction;
-use super::expression::{Argument, Expression, invalid, is_name};
+use super::expression::{Argument, Expression, invalid, is_name, takes_no_arguments};
 use super::plugin::BaseScheme;
 use crate::base::{self, Base};
 use crate::compose::{BellareMiner, Layout, Product, Sum, Tree};
@@ -71,27 +71,42 @@ impl Registry {
     /// Parses an expression. Spacing and case do not matter.
     pub fn parse(&self, expression: &str) -> Result<Scheme> {
         let expression = Expression::parse(expression)?;
-        let construction = self.build(&expression)?;
-        Ok(Scheme { expression: expression.to_string().into(), construction })
+        let mut weakness = None;
+        let construction = self.build(&expression, &mut weakness)?;
+        let weakness = weakness.map(Arc::from);
+        Ok(Scheme { expression: expression.to_string().into(), construction, weakness })
     }
 
-    fn build(&self, expression: &Expression) -> Result<Arc<dyn Construction>> {
+    pub(crate) fn parse_base(&self, expression: &str) -> Result<Arc<dyn BaseScheme>> {
+        let Expression { name, arguments } = Expression::parse(expression)?;
+        self.base(&name, &arguments)
+    }
+
+    /// Also notes the first weakness of a base.
+    fn build(
+        &self,
+        expression: &Expression,
+        weakness: &mut Option<String>,
+    ) -> Result<Arc<dyn Construction>> {
         use Argument::{Number, Scheme};
+        let mut build = |part| self.build(part, weakness);
         Ok(match (expression.name.as_str(), &expression.arguments[..]) {
-            ("sum", [Scheme(a), Scheme(b)]) => Arc::new(Sum::new(self.build(a)?, self.build(b)?)?),
-            ("isum", [Number(h), Scheme(a)]) => Arc::new(Tree::iterated_sum(*h, self.build(a)?)?),
-            ("product", [Scheme(a), Scheme(b)]) => {
-                Arc::new(Product::new(self.build(a)?, self.build(b)?)?)
-            }
-            ("bmtree", [Number(h), Scheme(a)]) => Arc::new(BellareMiner::new(*h, self.build(a)?)?),
+            ("sum", [Scheme(a), Scheme(b)]) => Arc::new(Sum::new(build(a)?, build(b)?)?),
+            ("isum", [Number(h), Scheme(a)]) => Arc::new(Tree::iterated_sum(*h, build(a)?)?),
+            ("product", [Scheme(a), Scheme(b)]) => Arc::new(Product::new(build(a)?, build(b)?)?),
+            ("bmtree", [Number(h), Scheme(a)]) => Arc::new(BellareMiner::new(*h, build(a)?)?),
             ("mmm", [Number(0), Scheme(_)]) => return Err(invalid("mmm needs at least one epoch")),
-            ("mmm", [Number(l), Scheme(a)]) => Arc::new(Product::mmm(*l, self.build(a)?)?),
+            ("mmm", [Number(l), Scheme(a)]) => Arc::new(Product::mmm(*l, build(a)?)?),
             ("cardano", []) => Arc::new(Tree::cardano(6, Layout::CardanoSum)?),
             ("cardano", [Number(d)]) => Arc::new(Tree::cardano(*d, Layout::CardanoSum)?),
             ("cardano-compact", [Number(d)]) => {
                 Arc::new(Tree::cardano(*d, Layout::CardanoCompact)?)
             }
-            (name, arguments) => Arc::new(Base::new(self.base(name, arguments)?)?),
+            (name, arguments) => {
+                let base = self.base(name, arguments)?;
+                *weakness = weakness.take().or_else(|| base.weakness());
+                Arc::new(Base::new(base)?)
+            }
         })
     }
 
@@ -99,8 +114,8 @@ impl Registry {
         if let Some(usage) = CONSTRUCTIONS.iter().find(|usage| name_in(usage) == name) {
             return Err(invalid(format!("`{name}` is written {usage}")));
         }
-        if let Some(scheme) = base::built_in(name) {
-            return if arguments.is_empty() { Ok(scheme) } else { Err(takes_no_arguments(name)) };
+        if let Some(scheme) = base::built_in(name, arguments) {
+            return scheme;
         }
         let constructor = self.outside.get(name).ok_or_else(|| self.unknown(name))?;
         let numbers = arguments.iter().map(|argument| match argument {
@@ -111,7 +126,7 @@ impl Registry {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let built_in = base::names().chain(CONSTRUCTIONS).map(str::to_owned);
+        let built_in = base::NAMES.into_iter().chain(CONSTRUCTIONS).map(str::to_owned);
         let known = built_in.chain(self.outside.keys().cloned()).collect();
         Error::UnknownScheme { name: name.to_owned(), known }
     }
@@ -125,8 +140,4 @@ impl fmt::Debug for Registry {
 
 fn name_in(usage: &str) -> &str {
     usage.split_once('(').map_or(usage, |(name, _)| name)
-}
-
-fn takes_no_arguments(name: &str) -> Error {
-    invalid(format!("`{name}` takes no arguments"))
 }

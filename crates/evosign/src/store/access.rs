@@ -75,6 +75,10 @@ impl Passphrase {
     pub fn from_text(text: &[u8]) -> Result<Self> {
         Self::new(text::decode(text).trim_end_matches('\n').as_bytes())
     }
+
+    pub(crate) fn expose(&self) -> &[u8] {
+        self.0.expose()
+    }
 }
 
 impl fmt::Debug for Passphrase {

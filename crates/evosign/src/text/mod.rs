@@ -1,12 +1,14 @@
 //! Text as people type it, and text made safe to show them.
 
 mod armor;
+mod binary;
 mod decode;
 mod time;
 
 use std::fmt::Write;
 
 pub(crate) use armor::Armor;
+pub(crate) use binary::{hex_number, raw_hex_or_base64};
 pub(crate) use decode::{decode, without_blanks};
 pub use time::{parse_duration, parse_time};
 

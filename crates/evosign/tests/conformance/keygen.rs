@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use evosign::hazmat;
+use evosign::rsa::KeySpec;
 
 use crate::{json, unhex};
 
@@ -37,5 +38,18 @@ pub(crate) fn ml_dsa() {
         let mut signature = vec![0; scheme.signature_len()];
         key.sign(b"message", &mut signature).unwrap();
         scheme.verifier(&public_key).verify(0, b"message", &signature).unwrap();
+    }
+}
+
+pub(crate) fn rsa() {
+    let vectors = json("keygen/det-keygen-rsa.json");
+    assert_eq!(vectors.as_array().unwrap().len(), 21);
+    for vector in vectors.as_array().unwrap() {
+        let seed = STANDARD.decode(vector["seed"].as_str().unwrap()).unwrap();
+        let spec = KeySpec::new(vector["bits"].as_u64().unwrap() as usize);
+        let pem = hazmat::rsa_key_from_seed(&spec, &seed).unwrap().to_pem(None).unwrap();
+        let lines = str::from_utf8(pem.expose()).unwrap().lines();
+        let body: String = lines.filter(|line| !line.starts_with('-')).collect();
+        assert!(body == vector["private_key_pkcs8"], "seed {}", vector["seed"]);
     }
 }

@@ -4,6 +4,7 @@
 
 mod cardano;
 mod keygen;
+mod rsa;
 
 use std::path::{Path, PathBuf};
 
@@ -13,12 +14,18 @@ use serde_json::Value;
 const DATA: &str = "EVOSIGN_TEST_DATA";
 
 fn main() {
-    let tests: [(&str, fn()); 5] = [
+    let tests: [(&str, fn()); 11] = [
         ("cardano_haskell_vectors", cardano::haskell_vectors),
         ("cardano_block_headers", cardano::block_headers),
         ("cardano_envelopes", cardano::envelopes),
         ("ecdsa_det_keygen", keygen::ecdsa),
         ("ml_dsa_keygen", keygen::ml_dsa),
+        ("rsa_det_keygen", keygen::rsa),
+        ("rsa_nist_signing", rsa::nist_signing),
+        ("rsa_nist_verifying", rsa::nist_verifying),
+        ("rsa_botan_x931", rsa::botan_x931),
+        ("rsa_iso9796", rsa::iso9796),
+        ("rsa_emv_certificates", rsa::emv_certificates),
     ];
     let trials = tests.map(|(name, test)| {
         let run = move || {

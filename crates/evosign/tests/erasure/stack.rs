@@ -9,7 +9,18 @@ use evosign::hazmat;
 const WATCHED: usize = 1 << 20;
 
 pub(crate) fn declared_usage_covers_the_real_one() {
-    for name in ["ed25519", "ecdsa-p256", "ecdsa-p384", "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"] {
+    for name in [
+        "ed25519",
+        "ecdsa-p256",
+        "ecdsa-p384",
+        "ml-dsa-44",
+        "ml-dsa-65",
+        "ml-dsa-87",
+        "ecdsa-p384(rfc6979)",
+        "dsa-2048",
+        "rsa-2048",
+        "rsa-4096(provable)",
+    ] {
         let scheme = hazmat::base_scheme(name).unwrap();
         let work = || {
             let key = scheme.generate(&[7; 32]).unwrap();

@@ -91,8 +91,10 @@ fn cardano_files_agree() {
 
 #[test]
 fn vectors_give_their_results() {
-    let vectors: Vec<Value> = serde_json::from_slice(&read("vectors.json")).unwrap();
-    assert!(vectors.len() > 50);
+    let files = ["vectors.json", "vectors-rsa-dsa.json"];
+    let list = |name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap();
+    let vectors: Vec<_> = files.into_iter().flat_map(list).collect();
+    assert!(vectors.len() > 65);
     for vector in vectors {
         let bytes = |field: &str| hex::decode(vector[field].as_str().unwrap()).unwrap();
         let (public, message) = (

@@ -11,6 +11,7 @@ mod outside;
 mod peer;
 mod properties;
 mod public_key_files;
+mod rsa;
 
 use evosign::{KeyOptions, Scheme, SigningKey, hazmat};
 
@@ -19,7 +20,8 @@ fn scheme(expression: &str) -> Scheme {
 }
 
 fn seeded_with(expression: &str, seed: u8, options: &KeyOptions) -> SigningKey {
-    hazmat::key_from_seed(&scheme(expression), &[seed; 32], options).unwrap()
+    hazmat::key_from_seed(&scheme(expression), &[seed; 32], &options.clone().allow_weak(true))
+        .unwrap()
 }
 
 fn seeded(expression: &str, seed: u8) -> SigningKey {

@@ -6,8 +6,18 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::{reloaded, scheme, seeded, seeded_with};
 
-const BASES: [&str; 7] =
-    ["ed25519", "ecdsa-p256", "ecdsa-p384", "ml-dsa-44", "ml-dsa-65", "ml-dsa-87", "acme/chain(3)"];
+const BASES: [&str; 10] = [
+    "ed25519",
+    "ecdsa-p256",
+    "ecdsa-p384",
+    "ecdsa-p256(rfc6979)",
+    "ml-dsa-44",
+    "ml-dsa-65",
+    "ml-dsa-87",
+    "rsa-768",
+    "dsa-2048",
+    "acme/chain(3)",
+];
 
 /// Every base alone and in every construction, and the edges of each construction.
 fn listed() -> Vec<String> {
@@ -31,6 +41,8 @@ fn listed() -> Vec<String> {
         "cardano-compact(3)",
         "product(cardano(2), cardano-compact(1))",
         "sum(ml-dsa-44, isum(3, ecdsa-p256))",
+        "product(rsa-1027(x931, provable), sum(rsa-1024(iso9796, primes(3)), ecdsa-p384(rfc6979)))",
+        "sum(rsa-2048, rsa-1031(iso9796, mgf1-sha512))",
     ];
     let nested = BASES.iter().flat_map(|base| shapes.map(|shape| shape.replace('A', base)));
     nested.chain(edges.map(str::to_owned)).collect()

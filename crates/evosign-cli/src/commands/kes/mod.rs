@@ -8,13 +8,9 @@ mod verify;
 use std::path::{Path, PathBuf};
 
 use evosign::cardano::OperationalCertificate;
-use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result, Status};
 use crate::input;
-
-/// Ed25519 reads its message twice, so the message has to be in memory.
-const MESSAGE_MIB: u64 = 1024;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Kes {
@@ -74,8 +70,4 @@ fn relative(period: u64, first: u64) -> Result<u64> {
                 "with --opcert, periods are the chain's: the slot divided by the slots per period",
             )
     })
-}
-
-fn read_message(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
-    input::read_within(path, MESSAGE_MIB)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use evosign::cardano;
 
-use super::{Counting, read_message, relative};
+use super::{Counting, relative};
 use crate::failure::{Failure, Result};
 use crate::input;
 use crate::open_key::KeyArgs;
@@ -49,7 +49,7 @@ impl Sign {
         let kes_key = cardano::verification_key(&self.key.inspect()?.key).map_err(&about_key)?;
         let first = self.counting.first_period(kes_key)?;
         let wanted = relative(self.period, first)?;
-        let message = read_message(&self.file)?;
+        let message = input::read_message(&self.file)?;
 
         let file = self.key.open(false)?;
         let key = file.key();

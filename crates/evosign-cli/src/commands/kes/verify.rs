@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use evosign::file::Kind;
 use evosign::{Registry, Theft, TrustedKey, TrustedKeys, cardano};
 
-use super::{Counting, read_message, relative};
+use super::{Counting, relative};
 use crate::failure::{Failure, Result, Status};
 use crate::input;
 use crate::verdict::{Verdict, with_theft};
@@ -51,7 +51,7 @@ impl Verify {
         let inputs = [&self.public_key, &self.signature, &self.file];
         input::check_stdin_once(inputs.into_iter().chain(&self.counting.opcert))?;
         let signature = cardano::read_signature(&input::read_small(&self.signature)?);
-        let message = read_message(&self.file)?;
+        let message = input::read_message(&self.file)?;
         let candidates = self.candidates(signature.len())?;
         let kes_key = cardano::verification_key(candidates[0].key())?;
         let first = self.counting.first_period(kes_key)?;

@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{LogsArgs, SealsArg, read_checkpoints};
 use crate::failure::{Failure, Result};
-use crate::open_key::KeyArgs;
+use crate::open_key::{AllowWeak, KeyArgs};
 use crate::{input, meter, new_key, say};
 
 #[derive(clap::Args)]
@@ -66,6 +66,9 @@ struct ChainArgs {
     /// After a break-in: start this new key's chain as the successor of that checkpoint's
     #[arg(long, value_name = "CHECKPOINT")]
     continues: Option<PathBuf>,
+
+    #[command(flatten)]
+    weak: AllowWeak,
 }
 
 impl Seal {
@@ -123,6 +126,7 @@ impl ChainArgs {
             true => failure,
             false => failure.hint("add --create to make a new key"),
         })?;
+        self.weak.check(&self.key, &self.key.inspect()?)?;
         Sealer::open(key, access, seals, logs, options).map_err(|error| match error {
             Error::Busy => {
                 Failure::about(key)(error).hint("one sealer at a time: it takes any number of logs")

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{LogsArgs, SealsArg, read_checkpoints};
 use crate::failure::{Result, Status};
 use crate::report::Report;
-use crate::{input, meter, say};
+use crate::{describe, input, meter, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
@@ -50,7 +50,7 @@ pub(crate) struct Verify {
 impl Verify {
     pub(crate) fn run(self) -> Result<Status> {
         let mut report = Report::default();
-        let verdict = match self.audit() {
+        let verdict = match self.audit(&mut report) {
             Ok(verdict) => verdict,
             Err(failure) if self.json => {
                 report.field("status", "error").field("error", failure.message.as_str());
@@ -87,7 +87,7 @@ impl Verify {
         Ok(printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status))
     }
 
-    fn audit(&self) -> Result<Verdict> {
+    fn audit(&self, report: &mut Report) -> Result<Verdict> {
         input::check_stdin_once(self.checkpoint.iter().chain([&self.public_key]))?;
         let (keys, progress) = (input::read_trusted_keys(&self.public_key)?, Progress::new());
         let mut audit =
@@ -101,7 +101,10 @@ impl Verify {
             .try_fold(audit, |audit, (pattern, duration)| audit.keep(pattern, *duration))?;
         audit = self.until.into_iter().fold(audit, Audit::until);
         audit = self.stolen_at.into_iter().fold(audit, Audit::stolen_at);
-        Ok(meter::bytes(&progress, None, || audit.verify(&keys))?)
+        let verdict = meter::bytes(&progress, None, || audit.verify(&keys))?;
+        let signer = verdict.fingerprint.and_then(|fingerprint| keys.find(fingerprint).ok());
+        report.warn(signer.and_then(|signer| describe::weakness(signer.key())));
+        Ok(verdict)
     }
 }
 

@@ -1,0 +1,106 @@
+//! `evosign rsa keygen`.
+
+use std::path::PathBuf;
+
+use evosign::Progress;
+use evosign::rsa::{Exponent, KeySpec, PrivateKey};
+
+use crate::failure::{Failure, Result};
+use crate::open_key::{AllowWeak, prompt_for_new_passphrase, read_passphrase};
+use crate::output::Output;
+use crate::report::Report;
+use crate::{input, meter, new_key};
+
+const USUAL_BITS: usize = 3072;
+/// A proof passes on the strength of half the modulus.
+const PROVABLE_BITS: usize = 4096;
+
+#[derive(clap::Args)]
+pub(crate) struct Keygen {
+    /// Write NAME.pem and NAME.pub.pem
+    #[arg(short, long, value_name = "NAME")]
+    output: PathBuf,
+
+    /// The size of the modulus [default: 3072; with --provable, 4096]
+    #[arg(long, value_name = "N", conflicts_with = "primes")]
+    bits: Option<usize>,
+
+    /// The size of each prime, such as 1024,1024,2048 [default: two equal ones]
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = parse_size)]
+    primes: Vec<usize>,
+
+    /// The public exponent: an odd number, or a random one of a quarter or all of the key's bits
+    /// [default: 65537]
+    #[arg(long, value_name = "N|quarter|full")]
+    exponent: Option<Exponent>,
+
+    /// Make the key of the tight proof: primes of a quarter, a quarter and half of the bits
+    #[arg(long)]
+    provable: bool,
+
+    /// Ask for a passphrase to encrypt the key with
+    #[arg(long, conflicts_with = "passphrase_file")]
+    passphrase: bool,
+
+    /// Encrypt the key with the passphrase in this file
+    #[arg(long, value_name = "FILE")]
+    passphrase_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    weak: AllowWeak,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Keygen {
+    pub(super) fn run(self) -> Result<()> {
+        let progress = Progress::new();
+        let spec = self.spec().progress(progress.clone());
+        spec.check()?;
+        let name = input::without_extension(&self.output, &["pem"]);
+        new_key::check_name(&name)?;
+        let [private, public] =
+            [".pem", ".pub.pem"].map(|suffix| input::with_suffix(&name, suffix));
+        let (private, public) = (Output::for_key(&private)?, Output::for_key(&public)?);
+        let passphrase = match &self.passphrase_file {
+            Some(path) => Some(read_passphrase(path)?),
+            None => self.passphrase.then(prompt_for_new_passphrase).transpose()?,
+        };
+
+        let key = meter::primes(&progress, || PrivateKey::generate(&spec))?;
+        private.write_secret(key.to_pem(passphrase.as_ref())?.expose())?;
+        let recovery =
+            |failure: Failure| failure.hint("`rsa verify -p` also takes the private key");
+        public.write(key.public_key().to_pem().as_bytes()).map_err(recovery)?;
+
+        let mut report = Report::default();
+        report
+            .text("key_file", private.path().display())
+            .text("public_key_file", public.path().display());
+        report.rsa_key(key.public_key()).rsa_primes(key.prime_bits()).warn(key.weakness());
+        if self.provable {
+            let half = key.public_key().bits() / 2;
+            let how = "with --hash shake256 --hash-bits half";
+            report.line(
+                "proof",
+                format!("tight, at the strength of {half} bits, for signatures {how}"),
+            );
+        }
+        report.print(self.json)
+    }
+
+    fn spec(&self) -> KeySpec {
+        let spec = match (&self.primes[..], self.provable) {
+            ([], false) => KeySpec::new(self.bits.unwrap_or(USUAL_BITS)),
+            ([], true) => KeySpec::provable(self.bits.unwrap_or(PROVABLE_BITS)),
+            (primes, provable) => KeySpec::with_primes(primes).require_tight_proof(provable),
+        };
+        spec.exponent(self.exponent.clone().unwrap_or_default()).allow_weak(self.weak.allow_weak)
+    }
+}
+
+fn parse_size(text: &str) -> std::result::Result<usize, std::num::ParseIntError> {
+    text.trim().parse()
+}

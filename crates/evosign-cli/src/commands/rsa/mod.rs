@@ -1,0 +1,166 @@
+//! `evosign rsa`: plain RSA keys and signatures, in other software's formats.
+
+mod audit;
+mod keygen;
+mod sign;
+mod verify;
+
+use std::path::{Path, PathBuf};
+
+use evosign::rsa::{Encoding, Exponent, Hash, HashBits, Padding, PrivateKey, PublicKey, Trailer};
+use evosign::{Error, Progress};
+
+use crate::failure::{Failure, Result, Status};
+use crate::open_key::{Protection, prompt_for_passphrase, warn_if_readable};
+use crate::report::Report;
+use crate::{input, say};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Rsa {
+    /// Make an RSA key pair, as OpenSSL stores them
+    Keygen(keygen::Keygen),
+    /// Make a PKCS#1 v1.5, X9.31 or ISO 9796-2 signature
+    Sign(sign::Sign),
+    /// Check one, and recover an ISO 9796-2 message
+    Verify(verify::Verify),
+    /// Say which security proof covers a key and a hash
+    Audit(audit::Audit),
+}
+
+impl Rsa {
+    pub(crate) fn run(self) -> Result<Status> {
+        match self {
+            Self::Keygen(command) => command.run()?,
+            Self::Sign(command) => command.run()?,
+            Self::Audit(command) => command.run()?,
+            Self::Verify(command) => return Ok(command.run()),
+        }
+        Ok(Status::Done)
+    }
+}
+
+#[derive(clap::Args)]
+struct EncodingArgs {
+    /// The standard
+    #[arg(long, value_name = "pkcs1|x931|iso9796")]
+    padding: Padding,
+
+    #[command(flatten)]
+    hash: HashArgs,
+
+    /// The end of an ISO 9796-2 signature, which names the hash or does not [for signing: implicit]
+    #[arg(long, value_name = "implicit|explicit")]
+    trailer: Option<Trailer>,
+}
+
+#[derive(clap::Args)]
+struct HashArgs {
+    /// sha256, sha384, sha512, sha224, sha512-256 or sha512-224; at any length, shake128, shake256,
+    /// mgf1-sha256 or mgf1-sha512; for old data, sha1, ripemd160, ripemd128, whirlpool or md5
+    #[arg(long, value_name = "NAME")]
+    hash: Option<Hash>,
+
+    /// The length of the hash; `half` is half the modulus [for signing: half]
+    #[arg(long, value_name = "N|half")]
+    hash_bits: Option<HashBits>,
+}
+
+impl EncodingArgs {
+    fn encoding(&self, progress: &Progress) -> Encoding {
+        let encoding = Encoding::new(self.padding).progress(progress.clone());
+        let encoding = self.hash.hash.into_iter().fold(encoding, Encoding::hash);
+        let encoding = self.hash.hash_bits.into_iter().fold(encoding, Encoding::hash_bits);
+        self.trailer.into_iter().fold(encoding, Encoding::trailer)
+    }
+
+    /// Refuses `flag`, if it `is_given`, with a standard that recovers nothing.
+    fn check_recovery(&self, flag: &str, is_given: bool) -> Result<()> {
+        match is_given && self.padding != Padding::Iso9796 {
+            true => Err(Failure::new(format!("{flag} goes only with --padding iso9796"))),
+            false => Ok(()),
+        }
+    }
+}
+
+/// A public key without a file.
+#[derive(clap::Args)]
+struct BareKey {
+    /// In place of a key file: the modulus in hexadecimal
+    #[arg(long, value_name = "HEX", group = "key_source")]
+    modulus: Option<String>,
+
+    /// Its exponent: decimal, or hexadecimal if it starts with 0x or 0 [default: 65537]
+    #[arg(long, value_name = "N", conflicts_with = "key")]
+    exponent: Option<Exponent>,
+}
+
+impl BareKey {
+    fn key(&self) -> Result<PublicKey> {
+        let modulus = self.modulus.as_deref().unwrap_or_default();
+        Ok(PublicKey::from_hex(modulus, &self.exponent.clone().unwrap_or_default())?)
+    }
+}
+
+/// Asks for the passphrase if need be.
+fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<PrivateKey> {
+    let name = path.display();
+    if protection.wrap_file.is_some() {
+        say::warning(format_args!("{name} has no wrap file; --wrap-file is not used"));
+    }
+    let opened = match PrivateKey::parse(file, None) {
+        Err(Error::PassphraseNeeded) => {
+            let passphrase = match protection.read_passphrase()? {
+                None => prompt_for_passphrase(path)?,
+                given => given,
+            };
+            PrivateKey::parse(file, passphrase.as_ref())
+        }
+        bare => bare.inspect(|_| {
+            if protection.passphrase_file.is_some() {
+                say::warning(format_args!(
+                    "{name} has no passphrase; --passphrase-file is not used"
+                ));
+            }
+            warn_if_readable(path);
+        }),
+    };
+    opened.map_err(Failure::about(path))
+}
+
+/// For `map_err` on a call that reads `message`, and may also refuse its parameters.
+fn about_message(message: &Path) -> impl Fn(Error) -> Failure {
+    move |error| match error {
+        Error::Io { source, .. } => Failure::io("read", message)(source),
+        _ if error.is_rejection() => Failure::about(message)(error),
+        _ => error.into(),
+    }
+}
+
+fn size_of(path: &PathBuf) -> Option<u64> {
+    input::total_size(std::slice::from_ref(path))
+}
+
+impl Report {
+    /// The fingerprint, the size and the exponent.
+    pub(crate) fn rsa_key(&mut self, key: &PublicKey) -> &mut Self {
+        let exponent = key.exponent();
+        let bits = 8 * exponent.len() - exponent[0].leading_zeros() as usize;
+        self.text("fingerprint", key.fingerprint()).number("bits", key.bits() as u64);
+        let in_words = match bits {
+            ..=64 => {
+                exponent.iter().fold(0, |value, byte| value << 8 | u64::from(*byte)).to_string()
+            }
+            _ => format!("of {bits} bits"),
+        };
+        self.line("exponent", in_words).field("exponent_hex", hex::encode(exponent));
+        self.field("exponent_bits", bits)
+    }
+
+    fn rsa_primes(&mut self, sizes: Option<Vec<usize>>) -> &mut Self {
+        if let Some(sizes) = &sizes {
+            let sizes: Vec<_> = sizes.iter().map(usize::to_string).collect();
+            self.line("primes", format!("of {} bits", sizes.join(", ")));
+        }
+        self.field("prime_bits", sizes)
+    }
+}

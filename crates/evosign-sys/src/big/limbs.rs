@@ -1,0 +1,77 @@
+//! Branch-free steps on little-endian limbs. A shorter operand counts as padded with zeros.
+
+use std::hint::black_box;
+
+/// All ones if the lowest bit of `bit` is set. Hidden from the optimiser, which would branch on it.
+pub(super) fn mask(bit: u64) -> u64 {
+    black_box((bit & 1).wrapping_neg())
+}
+
+/// 1 unless `limb` is zero.
+pub(super) fn is_nonzero(limb: u64) -> u64 {
+    (limb | limb.wrapping_neg()) >> 63
+}
+
+pub(super) fn padded(limbs: &[u64]) -> impl Iterator<Item = u64> {
+    limbs.iter().copied().chain(std::iter::repeat(0))
+}
+
+/// Adds `addend & mask`, and returns the carry.
+pub(super) fn add_masked(sum: &mut [u64], addend: &[u64], mask: u64) -> u64 {
+    sum.iter_mut().zip(padded(addend)).fold(0, |carry, (limb, other)| {
+        let wide = u128::from(*limb) + u128::from(other & mask) + u128::from(carry);
+        *limb = wide as u64;
+        (wide >> 64) as u64
+    })
+}
+
+/// Subtracts `subtrahend & mask`, and returns the borrow.
+pub(super) fn sub_masked(difference: &mut [u64], subtrahend: &[u64], mask: u64) -> u64 {
+    difference.iter_mut().zip(padded(subtrahend)).fold(0, |borrow, (limb, other)| {
+        let wide = u128::from(*limb).wrapping_sub(u128::from(other & mask) + u128::from(borrow));
+        *limb = wide as u64;
+        (wide >> 127) as u64
+    })
+}
+
+/// 1 if `left` is below `right`.
+pub(super) fn is_below(left: &[u64], right: &[u64]) -> u64 {
+    let pairs = padded(left).zip(padded(right)).take(left.len().max(right.len()));
+    pairs.fold(0, |borrow, (left, right)| {
+        (u128::from(left).wrapping_sub(u128::from(right) + u128::from(borrow)) >> 127) as u64
+    })
+}
+
+/// Adds `factor * limb` to as many limbs of `sum`, and returns the limb that is carried out.
+pub(super) fn add_product(sum: &mut [u64], factor: &[u64], limb: u64) -> u64 {
+    sum.iter_mut().zip(factor).fold(0, |carry, (sum, factor)| {
+        let wide = u128::from(*factor) * u128::from(limb) + u128::from(*sum) + u128::from(carry);
+        *sum = wide as u64;
+        (wide >> 64) as u64
+    })
+}
+
+pub(super) fn swap_masked(left: &mut [u64], right: &mut [u64], mask: u64) {
+    for (left, right) in left.iter_mut().zip(right) {
+        let difference = (*left ^ *right) & mask;
+        (*left, *right) = (*left ^ difference, *right ^ difference);
+    }
+}
+
+/// Shifts right by one, with `top` coming in.
+pub(super) fn halve(limbs: &mut [u64], top: u64) {
+    limbs.iter_mut().rev().fold(top, |above, limb| {
+        let lowest = *limb & 1;
+        *limb = *limb >> 1 | above << 63;
+        lowest
+    });
+}
+
+/// Shifts left by one, with `bottom` coming in.
+pub(super) fn double(limbs: &mut [u64], bottom: u64) {
+    limbs.iter_mut().fold(bottom, |below, limb| {
+        let highest = *limb >> 63;
+        *limb = *limb << 1 | below;
+        highest
+    });
+}

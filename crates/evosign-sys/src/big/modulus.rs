@@ -1,0 +1,227 @@
+//! Arithmetic modulo an odd number, on AWS-LC's Montgomery multiplication.
+//!
+//! A *residue* is below the modulus and has its width. `R` is 2 to the power of that width in bits.
+
+use aws_lc_sys::{
+    BN_MONT_CTX, BN_MONT_CTX_free, BN_MONT_CTX_new_consttime, BN_mod_exp_mont,
+    BN_mod_exp_mont_consttime, BN_mod_exp_mont_consttime_x2, BN_mod_mul_montgomery,
+};
+
+use super::Nat;
+use super::bignum::{Scratch, check, view, view_mut};
+use super::limbs::{add_masked, mask, sub_masked};
+
+/// AWS-LC's limit.
+const MAX_BITS: usize = 1 << 16;
+
+/// An odd number above 1, which may be secret apart from its size.
+#[derive(Debug)]
+pub struct Modulus {
+    value: Nat,
+    bits: usize,
+    r_squared: Nat,
+    /// `-1 / value` modulo 2^64, which tells the lowest limb and so stays in locked memory too.
+    negated_inverse: Nat,
+}
+
+impl Modulus {
+    /// Returns `None` for an even number, for 1, and above 65,536 bits.
+    pub fn new(value: &Nat) -> Option<Self> {
+        let bits = value.bits();
+        if !(2..=MAX_BITS).contains(&bits) || !value.is_odd() {
+            return None;
+        }
+        let value = Nat::resized(value, bits.div_ceil(64));
+        // SAFETY: the view outlives the call. The context is read before it is freed, and its
+        // number has `width` limbs.
+        let (r_squared, negated_inverse) = unsafe {
+            let made = BN_MONT_CTX_new_consttime(&view(&value), Scratch::new().get());
+            let context = made.as_ref().expect("out of memory");
+            let limbs = std::slice::from_raw_parts(context.RR.d, context.RR.width as usize);
+            let copies = (Nat::resized(limbs, value.len()), Nat::copy_of(&context.n0[..1]));
+            BN_MONT_CTX_free(made);
+            copies
+        };
+        Some(Self { value, bits, r_squared, negated_inverse })
+    }
+
+    /// The number itself, in as few limbs as hold it.
+    pub fn value(&self) -> &Nat {
+        &self.value
+    }
+
+    /// Its size in bits.
+    pub fn bits(&self) -> usize {
+        self.bits
+    }
+
+    /// Its size in bytes.
+    pub fn bytes(&self) -> usize {
+        self.bits.div_ceil(8)
+    }
+
+    /// The residue that big-endian `bytes` spell, unless they are the modulus or more.
+    pub fn residue(&self, bytes: &[u8]) -> Option<Nat> {
+        let number = Nat::from_bytes(bytes);
+        number.is_below(&self.value).then(|| self.widened(&number))
+    }
+
+    /// The residue of a number of any width.
+    pub fn reduce(&self, number: &[u64]) -> Nat {
+        let mut residue = self.to_montgomery(number);
+        self.montgomery_mul(&mut residue, [&*self.widened(&[1])]);
+        residue
+    }
+
+    /// The residue of `number * R`, for a number of any width.
+    pub fn to_montgomery(&self, number: &[u64]) -> Nat {
+        // A product is reduced as long as one of its factors is.
+        let digits = number.chunks(self.value.len()).rev().map(|digit| {
+            let mut digit = self.widened(digit);
+            self.montgomery_mul(&mut digit, [&*self.r_squared]);
+            digit
+        });
+        let horner = |mut above: Nat, digit: Nat| {
+            self.montgomery_mul(&mut above, [&*self.r_squared]);
+            self.add(&above, &digit)
+        };
+        digits.reduce(horner).unwrap_or_else(|| self.widened(&[]))
+    }
+
+    /// Multiplies a residue by each of `factors`, and divides it by `R` each time.
+    pub fn montgomery_mul<'a>(
+        &self,
+        product: &mut [u64],
+        factors: impl IntoIterator<Item = &'a [u64]>,
+    ) {
+        self.check_width(product);
+        let (context, scratch, mut product) = (self.context(), Scratch::new(), view_mut(product));
+        let product = &raw mut product;
+        for factor in factors {
+            self.check_width(factor);
+            // SAFETY: all views are live and have the modulus's width. The result may be an operand.
+            check(unsafe {
+                BN_mod_mul_montgomery(product, product, &view(factor), &context, scratch.get())
+            });
+        }
+    }
+
+    /// Squares a residue, and divides it by `R`.
+    pub fn montgomery_square(&self, residue: &mut [u64]) {
+        self.check_width(residue);
+        let (context, scratch, mut residue) = (self.context(), Scratch::new(), view_mut(residue));
+        let residue = &raw mut residue;
+        // SAFETY: as for a product.
+        check(unsafe { BN_mod_mul_montgomery(residue, residue, residue, &context, scratch.get()) });
+    }
+
+    /// The product of two residues.
+    pub fn mul(&self, left: &[u64], right: &[u64]) -> Nat {
+        let mut product = Nat::copy_of(left);
+        self.montgomery_mul(&mut product, [right, &self.r_squared]);
+        product
+    }
+
+    /// The sum of two residues.
+    pub fn add(&self, left: &[u64], right: &[u64]) -> Nat {
+        let mut sum = self.widened(left);
+        let carry = add_masked(&mut sum, right, !0);
+        let borrow = sub_masked(&mut sum, &self.value, !0);
+        add_masked(&mut sum, &self.value, mask(borrow & !carry));
+        sum
+    }
+
+    /// The difference of two residues.
+    pub fn sub(&self, left: &[u64], right: &[u64]) -> Nat {
+        let mut difference = self.widened(left);
+        let borrow = sub_masked(&mut difference, right, !0);
+        add_masked(&mut difference, &self.value, mask(borrow));
+        difference
+    }
+
+    /// A power of a residue.
+    pub fn pow(&self, base: &[u64], exponent: &[u64]) -> Nat {
+        self.check_width(base);
+        let (context, mut power) = (self.context(), self.widened(&[]));
+        // SAFETY: all views are live, and the result has the modulus's width.
+        check(unsafe {
+            BN_mod_exp_mont_consttime(
+                &mut view_mut(&mut power),
+                &view(base),
+                &view(exponent),
+                &context.N,
+                Scratch::new().get(),
+                &context,
+            )
+        });
+        power
+    }
+
+    /// The same, in a time that depends on the exponent.
+    pub fn pow_public(&self, base: &[u64], exponent: &[u64]) -> Nat {
+        // This branch also makes the constant-time test report a secret exponent.
+        let exponent =
+            &exponent[..exponent.iter().rposition(|limb| *limb != 0).map_or(0, |top| top + 1)];
+        self.check_width(base);
+        let (context, mut power) = (self.context(), self.widened(&[]));
+        // SAFETY: as for `pow`.
+        check(unsafe {
+            BN_mod_exp_mont(
+                &mut view_mut(&mut power),
+                &view(base),
+                &view(exponent),
+                &context.N,
+                Scratch::new().get(),
+                &context,
+            )
+        });
+        power
+    }
+
+    /// [`pow`](Self::pow) for two sets of modulus, base and exponent, at once where the processor
+    /// has AVX-512.
+    pub fn pow_pair(jobs: [(&Self, &[u64], &[u64]); 2]) -> [Nat; 2] {
+        let [(first, first_base, first_exponent), (second, second_base, second_exponent)] = jobs;
+        first.check_width(first_base);
+        second.check_width(second_base);
+        let contexts = [first.context(), second.context()];
+        let (mut first_power, mut second_power) = (first.widened(&[]), second.widened(&[]));
+        // SAFETY: as for `pow`, twice.
+        check(unsafe {
+            BN_mod_exp_mont_consttime_x2(
+                &mut view_mut(&mut first_power),
+                &view(first_base),
+                &view(first_exponent),
+                &contexts[0].N,
+                &contexts[0],
+                &mut view_mut(&mut second_power),
+                &view(second_base),
+                &view(second_exponent),
+                &contexts[1].N,
+                &contexts[1],
+                Scratch::new().get(),
+            )
+        });
+        [first_power, second_power]
+    }
+
+    /// The inverse of a nonzero residue, if the modulus is prime.
+    pub fn prime_inverse(&self, residue: &[u64]) -> Nat {
+        self.pow(residue, &self.value.minus(&[2]))
+    }
+
+    /// `number` at the modulus's width, into which it must fit.
+    pub fn widened(&self, number: &[u64]) -> Nat {
+        Nat::resized(number, self.value.len())
+    }
+
+    fn context(&self) -> BN_MONT_CTX {
+        let n0 = [self.negated_inverse[0], 0];
+        BN_MONT_CTX { RR: view(&self.r_squared), N: view(&self.value), n0 }
+    }
+
+    #[track_caller]
+    fn check_width(&self, residue: &[u64]) {
+        assert_eq!(residue.len(), self.value.len(), "a residue has the width of its modulus");
+    }
+}

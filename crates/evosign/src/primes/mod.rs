@@ -1,0 +1,29 @@
+//! Secret primes: finding them from a seed, and computing modulo their product.
+
+mod crt;
+mod search;
+
+pub(crate) use crt::Crt;
+pub(crate) use search::Primes;
+
+use crate::{Error, Result};
+
+/// How deep the arithmetic reaches into the stack.
+pub(crate) const STACK: usize = 64 << 10;
+
+const MIN_BITS: usize = 512;
+pub(crate) const MAX_BITS: usize = 16384;
+const STRONG_BITS: usize = 2048;
+
+/// Refuses a modulus that is of no use, or that would take a verifier too long.
+pub(crate) fn check_modulus_size(bits: usize) -> Result<()> {
+    if bits < MIN_BITS {
+        let reason = format!("it has {bits} bits, and the least is {MIN_BITS}");
+        return Err(Error::malformed("modulus", reason));
+    }
+    Error::check_limit("bits in a modulus", bits, MAX_BITS)
+}
+
+pub(crate) fn modulus_weakness(bits: usize) -> Option<String> {
+    (bits < STRONG_BITS).then(|| format!("a modulus of {bits} bits is weak, below {STRONG_BITS}"))
+}

@@ -1,0 +1,86 @@
+//! The primes among a generator's draws, in the order drawn, as C2SP det-keygen takes them.
+//!
+//! Invariant: every candidate that is drawn is also tested, so the sequence of primes does not
+//! depend on how many threads search. Candidates are independent: the time spent on those that
+//! fail tells nothing about the primes.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use evosign_sys::big::{Modulus, Nat, Origin, has_small_factor, is_prime};
+use evosign_sys::scrubbed;
+
+use super::STACK;
+use crate::hmac_drbg::HmacDrbg;
+use crate::{Progress, cores};
+
+/// Primes of one size that are 7 modulo 8. Like its generator, it leaves secrets on the stack.
+pub(crate) struct Primes<'a> {
+    bits: usize,
+    /// So many leading bits are set that the product of all the key's primes has its full size.
+    leading_ones: usize,
+    search: Mutex<Search>,
+    progress: &'a Progress,
+}
+
+struct Search {
+    generator: HmacDrbg,
+    drawn: u64,
+    /// By their place among the draws.
+    found: BTreeMap<u64, Nat>,
+}
+
+impl<'a> Primes<'a> {
+    /// For a key of `primes_in_key` primes. `progress` counts the candidates.
+    pub(crate) fn new(
+        generator: HmacDrbg,
+        bits: usize,
+        primes_in_key: usize,
+        progress: &'a Progress,
+    ) -> Self {
+        let leading_ones = primes_in_key.next_power_of_two().ilog2() as usize + 1;
+        let search = Mutex::new(Search { generator, drawn: 0, found: BTreeMap::new() });
+        Self { bits, leading_ones, search, progress }
+    }
+
+    /// The next `N` primes, found on all cores.
+    pub(crate) fn take<const N: usize>(&mut self) -> [Nat; N] {
+        cores::on_each(|| {
+            scrubbed(STACK, || {
+                while let Some((place, candidate)) = self.draw_unless_found(N) {
+                    if is_drawn_prime(&candidate) {
+                        self.lock().found.insert(place, candidate);
+                    }
+                }
+            });
+        });
+        let mut search = self.lock();
+        std::array::from_fn(|_| search.found.pop_first().expect("enough were found").1)
+    }
+
+    fn draw_unless_found(&self, enough: usize) -> Option<(u64, Nat)> {
+        let mut search = Some(self.lock()).filter(|search| search.found.len() < enough)?;
+        search.drawn += 1;
+        let (place, mut candidate) = (search.drawn, search.generator.draw_number(self.bits));
+        drop(search);
+        for position in (0..3).chain(self.bits - self.leading_ones..self.bits) {
+            candidate.set_bit(position, true);
+        }
+        self.progress.add(1);
+        Some((place, candidate))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Search> {
+        self.search.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The first two tests only spare the third from composites.
+fn is_drawn_prime(candidate: &Nat) -> bool {
+    // Two is a square modulo every prime that is 7 modulo 8.
+    let two_is_a_square =
+        |modulus: Modulus| modulus.pow(&modulus.widened(&[2]), &candidate.half()).equals(&[1]);
+    !has_small_factor(candidate)
+        && Modulus::new(candidate).is_some_and(two_is_a_square)
+        && is_prime(candidate, Origin::Random)
+}

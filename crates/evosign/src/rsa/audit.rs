@@ -1,0 +1,193 @@
+//! Which of the two proofs of Jager, Kakvi and May (CCS 2018) covers a key and a hash.
+//!
+//! Both reduce a forgery, in the random oracle model, to a problem on a modulus of half the size.
+
+use std::fmt;
+
+use evosign_sys::big::{Nat, Origin, is_prime};
+
+use super::layout::hash_len;
+use super::spec::prime_weakness;
+use super::{Hash, HashBits, PrivateKey, PublicKey, unusable};
+use crate::Result;
+
+/// Below this, the problem that a proof rests on is itself within reach.
+const SOUND_ASSUMPTION_BITS: usize = 2048;
+
+/// What can be proven about signatures under a key, in any of the three paddings.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The best proof that applies.
+    pub proof: Proof,
+    /// What it rests on. Empty without a proof.
+    pub assumptions: Vec<Assumption>,
+    /// The size of the modulus whose strength the proof passes on.
+    pub assurance_bits: Option<usize>,
+    /// The shortest hash that a proof allows.
+    pub least_hash_bits: usize,
+    /// The length of the hash that was judged, if one was given.
+    pub hash_bits: Option<usize>,
+    /// What the verdict takes for granted, because it was not given.
+    pub conditions: Vec<String>,
+    /// What to change for a better proof or a stronger assumption.
+    pub changes: Vec<String>,
+    /// Why the key or the hash should not be relied on, whatever the proof.
+    pub weaknesses: Vec<String>,
+}
+
+/// How closely a forgery is tied to a hard problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Proof {
+    /// The reduction loses a small constant factor.
+    Tight,
+    /// It loses a factor of the number of signatures made.
+    Loose,
+    /// No proof applies, which does not mean that an attack is known.
+    None,
+}
+
+/// A problem that is taken to be hard. Displayed as a short name such as `phi-hiding`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Assumption {
+    /// Telling whether a small prime divides the totient of a modulus of half the key's size.
+    PhiHiding,
+    /// Taking roots modulo a modulus of half the key's size.
+    Rsa,
+    /// Telling a modulus of two primes from one of three, at the key's size.
+    TwoVersusThreePrimes,
+}
+
+impl PublicKey {
+    /// Judges the key with a hash, or with the best one if neither its name nor its length is
+    /// given. The primes are taken to be two equal ones.
+    pub fn audit(&self, hash: Option<Hash>, hash_bits: Option<HashBits>) -> Result<Audit> {
+        audit(self, None, hash, hash_bits)
+    }
+}
+
+impl PrivateKey {
+    /// As [`PublicKey::audit`], knowing the primes.
+    pub fn audit(&self, hash: Option<Hash>, hash_bits: Option<HashBits>) -> Result<Audit> {
+        audit(self.public_key(), self.prime_bits().as_deref(), hash, hash_bits)
+    }
+}
+
+fn audit(
+    key: &PublicKey,
+    primes: Option<&[usize]>,
+    hash: Option<Hash>,
+    hash_bits: Option<HashBits>,
+) -> Result<Audit> {
+    let bits = key.bits();
+    let least_len = HashBits::Half.len(bits)?;
+    let len = match hash {
+        Some(hash) => Some(hash_len(key, hash, hash_bits)?),
+        None => hash_bits.map(|hash_bits| hash_bits.len(bits)).transpose()?,
+    };
+    if len.is_some_and(|len| len > bits / 8 - 2) {
+        return Err(unusable(format!(
+            "a hash that long fits no padding with a key of {bits} bits"
+        )));
+    }
+
+    let hash_is_long = len.is_none_or(|len| len >= least_len);
+    let shape_is_proven = primes.is_none_or(|primes| has_proven_shape(primes, bits));
+    let exponent_is_small_prime = earns_tight_proof(&key.exponent, bits);
+    let (proof, mut assumptions) = match hash_is_long && shape_is_proven {
+        true if exponent_is_small_prime => (Proof::Tight, vec![Assumption::PhiHiding]),
+        true => (Proof::Loose, vec![Assumption::Rsa]),
+        false => (Proof::None, Vec::new()),
+    };
+    if proof != Proof::None && primes.is_none_or(|primes| primes.len() == 2) {
+        assumptions.push(Assumption::TwoVersusThreePrimes);
+    }
+
+    let (least_hash_bits, half, quarter) = (8 * least_len, bits / 2, bits / 4);
+    let shapes = format!("primes of {quarter}, {quarter} and {half} bits, or two of {half}");
+    let conditions = [
+        (len.is_none(), format!("signatures use a hash of at least {least_hash_bits} bits")),
+        (primes.is_none(), format!("the key has {shapes}, which a public key does not show")),
+    ];
+    let changes = [
+        (
+            !hash_is_long,
+            format!(
+                "use a hash of at least {least_hash_bits} bits, such as shake256 at half the modulus"
+            ),
+        ),
+        (!shape_is_proven, format!("make a key with {shapes}")),
+        (
+            !exponent_is_small_prime,
+            format!(
+                "make a key whose exponent is a prime above 3 of at most {} bits, such as 65537",
+                bits / 8
+            ),
+        ),
+        (
+            half < SOUND_ASSUMPTION_BITS,
+            format!(
+                "make a key of {} bits: a proof for this one gives only the strength of {half}",
+                2 * SOUND_ASSUMPTION_BITS
+            ),
+        ),
+    ];
+    let weaknesses = [
+        key.weakness().or_else(|| prime_weakness(primes?)),
+        hash.zip(len).and_then(|(hash, len)| hash.weakness(len)),
+    ];
+    let applies = |(applies, text): (bool, String)| applies.then_some(text);
+    Ok(Audit {
+        proof,
+        assumptions,
+        assurance_bits: (proof != Proof::None).then_some(half),
+        least_hash_bits,
+        hash_bits: len.map(|len| 8 * len),
+        conditions: conditions
+            .into_iter()
+            .filter(|_| proof != Proof::None)
+            .filter_map(applies)
+            .collect(),
+        changes: changes.into_iter().filter_map(applies).collect(),
+        weaknesses: weaknesses.into_iter().flatten().collect(),
+    })
+}
+
+/// Two halves, or two quarters and a half, give or take the bit that odd sizes leave over.
+pub(super) fn has_proven_shape(primes: &[usize], bits: usize) -> bool {
+    let mut sizes = primes.to_vec();
+    sizes.sort_unstable();
+    let is_about = |size: usize, share: usize| (size * share).abs_diff(bits) <= share;
+    match sizes[..] {
+        [p, q] => is_about(p, 2) && is_about(q, 2),
+        [p, q, r] => is_about(p, 4) && is_about(q, 4) && is_about(r, 2),
+        _ => false,
+    }
+}
+
+/// A prime above 3, with at most a quarter of the bits of the assumption's modulus.
+pub(super) fn earns_tight_proof(exponent: &Nat, bits: usize) -> bool {
+    (3..=bits / 8).contains(&exponent.bits()) && is_prime(exponent, Origin::Chosen)
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Tight => "tight",
+            Self::Loose => "loose",
+            Self::None => "none",
+        })
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::PhiHiding => "phi-hiding",
+            Self::Rsa => "rsa",
+            Self::TwoVersusThreePrimes => "2-vs-3-primes",
+        })
+    }
+}

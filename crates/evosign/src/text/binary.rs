@@ -1,0 +1,35 @@
+//! Bare bytes and numbers, as other programs print them.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+
+use super::{decode, without_blanks};
+
+/// `len` bytes, as they are or as text. Otherwise, how many bytes the file seems to hold.
+pub(crate) fn raw_hex_or_base64(file: &[u8], len: usize) -> Result<Vec<u8>, usize> {
+    if file.len() == len {
+        return Ok(file.to_vec());
+    }
+    let text = decode(file);
+    let compact = without_blanks(&text);
+    let unpadded = compact.trim_end_matches('=');
+    let readings = [
+        hex::decode(hex_digits(&text)).ok(),
+        STANDARD_NO_PAD.decode(unpadded).ok(),
+        URL_SAFE_NO_PAD.decode(unpadded).ok(),
+    ];
+    let mut readings = readings.into_iter().flatten().peekable();
+    let found = readings.peek().map_or(file.len(), Vec::len);
+    readings.find(|bytes| bytes.len() == len).ok_or(found)
+}
+
+/// A big-endian number, which may have an odd count of digits.
+pub(crate) fn hex_number(text: &str) -> Option<Vec<u8>> {
+    let digits = hex_digits(text);
+    hex::decode("0".repeat(digits.len() % 2) + &digits).ok().filter(|bytes| !bytes.is_empty())
+}
+
+fn hex_digits(text: &str) -> String {
+    let compact = without_blanks(text).to_ascii_lowercase().replace(':', "");
+    compact.strip_prefix("0x").unwrap_or(&compact).to_owned()
+}
