@@ -121,6 +121,7 @@ fn next_step(error: &Error) -> Option<&'static str> {
         Error::OtherChain { .. } => "give each key a folder of its own",
         Error::WrapFileNeeded => "give --wrap-file",
         Error::Weak { .. } => WEAK_HINT,
+        Error::HashLengthNeeded => "give --hash-bits",
         Error::RestNeeded => "give --rest, or the whole file",
         _ => return None,
     })

@@ -9,6 +9,7 @@ mod new_key;
 mod open_key;
 mod output;
 mod report;
+mod running;
 mod say;
 mod verdict;
 
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{evolve, inspect, kes, keygen, log, rsa, sign, verify};
+use commands::{evolve, flow, inspect, kes, keygen, log, rsa, sign, verify};
 use failure::Status;
 
 /// Forward-secure signatures: what you signed stays valid after the key is stolen.
@@ -49,6 +50,9 @@ enum Command {
     /// Seal plain-text logs, and check them after a break-in
     #[command(subcommand)]
     Log(log::Log),
+    /// Sign packet flows, in which every packet verifies alone
+    #[command(subcommand)]
+    Flow(flow::Flow),
     /// Work with plain RSA: PKCS#1 v1.5, X9.31 and ISO 9796-2
     #[command(subcommand)]
     Rsa(rsa::Rsa),
@@ -67,6 +71,7 @@ fn main() -> ExitCode {
         Command::Evolve(command) => command.run().map(done),
         Command::Inspect(command) => command.run().map(done),
         Command::Log(command) => command.run(),
+        Command::Flow(command) => command.run(),
         Command::Rsa(command) => command.run(),
         Command::Kes(command) => command.run(),
     };

@@ -70,11 +70,16 @@ impl<'a> Meter<'a> {
         while finished.recv_timeout(SAMPLE) == Err(RecvTimeoutError::Timeout) {
             let done = self.progress.done() - self.done_before;
             let mut expected = start.elapsed();
-            if let Some(total) = self.total.filter(|total| (1..*total).contains(&done)) {
-                expected = expected.mul_f64(total as f64 / done as f64);
-                if let Some(unit) = self.announced_unit.take().filter(|_| expected > WORTH_A_NOTE) {
+            if let Some(total) = self.total.filter(|total| done < *total) {
+                expected = expected.mul_f64(total as f64 / done.max(1) as f64);
+                // Until the first is done, all that is known is that it takes this long or longer.
+                let is_telling = done > 0 || start.elapsed() > WORTH_A_NOTE;
+                let how_long = if done > 0 { "about" } else { "more than" };
+                if let Some(unit) =
+                    self.announced_unit.take_if(|_| is_telling && expected > WORTH_A_NOTE)
+                {
                     say::note(format_args!(
-                        "this makes {total} {unit} and will take about {}; \
+                        "this makes {total} {unit} and will take {how_long} {}; \
                          stopping it changes nothing on disk",
                         HumanDuration(expected)
                     ));

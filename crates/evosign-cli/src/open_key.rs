@@ -23,7 +23,7 @@ pub(crate) struct KeyArgs {
     pub(crate) protection: Protection,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Protection {
     /// Read the key's passphrase from this file
     #[arg(long, value_name = "FILE")]
@@ -123,6 +123,14 @@ impl Protection {
             }
         };
         Passphrase::from_text(text).map(Some).map_err(Failure::about(path))
+    }
+
+    /// The passphrase as OpenSSL takes it from the file that has been read, where that may differ.
+    pub(crate) fn first_line(&self) -> Option<Passphrase> {
+        let text = self.passphrase_text.get()?;
+        let line = text.split(|byte| *byte == b'\n').next()?;
+        let is_plain = text.len() <= line.len() + 1 && line.is_ascii() && !line.ends_with(b"\r");
+        Passphrase::new(line).ok().filter(|_| !is_plain)
     }
 
     pub(crate) fn access(&self, passphrase: Option<Passphrase>) -> Access {

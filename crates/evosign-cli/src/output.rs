@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
@@ -39,9 +39,16 @@ impl Contents {
         // Other programs' keys: Cardano's envelopes, PEM and OpenSSH, minisign, age.
         const KEY_MARKS: [&str; 4] = ["\"cborHex\"", "PRIVATE KEY", "secret key", "SECRET-KEY"];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
+        // In DER, private keys and PKCS#12 start with a small version number.
+        let is_der_key = matches!(
+            file,
+            [0x30, 0..=0x80, 2, 1, 0..4, ..]
+                | [0x30, 0x81, _, 2, 1, 0..4, ..]
+                | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
+        );
         match Kind::of(file) {
             Some(Kind::Signature | Kind::LogProof) => Self::Signature,
-            None if !KEY_MARKS.iter().any(has) => Self::Unknown,
+            None if !is_der_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
             _ => Self::Precious,
         }
     }
@@ -80,16 +87,29 @@ impl Output {
                 Contents::Signature if !force => {
                     Err(refuse("already exists").hint("add --force to replace it"))
                 }
-                Contents::Unknown if !force => {
-                    Err(refuse("already exists, and is no evosign signature")
-                        .hint("check that it is the output; if so, add --force to replace it"))
-                }
+                Contents::Unknown if !force => Err(refuse("already exists")
+                    .hint("check that it is the output; if so, add --force to replace it")),
                 _ => {
                     let real = path.canonicalize().map_err(Failure::io("open", path))?;
                     NewFile::create(&real, 0o600).map_err(Failure::io("replace", path))?;
                     with(Target::Replaced(real))
                 }
             },
+        }
+    }
+
+    /// A recording, which is evidence: a new file or a stream, but no terminal.
+    pub(crate) fn for_record(path: &Path) -> Result<Self> {
+        if path.is_file() && !input::is_stream(path) && path != Path::new("/dev/stdout") {
+            let exists =
+                format!("{} already exists, and a recording replaces no file", path.display());
+            return Err(Failure::new(exists).hint("choose another name"));
+        }
+        match Self::for_signature(path, false)? {
+            output if output.is_terminal() => {
+                Err(Failure::new("a recording is not for a terminal"))
+            }
+            output => Ok(output),
         }
     }
 
@@ -127,6 +147,30 @@ impl Output {
         self.write_as(bytes, 0o600)
     }
 
+    /// For a long result. A new file appears only once `write` has succeeded.
+    pub(crate) fn write_with(
+        &self,
+        write: impl FnOnce(BufWriter<&File>) -> Result<()>,
+    ) -> Result<()> {
+        let failed = Failure::io("write", &self.path);
+        let Target::New(real) = &self.target else {
+            return write(BufWriter::new(&self.open_now()?));
+        };
+        let new = NewFile::create(real, 0o666).map_err(&failed)?;
+        write(BufWriter::with_capacity(1 << 18, new.file()))?;
+        new.publish().map_err(failed)
+    }
+
+    /// For a result that others read while it grows.
+    pub(crate) fn open_now(&self) -> Result<File> {
+        match &self.target {
+            Target::Stdout => stdout(),
+            Target::New(real) => File::create_new(real),
+            Target::Special | Target::Replaced(_) => File::create(&self.path),
+        }
+        .map_err(Failure::io("create", &self.path))
+    }
+
     fn new_file(path: &Path) -> Result<Self> {
         let real = real_path(path).map_err(Failure::io("create", path))?;
         // Trying is the only sure way to learn whether the directory takes new files.
@@ -155,7 +199,10 @@ pub(crate) fn check_spares<'a, 'b>(
     outputs: impl IntoIterator<Item = &'b Output>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let inputs: HashSet<_> = inputs.into_iter().filter_map(|input| real_path(input).ok()).collect();
+    let real = |input: &PathBuf| {
+        real_path(if input::is_stream(input) { Path::new("/dev/stdin") } else { input })
+    };
+    let inputs: HashSet<_> = inputs.into_iter().filter_map(|input| real(input).ok()).collect();
     match outputs
         .into_iter()
         .find(|output| output.real_path().is_some_and(|real| inputs.contains(real)))
@@ -182,9 +229,12 @@ pub(crate) fn check_appendable<'a>(
 
 /// Writes to standard output, unbuffered.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    let stdout = io::stdout().as_fd().try_clone_to_owned().map(File::from);
-    let written = stdout.and_then(|mut stdout| stdout.write_all(bytes.as_ref()));
+    let written = stdout().and_then(|mut stdout| stdout.write_all(bytes.as_ref()));
     written.map_err(Failure::io("write to", Path::new("standard output")))
+}
+
+fn stdout() -> io::Result<File> {
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
 fn real_path(path: &Path) -> io::Result<PathBuf> {

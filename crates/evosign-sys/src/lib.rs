@@ -15,6 +15,8 @@ mod scrub;
 mod secret;
 mod sha256;
 pub mod taint;
+#[cfg(target_os = "linux")]
+pub mod udp;
 
 pub use new_file::{NewFile, folder_of, sync_folder_of};
 pub use process::forbid_core_dumps;

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::Fingerprint;
 
@@ -157,6 +158,24 @@ pub enum Error {
     #[error("the signature holds only the start of its message, and needs the rest")]
     RestNeeded,
 
+    /// An ISO 9796-2 signature does not tell the length of its hash.
+    #[error(
+        "the signature does not tell the length of its hash, and the rest is too long to try each"
+    )]
+    HashLengthNeeded,
+
+    /// The signature and the path of a flow's packet leave no room for a payload.
+    #[error(
+        "with this key and block size a packet needs {needed} bytes, and may have only {limit}"
+    )]
+    #[non_exhaustive]
+    PacketTooSmall { needed: usize, limit: usize },
+
+    /// Blocks cannot be signed within a delay bound. `least` is `None` if no bound would do.
+    #[error("{}", delay_too_short(least))]
+    #[non_exhaustive]
+    DelayTooShort { least: Option<Duration> },
+
     /// Reading or writing failed.
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]
@@ -207,5 +226,12 @@ fn any_of(keys: &[Fingerprint]) -> String {
         [only] => only.to_string(),
         [first, second] => format!("{first} or {second}"),
         many => format!("any of the {} trusted keys", many.len()),
+    }
+}
+
+fn delay_too_short(least: &Option<Duration>) -> String {
+    match least {
+        Some(least) => format!("signing with this key needs a delay of more than {least:.1?}"),
+        None => "packets cannot be signed at that rate".to_owned(),
     }
 }

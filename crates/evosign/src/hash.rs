@@ -41,6 +41,17 @@ tags! {
     LOG_EDGE = "log-edge",
     RSA_KEY = "rsa-key",
     DSA_KEY = "dsa-key",
+    EFFS_KEY = "effs-key",
+    EFFS_SQUARES = "effs-squares",
+    EFFS_NONCE = "effs-nonce",
+    EFFS_CHALLENGE = "effs-challenge",
+    RABIN_KEY = "rabin-key",
+    RABIN_HASH = "rabin-hash",
+    ELGAMAL_KEY = "elgamal-key",
+    ELGAMAL_GENERATOR = "elgamal-generator",
+    ELGAMAL_NONCE = "elgamal-nonce",
+    ELGAMAL_HASH = "elgamal-hash",
+    FLOW = "flow",
 }
 
 impl Tag {
@@ -54,8 +65,19 @@ impl Tag {
 
     /// SHA-256 of the tag followed by `parts`.
     pub(crate) fn hash(self, parts: &[&[u8]]) -> Hash {
-        let mut hasher = Sha256::new_with_prefix(self.0);
-        parts.iter().for_each(|part| hasher.update(part));
-        hasher.finalize().into()
+        self.hasher(parts).finalize().into()
+    }
+
+    /// Fills `out` by MGF1 over SHA-256, whose seed is the tag followed by `parts`.
+    pub(crate) fn expand(self, parts: &[&[u8]], out: &mut [u8]) {
+        let seeded = self.hasher(parts);
+        for (chunk, counter) in out.chunks_mut(32).zip(0u32..) {
+            let block = seeded.clone().chain_update(counter.to_be_bytes()).finalize();
+            chunk.copy_from_slice(&block[..chunk.len()]);
+        }
+    }
+
+    fn hasher(self, parts: &[&[u8]]) -> Sha256 {
+        parts.iter().fold(Sha256::new_with_prefix(self.0), Sha256::chain_update)
     }
 }

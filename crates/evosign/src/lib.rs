@@ -27,6 +27,7 @@
 //! | read a public key file, with its record of thefts | [`TrustedKeys`] |
 //! | sign files as the command does | [`mod@file`] |
 //! | seal and audit logs | [`log`] |
+//! | sign packets that may be lost | [`flow`] |
 //! | make and check PKCS#1, X9.31 and ISO 9796-2 signatures | [`rsa`] |
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
@@ -35,6 +36,7 @@
 
 pub mod cardano;
 pub mod file;
+pub mod flow;
 pub mod hazmat;
 pub mod log;
 pub mod rsa;
@@ -57,8 +59,8 @@ mod scheme;
 pub use error::{Error, Result};
 pub use jiff::Timestamp;
 pub use key::{
-    Fingerprint, KeyOptions, Schedule, Signature, SigningKey, Theft, TrustedKey, TrustedKeys,
-    Verified, VerifyingKey,
+    Fingerprint, KeyOptions, Partial, Schedule, Signature, SigningKey, Theft, TrustedKey,
+    TrustedKeys, Verified, VerifyingKey,
 };
 pub use progress::Progress;
 pub use scheme::{Registry, Scheme, plugin};

@@ -1,5 +1,6 @@
 //! A counter that long work advances and another thread may watch.
 
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -18,7 +19,20 @@ impl Progress {
         self.0.load(Ordering::Relaxed)
     }
 
+    /// `reader`, with the bytes that it gives counted here.
+    pub fn count_reads<R: Read>(&self, reader: R) -> impl Read + use<R> {
+        Counted(reader, self.clone())
+    }
+
     pub(crate) fn add(&self, amount: u64) {
         self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+}
+
+struct Counted<R>(R, Progress);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|len| self.1.add(*len as u64))
     }
 }

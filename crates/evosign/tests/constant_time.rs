@@ -14,11 +14,15 @@ use libtest_mimic::{Arguments, Trial};
 const CASE: &str = "EVOSIGN_CONSTANT_TIME_CASE";
 const LEAKED: i32 = 99;
 
-const CASES: [(&str, fn(), i32); 6] = [
+const CASES: [(&str, fn(), i32); 10] = [
     ("rsa_with_two_primes", || base("rsa-1024"), 0),
     ("rsa_with_three_primes", || base("rsa-1030(x931, provable)"), 0),
     ("rsa_with_a_long_exponent", long_exponent, 0),
     ("dsa", || base("dsa-2048"), 0),
+    ("elgamal", || base("elgamal-2048"), 0),
+    ("rabin", || base("rabin-1024"), 0),
+    ("effs", || base("effs(16, 2, 1024)"), 0),
+    ("effs_with_large_keys", || base("effs(8, 1, 1024, large-keys, no-crt)"), 0),
     ("ecdsa_by_rfc6979", || ["p256", "p384"].iter().for_each(|curve| ecdsa(curve)), 0),
     ("a_leak_is_noticed", leak, LEAKED),
 ];

@@ -13,7 +13,7 @@ use crate::open_key::AllowWeak;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Bases:          ed25519, ecdsa-p256, ecdsa-p384, ml-dsa-44, ml-dsa-65, ml-dsa-87,
-                rsa-2048, rsa-3072, rsa-4096, dsa-2048
+                rsa-2048, rsa-3072, rsa-4096, dsa-2048, effs(k, t), rabin-2048, elgamal-2048
 With options:   ecdsa-p256(rfc6979), rsa-4096(provable), rsa-6144(x931, sha512, primes(3))
 Constructions:  sum(A, B), isum(h, A), product(A, B), bmtree(h, A), mmm(l, A)
 Cardano KES:    cardano, cardano(depth), cardano-compact(depth)

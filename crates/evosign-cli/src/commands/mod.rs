@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub(crate) mod evolve;
+pub(crate) mod flow;
 pub(crate) mod inspect;
 pub(crate) mod kes;
 pub(crate) mod keygen;

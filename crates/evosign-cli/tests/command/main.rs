@@ -1,9 +1,12 @@
 //! The command, run as a user would run it.
 
 mod docs;
+#[cfg(target_os = "linux")]
+mod flows;
 mod kes;
 mod keys;
 mod logs;
+mod relays;
 mod rsa;
 mod sandbox;
 mod schedules;

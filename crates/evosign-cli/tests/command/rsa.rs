@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::sandbox::{SEAL, Sandbox};
+use crate::sandbox::{EVOSIGN, Ran, SEAL, Sandbox};
 
 const SIGN: &str = "rsa sign -k k.pem --hash sha256 --padding";
 const VERIFY: &str = "rsa verify -p k.pub.pem -s sig --padding";
@@ -21,7 +21,7 @@ fn keygen_refuses_what_it_cannot_make() {
         ("-o k", "already exists"),
         ("-o k.pub.pem", "not a name"),
         ("-o n --bits 1024", "--allow-weak"),
-        ("-o n --bits 100 --allow-weak", "the least is 512"),
+        ("-o n --bits 500 --allow-weak", "the least is 512"),
         ("-o n --bits 18446744073709551615", "the limit is 16384"),
         ("-o n --primes 2048", "two or more primes"),
         ("-o n --exponent 65536", "odd"),
@@ -54,6 +54,9 @@ fn signing_refuses_before_it_writes() {
     ] {
         sandbox.refuses(&format!("rsa sign -k k.pem {line}"), 2, cause);
     }
+    let mut redirected = sandbox.command(EVOSIGN, &format!("{SIGN} pkcs1 - -o a --force"));
+    redirected.stdin(std::fs::File::open(sandbox.path("a")).unwrap());
+    Ran::from(redirected.output().unwrap()).expect(2, "both an input");
 }
 
 #[test]

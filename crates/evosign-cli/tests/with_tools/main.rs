@@ -3,8 +3,12 @@
 mod bouncy_castle;
 mod faults;
 mod logs;
+mod networks;
 mod openssl;
 mod real_files;
+#[allow(dead_code, reason = "shared with the other tests of the command")]
+#[path = "../command/relays.rs"]
+mod relays;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/sandbox.rs"]
 mod sandbox;
@@ -23,7 +27,8 @@ fn main() {
     let packers = works("zstd", &["--version"]) && works("xz", &["--version"]);
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
-    let tests: [(&str, bool, fn()); 21] = [
+    let hosts = networks::can_make_hosts();
+    let tests: [(&str, bool, fn()); 24] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -54,6 +59,17 @@ fn main() {
         ("openssl::key_files", has_openssl, openssl::every_key_file_is_read),
         ("openssl::dsa", has_openssl, openssl::the_dsa_group_follows_from_its_seed),
         ("openssl::other_keys", has_openssl, openssl::other_keys_are_named),
+        ("networks::multicast_ipv4", hosts, || {
+            networks::three_lossy_receivers("239.9.0.1", "10.9.0.1")
+        }),
+        ("networks::multicast_ipv6", hosts, || {
+            networks::three_lossy_receivers("[ff15::9]", "fd09::1")
+        }),
+        (
+            "networks::ffmpeg",
+            hosts && works("ffmpeg", &["-version"]),
+            networks::ffmpeg_through_two_relays,
+        ),
         ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];
     let trials = tests.map(|(name, available, test)| {

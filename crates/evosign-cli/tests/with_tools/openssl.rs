@@ -120,6 +120,8 @@ pub(crate) fn other_keys_are_named() {
     for (how, cause) in [
         ("genpkey -algorithm ed25519", "another algorithm"),
         ("ecparam -name prime256v1 -genkey", "something else"),
+        ("pkcs12 -export -nocerts -inkey k.pem -passout pass:sesame", "PKCS#12"),
+        ("req -new -subj /CN=test -key k.pem", "a certificate request"),
         ("genpkey -algorithm rsa-pss", "RSA-PSS"),
         ("rsa -in k.pem -traditional -aes256 -passout pass:sesame", "old encryption"),
         ("pkcs8 -in k.pem -topk8 -v1 PBE-SHA1-3DES -passout pass:sesame", "not PBES2"),
@@ -130,6 +132,22 @@ pub(crate) fn other_keys_are_named() {
         openssl(&sandbox, &format!("{how} -out file"));
         sandbox.refuses("rsa sign -k file --padding pkcs1 --hash sha256 a -o sig", 2, cause);
     }
+    let sign = "rsa sign --padding pkcs1 --hash sha256 --force a";
+    for how in ["genpkey -algorithm ed25519", "ecparam -name prime256v1 -genkey -noout"] {
+        openssl(
+            &sandbox,
+            &format!("{how} -outform DER -out file && (openssl {how}; cat k.pem) > both"),
+        );
+        sandbox.refuses(&format!("{sign} -k k.pem -o file"), 2, "never overwritten");
+        sandbox.ok(&format!("{sign} -k both -o sig"));
+    }
+    sandbox.write("pass", "sesame\r\nsecond line\n");
+    openssl(
+        &sandbox,
+        "pkcs8 -in k.pem -topk8 -passout file:pass -out file && openssl dgst -hex -sign k.pem -out hex a",
+    );
+    sandbox.ok(&format!("{sign} -k file --passphrase-file pass -o sig"));
+    sandbox.ok("rsa verify -p both --padding pkcs1 -s hex a");
 }
 
 /// OpenSSL derives the group again, and checks one of our signatures in it.

@@ -18,4 +18,4 @@ pub use bignum::{Origin, is_prime};
 pub use curve::Curve;
 pub use modulus::Modulus;
 pub use nat::Nat;
-pub use sieve::has_small_factor;
+pub use sieve::{has_small_factor, small_primes};

@@ -19,7 +19,8 @@ const MAX_BITS: usize = 1 << 16;
 pub struct Modulus {
     value: Nat,
     bits: usize,
-    r_squared: Nat,
+    /// `R`, `R²` and `R³`.
+    powers_of_r: [Nat; 3],
     /// `-1 / value` modulo 2^64, which tells the lowest limb and so stays in locked memory too.
     negated_inverse: Nat,
 }
@@ -42,7 +43,13 @@ impl Modulus {
             BN_MONT_CTX_free(made);
             copies
         };
-        Some(Self { value, bits, r_squared, negated_inverse })
+        let powers_of_r = [(); 3].map(|()| Nat::copy_of(&r_squared));
+        let mut modulus = Self { value, bits, powers_of_r, negated_inverse };
+        let (mut r, mut r_cubed) = (modulus.widened(&[1]), Nat::copy_of(&r_squared));
+        modulus.montgomery_mul(&mut r, [&*r_squared]);
+        modulus.montgomery_square(&mut r_cubed);
+        modulus.powers_of_r = [r, r_squared, r_cubed];
+        Some(modulus)
     }
 
     /// The number itself, in as few limbs as hold it.
@@ -68,24 +75,17 @@ impl Modulus {
 
     /// The residue of a number of any width.
     pub fn reduce(&self, number: &[u64]) -> Nat {
-        let mut residue = self.to_montgomery(number);
-        self.montgomery_mul(&mut residue, [&*self.widened(&[1])]);
-        residue
+        self.scaled(number, 0)
     }
 
     /// The residue of `number * R`, for a number of any width.
     pub fn to_montgomery(&self, number: &[u64]) -> Nat {
-        // A product is reduced as long as one of its factors is.
-        let digits = number.chunks(self.value.len()).rev().map(|digit| {
-            let mut digit = self.widened(digit);
-            self.montgomery_mul(&mut digit, [&*self.r_squared]);
-            digit
-        });
-        let horner = |mut above: Nat, digit: Nat| {
-            self.montgomery_mul(&mut above, [&*self.r_squared]);
-            self.add(&above, &digit)
-        };
-        digits.reduce(horner).unwrap_or_else(|| self.widened(&[]))
+        self.scaled(number, 1)
+    }
+
+    /// The residue of `number * R²`, for a number of any width.
+    pub fn times_r_squared(&self, number: &[u64]) -> Nat {
+        self.scaled(number, 2)
     }
 
     /// Multiplies a residue by each of `factors`, and divides it by `R` each time.
@@ -118,8 +118,16 @@ impl Modulus {
     /// The product of two residues.
     pub fn mul(&self, left: &[u64], right: &[u64]) -> Nat {
         let mut product = Nat::copy_of(left);
-        self.montgomery_mul(&mut product, [right, &self.r_squared]);
+        self.montgomery_mul(&mut product, [right, &self.powers_of_r[1]]);
         product
+    }
+
+    /// The square of a residue.
+    pub fn square(&self, residue: &[u64]) -> Nat {
+        let mut square = Nat::copy_of(residue);
+        self.montgomery_square(&mut square);
+        self.montgomery_mul(&mut square, [&*self.powers_of_r[1]]);
+        square
     }
 
     /// The sum of two residues.
@@ -215,9 +223,29 @@ impl Modulus {
         Nat::resized(number, self.value.len())
     }
 
+    /// The residue of `number * R^power`, by Horner's rule over digits of the modulus's width.
+    fn scaled(&self, number: &[u64], power: usize) -> Nat {
+        // A product is reduced as long as one of its factors is.
+        let scaled_digit = |digit: &[u64], power: usize| {
+            let mut digit = self.widened(digit);
+            self.montgomery_mul(&mut digit, [&*self.powers_of_r[power]]);
+            digit
+        };
+        let (low, high) = number.split_at(number.len().min(self.value.len()));
+        match high.len() {
+            0 => scaled_digit(low, power),
+            len if len <= low.len() && power < 2 => {
+                self.add(&scaled_digit(high, power + 1), &scaled_digit(low, power))
+            }
+            _ => number.chunks(low.len()).rev().fold(self.widened(&[]), |above, digit| {
+                self.add(&scaled_digit(&above, 1), &scaled_digit(digit, power))
+            }),
+        }
+    }
+
     fn context(&self) -> BN_MONT_CTX {
         let n0 = [self.negated_inverse[0], 0];
-        BN_MONT_CTX { RR: view(&self.r_squared), N: view(&self.value), n0 }
+        BN_MONT_CTX { RR: view(&self.powers_of_r[1]), N: view(&self.value), n0 }
     }
 
     #[track_caller]

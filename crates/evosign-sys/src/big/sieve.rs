@@ -7,6 +7,8 @@ use crate::taint::declassify_bit;
 
 const BOUND: usize = 1 << 16;
 
+static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(groups);
+
 /// Small primes whose product fits one limb, so that one pass over a number serves them all.
 struct Group {
     product: Divisor,
@@ -24,7 +26,6 @@ struct Divisor {
 /// Whether an odd number above 2^16 has a prime factor that is cheaper to find than a power is
 /// to compute. It returns early only if there is one.
 pub fn has_small_factor(number: &[u64]) -> bool {
-    static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(groups);
     let bound = 128 * (number.len() as u64).pow(2);
     let mut worthwhile = GROUPS.iter().take_while(|group| group.primes[0].value < bound);
     worthwhile.any(|group| {
@@ -34,6 +35,11 @@ pub fn has_small_factor(number: &[u64]) -> bool {
         });
         !declassify_bit(all_miss)
     })
+}
+
+/// The odd primes below 2^16, in order.
+pub fn small_primes() -> impl Iterator<Item = u64> {
+    GROUPS.iter().flat_map(|group| &group.primes).map(|prime| prime.value)
 }
 
 impl Divisor {

@@ -58,6 +58,10 @@ proptest! {
         prop_assert_eq!(big(&modulus.add(&left, &right)), (&x + &y) % &m);
         prop_assert_eq!(big(&modulus.sub(&left, &right)), (&x + &m - &y) % &m);
         prop_assert_eq!(big(&modulus.mul(&left, &right)), &x * &y % &m);
+        prop_assert_eq!(big(&modulus.square(&left)), &x * &x % &m);
+        let r = BigUint::from(1u8) << (64 * left.len());
+        prop_assert_eq!(big(&modulus.to_montgomery(&a)), &x * &r % &m);
+        prop_assert_eq!(big(&modulus.times_r_squared(&a)), &x * &r * &r % &m);
         let power = x.modpow(&big(&b), &m);
         prop_assert_eq!(&big(&modulus.pow(&left, &b)), &power);
         prop_assert_eq!(&big(&modulus.pow_public(&left, &b)), &power);

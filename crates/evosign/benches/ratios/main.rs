@@ -4,6 +4,7 @@
 
 mod constructions;
 mod default_key;
+mod flows;
 mod kes;
 
 use std::hint::black_box;
@@ -11,10 +12,12 @@ use std::time::Instant;
 
 fn main() {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let sections: [(&str, fn()); 3] = [
+    let sections: [(&str, fn()); 5] = [
         ("kes", kes::run),
         ("constructions", constructions::run),
         ("default-key", default_key::run),
+        ("flows", flows::run),
+        ("effs", flows::five_schemes),
     ];
     for (name, run) in sections {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(filter)) {

@@ -65,8 +65,7 @@ impl Base {
     }
 
     fn generate_key(&self, seed: &Seed, work: &Work) -> Result<Box<dyn BaseKey>> {
-        work.progress.add(1);
-        self.make_key(|| self.scheme.generate(seed.expose()))
+        self.make_key(|| self.scheme.generate(seed.expose())).inspect(|_| work.progress.add(1))
     }
 }
 

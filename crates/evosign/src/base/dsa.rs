@@ -1,17 +1,15 @@
 //! DSA (FIPS 186-4) with a 2048-bit modulus, a 256-bit order and SHA-256, and nonces by RFC 6979.
 //!
-//! The public key is `y` and a signature is `r ‖ s`, at full width.
+//! A signature is `r ‖ s`, at full width.
 
 use std::sync::LazyLock;
 
 use aws_lc_rs::hmac::HMAC_SHA256;
-use evosign_sys::Secret;
-use evosign_sys::big::{Modulus, Nat};
+use evosign_sys::big::Nat;
 
+use super::group::{Equation, Group};
 use super::{accept_if, rfc6979};
 use crate::hash::Tag;
-use crate::hmac_drbg::HmacDrbg;
-use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
 use crate::{Error, Result};
 
 // By FIPS 186-4, A.1.1.2 and A.2.3 with index 1. The seed is the SHA-256 of `evosign/1/dsa-2048/19`,
@@ -38,96 +36,26 @@ const G: &str = "\
 
 static GROUP: LazyLock<Group> = LazyLock::new(|| Group::from_hex(P, Q, G));
 
-/// A subgroup of prime order modulo a prime.
-pub(super) struct Group {
-    pub(super) p: Modulus,
-    pub(super) q: Modulus,
-    pub(super) g: Nat,
-}
-
-impl Group {
-    pub(super) fn from_hex(p: &str, q: &str, g: &str) -> Self {
-        let number = |digits| Nat::from_bytes(&hex::decode(digits).expect("it is a constant"));
-        let [p, q] = [p, q].map(|prime| Modulus::new(&number(prime)).expect("a prime is odd"));
-        Self { g: p.widened(&number(g)), p, q }
-    }
-}
-
 pub(super) struct Dsa;
 
-impl Dsa {
-    fn key_from(secret: Nat) -> Box<dyn BaseKey> {
+impl Equation for Dsa {
+    const KEY_TAG: Tag = Tag::DSA_KEY;
+    const SIGNATURE_LEN: usize = 64;
+
+    fn group() -> &'static Group {
+        &GROUP
+    }
+
+    fn sign(secret: &[u8], message: &[u8]) -> Result<Vec<u8>> {
         let Group { p, q, g } = &*GROUP;
-        let mut stored = Secret::zeroed(q.bytes());
-        secret.write(stored.expose_mut());
-        Box::new(Key { public: p.pow(g, &secret).publish(p.bytes()), stored })
-    }
-}
-
-impl BaseScheme for Dsa {
-    fn public_key_len(&self) -> usize {
-        P.len() / 2
+        Ok(rfc6979::sign(q, HMAC_SHA256, secret, message, |nonce| p.pow(g, nonce)))
     }
 
-    fn signature_len(&self) -> usize {
-        Q.len()
-    }
-
-    fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
-        let mut generator = HmacDrbg::for_key(seed, &Tag::DSA_KEY.prefix(&[]))?;
-        Ok(Self::key_from(generator.draw_below(GROUP.q.value())))
-    }
-
-    fn restore(&self, secret: &[u8], _period: u64) -> Result<Box<dyn BaseKey>> {
-        let secret = GROUP.q.residue(secret).filter(|secret| !secret.equals(&[0]));
-        secret.map(Self::key_from).ok_or_else(|| Error::base("a DSA secret is out of range"))
-    }
-
-    fn verifier(&self, public_key: &[u8]) -> Box<dyn BaseVerifier> {
-        let Group { p, q, .. } = &*GROUP;
-        let is_in_group = |y: &Nat| !y.equals(&[1]) && p.pow_public(y, q.value()).equals(&[1]);
-        Box::new(Verifier(p.residue(public_key).filter(is_in_group)))
-    }
-}
-
-struct Key {
-    stored: Secret,
-    public: Vec<u8>,
-}
-
-impl BaseKey for Key {
-    fn public_key(&self) -> &[u8] {
-        &self.public
-    }
-
-    fn expose_secret(&self) -> &[u8] {
-        self.stored.expose()
-    }
-
-    fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<()> {
-        let Group { p, q, g } = &*GROUP;
-        let commit = |nonce: &Nat| p.pow(g, nonce);
-        signature.copy_from_slice(&rfc6979::sign(
-            q,
-            HMAC_SHA256,
-            self.stored.expose(),
-            message,
-            commit,
-        ));
-        Ok(())
-    }
-}
-
-struct Verifier(Option<Nat>);
-
-impl BaseVerifier for Verifier {
-    fn verify(&self, _period: u64, message: &[u8], signature: &[u8]) -> Result<()> {
+    fn verify(y: &Nat, message: &[u8], signature: &[u8]) -> Result<()> {
         let Group { p, q, g } = &*GROUP;
         let in_range = |bytes| q.residue(bytes).filter(|number| !number.equals(&[0]));
         let (r, s) = signature.split_at(q.bytes());
-        let (Some(y), Some(r), Some(s)) = (&self.0, in_range(r), in_range(s)) else {
-            return Err(Error::BadSignature);
-        };
+        let (r, s) = in_range(r).zip(in_range(s)).ok_or(Error::BadSignature)?;
         let w = q.prime_inverse(&s);
         let [u1, u2] =
             [&rfc6979::digest(q, HMAC_SHA256, message), &r].map(|factor| q.mul(factor, &w));

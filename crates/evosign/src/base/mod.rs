@@ -4,13 +4,18 @@ mod adapter;
 mod dsa;
 mod ecdsa;
 mod ed25519;
+mod effs;
+mod elgamal;
+mod group;
 mod ml_dsa;
+mod rabin;
 mod rfc6979;
 mod rsa;
 
 use std::sync::Arc;
 
 use aws_lc_rs::signature::ParsedPublicKey;
+use evosign_sys::big::{Modulus, Nat};
 
 pub(crate) use adapter::{Base, BaseState};
 
@@ -19,7 +24,7 @@ use crate::scheme::expression::{Argument, takes_no_arguments};
 use crate::{Error, Result};
 
 /// As an error lists them.
-pub(crate) const NAMES: [&str; 10] = [
+pub(crate) const NAMES: [&str; 13] = [
     "ed25519",
     "ecdsa-p256",
     "ecdsa-p384",
@@ -30,6 +35,9 @@ pub(crate) const NAMES: [&str; 10] = [
     "rsa-3072",
     "rsa-4096",
     "dsa-2048",
+    "effs(k, t)",
+    "rabin-2048",
+    "elgamal-2048",
 ];
 
 /// `None` if no built-in base has this name.
@@ -41,10 +49,14 @@ pub(crate) fn built_in(name: &str, arguments: &[Argument]) -> Option<Result<Arc<
         "ml-dsa-44" => Arc::new(ml_dsa::ML_DSA_44),
         "ml-dsa-65" => Arc::new(ml_dsa::ML_DSA_65),
         "ml-dsa-87" => Arc::new(ml_dsa::ML_DSA_87),
-        "dsa-2048" => Arc::new(dsa::Dsa),
+        "dsa-2048" => Arc::new(group::InGroup(dsa::Dsa)),
+        "elgamal-2048" => Arc::new(group::InGroup(elgamal::ElGamal)),
+        "effs" => return Some(effs::with_options(arguments)),
         _ => {
             return match with_size(name)? {
                 ("rsa", bits) => Some(rsa::with_options(bits, arguments)),
+                ("rabin", bits) if arguments.is_empty() => Some(rabin::of_size(bits)),
+                ("rabin", _) => Some(Err(takes_no_arguments(name))),
                 _ => None,
             };
         }
@@ -69,6 +81,18 @@ impl BaseVerifier for AwsLcVerifier {
     fn verify(&self, _period: u64, message: &[u8], signature: &[u8]) -> Result<()> {
         accept_if(self.0.as_ref().is_some_and(|key| key.verify_sig(message, signature).is_ok()))
     }
+}
+
+/// The verifier of a public key, or one that rejects everything if the key is not valid.
+fn or_rejecting(verifier: Option<impl BaseVerifier + 'static>) -> Box<dyn BaseVerifier> {
+    match verifier {
+        Some(verifier) => Box::new(verifier),
+        None => Box::new(AwsLcVerifier(None)),
+    }
+}
+
+fn modulus_of_size(bytes: &[u8], bits: usize) -> Option<Modulus> {
+    Modulus::new(&Nat::from_bytes(bytes)).filter(|modulus| modulus.bits() == bits)
 }
 
 fn accept_if(valid: bool) -> Result<()> {

@@ -41,8 +41,8 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::base::dsa::Group;
     use crate::base::ecdsa::{P256, P384};
+    use crate::base::group::Group;
 
     /// Here and not among the conformance tests, since the bases fix the group and the hash.
     #[test]

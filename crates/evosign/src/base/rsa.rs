@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evosign_sys::Secret;
 
-use super::accept_if;
+use super::{accept_if, or_rejecting};
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
 use crate::primes::STACK;
 use crate::rsa::{Encoding, Hash, HashBits, KeySpec, Padding, PrivateKey, PublicKey, Trailer};
@@ -38,8 +38,8 @@ pub(super) fn with_options(bits: usize, options: &[Argument]) -> Result<Arc<dyn 
                 spec.replace(KeySpec::with_primes(&sizes)).is_some()
             }
             (name, []) => match (name.parse::<Padding>(), name.parse::<Hash>()) {
-                (Ok(named), _) => padding.replace(named).is_some(),
-                (_, Ok(named)) => hash.replace(named).is_some(),
+                (Ok(named), _) if named.to_string() == name => padding.replace(named).is_some(),
+                (_, Ok(named)) if named.to_string() == name => hash.replace(named).is_some(),
                 _ => return Err(refuse()),
             },
             _ => return Err(refuse()),
@@ -128,7 +128,11 @@ impl BaseScheme for Rsa {
     fn verifier(&self, public_key: &[u8]) -> Box<dyn BaseVerifier> {
         let key =
             PublicKey::new(public_key, EXPONENT).ok().filter(|key| key.bits() == self.spec.bits());
-        Box::new(Verifier { key, padding: self.padding, encoding: self.encoding.clone() })
+        or_rejecting(key.map(|key| Verifier {
+            key,
+            padding: self.padding,
+            encoding: self.encoding.clone(),
+        }))
     }
 }
 
@@ -155,16 +159,15 @@ impl BaseKey for Key {
 }
 
 struct Verifier {
-    key: Option<PublicKey>,
+    key: PublicKey,
     padding: Padding,
     encoding: Encoding,
 }
 
 impl BaseVerifier for Verifier {
     fn verify(&self, _period: u64, message: &[u8], signature: &[u8]) -> Result<()> {
-        let key = self.key.as_ref().ok_or(Error::BadSignature)?;
-        let is_valid = key.verify(&self.encoding, message, signature).is_ok();
+        let is_valid = self.key.verify(&self.encoding, message, signature).is_ok();
         // Of the two roots that circulate, only the one that we make counts.
-        accept_if(is_valid & key.is_usual_root(self.padding, signature))
+        accept_if(is_valid & self.key.is_usual_root(self.padding, signature))
     }
 }

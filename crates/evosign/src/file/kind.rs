@@ -6,7 +6,7 @@ use super::journal;
 use crate::log::{HINTS_MAGIC, SEALS_MAGIC, is_checkpoint};
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
 use crate::text::Armor;
-use crate::{VerifyingKey, cardano, rsa, text};
+use crate::{VerifyingKey, cardano, flow, rsa, text};
 
 /// Enough for any run of comments in front of the first public key.
 const SNIFF_LEN: usize = 1 << 20;
@@ -31,6 +31,8 @@ pub enum Kind {
     Checkpoint,
     /// A [`LineProof`](crate::log::LineProof).
     LogProof,
+    /// The packets of a [`flow`].
+    FlowRecording,
     /// cardano-cli's `kes.skey`.
     KesSigningKey,
     /// cardano-cli's `kes.vkey`.
@@ -54,6 +56,9 @@ impl Kind {
         }
         if file.starts_with(SEALS_MAGIC) || file.starts_with(HINTS_MAGIC) {
             return Some(Self::Seals);
+        }
+        if file.starts_with(flow::RECORDING_MAGIC) {
+            return Some(Self::FlowRecording);
         }
         let start = &file[..file.len().min(SNIFF_LEN)];
         let text = text::decode(start);
@@ -92,6 +97,7 @@ impl Kind {
             Self::Seals => ("seals", "a file of log seals"),
             Self::Checkpoint => ("checkpoint", "a checkpoint"),
             Self::LogProof => ("log-proof", "a log proof"),
+            Self::FlowRecording => ("flow-recording", "a flow recording"),
             Self::KesSigningKey => ("kes-signing-key", "a cardano-cli KES signing key"),
             Self::KesVerificationKey => {
                 ("kes-verification-key", "a cardano-cli KES verification key")

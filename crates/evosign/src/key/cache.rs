@@ -1,12 +1,13 @@
 //! The leaves of recently verified periods, so that their proofs are checked only once.
 //!
-//! Invariant: a leaf is stored only after a whole signature under it verified, and is found only
+//! Invariant: a leaf is stored only after its whole proof and a signature under it held, and is found only
 //! by its period and the very bytes of its proof. Each cache belongs to one key.
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Signature;
-use crate::plugin::BaseVerifier;
+use crate::plugin::{BaseVerifier, Levels};
 use crate::scheme::construction::Leaf;
 
 const CAPACITY: usize = 8;
@@ -18,6 +19,7 @@ pub(super) struct PeriodLeaf {
     verifier: Box<dyn BaseVerifier>,
     local_period: u64,
     signature_len: usize,
+    levels: Option<Levels>,
 }
 
 /// Most recently used first.
@@ -32,7 +34,29 @@ impl PeriodLeaf {
             verifier: leaf.scheme.verifier(leaf.public_key),
             local_period: leaf.period,
             signature_len: leaf.scheme.signature_len(),
+            levels: leaf.scheme.levels(),
         }
+    }
+
+    pub(super) fn period(&self) -> u64 {
+        self.period
+    }
+
+    pub(super) fn levels(&self) -> Option<Levels> {
+        self.levels
+    }
+
+    pub(super) fn accepts_levels(
+        &self,
+        signed: &[u8],
+        signature: &[u8],
+        levels: RangeInclusive<u32>,
+    ) -> bool {
+        if self.levels.is_none() {
+            return self.accepts(signed, signature);
+        }
+        signature.len() == self.signature_len
+            && self.verifier.verify_levels(self.local_period, signed, signature, levels).is_ok()
     }
 
     pub(super) fn accepts(&self, signed: &[u8], signature: &[u8]) -> bool {
@@ -52,11 +76,11 @@ impl Cache {
         (leaf.proof == signature.proof).then_some(leaf)
     }
 
-    pub(super) fn insert(&self, leaf: PeriodLeaf) {
+    pub(super) fn insert(&self, leaf: Arc<PeriodLeaf>) {
         let mut leaves = self.lock();
         leaves.retain(|other| other.period != leaf.period);
         leaves.truncate(CAPACITY - 1);
-        leaves.insert(0, Arc::new(leaf));
+        leaves.insert(0, leaf);
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Arc<PeriodLeaf>>> {

@@ -1,6 +1,7 @@
 //! Keys and signatures, whatever their scheme.
 
 mod cache;
+mod partial;
 mod purpose;
 mod schedule;
 mod signature;
@@ -10,6 +11,8 @@ mod traits;
 mod trusted;
 mod verifying;
 
+pub(crate) use partial::Check;
+pub use partial::Partial;
 pub(crate) use purpose::Purpose;
 pub use schedule::Schedule;
 pub(crate) use schedule::whole_second;

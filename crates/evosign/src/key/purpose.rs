@@ -15,6 +15,7 @@ pub(crate) enum Purpose {
     Message,
     File,
     Log,
+    Flow,
 }
 
 impl Purpose {
@@ -30,6 +31,7 @@ impl Purpose {
             (Self::Message, false) => Tag::MESSAGE,
             (Self::File, false) => Tag::FILE,
             (Self::Log, false) => Tag::LOG,
+            (Self::Flow, false) => Tag::FLOW,
         };
         let digest = Tag::CONTENT.hash(&[content]);
         Ok(Cow::Owned(tag.prefix(&[key.fingerprint().as_bytes(), &period.to_be_bytes(), &digest])))

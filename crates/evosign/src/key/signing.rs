@@ -10,7 +10,7 @@ use evosign_sys::Secret;
 
 use super::{Purpose, Schedule, Signature, VerifyingKey};
 use crate::codec::{Reader, Writer};
-use crate::scheme::construction::{State, Vouched, check_proof};
+use crate::scheme::construction::{Links, State, Vouched, check_proof};
 use crate::scheme::seed::Seed;
 use crate::scheme::work::Work;
 use crate::{Error, Progress, Registry, Result, Scheme};
@@ -176,6 +176,33 @@ impl SigningKey {
     /// The proof of the current period.
     pub(crate) fn proof(&self) -> Result<&[u8]> {
         Ok(&self.current()?.proof)
+    }
+
+    /// The length of the current leaf's signatures.
+    pub(crate) fn leaf_signature_len(&self) -> Result<usize> {
+        let (construction, mut proof) =
+            (self.public.scheme().construction(), Reader::new("proof", self.proof()?));
+        Ok(construction
+            .resolve(self.period, &mut proof, &mut Links::default())?
+            .1
+            .scheme
+            .signature_len())
+    }
+
+    /// A second copy of the secret, which does not evolve with this one.
+    pub(crate) fn duplicate(&self) -> Result<Self> {
+        let mut saved = Secret::zeroed(0);
+        self.state()?.save(&mut saved);
+        let mut saved = Reader::new("secret key", saved.expose());
+        let state = self.public.scheme().construction().restore(self.period, &mut saved)?;
+        let (public, progress) = (self.public.clone(), Progress::new());
+        Ok(Self {
+            public,
+            period: self.period,
+            current: Some(Current::new(state)),
+            memo: self.memo,
+            progress,
+        })
     }
 
     /// Erases every period.

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::cache::{Cache, PeriodLeaf};
-use super::{Purpose, Schedule, Signature, Verified};
+use super::{Check, Partial, Purpose, Schedule, Signature, Verified};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
 use crate::scheme::construction::{Vouched, check_proof};
@@ -54,6 +54,17 @@ impl VerifyingKey {
     ) -> Result<Verified<&'a [u8]>> {
         self.check(Purpose::Message, message, signature)?;
         Ok(Verified::new(message, signature.period))
+    }
+
+    /// Checks the proof in full, but of the leaf's signature only the first `level` levels, and at
+    /// least one. A scheme without [levels](crate::plugin::Levels) is checked in full.
+    pub fn verify_to_level<'a>(
+        &self,
+        message: &'a [u8],
+        signature: &Signature,
+        level: u32,
+    ) -> Result<Partial<&'a [u8]>> {
+        Ok(Partial::new(message, self.check_to_level(Purpose::Message, message, signature, level)?))
     }
 
     /// The same key, checking every proof in full and keeping nothing.
@@ -128,26 +139,50 @@ impl VerifyingKey {
         vouched: &mut Vouched,
     ) -> Result<()> {
         let signed = purpose.signed_string(self, signature.period, content)?;
-        if self.accepts(&signed, signature, vouched) { Ok(()) } else { Err(Error::BadSignature) }
+        self.with_leaf(signature, vouched, |leaf| {
+            leaf.accepts(&signed, &signature.leaf).then_some(())
+        })
     }
 
-    fn accepts(&self, signed: &[u8], signature: &Signature, vouched: &mut Vouched) -> bool {
+    /// Checks the proof in full, and the leaf's signature up to `level`.
+    pub(crate) fn check_to_level(
+        &self,
+        purpose: Purpose,
+        content: &[u8],
+        signature: &Signature,
+        level: u32,
+    ) -> Result<Arc<Check>> {
+        let signed = purpose.signed_string(self, signature.period, content)?.into_owned();
+        let check = self.with_leaf(signature, &mut Vouched::default(), |leaf| {
+            let check = Check::new(Arc::clone(leaf), signed, signature.leaf.clone());
+            check.raise(level).then_some(check)
+        });
+        check.map(Arc::new)
+    }
+
+    /// Lets `judge` check the leaf's signature, whether or not the proof holds.
+    fn with_leaf<T>(
+        &self,
+        signature: &Signature,
+        vouched: &mut Vouched,
+        judge: impl FnOnce(&Arc<PeriodLeaf>) -> Option<T>,
+    ) -> Result<T> {
         if let Some(leaf) = self.cache.as_ref().and_then(|cache| cache.find(signature)) {
-            return leaf.accepts(signed, &signature.leaf);
+            return judge(&leaf).ok_or(Error::BadSignature);
         }
         if signature.period >= self.scheme.periods() {
-            return false;
+            return Err(Error::BadSignature);
         }
         let construction = self.scheme.construction();
         let checked =
             check_proof(construction, &self.root, signature.period, &signature.proof, vouched);
-        let Ok((leaf, proof_holds)) = checked else { return false };
-        let leaf = PeriodLeaf::new(signature, leaf);
-        let valid = proof_holds & leaf.accepts(signed, &signature.leaf);
-        if valid && let Some(cache) = &self.cache {
+        let (leaf, proof_holds) = checked.map_err(|_| Error::BadSignature)?;
+        let leaf = Arc::new(PeriodLeaf::new(signature, leaf));
+        let judged = judge(&leaf).filter(|_| proof_holds).ok_or(Error::BadSignature)?;
+        if let Some(cache) = &self.cache {
             cache.insert(leaf);
         }
-        valid
+        Ok(judged)
     }
 }
 

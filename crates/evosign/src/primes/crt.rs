@@ -76,6 +76,14 @@ impl Crt {
         Nat::resized(&number, self.product.len())
     }
 
+    #[cfg(test)]
+    pub(crate) fn damage_factor(&mut self, choice: usize, bit: usize) {
+        let at = choice % self.factors.len();
+        let mut value = Nat::copy_of(self.factors[at].value());
+        value[bit / 64] ^= 1 << (bit % 64);
+        self.factors[at] = Modulus::new(&value).unwrap();
+    }
+
     /// Flips one bit of what `combine` relies on, as failing memory would.
     #[cfg(test)]
     pub(crate) fn damage(&mut self, choice: usize, bit: usize) {

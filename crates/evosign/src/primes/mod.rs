@@ -6,6 +6,9 @@ mod search;
 pub(crate) use crt::Crt;
 pub(crate) use search::Primes;
 
+use evosign_sys::big::{Modulus, Nat};
+
+use crate::scheme::seed::random_secret;
 use crate::{Error, Result};
 
 /// How deep the arithmetic reaches into the stack.
@@ -26,4 +29,9 @@ pub(crate) fn check_modulus_size(bits: usize) -> Result<()> {
 
 pub(crate) fn modulus_weakness(bits: usize) -> Option<String> {
     (bits < STRONG_BITS).then(|| format!("a modulus of {bits} bits is weak, below {STRONG_BITS}"))
+}
+
+/// For blinding.
+pub(crate) fn random_residue(modulus: &Modulus) -> Result<Nat> {
+    Ok(modulus.reduce(&Nat::from_bytes(random_secret(modulus.bytes() + 16)?.expose())))
 }

@@ -14,11 +14,12 @@ use super::STACK;
 use crate::hmac_drbg::HmacDrbg;
 use crate::{Progress, cores};
 
-/// Primes of one size that are 7 modulo 8. Like its generator, it leaves secrets on the stack.
+/// Primes of one size that are 7 modulo 8, or else 3. Like its generator, it leaves secrets on the stack.
 pub(crate) struct Primes<'a> {
     bits: usize,
     /// So many leading bits are set that the product of all the key's primes has its full size.
     leading_ones: usize,
+    are_seven: bool,
     search: Mutex<Search>,
     progress: &'a Progress,
 }
@@ -40,7 +41,11 @@ impl<'a> Primes<'a> {
     ) -> Self {
         let leading_ones = primes_in_key.next_power_of_two().ilog2() as usize + 1;
         let search = Mutex::new(Search { generator, drawn: 0, found: BTreeMap::new() });
-        Self { bits, leading_ones, search, progress }
+        Self { bits, leading_ones, are_seven: true, search, progress }
+    }
+
+    pub(crate) fn three_modulo_eight(self) -> Self {
+        Self { are_seven: false, ..self }
     }
 
     /// The next `N` primes, found on all cores.
@@ -48,7 +53,7 @@ impl<'a> Primes<'a> {
         cores::on_each(|| {
             scrubbed(STACK, || {
                 while let Some((place, candidate)) = self.draw_unless_found(N) {
-                    if is_drawn_prime(&candidate) {
+                    if is_drawn_prime(&candidate, self.are_seven) {
                         self.lock().found.insert(place, candidate);
                     }
                 }
@@ -63,7 +68,8 @@ impl<'a> Primes<'a> {
         search.drawn += 1;
         let (place, mut candidate) = (search.drawn, search.generator.draw_number(self.bits));
         drop(search);
-        for position in (0..3).chain(self.bits - self.leading_ones..self.bits) {
+        candidate.set_bit(2, self.are_seven);
+        for position in (0..2).chain(self.bits - self.leading_ones..self.bits) {
             candidate.set_bit(position, true);
         }
         self.progress.add(1);
@@ -76,11 +82,13 @@ impl<'a> Primes<'a> {
 }
 
 /// The first two tests only spare the third from composites.
-fn is_drawn_prime(candidate: &Nat) -> bool {
-    // Two is a square modulo every prime that is 7 modulo 8.
-    let two_is_a_square =
-        |modulus: Modulus| modulus.pow(&modulus.widened(&[2]), &candidate.half()).equals(&[1]);
+fn is_drawn_prime(candidate: &Nat, is_seven: bool) -> bool {
+    // Two is a square modulo every prime that is 7 modulo 8, and modulo none that is 3.
+    let passes_euler = |modulus: Modulus| {
+        let symbol = if is_seven { Nat::copy_of(&[1]) } else { candidate.minus(&[1]) };
+        modulus.pow(&modulus.widened(&[2]), &candidate.half()).equals(&symbol)
+    };
     !has_small_factor(candidate)
-        && Modulus::new(candidate).is_some_and(two_is_a_square)
+        && Modulus::new(candidate).is_some_and(passes_euler)
         && is_prime(candidate, Origin::Random)
 }

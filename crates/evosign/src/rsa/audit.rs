@@ -4,17 +4,19 @@
 
 use std::fmt;
 
-use evosign_sys::big::{Nat, Origin, is_prime};
+use evosign_sys::big::{Nat, Origin, has_small_factor, is_prime};
+use evosign_sys::scrubbed;
 
 use super::layout::hash_len;
-use super::spec::prime_weakness;
+use super::private::SHORT_EXPONENT;
 use super::{Hash, HashBits, PrivateKey, PublicKey, unusable};
 use crate::Result;
+use crate::primes::STACK;
 
 /// Below this, the problem that a proof rests on is itself within reach.
 const SOUND_ASSUMPTION_BITS: usize = 2048;
 
-/// What can be proven about signatures under a key, in any of the three paddings.
+/// What can be proven about signatures under a key, in any padding that the hash fits.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Audit {
@@ -64,19 +66,43 @@ impl PublicKey {
     /// Judges the key with a hash, or with the best one if neither its name nor its length is
     /// given. The primes are taken to be two equal ones.
     pub fn audit(&self, hash: Option<Hash>, hash_bits: Option<HashBits>) -> Result<Audit> {
-        audit(self, None, hash, hash_bits)
+        let broken =
+            has_small_factor(self.modulus.value()).then_some("the modulus has a small factor");
+        audit(self, Flaws { weakness: self.weakness(), broken }, None, hash, hash_bits)
     }
 }
 
 impl PrivateKey {
     /// As [`PublicKey::audit`], knowing the primes.
     pub fn audit(&self, hash: Option<Hash>, hash_bits: Option<HashBits>) -> Result<Audit> {
-        audit(self.public_key(), self.prime_bits().as_deref(), hash, hash_bits)
+        let Some(primes) = self.prime_bits() else {
+            return self.public_key().audit(hash, hash_bits);
+        };
+        let are_prime =
+            scrubbed(STACK, || self.primes().all(|prime| is_prime(prime, Origin::Chosen)));
+        let broken = match (are_prime, self.has_short_exponent()) {
+            (false, _) => Some("one of the key's primes is not prime"),
+            (_, is_short) => is_short.then_some(SHORT_EXPONENT),
+        };
+        audit(
+            self.public_key(),
+            Flaws { weakness: self.weakness(), broken },
+            Some(&primes),
+            hash,
+            hash_bits,
+        )
     }
+}
+
+struct Flaws {
+    weakness: Option<String>,
+    /// What makes the key unlike any that a proof speaks of.
+    broken: Option<&'static str>,
 }
 
 fn audit(
     key: &PublicKey,
+    flaws: Flaws,
     primes: Option<&[usize]>,
     hash: Option<Hash>,
     hash_bits: Option<HashBits>,
@@ -96,7 +122,7 @@ fn audit(
     let hash_is_long = len.is_none_or(|len| len >= least_len);
     let shape_is_proven = primes.is_none_or(|primes| has_proven_shape(primes, bits));
     let exponent_is_small_prime = earns_tight_proof(&key.exponent, bits);
-    let (proof, mut assumptions) = match hash_is_long && shape_is_proven {
+    let (proof, mut assumptions) = match hash_is_long && shape_is_proven && flaws.broken.is_none() {
         true if exponent_is_small_prime => (Proof::Tight, vec![Assumption::PhiHiding]),
         true => (Proof::Loose, vec![Assumption::Rsa]),
         false => (Proof::None, Vec::new()),
@@ -112,6 +138,7 @@ fn audit(
         (primes.is_none(), format!("the key has {shapes}, which a public key does not show")),
     ];
     let changes = [
+        (flaws.broken.is_some(), format!("make a new key: {}", flaws.broken.unwrap_or_default())),
         (
             !hash_is_long,
             format!(
@@ -135,7 +162,7 @@ fn audit(
         ),
     ];
     let weaknesses = [
-        key.weakness().or_else(|| prime_weakness(primes?)),
+        flaws.broken.map(str::to_owned).or(flaws.weakness),
         hash.zip(len).and_then(|(hash, len)| hash.weakness(len)),
     ];
     let applies = |(applies, text): (bool, String)| applies.then_some(text);

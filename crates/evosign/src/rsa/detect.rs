@@ -41,11 +41,15 @@ pub(super) fn layouts(
     };
     if let Some(hash) = hash.filter(|hash| hash.len().or(asked_len).is_some()) {
         let len = hash_len(key, hash, hash_bits)?;
-        let least = Layout::new(key, padding, hash, len, demanded)?;
-        return Ok(match least.trailer == trailer {
-            true => vec![least],
-            false => Layout::new(key, padding, hash, len, trailer).into_iter().collect(),
-        });
+        let with = |trailer| Layout::new(key, padding, hash, len, trailer);
+        let is_possible =
+            |other| trailer.is_some() && demanded.is_none() && with(Some(other)).is_ok();
+        return match with(trailer) {
+            Err(_) if [Trailer::Implicit, Trailer::Explicit].into_iter().any(is_possible) => {
+                Ok(Vec::new())
+            }
+            layout => Ok(vec![layout?]),
+        };
     }
 
     let (named, lens) = match padding {

@@ -1,16 +1,10 @@
 //! What a caller says about how messages become numbers.
 
 use std::fmt;
-use std::io::{self, Read};
-use std::path::Path;
 use std::str::FromStr;
 
 use super::{Hash, plain_name, unusable};
-use crate::{Error, Progress, Result};
-
-/// More than any signature holds of its message.
-const HEAD_LEN: usize = 4 << 10;
-const BUFFER_LEN: usize = 256 << 10;
+use crate::{Error, Result};
 
 /// A padding, a hash and their options.
 ///
@@ -23,7 +17,6 @@ pub struct Encoding {
     pub(super) hash_bits: Option<HashBits>,
     pub(super) trailer: Option<Trailer>,
     pub(super) allow_weak: bool,
-    progress: Option<Progress>,
 }
 
 /// One of the three standards.
@@ -61,14 +54,7 @@ pub enum HashBits {
 impl Encoding {
     /// `padding`, with nothing else set.
     pub fn new(padding: Padding) -> Self {
-        Self {
-            padding,
-            hash: None,
-            hash_bits: None,
-            trailer: None,
-            allow_weak: false,
-            progress: None,
-        }
+        Self { padding, hash: None, hash_bits: None, trailer: None, allow_weak: false }
     }
 
     /// Sets the hash.
@@ -94,49 +80,6 @@ impl Encoding {
     pub fn allow_weak(self, allow_weak: bool) -> Self {
         Self { allow_weak, ..self }
     }
-
-    /// Counts the bytes of a long message in `progress`.
-    #[must_use]
-    pub fn progress(self, progress: Progress) -> Self {
-        Self { progress: Some(progress), ..self }
-    }
-
-    /// Reads the start of a message, and whether there may be more.
-    pub(super) fn read_head(&self, message: &mut impl Read) -> Result<(Vec<u8>, bool)> {
-        let mut head = Vec::with_capacity(HEAD_LEN);
-        message.take(HEAD_LEN as u64).read_to_end(&mut head).map_err(unreadable)?;
-        self.count(head.len());
-        let is_full = head.len() == HEAD_LEN;
-        Ok((head, is_full))
-    }
-
-    /// Gives the rest of a message to `consume`, in pieces.
-    pub(super) fn read_tail(
-        &self,
-        mut message: impl Read,
-        mut consume: impl FnMut(&[u8]),
-    ) -> Result<()> {
-        let mut buffer = vec![0; BUFFER_LEN];
-        loop {
-            match message.read(&mut buffer) {
-                Ok(0) => return Ok(()),
-                Ok(len) => {
-                    consume(&buffer[..len]);
-                    self.count(len);
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(unreadable(error)),
-            }
-        }
-    }
-
-    fn count(&self, len: usize) {
-        self.progress.iter().for_each(|progress| progress.add(len as u64));
-    }
-}
-
-fn unreadable(error: io::Error) -> Error {
-    Error::io("read", Path::new("the message"))(error)
 }
 
 impl HashBits {

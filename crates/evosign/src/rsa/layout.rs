@@ -65,6 +65,14 @@ impl Layout {
         };
         let trailer = check_trailer(padding, trailer)?
             .or((padding == Padding::Iso9796).then_some(Trailer::Implicit));
+        // One block of MGF1 is the plain hash of the message with four zero bytes after it.
+        let is_one_block =
+            matches!((hash, hash_len), (Hash::Mgf1Sha256, ..=32) | (Hash::Mgf1Sha512, ..=64));
+        if is_one_block && trailer == Some(Trailer::Implicit) {
+            return Err(unusable(format!(
+                "{hash} this short needs the explicit trailer, or its signatures would pass for another message"
+            )));
+        }
         let (least_room, frame) = match (padding, trailer) {
             (Padding::Pkcs1, _) => {
                 (LEAST_PKCS1_PADDING, [digest_info(hash, hash_len).map_err(Error::base)?, vec![]])

@@ -22,6 +22,7 @@ mod files;
 mod generate;
 mod hash;
 mod layout;
+mod message;
 mod private;
 mod public;
 mod spec;

@@ -91,7 +91,9 @@ impl KeySpec {
             _ => None,
         };
         if value.as_ref().is_some_and(|e| !e.is_odd() || !(2..bits).contains(&e.bits())) {
-            return Err(unusable("the exponent is odd, at least 3, and shorter than the modulus"));
+            return Err(unusable(
+                "the exponent must be odd, at least 3, and shorter than the modulus",
+            ));
         }
         if self.provable && !has_proven_shape(&self.primes, bits) {
             return Err(unusable(
@@ -109,13 +111,12 @@ impl KeySpec {
 
     pub(crate) fn check_sizes(&self) -> Result<()> {
         Error::check_limit("primes in an RSA key", self.primes.len(), MAX_PRIMES)?;
-        check_modulus_size(self.bits())?;
         if self.primes.len() < 2 || self.primes.iter().any(|prime| *prime < MIN_PRIME_BITS) {
             return Err(unusable(format!(
-                "a key has two or more primes of at least {MIN_PRIME_BITS} bits"
+                "a key needs two or more primes, with sizes of at least {MIN_PRIME_BITS} bits each"
             )));
         }
-        Ok(())
+        check_modulus_size(self.bits())
     }
 
     pub(crate) fn bits(&self) -> usize {

@@ -32,7 +32,7 @@ impl PublicKey {
     pub fn verify(
         &self,
         encoding: &Encoding,
-        mut message: impl Read,
+        message: impl Read,
         signature: &[u8],
     ) -> Result<Accepted> {
         let representative = self.open(encoding.padding, signature)?;
@@ -41,12 +41,8 @@ impl PublicKey {
         // The guesses of one hash stand together, and its longest output serves them all.
         let groups: Vec<_> = layouts.chunk_by(|left, right| left.hash == right.hash).collect();
         let mut hashers: Vec<_> = groups.iter().map(|group| group[0].hash.hasher()).collect();
-        let mut update = |bytes: &[u8]| hashers.iter_mut().for_each(|hasher| hasher.update(bytes));
-        let (head, has_more) = encoding.read_head(&mut message)?;
-        update(&head);
-        if has_more {
-            encoding.read_tail(message, update)?;
-        }
+        let update = |bytes: &[u8]| hashers.iter_mut().for_each(|hasher| hasher.update(bytes));
+        let head = super::message::read(message, update)?;
         for (group, hasher) in groups.into_iter().zip(hashers) {
             let digest = hasher.finish(group.iter().fold(0, |len, guess| len.max(guess.hash_len)));
             let matches = |layout: &&Layout| layout.encode(&head, &digest) == representative;
@@ -70,7 +66,8 @@ impl PublicKey {
         }
         let representative = self.open(encoding.padding, signature)?;
         let layouts = layouts(self, encoding, &representative)?;
-        for layout in layouts.iter().take(FIRST_GUESSES + SEARCH_BUDGET / (rest.len() + 1)) {
+        let affordable = FIRST_GUESSES + SEARCH_BUDGET / (rest.len() + 1);
+        for layout in layouts.iter().take(affordable) {
             let held = layout.held(&representative);
             let mut hasher = layout.hash.hasher();
             hasher.update(held);
@@ -80,6 +77,9 @@ impl PublicKey {
             if layout.encode(&head, &hasher.finish(layout.hash_len)) == representative {
                 return Ok(([held, rest].concat(), self.accepted(layout, head.len())));
             }
+        }
+        if layouts.len() > affordable {
+            return Err(Error::HashLengthNeeded);
         }
         let is_partial = representative[0] == PARTIAL_RECOVERY | 0x0a
             && representative.last().is_some_and(|last| matches!(last, 0xbc | 0xcc));

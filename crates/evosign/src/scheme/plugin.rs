@@ -3,6 +3,8 @@
 //! Implement these three traits and add the scheme to a [`Registry`](crate::Registry). It then
 //! works alone and inside every construction. `examples/outside_scheme.rs` is a whole one.
 
+use std::ops::RangeInclusive;
+
 use crate::{Error, Result};
 
 /// A signature scheme with one period, or with several that it evolves through by itself.
@@ -29,6 +31,11 @@ pub trait BaseScheme: Send + Sync {
 
     /// Why these parameters serve only old data and measurements, if so.
     fn weakness(&self) -> Option<String> {
+        None
+    }
+
+    /// The levels of a signature, if [`BaseVerifier::verify_levels`] can check them one by one.
+    fn levels(&self) -> Option<Levels> {
         None
     }
 
@@ -78,4 +85,33 @@ pub trait BaseVerifier: Send + Sync {
     ///
     /// Every error is reported as [`Error::BadSignature`].
     fn verify(&self, period: u64, message: &[u8], signature: &[u8]) -> Result<()>;
+
+    /// Checks only `levels`, counted from 1. Those before them have held.
+    fn verify_levels(
+        &self,
+        period: u64,
+        message: &[u8],
+        signature: &[u8],
+        levels: RangeInclusive<u32>,
+    ) -> Result<()> {
+        let _ = levels;
+        self.verify(period, message, signature)
+    }
+}
+
+/// How a signature can be checked in part, for less work and less assurance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Levels {
+    /// How many levels a signature has.
+    pub count: u32,
+    /// A forgery that passes `l` levels takes `2^(l * bits_each)` hashes.
+    pub bits_each: u32,
+}
+
+impl Levels {
+    /// `count` levels, each of which adds `bits_each` to the cost of a forgery.
+    pub fn new(count: u32, bits_each: u32) -> Self {
+        Self { count, bits_each }
+    }
 }

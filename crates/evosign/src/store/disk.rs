@@ -4,12 +4,14 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use evosign_sys::{NewFile, Secret};
 
 use crate::{Error, Result};
 
 pub(super) const MAX_FILE_LEN: usize = 256 << 20;
+const READER_WAITS: usize = 1000;
 
 pub(super) trait Disk {
     fn read(&self) -> Result<Secret>;
@@ -47,11 +49,19 @@ impl DiskFile {
     }
 
     pub(super) fn lock(&self, fail_if_busy: bool) -> Result<()> {
-        match self.file.try_lock() {
-            Ok(()) => Ok(()),
-            Err(TryLockError::WouldBlock) if fail_if_busy => Err(Error::Busy),
-            Err(_) => self.file.lock().map_err(Error::io("lock", &self.path)),
+        for _ in 0..READER_WAITS {
+            match self.file.try_lock() {
+                Ok(()) => return Ok(()),
+                // Only readers are in if another can enter, and they leave at once.
+                Err(TryLockError::WouldBlock) if fail_if_busy && self.try_lock_shared() => {
+                    self.file.unlock().map_err(Error::io("unlock", &self.path))?;
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                Err(TryLockError::WouldBlock) if fail_if_busy => break,
+                Err(_) => return self.file.lock().map_err(Error::io("lock", &self.path)),
+            }
         }
+        Err(Error::Busy)
     }
 
     /// Keeps writers out and returns `true`, unless one is already in.

@@ -166,6 +166,15 @@ impl KeyFile {
         Ok(signed)
     }
 
+    /// Gives out a copy of the key, to sign in one period for a while, as a flow does.
+    ///
+    /// A counter key's file has moved past that period by then, so that no crash can lead to its
+    /// reuse. A scheduled key catches up. The period is erased only when the copy is dropped, and
+    /// the copy must not be evolved: the file would sign in those periods again.
+    pub fn take_period(&mut self) -> Result<SigningKey> {
+        self.sign_with(SigningKey::duplicate)
+    }
+
     /// Moves to the next period and saves. After the last period, wipes the key.
     pub fn evolve(&mut self) -> Result<()> {
         self.update(SigningKey::evolve)

@@ -7,14 +7,15 @@ use super::{decode, without_blanks};
 
 /// `len` bytes, as they are or as text. Otherwise, how many bytes the file seems to hold.
 pub(crate) fn raw_hex_or_base64(file: &[u8], len: usize) -> Result<Vec<u8>, usize> {
-    if file.len() == len {
-        return Ok(file.to_vec());
+    if let Some((raw, b"" | b"\n" | b"\r\n")) = file.split_at_checked(len) {
+        return Ok(raw.to_vec());
     }
     let text = decode(file);
     let compact = without_blanks(&text);
     let unpadded = compact.trim_end_matches('=');
     let readings = [
-        hex::decode(hex_digits(&text)).ok(),
+        // `openssl dgst -hex` writes the file's name first.
+        hex::decode(hex_digits(text.rsplit(")=").next().unwrap_or_default())).ok(),
         STANDARD_NO_PAD.decode(unpadded).ok(),
         URL_SAFE_NO_PAD.decode(unpadded).ok(),
     ];

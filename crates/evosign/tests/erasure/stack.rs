@@ -18,6 +18,9 @@ pub(crate) fn declared_usage_covers_the_real_one() {
         "ml-dsa-87",
         "ecdsa-p384(rfc6979)",
         "dsa-2048",
+        "elgamal-2048",
+        "rabin-2048",
+        "effs(32, 4)",
         "rsa-2048",
         "rsa-4096(provable)",
     ] {

@@ -164,3 +164,19 @@ fn a_damaged_file_is_refused_and_left_as_it_is() {
         }
     }
 }
+
+#[test]
+fn a_reader_does_not_make_a_key_look_busy() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my.key");
+    drop(KeyFile::create(&path, seeded("ed25519", 1), &Access::new()).unwrap());
+    let reader = std::fs::File::open(&path).unwrap();
+    reader.lock_shared().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            drop(reader);
+        });
+        KeyFile::open(&path, &Access::new().wait(false)).unwrap();
+    });
+}

@@ -4,6 +4,7 @@ mod costs;
 mod expressions;
 mod files;
 mod fixtures;
+mod flows;
 mod key_files;
 mod keys;
 #[path = "../../examples/outside_scheme.rs"]

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::{reloaded, scheme, seeded, seeded_with};
 
-const BASES: [&str; 10] = [
+const BASES: [&str; 12] = [
     "ed25519",
     "ecdsa-p256",
     "ecdsa-p384",
@@ -16,6 +16,8 @@ const BASES: [&str; 10] = [
     "ml-dsa-87",
     "rsa-768",
     "dsa-2048",
+    "effs(24, 2, 512)",
+    "rabin-512",
     "acme/chain(3)",
 ];
 
@@ -42,6 +44,8 @@ fn listed() -> Vec<String> {
         "product(cardano(2), cardano-compact(1))",
         "sum(ml-dsa-44, isum(3, ecdsa-p256))",
         "product(rsa-1027(x931, provable), sum(rsa-1024(iso9796, primes(3)), ecdsa-p384(rfc6979)))",
+        "product(elgamal-2048, sum(elgamal-2048, effs(128, 1)))",
+        "sum(rabin-2048, effs(9, 3, 528, large-keys, no-levels, no-crt, tables(0)))",
         "sum(rsa-2048, rsa-1031(iso9796, mgf1-sha512))",
     ];
     let nested = BASES.iter().flat_map(|base| shapes.map(|shape| shape.replace('A', base)));

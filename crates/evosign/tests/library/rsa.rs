@@ -231,7 +231,13 @@ fn keys_and_signatures_read_the_same_however_they_were_saved() {
     let (key, public) = (&KEYS[1], KEYS[1].public_key());
     let forms = |pem: String| {
         let commented = format!("Bag Attributes\n  name: x\n{pem}\nmore");
-        [hard_wrapped(&pem, 17), pem.replace('\n', " "), pem.replace('\n', "\\n"), commented, pem]
+        [
+            hard_wrapped(&pem, 17),
+            pem.replace('\n', " "),
+            pem.replace('\n', "\\n").replace('/', "\\/"),
+            commented,
+            pem,
+        ]
     };
     for file in forms(pem(key)).iter().flat_map(|text| as_people_save(text)).chain([der(key)]) {
         assert_eq!(pem(&PrivateKey::parse(&file, None).unwrap()), pem(key));
@@ -306,4 +312,77 @@ fn the_audit_follows_the_theorems() {
         assert!(audit.conditions.is_empty());
     }
     assert_eq!(KEYS[0].public_key().audit(None, None).unwrap().conditions.len(), 2);
+}
+
+#[test]
+fn one_block_of_mgf1_never_passes_for_the_plain_hash_of_a_longer_message() {
+    for (long, plain) in [(Hash::Mgf1Sha256, Hash::Sha256), (Hash::Mgf1Sha512, Hash::Sha512)] {
+        let (key, iso) = (&KEYS[0], Encoding::new(Padding::Iso9796).allow_weak(true));
+        let one_block = iso.clone().hash(long).hash_bits(HashBits::Exactly(plain.bits().unwrap()));
+        assert!(key.sign(&one_block, &[0; 200][..]).is_err());
+        let signature = key.sign(&iso.clone().hash(plain), &[0; 204][..]).unwrap();
+        for encoding in [one_block.clone(), iso.hash(long)] {
+            assert!(
+                key.public_key()
+                    .verify(&encoding, &[0; 200][..], &signature)
+                    .unwrap_err()
+                    .is_rejection()
+            );
+        }
+        let explicit = key.sign(&one_block.clone().trailer(Trailer::Explicit), &b""[..]).unwrap();
+        key.public_key().verify(&one_block, &b""[..], &explicit).unwrap();
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_is_no_rejection() {
+    let (key, message) = (&KEYS[0], vec![7; 6 << 20]);
+    let unsaid = Encoding::new(Padding::Iso9796).hash(Hash::Mgf1Sha256).allow_weak(true);
+    let exact = unsaid.clone().hash_bits(HashBits::Exactly(1000));
+    let signature = key.sign(&exact, &message[..]).unwrap();
+    let recovered = |encoding| key.public_key().recover(encoding, &signature, &message[1..]);
+    assert!(
+        recovered(&exact).is_ok() && matches!(recovered(&unsaid), Err(Error::HashLengthNeeded))
+    );
+}
+
+#[test]
+fn impossible_parameters_of_scrypt_are_named() {
+    for (cost, block, lanes) in [(0, 8, 1), (3, 8, 1), (2, 0, 1), (2, 8, 0)] {
+        let kdf = format!(
+            "302006092b06010401da47040b30130408{:016}0201{cost:02}0201{block:02}0201{lanes:02}",
+            0
+        );
+        let cipher = format!("301d060960864801650304012a0410{:032}", 0);
+        let file =
+            hex::decode(format!("3062304e06092a864886f70d01050d3041{kdf}{cipher}0410{:032}", 0))
+                .unwrap();
+        let error = PrivateKey::parse(&file, Some(&Passphrase::new(b"x").unwrap())).unwrap_err();
+        assert!(error.to_string().contains("scrypt are impossible"), "{error}");
+    }
+}
+
+#[test]
+fn no_proof_covers_a_broken_key() {
+    let der = der(&KEYS[0]);
+    let info = pkcs8::PrivateKeyInfoRef::from_der(&der).unwrap();
+    let file = pkcs1::RsaPrivateKeyRef::from_der(info.private_key.as_bytes()).unwrap();
+    let [p, q] = [file.prime1, file.prime2].map(|prime| BigUint::from_bytes_be(prime.as_bytes()));
+    let with = |p: &BigUint, e: &BigUint| {
+        PrivateKey::from_primes(&[&p.to_bytes_be(), &q.to_bytes_be()], &e.to_bytes_be()).unwrap()
+    };
+    let usual = BigUint::from(65537u32);
+    let composite = with(&(&p / 30u8 * 30u8 + 15u8), &usual);
+    let short = with(&p, &usual.modinv(&((&p - 1u8) * (&q - 1u8))).unwrap());
+    for audit in [
+        composite.audit(None, None),
+        composite.public_key().audit(None, None),
+        short.audit(None, None),
+    ] {
+        assert!(
+            audit.is_ok_and(
+                |audit| audit.proof == Proof::None && audit.changes[0].contains("new key")
+            )
+        );
+    }
 }

@@ -1,19 +1,16 @@
 //! `evosign log seal` and `evosign log append`.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use evosign::Error;
 use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
-use evosign::text::parse_duration;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{LogsArgs, SealsArg, read_checkpoints};
 use crate::failure::{Failure, Result};
 use crate::open_key::{AllowWeak, KeyArgs};
+use crate::running::{Signals, parse_positive};
 use crate::{input, meter, new_key, say};
 
 #[derive(clap::Args)]
@@ -74,7 +71,7 @@ struct ChainArgs {
 impl Seal {
     pub(crate) fn run(self) -> Result<()> {
         let logs = self.logs.logs()?;
-        let stop = self.follow.then(stop_on_signals).transpose()?;
+        let stop = self.follow.then(Signals::catch).transpose()?.map(|signals| signals.stop);
         let check = logs.clone();
         let mut sealer =
             self.chain.open(logs, || if self.follow { Ok(()) } else { Ok(check.check()?) })?;
@@ -93,7 +90,7 @@ impl Append {
         input::check_stdin_once(
             self.chain.key.paths().chain(&self.chain.continues).chain([&self.log, &stdin]),
         )?;
-        let (input, stop) = (input::open(&stdin)?, stop_on_signals()?);
+        let (input, stop) = (input::open(&stdin)?, Signals::catch()?.stop);
         crate::output::check_appendable(&self.log, self.chain.key.paths())?;
         let mut sealer = self.chain.open(Logs::new([&self.log]), || Ok(()))?;
         let mut monitor = Monitor::default();
@@ -177,20 +174,4 @@ impl Monitor {
         };
         sealed.failed.first().map(unfinished).map_or(Ok(()), Err)
     }
-}
-
-fn stop_on_signals() -> Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    let failed = Failure::io("handle", Path::new("signals"));
-    for signal in [SIGTERM, SIGINT] {
-        signal_hook::flag::register(signal, Arc::clone(&stop)).map_err(&failed)?;
-    }
-    // Rotation scripts send this to loggers. Rotations are noticed without it.
-    signal_hook::flag::register(SIGHUP, Arc::default()).map_err(&failed)?;
-    Ok(stop)
-}
-
-fn parse_positive(text: &str) -> std::result::Result<Duration, String> {
-    let duration = parse_duration(text).map_err(|error| error.to_string())?;
-    if duration.is_zero() { Err("it cannot be zero".to_owned()) } else { Ok(duration) }
 }

@@ -57,11 +57,11 @@ impl Audit {
         }
         report.field("hash", hash.map(|hash| hash.to_string())).field("hash_bits", audit.hash_bits);
         describe(&audit, key.bits(), &mut report);
-        report.print(self.json)
+        report.warn(audit.weaknesses).print(self.json)
     }
 }
 
-fn describe(audit: &rsa::Audit, bits: usize, report: &mut Report) {
+pub(super) fn describe(audit: &rsa::Audit, bits: usize, report: &mut Report) {
     let meaning = match audit.proof {
         Proof::Tight => "forging is as hard as the problem below, in the random oracle model",
         Proof::Loose => {
@@ -87,5 +87,4 @@ fn describe(audit: &rsa::Audit, bits: usize, report: &mut Report) {
         .field("assurance_bits", audit.assurance_bits)
         .field("least_hash_bits", audit.least_hash_bits);
     report.field("conditions", audit.conditions.clone()).field("changes", audit.changes.clone());
-    report.warn(audit.weaknesses.clone());
 }

@@ -81,12 +81,9 @@ impl Keygen {
             .text("public_key_file", public.path().display());
         report.rsa_key(key.public_key()).rsa_primes(key.prime_bits()).warn(key.weakness());
         if self.provable {
-            let half = key.public_key().bits() / 2;
-            let how = "with --hash shake256 --hash-bits half";
-            report.line(
-                "proof",
-                format!("tight, at the strength of {half} bits, for signatures {how}"),
-            );
+            let audit = key.audit(None, None)?;
+            super::audit::describe(&audit, key.public_key().bits(), &mut report);
+            report.line("sign_with", "--hash shake256 --hash-bits half").warn(audit.changes);
         }
         report.print(self.json)
     }

@@ -7,8 +7,8 @@ mod verify;
 
 use std::path::{Path, PathBuf};
 
+use evosign::Error;
 use evosign::rsa::{Encoding, Exponent, Hash, HashBits, Padding, PrivateKey, PublicKey, Trailer};
-use evosign::{Error, Progress};
 
 use crate::failure::{Failure, Result, Status};
 use crate::open_key::{Protection, prompt_for_passphrase, warn_if_readable};
@@ -55,8 +55,8 @@ struct EncodingArgs {
 
 #[derive(clap::Args)]
 struct HashArgs {
-    /// sha256, sha384, sha512, sha224, sha512-256 or sha512-224; at any length, shake128, shake256,
-    /// mgf1-sha256 or mgf1-sha512; for old data, sha1, ripemd160, ripemd128, whirlpool or md5
+    /// sha256, sha384, sha512, sha224, sha512-256, sha512-224 or whirlpool; at any length, shake128, shake256,
+    /// mgf1-sha256 or mgf1-sha512; for old data, sha1, ripemd160, ripemd128 or md5
     #[arg(long, value_name = "NAME")]
     hash: Option<Hash>,
 
@@ -66,8 +66,8 @@ struct HashArgs {
 }
 
 impl EncodingArgs {
-    fn encoding(&self, progress: &Progress) -> Encoding {
-        let encoding = Encoding::new(self.padding).progress(progress.clone());
+    fn encoding(&self) -> Encoding {
+        let encoding = Encoding::new(self.padding);
         let encoding = self.hash.hash.into_iter().fold(encoding, Encoding::hash);
         let encoding = self.hash.hash_bits.into_iter().fold(encoding, Encoding::hash_bits);
         self.trailer.into_iter().fold(encoding, Encoding::trailer)
@@ -113,7 +113,10 @@ fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<Pri
                 None => prompt_for_passphrase(path)?,
                 given => given,
             };
-            PrivateKey::parse(file, passphrase.as_ref())
+            match (PrivateKey::parse(file, passphrase.as_ref()), protection.first_line()) {
+                (Err(Error::WrongPassphrase), Some(line)) => PrivateKey::parse(file, Some(&line)),
+                (opened, _) => opened,
+            }
         }
         bare => bare.inspect(|_| {
             if protection.passphrase_file.is_some() {
@@ -129,10 +132,14 @@ fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<Pri
 
 /// For `map_err` on a call that reads `message`, and may also refuse its parameters.
 fn about_message(message: &Path) -> impl Fn(Error) -> Failure {
-    move |error| match error {
+    move |error| {
+        match error {
         Error::Io { source, .. } => Failure::io("read", message)(source),
-        _ if error.is_rejection() => Failure::about(message)(error),
+        _ if error.is_rejection() => Failure::about(message)(error).hint(
+            "another key or --padding fails the same way, and so does an unusual hash without --hash and --hash-bits",
+        ),
         _ => error.into(),
+    }
     }
 }
 

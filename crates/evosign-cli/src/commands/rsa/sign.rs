@@ -64,17 +64,17 @@ impl Sign {
 
         let key = open_private(&self.key, &input::read_small(&self.key)?, &self.protection)?;
         let progress = Progress::new();
-        let encoding = self.encoding.encoding(&progress).allow_weak(self.weak.allow_weak);
+        let encoding = self.encoding.encoding().allow_weak(self.weak.allow_weak);
         let capacity = key.public_key().capacity(&encoding)?;
         let signature = match &rest {
             Some(rest) => {
                 let message = input::read_message(&self.file)?;
-                let signature = key.sign(&encoding, &message[..])?;
+                let signature = key.sign(&encoding, progress.count_reads(&message[..]))?;
                 rest.write(message.get(capacity..).unwrap_or_default())?;
                 signature
             }
             None => {
-                let message = input::open(&self.file)?;
+                let message = progress.count_reads(input::open(&self.file)?);
                 let signed =
                     meter::bytes(&progress, size_of(&self.file), || key.sign(&encoding, message));
                 signed.map_err(about_message(&self.file))?
@@ -85,7 +85,7 @@ impl Sign {
         let (file, fingerprint) = (self.file.display(), key.public_key().fingerprint());
         say::note(format_args!("signed {file} with key {fingerprint}: {}", self.output.display()));
         if self.encoding.padding == Padding::Iso9796 && progress.done() > capacity as u64 {
-            let needed = self.rest.as_ref().unwrap_or(&self.file).display();
+            let needed = if rest.is_some() { "the rest" } else { "the whole message" };
             say::note(format_args!(
                 "it holds the first {capacity} bytes, so verifying needs {needed} too"
             ));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use evosign::rsa::{Accepted, Encoding, Padding, PublicKey, Trailer};
+use evosign::rsa::{Accepted, Encoding, Padding, PublicKey};
 use evosign::{Error, Progress};
 
 use super::{BareKey, EncodingArgs, about_message, size_of};
@@ -14,7 +14,7 @@ use crate::{input, meter};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("key_source").required(true))]
 #[command(
-    after_help = "The hash, its length and the trailer are read from the signature unless given."
+    after_help = "The hash, its length and the trailer are detected unless given. An implicit trailer names no hash: give --hash unless it is SHA-1, SHA-2 or RIPEMD-160."
 )]
 pub(crate) struct Verify {
     /// The public key: SPKI, PKCS#1 or an X.509 certificate, in PEM or DER
@@ -84,16 +84,16 @@ impl Verify {
         let signature = signature.map_err(Failure::about_signature(&self.signature))?;
 
         let progress = Progress::new();
-        let encoding = self.encoding.encoding(&progress);
+        let encoding = self.encoding.encoding();
         let checked = match &self.file {
             Some(file) if output.is_none() && self.rest.is_none() => {
-                let message = input::open(file)?;
+                let message = progress.count_reads(input::open(file)?);
                 let verify = || key.verify(&encoding, message, &signature);
                 meter::bytes(&progress, size_of(file), verify).map_err(about_message(file))
             }
             _ => self.in_memory(&key, &encoding, &signature, output.as_ref()),
         };
-        let accepted = checked.map_err(|failure| self.with_advice(failure))?;
+        let accepted = checked?;
 
         let report = &mut verdict.report;
         report.text("hash", accepted.hash).number("hash_bits", accepted.hash_bits as u64);
@@ -166,20 +166,5 @@ impl Verify {
         };
         output.map_or(Ok(()), |output| output.write(&message))?;
         Ok(accepted)
-    }
-
-    /// ISO 9796-2 does not always say how it was made, so a rejection may be for want of a flag.
-    fn with_advice(&self, failure: Failure) -> Failure {
-        let EncodingArgs { padding, hash, trailer } = &self.encoding;
-        match hash.hash {
-            _ if *padding != Padding::Iso9796 || failure.status != Status::Rejected => failure,
-            None if *trailer != Some(Trailer::Explicit) => failure.hint(
-                "an implicit trailer names no hash: for one other than SHA-1, SHA-2 or RIPEMD-160, give --hash",
-            ),
-            Some(named) if named.bits().is_none() && hash.hash_bits.is_none() => {
-                failure.hint("if the hash is short, or the rest long, give --hash-bits")
-            }
-            _ => failure,
-        }
     }
 }

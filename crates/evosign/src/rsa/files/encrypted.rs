@@ -33,8 +33,15 @@ pub(super) fn open(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret
         )?;
     }
     if let Some(scrypt) = parameters.kdf.scrypt() {
-        let factors =
-            [scrypt.cost_parameter, scrypt.block_size.into(), scrypt.parallelization.into()];
+        let cost = scrypt.cost_parameter;
+        if cost < 2
+            || !cost.is_power_of_two()
+            || scrypt.block_size == 0
+            || scrypt.parallelization == 0
+        {
+            return Err(invalid_key("its parameters for scrypt are impossible"));
+        }
+        let factors = [cost, scrypt.block_size.into(), scrypt.parallelization.into()];
         let bytes = factors.into_iter().fold(128, u64::saturating_mul) as usize;
         Error::check_limit("bytes of work for scrypt", bytes, MAX_SCRYPT_BYTES)?;
     }

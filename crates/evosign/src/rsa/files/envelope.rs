@@ -10,6 +10,7 @@ use crate::rsa::invalid_key;
 use crate::{Result, text};
 
 const BEGIN: &str = "-----BEGIN";
+const OLD_ENCRYPTION: &str = "Proc-Type:";
 const DASHES: &str = "-----";
 
 pub(super) struct Document {
@@ -28,11 +29,22 @@ pub(super) enum Form {
 }
 
 impl Document {
-    /// The first document of a `wanted` form, or else the first of any.
+    /// The first RSA key of a `wanted` form, or else the nearest thing.
     pub(super) fn find(file: &[u8], wanted: impl Fn(Form) -> bool) -> Result<Self> {
-        let found = Self::all(file)?.into_iter().min_by_key(|document| !wanted(document.form));
+        let found = Self::all(file)?
+            .into_iter()
+            .min_by_key(|document| (!document.may_be_rsa(), !wanted(document.form)));
         found.ok_or_else(|| match file {
+            [0x30, 0x82, _, _, 2, 1, 3, ..] => {
+                invalid_key("it is PKCS#12; `openssl pkcs12` takes the key out")
+            }
             [0x30, 0x80..=0x84, ..] => invalid_key("its DER is cut short, or holds no key"),
+            _ if file.starts_with(b"ssh-") => {
+                invalid_key("it is in OpenSSH's format; `ssh-keygen -e -m PKCS8` converts it")
+            }
+            _ if matches!(Kind::of(file), Some(Kind::SecretKey | Kind::PublicKey)) => {
+                invalid_key("it is an evolving key, for `evosign sign` and `evosign verify`")
+            }
             _ => invalid_key(Kind::mismatch(file)),
         })
     }
@@ -45,7 +57,9 @@ impl Document {
         // A key pasted from JSON or an environment variable has its line ends spelt out.
         let mut compact = text::without_blanks(&text::decode(file));
         let mut after_backslash = false;
-        compact.retain(|c| !std::mem::replace(&mut after_backslash, c == '\\') && c != '\\');
+        compact.retain(|c| {
+            (!std::mem::replace(&mut after_backslash, c == '\\') || c == '/') && c != '\\'
+        });
         if !compact.contains(BEGIN) {
             return Ok(base64(&compact)
                 .and_then(|der| Self::from_der(der.expose()))
@@ -61,10 +75,8 @@ impl Document {
                 ["PRIVATEKEY", "PUBLICKEY", "CERTIFICATE"].iter().any(|end| label.ends_with(end));
             if !form || ["EC", "DSA", "OPENSSH"].iter().any(|start| label.starts_with(start)) {
                 other_label = Some(label);
-            } else if body.starts_with("Proc-Type:") {
-                return Err(invalid_key(
-                    "it has PEM's old encryption, which rests on MD5; `openssl pkcs8 -topk8` converts it",
-                ));
+            } else if body.starts_with(OLD_ENCRYPTION) {
+                other_label = Some(OLD_ENCRYPTION);
             } else {
                 let der = base64(body).ok_or_else(|| invalid_key("its base64 is damaged"))?;
                 let document = Self::from_der(der.expose());
@@ -76,6 +88,12 @@ impl Document {
             Some("OPENSSHPRIVATEKEY") => {
                 Err(invalid_key("it is in OpenSSH's format; `ssh-keygen -p -m PKCS8` converts it"))
             }
+            Some(OLD_ENCRYPTION) => Err(invalid_key(
+                "it has PEM's old encryption, which rests on MD5; `openssl pkcs8 -topk8` converts it",
+            )),
+            Some("CERTIFICATEREQUEST") => Err(invalid_key(
+                "it is a certificate request; `openssl req -pubkey` takes the key out",
+            )),
             Some(label) => Err(invalid_key(format!("its PEM holds something else, {label:.40}"))),
             None => Ok(documents),
         }

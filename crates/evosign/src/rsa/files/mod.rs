@@ -93,20 +93,26 @@ impl PublicKey {
 
 /// Whether `file` holds an RSA key, or an encrypted key that may be one.
 pub(crate) fn kind_of(file: &[u8]) -> Option<Kind> {
-    let Document { form, der } =
-        Document::all(file).ok()?.into_iter().max_by_key(|found| found.form.is_private())?;
-    let algorithm = match form {
-        Form::Pkcs8 => PrivateKeyInfoRef::from_der(der.expose()).ok()?.algorithm.oid,
-        Form::Spki => SubjectPublicKeyInfoRef::from_der(der.expose()).ok()?.algorithm.oid,
-        Form::Certificate => subject_key(der.expose()).ok()?.algorithm.oid,
-        Form::Pkcs1Public => numbers::read_public(der.expose()).ok().map(|_| RSA)?,
-        _ => RSA,
-    };
-    (algorithm == RSA).then_some(if form.is_private() {
-        Kind::RsaPrivateKey
-    } else {
-        Kind::RsaPublicKey
-    })
+    let documents = Document::all(file).ok()?.into_iter().filter(Document::may_be_rsa);
+    let is_private = documents.map(|document| document.form.is_private()).max()?;
+    Some(if is_private { Kind::RsaPrivateKey } else { Kind::RsaPublicKey })
+}
+
+impl Document {
+    fn may_be_rsa(&self) -> bool {
+        let der = self.der.expose();
+        match self.form {
+            Form::Pkcs8 => {
+                PrivateKeyInfoRef::from_der(der).is_ok_and(|info| info.algorithm.oid == RSA)
+            }
+            Form::Spki => {
+                SubjectPublicKeyInfoRef::from_der(der).is_ok_and(|info| info.algorithm.oid == RSA)
+            }
+            Form::Certificate => subject_key(der).is_ok_and(|info| info.algorithm.oid == RSA),
+            Form::Pkcs1Public => numbers::read_public(der).is_ok(),
+            Form::Pkcs1Private | Form::EncryptedPkcs8 => true,
+        }
+    }
 }
 
 fn from_pkcs8(der: &[u8]) -> Result<PrivateKey> {

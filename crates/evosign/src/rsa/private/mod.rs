@@ -15,6 +15,8 @@ use crate::primes::{Crt, MAX_BITS, STACK};
 use crate::{Error, Result};
 use root::Roots;
 
+pub(super) const SHORT_EXPONENT: &str = "the private exponent is short enough to be found";
+
 /// A private key, in locked memory.
 pub struct PrivateKey {
     public: PublicKey,
@@ -69,19 +71,16 @@ impl PrivateKey {
 
     /// Why the key should not be relied on, if so.
     pub fn weakness(&self) -> Option<String> {
-        self.public.weakness().or_else(|| prime_weakness(&self.prime_bits()?))
+        let short = || self.has_short_exponent().then(|| SHORT_EXPONENT.to_owned());
+        self.public.weakness().or_else(|| prime_weakness(&self.prime_bits()?)).or_else(short)
     }
 
     /// Signs the whole of `message`. The same message and encoding give the same signature.
-    pub fn sign(&self, encoding: &Encoding, mut message: impl Read) -> Result<Vec<u8>> {
+    pub fn sign(&self, encoding: &Encoding, message: impl Read) -> Result<Vec<u8>> {
         let layout = Layout::for_signing(&self.public, encoding)?;
         Error::check_strength(self.weakness().or_else(|| layout.weakness()), encoding.allow_weak)?;
         let mut hasher = layout.hash.hasher();
-        let (head, has_more) = encoding.read_head(&mut message)?;
-        hasher.update(&head);
-        if has_more {
-            encoding.read_tail(message, |bytes| hasher.update(bytes))?;
-        }
+        let head = super::message::read(message, |bytes| hasher.update(bytes))?;
         let signature = self.root(&layout.encode(&head, &hasher.finish(layout.hash_len)))?;
         Ok(match layout.padding {
             Padding::X931 => self.public.smaller_root(&signature),
@@ -98,6 +97,11 @@ impl PrivateKey {
     /// `d` modulo each prime less one, in the order of a key file.
     pub(super) fn prime_exponents(&self) -> impl Iterator<Item = Nat> {
         in_other_order(self.crt().factors().len()).map(|at| self.roots.exponent(at))
+    }
+
+    /// Boneh and Durfee find one of up to 0.292 times the bits of the modulus.
+    pub(super) fn has_short_exponent(&self) -> bool {
+        3 * self.exponent.bits() < self.public.bits()
     }
 
     pub(super) fn crt(&self) -> &Crt {

@@ -6,9 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use evosign_sys::big::Nat;
 
-use crate::primes::Crt;
+use crate::primes::{Crt, random_residue};
 use crate::rsa::PublicKey;
-use crate::scheme::seed::random_secret;
 use crate::{Error, Result};
 
 /// Between fresh draws, `r` is squared.
@@ -78,7 +77,9 @@ impl Roots {
             && match &self.check_exponents {
                 None => modulus.pow_public(root, &self.public.exponent).equals(representative),
                 Some(exponents) => self.crt.factors().iter().zip(exponents).all(|(prime, e)| {
-                    prime.pow(&prime.reduce(root), e).equals(&prime.reduce(representative))
+                    // Damage to the prime's own constants could make both sides zero.
+                    let residue = prime.reduce(representative);
+                    !residue.equals(&[0]) && prime.pow(&prime.reduce(root), e).equals(&residue)
                 }),
             }
     }
@@ -92,7 +93,7 @@ impl Roots {
             modulus.montgomery_square(&mut blinding.r_to_e_less_one);
             return Ok(Blinding { uses: blinding.uses + 1, ..blinding });
         }
-        let r = modulus.reduce(&Nat::from_bytes(random_secret(modulus.bytes() + 16)?.expose()));
+        let r = random_residue(modulus)?;
         let power = modulus.pow_public(&r, &self.public.exponent.minus(&[1]));
         Ok(Blinding {
             r_to_e: modulus.to_montgomery(&modulus.mul(&power, &r)),
@@ -131,7 +132,7 @@ mod tests {
             primes in prop::sample::select(vec![vec![384, 384], vec![200, 260, 320]]),
             exponent in prop::sample::select(vec![Exponent::default(), Exponent::Quarter, Exponent::Full]),
             padding in prop::sample::select(vec![Padding::Pkcs1, Padding::X931, Padding::Iso9796]),
-            (place, choice, bit) in (0..4, 0..64usize, 0..4096usize),
+            (place, choice, bit) in (0..5, 0..64usize, 0..4096usize),
             message: [u8; 8],
         ) {
             let (mut key, encoding) = (key(&primes, exponent), Encoding::new(padding).allow_weak(true));
@@ -141,6 +142,7 @@ mod tests {
             match place {
                 0 => flip(&mut roots.exponents[choice % primes.len()], bit),
                 1 => roots.crt.damage(choice, bit),
+                4 => roots.crt.damage_factor(choice, 1 + bit % 190),
                 2 => flip(&mut blinding.r_to_e, bit % 700),
                 _ => flip(&mut blinding.r_to_e_less_one, bit % 700),
             }

@@ -1,7 +1,11 @@
 //! The authentication tree of RFC 6962: SHA-256, with `00` before a leaf and `01` before a pair.
 
+mod any_degree;
+
 use evosign_sys::TwoLanes;
 use sha2::{Digest, Sha256};
+
+pub(crate) use any_degree::{KnownNodes, Shape};
 
 use crate::Result;
 use crate::codec::{Reader, Writer};

@@ -1,0 +1,14 @@
+//! The two commands that use the network.
+
+mod keeper;
+mod link;
+mod pace;
+mod recv;
+mod send;
+mod source;
+
+pub(super) use recv::Recv;
+pub(super) use send::Send;
+
+/// The longest that a loop waits before it looks at its signals.
+const NAP: std::time::Duration = std::time::Duration::from_millis(100);

@@ -1,0 +1,362 @@
+//! `evosign flow send`.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use evosign::flow::{Costs, Packets, SignOptions, Signer};
+use evosign::{SigningKey, Timestamp};
+use evosign_sys::udp::Route;
+
+use super::NAP;
+use super::keeper::Keeper;
+use super::link::{self, Link, parse_address, parse_interface};
+use super::pace::{Pacer, Rate};
+use super::source::Source;
+use crate::commands::flow::shape::{LARGEST_MTU, Mtu, ShapeArgs};
+use crate::commands::flow::{about_recording, open_recording};
+use crate::failure::{Failure, Result};
+use crate::open_key::{KeyArgs, Protection};
+use crate::running::{Signals, parse_positive};
+use crate::{describe, input, say};
+
+const USUAL_DELAY: Duration = Duration::from_millis(50);
+const USUAL_EVOLUTION: Duration = Duration::from_secs(60);
+/// The share of a delay bound that signing may use. The rest is for the system to wake us and send.
+const SIGNING_SHARE: f64 = 0.9;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub(crate) struct Send {
+    /// The secret key
+    #[arg(short, long, value_name = "NAME.key", required_unless_present = "recording")]
+    key: Option<PathBuf>,
+
+    #[command(flatten)]
+    protection: Protection,
+
+    /// Where to send: an address or a multicast group, with a port
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    to: SocketAddr,
+
+    /// Relay the datagrams that arrive here, until SIGTERM or SIGINT
+    #[arg(long, value_name = "ADDR", value_parser = parse_address, group = "input", conflicts_with = "size")]
+    from: Option<SocketAddr>,
+
+    /// Play a recording, which needs no key
+    #[arg(long, value_name = "FILE", group = "input")]
+    #[arg(conflicts_with_all = ["key", "name", "block", "degree", "compact", "size", "delay", "evolve_every"])]
+    recording: Option<PathBuf>,
+
+    #[command(flatten)]
+    shape: ShapeArgs,
+
+    /// Close blocks by time, so that no packet waits longer than this [default for a live source: 50ms]
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
+    delay: Option<Duration>,
+
+    /// Packets a second, or bits as in 8Mbit, or `off`. With --from, the rate to expect [default: 10000]
+    #[arg(long, value_name = "R")]
+    rate: Option<Rate>,
+
+    /// How often a counter key moves to its next period [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
+    evolve_every: Option<Duration>,
+
+    /// The interface to send from, by name or address
+    #[arg(long, value_name = "NAME", value_parser = parse_interface)]
+    interface: Option<u32>,
+
+    /// How many hops a packet may take [default for multicast: 1]
+    #[arg(long, value_name = "N")]
+    ttl: Option<u8>,
+
+    /// The address to send from
+    #[arg(long, value_name = "IP")]
+    source: Option<IpAddr>,
+
+    /// Let IP fragment packets that do not fit the route
+    #[arg(long)]
+    fragment: bool,
+
+    /// A file to send; `-` is standard input, which may be live
+    #[arg(value_name = "FILE", group = "input")]
+    file: Option<PathBuf>,
+}
+
+/// The way out, at a rate.
+struct Wire {
+    link: Link,
+    pacer: Pacer,
+    stop: Arc<AtomicBool>,
+}
+
+impl Send {
+    pub(crate) fn run(mut self) -> Result<()> {
+        link::check_family(self.source, self.to)?;
+        let route = Route {
+            interface: self.interface,
+            ttl: self.ttl,
+            source: self.source,
+            may_fragment: self.fragment,
+        };
+        let (link, pacer) = (Link::open(self.to, &route)?, Pacer::new(self.rate()));
+        let mut wire = Wire { link, pacer, stop: Arc::default() };
+        let mtu = self.mtu(&wire.link)?;
+        match (self.key.take(), &self.recording) {
+            (_, Some(recording)) => play(recording, mtu, &mut wire)?,
+            (key, None) => {
+                let key = KeyArgs {
+                    key: key.unwrap_or_default(),
+                    protection: std::mem::take(&mut self.protection),
+                };
+                self.sign(&key, mtu, &mut wire)?;
+            }
+        }
+        say::note(format_args!("sent {} packets to {}", wire.link.sent, self.to));
+        match wire.link.unsent {
+            0 => Ok(()),
+            unsent => Err(Failure::new(format!("{unsent} packets could not be sent"))),
+        }
+    }
+
+    fn rate(&self) -> Rate {
+        self.rate.unwrap_or(Rate::USUAL)
+    }
+
+    fn mtu(&self, link: &Link) -> Result<Mtu> {
+        let of_route = if self.fragment { LARGEST_MTU } else { link.outlet.mtu() };
+        match self.shape.mtu.map_or(of_route, |bytes| bytes as usize) {
+            bytes if bytes.min(LARGEST_MTU) <= of_route => {
+                Ok(Mtu { bytes, headers: link.outlet.header_len() })
+            }
+            bytes => Err(Failure::new(format!(
+                "--mtu {bytes} is more than the {of_route} of the route to {}",
+                self.to
+            ))
+            .hint("add --fragment to let IP fragment the packets")),
+        }
+    }
+
+    fn sign(&self, key: &KeyArgs, mtu: Mtu, wire: &mut Wire) -> Result<()> {
+        input::check_stdin_once(key.paths().chain(&self.file))?;
+        let mut source = self.open_source()?;
+        let mut file = self.shape.open_key(key)?;
+        if self.evolve_every.is_some() && file.key().verifying_key().schedule().is_some() {
+            return Err(Failure::new("it follows its schedule, so --evolve-every does not apply")
+                .concerning(&key.key));
+        }
+        let is_stored = matches!(&source, Source::File(file) if file.is_stored);
+        let mut options = self.shape.options(mtu);
+        if let Some(delay) = self.delay.or((!is_stored).then_some(USUAL_DELAY)) {
+            options = self.by_time(options, delay, file.key(), mtu)?;
+            // Waiting on the way out would add to the delay, so a file waits on the way in.
+            let pacer = std::mem::replace(&mut wire.pacer, Pacer::new(Rate::Unlimited));
+            if let Source::File(file) = &mut source {
+                file.pacer = pacer;
+            }
+        }
+        self.shape.check(&options, file.key(), mtu)?;
+
+        wire.stop = Signals::catch()?.stop;
+        let signer = Signer::new(file.take_period().map_err(Failure::about(&key.key))?, options)?;
+        let keeper = Keeper::start(file, self.evolve_every.unwrap_or(USUAL_EVOLUTION));
+        let keeper = keeper.map_err(Failure::io("start a thread for", &key.key))?;
+        say::note(mtu.describe(signer.largest_payload()));
+        say_period(signer.key());
+        if let Source::Socket(inlet) = &source {
+            link::announce(inlet)?;
+        }
+        let mut flow = Running { signer, packets: Packets::new(), mtu, splits: 0 };
+        let streamed = self.stream(&mut flow, &mut source, (&keeper, &key.key), wire);
+        // A file that was interrupted must not look whole.
+        if streamed.as_ref().is_ok_and(|reached_end| *reached_end || self.from.is_some()) {
+            flow.signer.finish(Timestamp::now(), &mut flow.packets)?;
+        } else {
+            flow.signer.flush(Timestamp::now(), &mut flow.packets)?;
+        }
+        let sent = wire.send(&mut flow.packets);
+        match &source {
+            Source::Socket(inlet) if inlet.overflows() > 0 => {
+                say::warning(format_args!(
+                    "the receive buffer was full {} times, and datagrams were lost",
+                    inlet.overflows()
+                ));
+            }
+            Source::File(_) if matches!(streamed, Ok(false)) && is_stored => {
+                return Err(stopped_early());
+            }
+            _ => {}
+        }
+        streamed.and(sent)
+    }
+
+    fn open_source(&self) -> Result<Source> {
+        match (self.from, &self.file) {
+            (Some(from), _) if from == self.to => {
+                Err(Failure::new("--from and --to are the same, so packets would go round"))
+            }
+            (Some(from), _) => {
+                let interface = self.interface.filter(|_| from.ip().is_multicast());
+                link::listen(from, interface, None).map(Source::Socket)
+            }
+            (None, file) => Source::open(&file.clone().unwrap_or_default()),
+        }
+    }
+
+    fn by_time(
+        &self,
+        options: SignOptions,
+        delay: Duration,
+        key: &SigningKey,
+        mtu: Mtu,
+    ) -> Result<SignOptions> {
+        self.shape.check(&options.clone().period(delay), key, mtu)?;
+        let (costs, rate) = (Costs::measure(key, 1200)?, self.rate().packets());
+        let period = costs.period_for(delay.mul_f64(SIGNING_SHARE), rate);
+        let period = period.map_err(|error| {
+            Failure::from(error).hint("give a longer --delay or a lower --rate")
+        })?;
+        let bound = costs.delay_bound(period, (rate * period.as_secs_f64()).ceil() as u32);
+        say::note(format_args!(
+            "a block closes within {period:.1?}; at {rate:.0} packets a second, signing delays none by more than {bound:.1?}"
+        ));
+        Ok(options.period(period))
+    }
+
+    /// Returns whether the source came to its end, and not a signal.
+    fn stream(
+        &self,
+        flow: &mut Running,
+        source: &mut Source,
+        (keeper, key): (&Keeper, &Path),
+        wire: &mut Wire,
+    ) -> Result<bool> {
+        let is_fixed =
+            self.delay.is_none() && matches!(&source, Source::File(file) if file.is_stored);
+        let mut stopped_at = None;
+        loop {
+            if wire.is_stopped() {
+                stopped_at.get_or_insert_with(Instant::now);
+            }
+            let until_due = flow
+                .signer
+                .deadline()
+                .map(|due| due.duration_since(Timestamp::now()).try_into().unwrap_or_default());
+            let timeout = if stopped_at.is_some() {
+                Duration::ZERO
+            } else {
+                until_due.unwrap_or(NAP).min(NAP)
+            };
+            let Some(count) =
+                source.read(timeout, self.shape.chunk_len(&flow.signer), |payload| {
+                    flow.push(payload)
+                })?
+            else {
+                return Ok(true);
+            };
+            if !is_fixed {
+                flow.signer.poll(Timestamp::now(), &mut flow.packets)?;
+            }
+            if let Some(next) = keeper.next_key() {
+                flow.signer.replace_key(
+                    next.map_err(Failure::about(key))?,
+                    Timestamp::now(),
+                    &mut flow.packets,
+                )?;
+                say_period(flow.signer.key());
+            }
+            wire.send(&mut flow.packets)?;
+            // What a socket had received before the signal still goes out.
+            if stopped_at.is_some_and(|at| count == 0 || self.from.is_none() || at.elapsed() > NAP)
+            {
+                return Ok(false);
+            }
+        }
+    }
+}
+
+struct Running {
+    signer: Signer,
+    packets: Packets,
+    mtu: Mtu,
+    splits: u64,
+}
+
+impl Running {
+    fn push(&mut self, datagram: &[u8]) -> Result<()> {
+        let (len, largest) = (datagram.len(), self.signer.largest_payload());
+        if len > largest {
+            self.splits += 1;
+        }
+        // One datagram that is too long must not end the feed.
+        let fate = match self.signer.push(datagram, Timestamp::now(), &mut self.packets) {
+            Err(evosign::Error::Limit { .. }) => "is left out",
+            pushed => pushed.map(|()| "goes in pieces, and is lost if any one is")?,
+        };
+        if len > largest && (self.splits == 1 || fate == "is left out") {
+            say::warning(format_args!(
+                "a datagram of {len} bytes {fate}: {}",
+                self.mtu.describe(largest)
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Wire {
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    fn send(&mut self, packets: &mut Packets) -> Result<()> {
+        let sent =
+            packets.iter().collect::<Vec<_>>().chunks(self.pacer.burst()).try_for_each(|burst| {
+                while !self.pacer.wait().is_zero() && !self.is_stopped() {
+                    std::thread::sleep(self.pacer.wait().min(NAP));
+                }
+                self.pacer.spend(burst);
+                self.link.send(burst)
+            });
+        packets.clear();
+        sent
+    }
+}
+
+fn play(path: &Path, mtu: Mtu, wire: &mut Wire) -> Result<()> {
+    let (mut recording, mut packets) = (open_recording(path)?, Packets::new());
+    wire.stop = Signals::catch()?.stop;
+    while let Some(packet) = recording.next_packet().map_err(about_recording(path))? {
+        let needed = packet.len() + mtu.headers;
+        if needed > mtu.bytes {
+            let failure =
+                Failure::new(format!("its packets need an MTU of {needed}, not {}", mtu.bytes));
+            return Err(failure
+                .concerning(path)
+                .hint("sign it again for a smaller --mtu, or add --fragment"));
+        }
+        packets.push(packet);
+        if packets.len() >= wire.pacer.burst() {
+            wire.send(&mut packets)?;
+        }
+        if wire.is_stopped() {
+            return Err(stopped_early());
+        }
+    }
+    if recording.is_cut_short() {
+        say::warning(format_args!("{} ends inside a packet", path.display()));
+    }
+    wire.send(&mut packets)
+}
+
+/// Kept off the host, these lines turn the date of a theft into a period.
+fn say_period(key: &SigningKey) {
+    let period = describe::period(key.verifying_key(), key.period());
+    say::note(format_args!("signing in period {period} from {:.0}", Timestamp::now()));
+}
+
+fn stopped_early() -> Failure {
+    Failure::new("stopped by a signal before the end of the file")
+}

@@ -1,0 +1,159 @@
+//! What `recv` and `verify` share: the keys, the verifier, and the file that payloads go to.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use evosign::flow::{Packet, Packets, Received, Sorter, Verifier, VerifyOptions};
+use evosign::{Theft, Timestamp, TrustedKey};
+
+use super::tally::Tally;
+use crate::failure::{Failure, Result};
+use crate::input;
+use crate::output::Output;
+use crate::verdict::with_theft;
+
+#[derive(clap::Args)]
+pub(super) struct ReceiverArgs {
+    /// The file of trusted public keys, one a line
+    #[arg(short, long, value_name = "NAME.pub")]
+    pub(super) public_key: PathBuf,
+
+    /// Reject this period and all later ones. A scheduled key also takes a time
+    #[arg(long, value_name = "PERIOD|TIME")]
+    stolen_at: Option<Theft>,
+
+    /// Check only so many levels of an eFFS signature, which a forger can pass with less work
+    #[arg(long, value_name = "L", value_parser = clap::value_parser!(u32).range(1..))]
+    level: Option<u32>,
+
+    /// Keep no verified nodes, and check every packet's signature
+    #[arg(long)]
+    no_cache: bool,
+
+    /// Write the verified payloads here, in order; `-` is standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Replace an existing FILE
+    #[arg(long, requires = "output")]
+    force: bool,
+
+    /// Report as JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+pub(super) struct Receiver {
+    pub(super) verifier: Verifier,
+    pub(super) tally: Tally,
+    file: Option<PayloadFile>,
+}
+
+struct PayloadFile {
+    path: PathBuf,
+    out: BufWriter<File>,
+    sorter: Sorter,
+    ready: Packets,
+}
+
+impl ReceiverArgs {
+    /// A theft given as a time applies to the scheduled keys, and has to fit at least one.
+    pub(super) fn keys(&self) -> Result<Vec<TrustedKey>> {
+        let keys = input::read_trusted_keys(&self.public_key)?;
+        let (fitting, unfit): (Vec<_>, Vec<_>) =
+            keys.keys().iter().map(|key| with_theft(key, self.stolen_at)).partition(Result::is_ok);
+        match fitting.is_empty() {
+            true => unfit.into_iter().collect(),
+            false => fitting.into_iter().collect(),
+        }
+    }
+
+    pub(super) fn output(&self) -> Result<Option<Output>> {
+        let output = self
+            .output
+            .as_deref()
+            .map(|path| Output::for_signature(path, self.force))
+            .transpose()?;
+        match output.as_ref().is_some_and(Output::is_terminal) {
+            true => Err(Failure::new("payloads are raw bytes, and not for a terminal")
+                .hint("give -o a file")),
+            false => Ok(output),
+        }
+    }
+
+    /// Creates the `output`, so it comes after all that can be refused.
+    pub(super) fn start(
+        &self,
+        keys: Vec<TrustedKey>,
+        options: VerifyOptions,
+        output: Option<&Output>,
+    ) -> Result<Receiver> {
+        let options =
+            self.level.into_iter().fold(options.cache(!self.no_cache), VerifyOptions::level);
+        let open = |output: &Output| {
+            let out = BufWriter::with_capacity(1 << 18, output.open_now()?);
+            Ok::<_, Failure>(PayloadFile {
+                path: output.path().to_owned(),
+                out,
+                sorter: Sorter::new(),
+                ready: Packets::new(),
+            })
+        };
+        let mut tally = Tally::new(keys.clone());
+        tally.leaves_stdout = output.is_some_and(Output::is_stdout);
+        Ok(Receiver {
+            verifier: Verifier::new(keys, options),
+            tally,
+            file: output.map(open).transpose()?,
+        })
+    }
+}
+
+impl Receiver {
+    /// `also` gets what is delivered: the bytes on the wire, and the packet unless it only announces.
+    pub(super) fn receive(
+        &mut self,
+        packet: &[u8],
+        now: Timestamp,
+        mut also: impl FnMut(&[u8], Option<&Packet>),
+    ) {
+        let outcome = self.verifier.receive(packet, now, |received| {
+            let packet = match &received {
+                Received::Verified(verified) => verified.content(),
+                Received::Partial(partial) => {
+                    self.tally.note_partial(partial);
+                    partial.unverified_content()
+                }
+                Received::Announcement(wire) => return also(wire, None),
+                _ => return,
+            };
+            if let Some(PayloadFile { sorter, ready, .. }) = &mut self.file {
+                sorter.push(packet, ready);
+            }
+            also(packet.wire, Some(packet));
+        });
+        self.tally.note(outcome);
+    }
+
+    /// Writes the payloads that are in turn, after `step` has let the sorter give up gaps.
+    pub(super) fn write(&mut self, step: impl FnOnce(&mut Sorter, &mut Packets)) -> Result<()> {
+        let Some(PayloadFile { path, out, sorter, ready }) = &mut self.file else { return Ok(()) };
+        step(sorter, ready);
+        let written = ready.iter().try_for_each(|payload| out.write_all(payload));
+        ready.clear();
+        self.tally.late = sorter.late();
+        written.map_err(Failure::io("write", path))
+    }
+
+    pub(super) fn flush(&mut self) -> Result<()> {
+        self.file
+            .as_mut()
+            .map_or(Ok(()), |file| file.out.flush().map_err(Failure::io("write", &file.path)))
+    }
+
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.write(Sorter::finish)?;
+        self.flush()
+    }
+}

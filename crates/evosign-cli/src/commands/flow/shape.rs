@@ -1,0 +1,120 @@
+//! The flags that `send` and `sign` share: how a flow is cut into packets and blocks.
+
+use std::io::Read;
+
+use evosign::flow::{Degree, SignOptions, Signer};
+use evosign::store::KeyFile;
+use evosign::{Error, SigningKey};
+
+use crate::failure::{Failure, Result};
+use crate::open_key::{AllowWeak, KeyArgs};
+
+/// Fits an MTU of 1,500 with `--compact`.
+const USUAL_PAYLOAD: usize = 1200;
+pub(super) const LARGEST_MTU: usize = 65_535;
+
+#[derive(clap::Args)]
+pub(super) struct ShapeArgs {
+    /// The name of the feed, which receivers must give too [default: none]
+    #[arg(long, value_name = "TEXT")]
+    name: Option<String>,
+
+    /// Packets in a block [default: 16 from a file; from a live source, as many as come in time]
+    #[arg(long, value_name = "N")]
+    block: Option<u32>,
+
+    /// Children of a node in a block's tree [default: 2]
+    #[arg(long, value_name = "D|star")]
+    degree: Option<Degree>,
+
+    /// Send the period's proof only now and then
+    #[arg(long)]
+    compact: bool,
+
+    /// The longest IP packet [default: that of the route; for `sign`, 1500]
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(68..))]
+    pub(super) mtu: Option<u32>,
+
+    /// Bytes of a file in each packet [default: 1200, or as many as fit]
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u16).range(1..))]
+    size: Option<u16>,
+
+    /// Let a scheduled key catch up by more than 35 days and more than two periods
+    #[arg(long)]
+    confirm_jump: bool,
+
+    #[command(flatten)]
+    weak: AllowWeak,
+}
+
+/// The room that a packet has.
+#[derive(Clone, Copy)]
+pub(super) struct Mtu {
+    pub(super) bytes: usize,
+    /// IP's and UDP's.
+    pub(super) headers: usize,
+}
+
+impl ShapeArgs {
+    pub(super) fn open_key(&self, key: &KeyArgs) -> Result<KeyFile> {
+        self.weak.check(key, &key.inspect()?)?;
+        key.open(self.confirm_jump)
+    }
+
+    pub(super) fn options(&self, mtu: Mtu) -> SignOptions {
+        let options = SignOptions::new().compact(self.compact);
+        let options =
+            options.max_packet_len(mtu.bytes.min(LARGEST_MTU).saturating_sub(mtu.headers));
+        let options = self.name.iter().fold(options, SignOptions::name);
+        let options = self.block.into_iter().fold(options, SignOptions::block);
+        self.degree.into_iter().fold(options, SignOptions::degree)
+    }
+
+    /// Refuses what does not fit, before the key changes. Returns the largest payload.
+    pub(super) fn check(&self, options: &SignOptions, key: &SigningKey, mtu: Mtu) -> Result<usize> {
+        let less = if self.compact {
+            "a smaller --block or --degree"
+        } else {
+            "--compact, a smaller --block or --degree,"
+        };
+        let advice = format!("try {less} or a larger --mtu");
+        let largest = options.largest_payload(key).map_err(|error| match error {
+            Error::PacketTooSmall { needed, .. } => Failure::new(format!(
+                "no payload fits an MTU of {}: with this key and block size, packets need {} or more",
+                mtu.bytes,
+                needed + mtu.headers
+            ))
+            .hint(&advice),
+            _ => error.into(),
+        })?;
+        match self.size.map(usize::from).filter(|size| *size > largest) {
+            Some(size) => {
+                Err(Failure::new(format!("--size {size} is too much: {}", mtu.describe(largest)))
+                    .hint(advice))
+            }
+            None => Ok(largest),
+        }
+    }
+
+    /// How much of a file goes into the next packet.
+    pub(super) fn chunk_len(&self, signer: &Signer) -> usize {
+        self.size.map_or(USUAL_PAYLOAD, usize::from).min(signer.largest_payload())
+    }
+
+    /// Fills `chunk` for the next packet. It is left empty at the end.
+    pub(super) fn read_chunk(
+        &self,
+        signer: &Signer,
+        file: &mut impl Read,
+        chunk: &mut Vec<u8>,
+    ) -> std::io::Result<()> {
+        chunk.clear();
+        file.take(self.chunk_len(signer) as u64).read_to_end(chunk).map(drop)
+    }
+}
+
+impl Mtu {
+    pub(super) fn describe(self, largest_payload: usize) -> String {
+        format!("the largest payload that fits an MTU of {} is {largest_payload} bytes", self.bytes)
+    }
+}

@@ -1,0 +1,204 @@
+//! The verdict on all that a verifier has seen.
+
+use evosign::flow::{Counts, FlowSummary, Outcome, Rejection, Verifier};
+use evosign::{Partial, TrustedKey};
+use serde_json::{Map, Value};
+
+use crate::failure::{Result, Status};
+use crate::report::Report;
+use crate::{describe, say};
+
+/// What the command knows besides the verifier's own counts.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) keys: Vec<TrustedKey>,
+    pub(super) leaves_stdout: bool,
+    /// Says each kind of rejection once, as it first happens.
+    pub(super) is_live: bool,
+    /// A flow is expected from its first packet to its last.
+    pub(super) wants_all: bool,
+    pub(super) is_cut_short: bool,
+    /// Verified, but left out of the output.
+    pub(super) late: u64,
+    pub(super) incomplete_datagrams: u64,
+    pub(super) overflows: u64,
+    /// The level, the levels and the forgery's bits, of the weakest check.
+    weakest: Option<(u32, u32, u32)>,
+    said: Vec<Rejection>,
+}
+
+/// With `--json`, even a failure to start is reported as JSON.
+pub(super) fn or_error_report(outcome: Result<Status>, json: bool) -> Result<Status> {
+    outcome.inspect_err(|failure| {
+        let mut report = Report::default();
+        report.field("status", "error").field("error", failure.message.as_str());
+        json.then(|| report.print(true));
+    })
+}
+
+impl Tally {
+    pub(super) fn new(keys: Vec<TrustedKey>) -> Self {
+        Self { keys, ..Self::default() }
+    }
+
+    pub(super) fn note(&mut self, outcome: Outcome) {
+        if let Outcome::Rejected(reason) = outcome
+            && self.is_live
+            && !self.said.contains(&reason)
+        {
+            self.said.push(reason);
+            say::warning(format_args!("rejecting packets: {}", explain(reason)));
+        }
+    }
+
+    pub(super) fn note_partial<T>(&mut self, partial: &Partial<T>) {
+        let check = (partial.level(), partial.levels(), partial.forgery_bits().unwrap_or(0));
+        self.weakest = self.weakest.filter(|weakest| weakest.2 <= check.2).or(Some(check));
+    }
+
+    pub(super) fn print(&self, verifier: &Verifier, json: bool) -> Status {
+        let (counts, mut report) = (verifier.counts(), Report::default());
+        let gaps = self.gaps(&counts);
+        let (status, name, title) = match (counts.rejected, gaps.is_empty()) {
+            (0, true) => (
+                Status::Done,
+                "valid",
+                "valid: every packet verified, and none is known to be missing".to_owned(),
+            ),
+            (0, false) => {
+                (Status::Incomplete, "incomplete", format!("INCOMPLETE: {}", gaps.join("; ")))
+            }
+            _ => (
+                Status::Rejected,
+                "invalid",
+                "INVALID: packets were rejected; only those that verified were passed on"
+                    .to_owned(),
+            ),
+        };
+        report.title(title).field("status", name).field("error", ());
+        if self.leaves_stdout {
+            report.leave_stdout();
+        }
+        self.describe_counts(&counts, &mut report);
+        let mut flows: Vec<_> = verifier.flows().collect();
+        flows.sort_by_key(|flow| *flow.times.start());
+        let flows: Vec<_> =
+            flows.into_iter().map(|flow| self.describe_flow(flow, &mut report)).collect();
+        let signers = self.keys.iter().filter(|trusted| {
+            verifier.flows().any(|flow| flow.id.key == trusted.key().fingerprint())
+        });
+        report.warn(signers.filter_map(|trusted| describe::weakness(trusted.key())));
+        let printed = report.field("flows", flows).print(json);
+        printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
+    }
+
+    /// What keeps a verdict without rejections from being whole.
+    fn gaps(&self, counts: &Counts) -> Vec<&'static str> {
+        let gaps = [
+            (counts.flows == 0, "no flow was found"),
+            (counts.lost > 0, "packets are missing"),
+            (counts.held + counts.dropped > 0, "some packets could not be checked"),
+            (self.wants_all && counts.before_joining > 0, "the start of a flow is missing"),
+            (self.wants_all && counts.unfinished_flows > 0, "the end of a flow is missing"),
+            (self.is_cut_short, "the recording is cut short"),
+            (self.late > 0, "some packets came too late for the output"),
+            (self.weakest.is_some(), "signatures were checked only in part"),
+        ];
+        gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
+    }
+
+    fn describe_counts(&self, counts: &Counts, report: &mut Report) {
+        report.number("verified", counts.verified).number("lost", counts.lost);
+        report.number("duplicate", counts.duplicate).number("rejected", counts.rejected);
+        let mut rejections = Map::new();
+        for (reason, count) in counts.rejections() {
+            rejections.insert(reason.to_string(), count.into());
+            if count > 0 {
+                report.line("because", format!("{count}: {}", explain(reason)));
+            }
+        }
+        report.field("rejections", rejections).field("announcements", counts.announcements);
+        for (name, count, meaning) in [
+            ("before_joining", counts.before_joining, "sent before the first block that arrived"),
+            ("held", counts.held, "still waiting for the proof of their period"),
+            ("dropped", counts.dropped, "not checked, for want of budget or room"),
+            ("late", self.late, "verified, but too late for their place in the output"),
+            (
+                "incomplete_datagrams",
+                self.incomplete_datagrams,
+                "not forwarded, since a piece is missing",
+            ),
+            ("overflows", self.overflows, "times that the receive buffer was full"),
+            ("partly_verified", counts.partly_verified, "of those verified"),
+        ] {
+            if count > 0 {
+                report.line(name, format!("{count} {meaning}"));
+            }
+            report.field(name, count);
+        }
+        if let Some((level, levels, bits)) = self.weakest {
+            report.line(
+                "level",
+                format!("{level} of {levels}: a forgery that passes takes only 2^{bits} hashes"),
+            );
+        }
+        report
+            .field("level", self.weakest.map(|check| check.0))
+            .field("levels", self.weakest.map(|check| check.1));
+        report.field("forgery_bits", self.weakest.map(|check| check.2));
+    }
+
+    fn describe_flow(&self, flow: &FlowSummary, whole: &mut Report) -> Value {
+        let mut report = Report::default();
+        report.text("flow", flow.id).text("fingerprint", flow.id.key);
+        if !flow.name.is_empty() {
+            report.line("name", &flow.name);
+        }
+        let trusted = self.keys.iter().find(|trusted| trusted.key().fingerprint() == flow.id.key);
+        let period = |period: &u64| {
+            trusted.map_or(period.to_string(), |trusted| describe::period(trusted.key(), *period))
+        };
+        if let Some(trusted) = trusted {
+            report.trust(trusted);
+        }
+        let (periods, times) = (&flow.periods, &flow.times);
+        report.line("periods", format!("{} to {}", period(periods.start()), period(periods.end())));
+        report.line("times", format!("{} to {} (the sender's claim)", times.start(), times.end()));
+        let end = if flow.has_ended { "it has ended" } else { "its end was not seen" };
+        report.line(
+            "packets",
+            format!(
+                "{} verified and {} lost, from number {}; {end}",
+                flow.verified,
+                flow.lost(),
+                flow.sequences.start
+            ),
+        );
+        report.field("name", String::from_utf8_lossy(&flow.name)).field("ended", flow.has_ended);
+        report.field("first_period", *periods.start()).field("last_period", *periods.end());
+        report
+            .field("first_time", times.start().to_string())
+            .field("last_time", times.end().to_string());
+        report
+            .field("first_packet", flow.sequences.start)
+            .field("verified", flow.verified)
+            .field("lost", flow.lost());
+        let fields = report.fields();
+        whole.append_lines(report);
+        fields
+    }
+}
+
+fn explain(reason: Rejection) -> &'static str {
+    match reason {
+        Rejection::Malformed => "they are not packets of a flow, or are cut short",
+        Rejection::OtherKey => "they claim a key that is not in the public key file",
+        Rejection::Stolen => "they claim a period in which the key was stolen, or a later one",
+        Rejection::OtherName => "their feed has another name: give the sender's --name",
+        Rejection::Stale => {
+            "their time is further from this clock than --max-age; for a recording that is played, give --max-age off"
+        }
+        Rejection::Replayed => "they are too far behind to be told from a replay",
+        _ => "their signature is not valid",
+    }
+}

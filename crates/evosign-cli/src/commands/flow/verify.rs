@@ -1,0 +1,56 @@
+//! `evosign flow verify`.
+
+use std::io::BufReader;
+use std::path::PathBuf;
+
+use evosign::flow::{RecordingReader, VerifyOptions};
+use evosign::{Progress, Timestamp};
+
+use super::about_recording;
+use super::receiver::ReceiverArgs;
+use crate::failure::{Result, Status};
+use crate::output::check_spares;
+use crate::{input, meter};
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    receiver: ReceiverArgs,
+
+    /// Accept only the feed of this name [default: any]
+    #[arg(long, value_name = "TEXT")]
+    name: Option<String>,
+
+    /// The recording; `-` is standard input
+    #[arg(value_name = "RECORDING")]
+    recording: PathBuf,
+}
+
+impl Verify {
+    pub(super) fn is_json(&self) -> bool {
+        self.receiver.json
+    }
+
+    pub(super) fn run(&self) -> Result<Status> {
+        let inputs = [&self.receiver.public_key, &self.recording];
+        input::check_stdin_once(inputs)?;
+        let (keys, output) = (self.receiver.keys()?, self.receiver.output()?);
+        check_spares(&output, inputs)?;
+        let (progress, about) = (Progress::new(), about_recording(&self.recording));
+        let file =
+            BufReader::with_capacity(1 << 18, progress.count_reads(input::open(&self.recording)?));
+        let mut recording = RecordingReader::new(file).map_err(&about)?;
+
+        let options = self.name.iter().fold(VerifyOptions::recorded(), VerifyOptions::name);
+        let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
+        meter::bytes(&progress, input::total_size(std::slice::from_ref(&self.recording)), || {
+            while let Some(packet) = recording.next_packet().map_err(&about)? {
+                receiver.receive(packet, Timestamp::UNIX_EPOCH, |_, _| ());
+                receiver.write(|_, _| ())?;
+            }
+            receiver.finish()
+        })?;
+        (receiver.tally.wants_all, receiver.tally.is_cut_short) = (true, recording.is_cut_short());
+        Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))
+    }
+}

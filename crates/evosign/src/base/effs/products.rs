@@ -1,0 +1,188 @@
+//! The product of the factors that a row picks, with or without precomputation.
+//!
+//! Rows are public, so look-ups by them tell nothing.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use evosign_sys::big::{Modulus, Nat};
+
+use super::challenge::Row;
+use super::params::MAX_K;
+
+/// Residues of one modulus.
+pub(super) struct Products {
+    /// In Montgomery form, one after the other. So are the table's entries.
+    factors: Nat,
+    table: Table<Nat>,
+}
+
+/// Numbers of 16 bits, which are multiplied without a modulus.
+pub(super) struct SmallProducts {
+    factors: Vec<u16>,
+    table: Table<Vec<u64>>,
+}
+
+/// For each group of `window` factors, the product of every subset.
+///
+/// It is built only when it would have paid for itself, so a key that signs once builds none,
+/// and no signer can make a verifier work out of proportion.
+struct Table<T> {
+    window: usize,
+    uses: AtomicUsize,
+    entries: OnceLock<T>,
+}
+
+impl<T> Table<T> {
+    fn new(window: usize) -> Self {
+        Self { window, uses: AtomicUsize::new(0), entries: OnceLock::new() }
+    }
+
+    /// Counts a use that could have been quicker.
+    fn earn(&self, build: impl FnOnce() -> T) {
+        if self.window > 1 && self.entries.get().is_none() {
+            let break_even = (1 << self.window) / (self.window / 2 - 1);
+            if self.uses.fetch_add(1, Ordering::Relaxed) == break_even {
+                self.entries.get_or_init(build);
+            }
+        }
+    }
+
+    /// Where the entries for `row` are, leaving out the empty subsets.
+    fn places(&self, row: Row) -> impl Iterator<Item = usize> {
+        let groups = row.windows(self.window).enumerate().filter(|(_, subset)| *subset != 0);
+        groups.map(|(group, subset)| group << self.window | subset)
+    }
+
+    /// Each entry's place, the place of the entry without its first factor, and that factor's.
+    fn recipe(&self, count: usize) -> impl Iterator<Item = [usize; 3]> {
+        (0..count).step_by(self.window).enumerate().flat_map(move |(group, first)| {
+            let base = group << self.window;
+            (1usize..1 << self.window.min(count - first)).map(move |subset| {
+                [
+                    base | subset,
+                    base | subset & (subset - 1),
+                    first + subset.trailing_zeros() as usize,
+                ]
+            })
+        })
+    }
+
+    fn len(&self, count: usize) -> usize {
+        count.div_ceil(self.window) << self.window
+    }
+}
+
+impl Products {
+    pub(super) fn new(modulus: &Modulus, factors: &[Nat], window: usize) -> Self {
+        let width = modulus.value().len();
+        let mut all = Nat::zero(factors.len() * width);
+        for (room, factor) in all.chunks_mut(width).zip(factors) {
+            room.copy_from_slice(&modulus.to_montgomery(factor));
+        }
+        Self { factors: all, table: Table::new(window) }
+    }
+
+    /// Multiplies a residue by what `row` picks.
+    pub(super) fn multiply(&self, modulus: &Modulus, residue: &mut [u64], row: Row) {
+        let width = residue.len();
+        match self.table.entries.get() {
+            Some(entries) => {
+                modulus.montgomery_mul(
+                    residue,
+                    self.table.places(row).map(|at| &entries[at * width..][..width]),
+                );
+            }
+            None => modulus.montgomery_mul(
+                residue,
+                row.picks().map(|at| &self.factors[at * width..][..width]),
+            ),
+        }
+    }
+
+    /// Notes a useful multiplication.
+    pub(super) fn earn_table(&self, modulus: &Modulus) {
+        self.table.earn(|| {
+            let width = modulus.value().len();
+            let count = self.factors.len() / width;
+            let (mut entries, one) =
+                (Nat::zero(self.table.len(count) * width), modulus.to_montgomery(&[1]));
+            entries
+                .chunks_mut(width << self.table.window)
+                .for_each(|group| group[..width].copy_from_slice(&one));
+            for [entry, smaller, factor] in
+                self.table.recipe(count).map(|places| places.map(|at| at * width))
+            {
+                entries.copy_within(smaller..smaller + width, entry);
+                modulus.montgomery_mul(
+                    &mut entries[entry..][..width],
+                    [&self.factors[factor..][..width]],
+                );
+            }
+            entries
+        });
+    }
+}
+
+impl SmallProducts {
+    pub(super) fn new(factors: Vec<u16>, window: usize) -> Self {
+        Self { factors, table: Table::new(window) }
+    }
+
+    /// The whole product, in limbs.
+    pub(super) fn product(&self, row: Row) -> Vec<u64> {
+        let mut product = Vec::with_capacity(MAX_K / 4 + 4);
+        product.push(1);
+        if let Some(entries) = self.table.entries.get() {
+            let width = self.table.window / 4;
+            self.table
+                .places(row)
+                .for_each(|at| multiply(&mut product, &entries[at * width..][..width]));
+            return product;
+        }
+        let last = row.picks().fold(1u64, |limb, at| {
+            let factor = self.factors[at].into();
+            limb.checked_mul(factor).unwrap_or_else(|| {
+                multiply(&mut product, &[limb]);
+                factor
+            })
+        });
+        multiply(&mut product, &[last]);
+        product
+    }
+
+    pub(super) fn earn_table(&self) {
+        self.table.earn(|| {
+            let width = self.table.window / 4;
+            let mut entries = vec![0; self.table.len(self.factors.len()) * width];
+            entries.chunks_mut(width << self.table.window).for_each(|group| group[0] = 1);
+            for [entry, smaller, factor] in self.table.recipe(self.factors.len()) {
+                let mut product = entries[smaller * width..][..width].to_vec();
+                multiply(&mut product, &[self.factors[factor].into()]);
+                entries[entry * width..][..product.len()].copy_from_slice(&product);
+            }
+            entries
+        });
+    }
+}
+
+/// In place, from the top limb down, and in a time that depends on the values.
+fn multiply(product: &mut Vec<u64>, factor: &[u64]) {
+    let len = product.len();
+    product.resize(len + factor.len(), 0);
+    for at in (0..len).rev() {
+        let (limb, mut carry) = (std::mem::take(&mut product[at]), 0);
+        for (offset, sum) in product[at..].iter_mut().enumerate() {
+            let part = match factor.get(offset) {
+                Some(factor) => u128::from(limb) * u128::from(*factor),
+                None if carry == 0 => break,
+                None => 0,
+            };
+            let wide = part + u128::from(*sum) + carry;
+            (*sum, carry) = (wide as u64, wide >> 64);
+        }
+    }
+    while product.len() > 1 && product.last() == Some(&0) {
+        product.pop();
+    }
+}

@@ -1,0 +1,90 @@
+//! The blocks whose signatures have held, with their verified nodes. Only a cache: a block that
+//! has left it is verified again.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use super::Context;
+use crate::flow::wire::{Block, Body, Claim, Hint};
+use crate::hash::Hash;
+use crate::key::Check;
+use crate::merkle::KnownNodes;
+
+const MAX_BLOCKS: usize = 1024;
+const MAX_BYTES: usize = 16 << 20;
+
+type Id = (Hint, u64, u64);
+
+#[derive(Default)]
+pub(super) struct Blocks {
+    by_id: HashMap<Id, KnownBlock>,
+    oldest_first: VecDeque<Id>,
+    bytes: usize,
+}
+
+pub(super) struct KnownBlock {
+    block: Block,
+    signature: Box<[u8]>,
+    pub(super) context: Arc<Context>,
+    /// The level of all its nodes, or `None` once that is the last.
+    pub(super) check: Option<Arc<Check>>,
+    nodes: KnownNodes,
+}
+
+impl Blocks {
+    /// The block of which `claim` repeats every byte that it carries.
+    pub(super) fn find(&mut self, claim: &Claim) -> Option<&mut KnownBlock> {
+        self.by_id.get_mut(&id_of(claim)).filter(|known| {
+            let Context { name, period, proof, .. } = &*known.context;
+            (known.block, *period, &*known.signature)
+                == (claim.block, claim.period, claim.signature)
+                && claim.context.is_none_or(|context| context == (name, proof))
+        })
+    }
+
+    pub(super) fn insert(&mut self, claim: &Claim, block: KnownBlock) {
+        self.bytes += block.bytes();
+        match self.by_id.insert(id_of(claim), block) {
+            Some(twin) => self.bytes -= twin.bytes(),
+            None => self.oldest_first.push_back(id_of(claim)),
+        }
+        while self.by_id.len() > MAX_BLOCKS || self.bytes > MAX_BYTES {
+            let oldest = self.oldest_first.pop_front().and_then(|id| self.by_id.remove(&id));
+            self.bytes -= oldest.expect("each block is queued once").bytes();
+        }
+    }
+}
+
+impl KnownBlock {
+    pub(super) fn new(
+        claim: &Claim,
+        root: Hash,
+        context: Arc<Context>,
+        check: Option<Arc<Check>>,
+    ) -> Self {
+        let nodes = KnownNodes::new(claim.block.shape(), root);
+        Self { block: claim.block, signature: claim.signature.into(), context, check, nodes }
+    }
+
+    /// Whether its signature holds up to `level`.
+    pub(super) fn raise(&mut self, level: u32) -> bool {
+        let holds = self.check.as_ref().is_none_or(|check| check.raise(level));
+        self.check.take_if(|check| holds && check.is_complete());
+        holds
+    }
+
+    pub(super) fn admit(&mut self, body: &Body) -> bool {
+        match body {
+            Body::Root(root) => root == self.nodes.root(),
+            Body::Leaf(leaf) => self.nodes.admit(leaf.index, leaf.hash(), leaf.siblings),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.nodes.bytes() + 2 * self.signature.len() + self.context.proof.len()
+    }
+}
+
+fn id_of(claim: &Claim) -> Id {
+    (claim.hint, claim.block.flow, claim.block.number)
+}

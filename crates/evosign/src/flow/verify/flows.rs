@@ -1,0 +1,148 @@
+//! What has been seen of each flow, so that nothing is delivered twice.
+//!
+//! Invariant: forgetting never lets a replay in. When a flow is forgotten, its key's *horizon*
+//! moves to the flow's latest time, and flows that are heard of later must be newer than that.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::window::Window;
+use super::{Context, Counts, FlowId, FlowSummary};
+use crate::flow::wire::{Body, Claim, hint_of};
+use crate::{Fingerprint, Timestamp};
+
+const MAX_FLOWS: usize = 256;
+const MAX_CONTEXTS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Flows {
+    recent_first: Vec<Flow>,
+    horizons: HashMap<Fingerprint, Timestamp>,
+    forgotten: Counts,
+}
+
+struct Flow {
+    summary: FlowSummary,
+    horizon: Option<Timestamp>,
+    seen: Window,
+    /// Of its latest periods, in order.
+    contexts: Vec<Arc<Context>>,
+}
+
+pub(super) enum Novelty {
+    New { has_new_context: bool },
+    Seen,
+    TooOld,
+}
+
+impl Flows {
+    pub(super) fn context_of(&self, claim: &Claim) -> Option<&Context> {
+        let is_meant = |flow: &&Flow| {
+            let FlowId { key, number } = flow.summary.id;
+            (hint_of(key), number) == (claim.hint, claim.block.flow)
+        };
+        let contexts = self.recent_first.iter().filter(is_meant).flat_map(|flow| &flow.contexts);
+        contexts.map(|context| &**context).find(|context| context.period == claim.period)
+    }
+
+    /// Records a packet that has verified under `context`.
+    pub(super) fn note(&mut self, claim: &Claim, context: &Arc<Context>) -> Novelty {
+        let id = FlowId { key: context.key, number: claim.block.flow };
+        let Some(at) = self.recent_first.iter().position(|flow| flow.summary.id == id) else {
+            let mut flow = Flow::new(id, claim, context, self.horizons.get(&id.key).copied());
+            let novelty = flow.note(claim, context);
+            if !matches!(novelty, Novelty::TooOld) {
+                self.recent_first.insert(0, flow);
+                self.forget_excess();
+            }
+            return novelty;
+        };
+        let novelty = self.recent_first[at].note(claim, context);
+        if at > 0 && matches!(novelty, Novelty::New { .. }) {
+            self.recent_first[..=at].rotate_right(1);
+        }
+        novelty
+    }
+
+    pub(super) fn summaries(&self) -> impl Iterator<Item = &FlowSummary> {
+        self.recent_first.iter().map(|flow| &flow.summary)
+    }
+
+    pub(super) fn add_to(&self, counts: &mut Counts) {
+        let Counts { lost, before_joining, flows, unfinished_flows, .. } = self.forgotten;
+        (counts.lost, counts.before_joining) = (lost, before_joining);
+        (counts.flows, counts.unfinished_flows) = (flows, unfinished_flows);
+        self.summaries().for_each(|summary| add(summary, counts));
+    }
+
+    fn forget_excess(&mut self) {
+        for Flow { summary, .. } in
+            self.recent_first.drain(MAX_FLOWS.min(self.recent_first.len())..)
+        {
+            let horizon = self.horizons.entry(summary.id.key).or_insert(Timestamp::MIN);
+            *horizon = *summary.times.end().max(horizon);
+            add(&summary, &mut self.forgotten);
+        }
+    }
+}
+
+impl Flow {
+    fn new(id: FlowId, claim: &Claim, context: &Context, horizon: Option<Timestamp>) -> Self {
+        let summary = FlowSummary {
+            id,
+            name: context.name.to_vec(),
+            periods: claim.period..=claim.period,
+            times: claim.block.time..=claim.block.time,
+            sequences: claim.block.first..claim.block.first,
+            verified: 0,
+            has_ended: false,
+        };
+        Self { summary, horizon, seen: Window::default(), contexts: Vec::new() }
+    }
+
+    fn note(&mut self, claim: &Claim, context: &Arc<Context>) -> Novelty {
+        let (block, summary) = (&claim.block, &self.summary);
+        let end = block.first + u64::from(block.count);
+        if self.horizon.is_some_and(|horizon| block.time <= horizon) {
+            return Novelty::TooOld;
+        }
+        let is_new = match &claim.body {
+            Body::Root(_) => end > summary.sequences.end || block.is_last && !summary.has_ended,
+            Body::Leaf(leaf) => match self.seen.insert(block.first + u64::from(leaf.index)) {
+                Some(true) => true,
+                Some(false) => return Novelty::Seen,
+                None => return Novelty::TooOld,
+            },
+        };
+        let has_new_context = self.learn(context);
+        if !is_new && !has_new_context {
+            return Novelty::Seen;
+        }
+        let FlowSummary { periods, times, sequences, verified, has_ended, .. } = &mut self.summary;
+        *periods = claim.period.min(*periods.start())..=claim.period.max(*periods.end());
+        *times = block.time.min(*times.start())..=block.time.max(*times.end());
+        *sequences = block.first.min(sequences.start)..end.max(sequences.end);
+        *verified += u64::from(matches!(claim.body, Body::Leaf(_)));
+        *has_ended |= block.is_last;
+        Novelty::New { has_new_context }
+    }
+
+    /// Keeps `context`, unless its period is known or is older than all that there is room for.
+    fn learn(&mut self, context: &Arc<Context>) -> bool {
+        match self.contexts.binary_search_by_key(&context.period, |known| known.period) {
+            Err(at) if at > 0 || self.contexts.len() < MAX_CONTEXTS => {
+                self.contexts.insert(at, Arc::clone(context));
+                self.contexts.drain(..self.contexts.len().saturating_sub(MAX_CONTEXTS));
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+fn add(summary: &FlowSummary, counts: &mut Counts) {
+    counts.lost = counts.lost.saturating_add(summary.lost());
+    counts.before_joining = counts.before_joining.saturating_add(summary.sequences.start);
+    counts.flows += 1;
+    counts.unfinished_flows += u64::from(!summary.has_ended);
+}

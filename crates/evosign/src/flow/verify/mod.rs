@@ -1,0 +1,252 @@
+//! The receiving end.
+//!
+//! Invariant: only a packet that verifies and is new changes what is remembered of blocks and
+//! flows. The caches never make a packet pass that would fail without them.
+
+mod blocks;
+mod flows;
+mod held;
+mod options;
+mod report;
+mod window;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use options::VerifyOptions;
+pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejection};
+
+use super::wire::{Body, Claim, hint_of};
+use crate::key::{Check, Purpose};
+use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, Verified};
+use blocks::{Blocks, KnownBlock};
+use flows::{Flows, Novelty};
+use held::Held;
+
+/// Checks the packets of any number of flows, in any order, in bounded memory.
+pub struct Verifier {
+    keys: Vec<TrustedKey>,
+    options: VerifyOptions,
+    blocks: Blocks,
+    flows: Flows,
+    held: Held,
+    counts: Counts,
+    /// A second, and how many signature checks came to nothing in it.
+    waste: (i64, u32),
+}
+
+/// What a compact packet leaves out, as a whole signature has shown it to be.
+struct Context {
+    key: Fingerprint,
+    name: Box<[u8]>,
+    period: u64,
+    proof: Arc<[u8]>,
+}
+
+/// A packet's credentials, once it has passed.
+struct Passed {
+    context: Arc<Context>,
+    /// `None` if every level has been checked.
+    check: Option<Arc<Check>>,
+    /// Its block, if that was not known.
+    block: Option<KnownBlock>,
+}
+
+impl Verifier {
+    /// Accepts the flows of any of `keys`, in the periods before their thefts.
+    pub fn new(keys: impl IntoIterator<Item = TrustedKey>, options: VerifyOptions) -> Self {
+        let (blocks, flows, held, counts, waste) = Default::default();
+        Self { keys: keys.into_iter().collect(), options, blocks, flows, held, counts, waste }
+    }
+
+    /// Trusts these keys from now on. What has been seen is still known as seen.
+    pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
+        self.keys = keys.into_iter().collect();
+        self.blocks = Blocks::default();
+    }
+
+    /// Changes [`VerifyOptions::level`]. A cached block catches up with its next packet.
+    pub fn set_level(&mut self, level: u32) {
+        self.options.level = level;
+    }
+
+    /// Checks one packet. `deliver` gets it if it passes and is new, and then any held packets
+    /// that it lets pass.
+    pub fn receive(
+        &mut self,
+        packet: &[u8],
+        now: Timestamp,
+        mut deliver: impl FnMut(Received<'_>),
+    ) -> Outcome {
+        let (outcome, learnt) = self.receive_one(packet, now, &mut deliver);
+        for held in learnt.map(|label| self.held.take(label)).unwrap_or_default() {
+            self.receive_one(&held, now, &mut deliver);
+        }
+        outcome
+    }
+
+    /// What has become of the packets so far.
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts { held: self.held.len() as u64, ..self.counts };
+        self.flows.add_to(&mut counts);
+        counts
+    }
+
+    /// The 256 flows that were last heard from, the most recent first.
+    pub fn flows(&self) -> impl Iterator<Item = &FlowSummary> {
+        self.flows.summaries()
+    }
+
+    /// Also says which held packets can now be checked, if any.
+    fn receive_one(
+        &mut self,
+        packet: &[u8],
+        now: Timestamp,
+        deliver: &mut impl FnMut(Received<'_>),
+    ) -> (Outcome, Option<held::Label>) {
+        let (outcome, learnt) = match Claim::parse(packet) {
+            Err(_) => (Outcome::Rejected(Rejection::Malformed), None),
+            Ok(claim) => match self.authenticate(&claim, now) {
+                Ok(passed) => self.admit(packet, &claim, passed, deliver),
+                Err(Outcome::Held) => {
+                    self.counts.dropped += self.held.push(held::label_of(&claim), packet);
+                    (Outcome::Held, None)
+                }
+                Err(outcome) => (outcome, None),
+            },
+        };
+        self.counts.note(outcome);
+        (outcome, learnt)
+    }
+
+    fn authenticate(&mut self, claim: &Claim, now: Timestamp) -> Result<Passed, Outcome> {
+        self.screen(claim, now).map_err(Outcome::Rejected)?;
+        let level = self.options.level;
+        if let Some(block) = self.blocks.find(claim) {
+            let admitted = block.raise(level) && block.admit(&claim.body);
+            let passed = Passed {
+                context: Arc::clone(&block.context),
+                check: block.check.clone(),
+                block: None,
+            };
+            return if admitted {
+                Ok(passed)
+            } else {
+                Err(Outcome::Rejected(Rejection::BadSignature))
+            };
+        }
+
+        let (name, proof) = match claim.context {
+            Some((name, proof)) => (name.into(), proof.into()),
+            None => {
+                let context = self.flows.context_of(claim).ok_or(Outcome::Held)?;
+                (context.name.clone(), Arc::clone(&context.proof))
+            }
+        };
+        if self.waste.0 != now.as_second() {
+            self.waste = (now.as_second(), 0);
+        }
+        if self.waste.1 >= self.options.budget {
+            return Err(Outcome::Dropped);
+        }
+        // Given back if the packet turns out to be of use.
+        self.waste.1 += u32::from(self.options.budget < u32::MAX);
+
+        let root = match &claim.body {
+            Body::Root(root) => *root,
+            Body::Leaf(leaf) => {
+                claim.block.shape().root_above(leaf.index, leaf.hash(), leaf.siblings)
+            }
+        };
+        let statement = claim.block.statement(&name, &root);
+        let signature = Signature { period: claim.period, proof, leaf: claim.signature.to_vec() };
+        let signed_by = |trusted: &TrustedKey| {
+            let check =
+                trusted.key().check_to_level(Purpose::Flow, &statement, &signature, level).ok()?;
+            Some((trusted.key().fingerprint(), check))
+        };
+        let signer =
+            self.candidates(claim).filter(|key| is_before_theft(key, claim)).find_map(signed_by);
+        let (key, check) = signer.ok_or(Outcome::Rejected(Rejection::BadSignature))?;
+        let context = Arc::new(Context { key, name, period: claim.period, proof: signature.proof });
+        let check = Some(check).filter(|check| !check.is_complete());
+        let block = KnownBlock::new(claim, root, Arc::clone(&context), check.clone());
+        Ok(Passed { context, check, block: Some(block) })
+    }
+
+    /// The checks that cost nothing, and that hold whether or not the claim is true.
+    fn screen(&self, claim: &Claim, now: Timestamp) -> Result<(), Rejection> {
+        let age = now.duration_since(claim.block.time).unsigned_abs();
+        let names = claim.context.map(|(name, _)| name).zip(self.options.name.as_deref());
+        if self.candidates(claim).next().is_none() {
+            Err(Rejection::OtherKey)
+        } else if !self.candidates(claim).any(|key| is_before_theft(key, claim)) {
+            Err(Rejection::Stolen)
+        } else if names.is_some_and(|(claimed, wanted)| claimed != wanted.as_bytes()) {
+            Err(Rejection::OtherName)
+        } else if self.options.max_age.is_some_and(|max_age| age > max_age) {
+            Err(Rejection::Stale)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn candidates(&self, claim: &Claim) -> impl Iterator<Item = &TrustedKey> {
+        let hint = claim.hint;
+        self.keys.iter().filter(move |trusted| hint_of(trusted.key().fingerprint()) == hint)
+    }
+
+    fn admit(
+        &mut self,
+        wire: &[u8],
+        claim: &Claim,
+        Passed { context, check, block }: Passed,
+        deliver: &mut impl FnMut(Received<'_>),
+    ) -> (Outcome, Option<held::Label>) {
+        let has_new_context = match self.flows.note(claim, &context) {
+            Novelty::New { has_new_context } => has_new_context,
+            Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
+                return (Outcome::Announced, None);
+            }
+            Novelty::Seen => return (Outcome::Duplicate, None),
+            Novelty::TooOld => return (Outcome::Rejected(Rejection::Replayed), None),
+        };
+        if let Some(block) = block {
+            self.waste.1 = self.waste.1.saturating_sub(1);
+            if self.options.cache {
+                self.blocks.insert(claim, block);
+            }
+        }
+        let learnt = has_new_context.then(|| held::label_of(claim));
+        let Body::Leaf(leaf) = &claim.body else {
+            deliver(Received::Announcement(wire));
+            return (Outcome::Announced, learnt);
+        };
+        let packet = Packet {
+            payload: leaf.payload,
+            flow: FlowId { key: context.key, number: claim.block.flow },
+            name: &context.name,
+            sequence: claim.block.first + u64::from(leaf.index),
+            time: claim.block.time,
+            piece: leaf.piece[0],
+            last_piece: leaf.piece[1],
+            wire,
+        };
+        self.counts.partly_verified += u64::from(check.is_some());
+        deliver(match check {
+            Some(check) => Received::Partial(Partial::new(packet, check)),
+            None => Received::Verified(Verified::new(packet, claim.period)),
+        });
+        (Outcome::Accepted, learnt)
+    }
+}
+
+fn is_before_theft(key: &TrustedKey, claim: &Claim) -> bool {
+    key.stolen_at().is_none_or(|stolen_at| claim.period < stolen_at)
+}
+
+impl fmt::Debug for Verifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verifier").field("counts", &self.counts()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+//! What a verifier demands of packets, and what it may spend on them.
+
+use std::time::Duration;
+
+/// The settings of a [`Verifier`](super::Verifier).
+#[derive(Clone, Debug)]
+pub struct VerifyOptions {
+    pub(super) name: Option<String>,
+    pub(super) max_age: Option<Duration>,
+    pub(super) level: u32,
+    pub(super) cache: bool,
+    pub(super) budget: u32,
+}
+
+impl VerifyOptions {
+    /// The greatest age of a live packet, unless [`max_age`](Self::max_age) sets another.
+    pub const USUAL_MAX_AGE: Duration = Duration::from_secs(60);
+
+    /// For the feed of this name as it is sent now, with a budget of 10,000.
+    pub fn live(name: impl Into<String>) -> Self {
+        Self { max_age: Some(Self::USUAL_MAX_AGE), budget: 10_000, ..Self::recorded().name(name) }
+    }
+
+    /// For a recording: any name, any age and no budget.
+    pub fn recorded() -> Self {
+        Self { name: None, max_age: None, level: u32::MAX, cache: true, budget: u32::MAX }
+    }
+
+    /// Accepts only the feed of this name.
+    #[must_use]
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Rejects blocks whose time is further than this from now, in either direction.
+    #[must_use]
+    pub fn max_age(self, max_age: Option<Duration>) -> Self {
+        Self { max_age, ..self }
+    }
+
+    /// Checks only so many [levels](crate::plugin::Levels) of each block's signature, and at least
+    /// one. Packets then come as [`Received::Partial`](super::Received::Partial).
+    #[must_use]
+    pub fn level(self, level: u32) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Whether verified nodes are kept. Without them, every packet costs a signature.
+    #[must_use]
+    pub fn cache(self, cache: bool) -> Self {
+        Self { cache, ..self }
+    }
+
+    /// How many signature checks may come to nothing in one second. For the rest of that second,
+    /// only packets of blocks that are verified already get through.
+    #[must_use]
+    pub fn budget(self, checks: u32) -> Self {
+        Self { budget: checks, ..self }
+    }
+}

@@ -1,0 +1,183 @@
+//! The bytes of a packet, as `docs/flow-formats.md` gives them.
+
+use crate::codec::{Reader, Writer};
+use crate::hash::Hash;
+use crate::merkle::Shape;
+use crate::{Fingerprint, Result, Signature, Timestamp};
+
+const VERSION: u8 = 1;
+const HAS_PROOF: u8 = 1;
+const HAS_PAYLOAD: u8 = 2;
+
+pub(super) const MAX_BLOCK: u32 = 1 << 16;
+pub(super) const MAX_NAME_LEN: usize = 255;
+pub(super) const MAX_PACKET_LEN: usize = u16::MAX as usize;
+/// No flow gets this far, and sums of such numbers cannot overflow.
+const MAX_NUMBER: u64 = (1 << 56) - 1;
+/// The version, the form, the hint, and a [`Block`] with every number at its longest.
+const MAX_START_LEN: usize = 1 + 1 + 4 + (8 + 8 + 8 + 3 + 3 + 7 + 1);
+/// The index, and the two numbers of a piece.
+const PLACE_LEN: usize = 4;
+
+/// The start of a key's fingerprint, to find it among the trusted ones.
+pub(super) type Hint = [u8; 4];
+
+/// What a block signs, apart from the feed's name and the root.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Block {
+    pub(super) flow: u64,
+    pub(super) number: u64,
+    /// The place of its first packet in the flow.
+    pub(super) first: u64,
+    pub(super) count: u32,
+    pub(super) degree: u32,
+    pub(super) time: Timestamp,
+    pub(super) is_last: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Full = (HAS_PROOF | HAS_PAYLOAD) as isize,
+    Compact = HAS_PAYLOAD as isize,
+    Announcement = HAS_PROOF as isize,
+}
+
+/// A packet that is well-formed, and nothing more.
+pub(super) struct Claim<'a> {
+    pub(super) hint: Hint,
+    pub(super) block: Block,
+    pub(super) period: u64,
+    /// The feed's name and the period's proof, which a compact packet leaves out.
+    pub(super) context: Option<(&'a [u8], &'a [u8])>,
+    pub(super) signature: &'a [u8],
+    pub(super) body: Body<'a>,
+}
+
+pub(super) enum Body<'a> {
+    Root(Hash),
+    Leaf(Leaf<'a>),
+}
+
+pub(super) struct Leaf<'a> {
+    pub(super) index: u32,
+    /// Which piece of its datagram this is, and which is the last.
+    pub(super) piece: [u8; 2],
+    pub(super) siblings: &'a [Hash],
+    pub(super) payload: &'a [u8],
+}
+
+impl Block {
+    /// A block without packets has the shape of a single leaf.
+    pub(super) fn shape(&self) -> Shape {
+        Shape { leaves: self.count.max(1), degree: self.degree }
+    }
+
+    pub(super) fn statement(&self, name: &[u8], root: &Hash) -> Vec<u8> {
+        let mut statement = Vec::with_capacity(MAX_START_LEN + name.len() + 34);
+        self.write(&mut statement);
+        statement.put_short(name);
+        statement.put(root);
+        statement
+    }
+
+    /// Everything in front of a packet's body.
+    pub(super) fn write_head(
+        &self,
+        form: Form,
+        key: Fingerprint,
+        name: &[u8],
+        signature: &Signature,
+        out: &mut Vec<u8>,
+    ) {
+        out.put(&[VERSION, form as u8]);
+        out.put(&hint_of(key));
+        self.write(out);
+        out.put_varint(signature.period);
+        if form != Form::Compact {
+            out.put_short(name);
+            out.put_short(&signature.proof);
+        }
+        out.put_short(&signature.leaf);
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        out.put_u64(self.flow);
+        let millis = self.time.as_millisecond().max(0) as u64;
+        for number in [self.number, self.first, self.count.into(), self.degree.into(), millis] {
+            out.put_varint(number);
+        }
+        out.put_u8(self.is_last.into());
+    }
+
+    fn read(reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            flow: reader.u64()?,
+            number: reader.varint_in(0..=MAX_NUMBER)?,
+            first: reader.varint_in(0..=MAX_NUMBER)?,
+            count: reader.varint_in(0..=MAX_BLOCK.into())? as u32,
+            degree: reader.varint_in(2..=MAX_BLOCK.into())? as u32,
+            time: Timestamp::from_millisecond(reader.varint_in(0..=MAX_NUMBER)? as i64)
+                .map_err(|_| reader.malformed("its time is out of range"))?,
+            is_last: reader.flag()?,
+        })
+    }
+}
+
+impl<'a> Claim<'a> {
+    pub(super) fn parse(packet: &'a [u8]) -> Result<Self> {
+        let mut reader = Reader::new("packet", packet);
+        reader.version(VERSION)?;
+        let form = reader.u8()?;
+        if !(1..=HAS_PROOF | HAS_PAYLOAD).contains(&form) || packet.len() > MAX_PACKET_LEN {
+            return Err(reader.malformed("its form is unknown, or it is too long"));
+        }
+        let (hint, block, period) = (reader.array()?, Block::read(&mut reader)?, reader.varint()?);
+        let context =
+            if form & HAS_PROOF != 0 { Some((reader.short()?, reader.short()?)) } else { None };
+        if context.is_some_and(|(name, _)| name.len() > MAX_NAME_LEN) {
+            return Err(reader.malformed("its name is too long"));
+        }
+        let signature = reader.short()?;
+        let body = match form & HAS_PAYLOAD {
+            0 => Body::Root(reader.array()?),
+            _ => Body::Leaf(Leaf::read(&block, &mut reader)?),
+        };
+        reader.finish()?;
+        Ok(Self { hint, block, period, context, signature, body })
+    }
+}
+
+impl<'a> Leaf<'a> {
+    fn read(block: &Block, reader: &mut Reader<'a>) -> Result<Self> {
+        let (index, piece @ [own, last]) =
+            (u16::from_be_bytes(reader.array()?).into(), reader.array()?);
+        if index >= block.count || own > last {
+            return Err(reader.malformed("it lies outside its block or its datagram"));
+        }
+        let siblings = reader.take(32 * block.shape().sibling_count(index))?.as_chunks().0;
+        Ok(Self { index, piece, siblings, payload: reader.take(reader.remaining())? })
+    }
+
+    pub(super) fn hash(&self) -> Hash {
+        crate::merkle::leaf(&self.piece, self.payload)
+    }
+}
+
+pub(super) fn hint_of(key: Fingerprint) -> Hint {
+    *key.as_bytes().first_chunk().expect("4 of 32 bytes")
+}
+
+/// The most bytes that a packet has besides its siblings and its payload.
+pub(super) fn fixed_overhead(
+    form: Form,
+    period: u64,
+    name_len: usize,
+    proof_len: usize,
+    signature_len: usize,
+) -> usize {
+    let varint = |value: u64| (value | 1).ilog2() as usize / 7 + 1;
+    let short = |len: usize| varint(len as u64) + len;
+    let context = if form == Form::Compact { 0 } else { short(name_len) + short(proof_len) };
+    let body = if form == Form::Announcement { size_of::<Hash>() } else { PLACE_LEN };
+    MAX_START_LEN + varint(period) + context + short(signature_len) + body
+}
