@@ -19,16 +19,19 @@ impl<'a> Reader<'a> {
         Self { what, rest: bytes }
     }
 
+    #[inline]
     pub(crate) fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         self.rest.split_off(..len).ok_or_else(|| self.malformed("it is cut short"))
     }
 
+    #[inline]
     pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut array = [0; N];
         array.copy_from_slice(self.take(N)?);
         Ok(array)
     }
 
+    #[inline]
     pub(crate) fn u8(&mut self) -> Result<u8> {
         self.array().map(u8::from_be_bytes)
     }
@@ -37,6 +40,7 @@ impl<'a> Reader<'a> {
         self.array().map(u32::from_be_bytes)
     }
 
+    #[inline]
     pub(crate) fn u64(&mut self) -> Result<u64> {
         self.array().map(u64::from_be_bytes)
     }
@@ -54,7 +58,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Seven bits a byte, the lowest first, in the fewest bytes.
+    #[inline]
     pub(crate) fn varint(&mut self) -> Result<u64> {
+        if let [small @ 0..0x80, rest @ ..] = self.rest {
+            self.rest = rest;
+            return Ok((*small).into());
+        }
         let mut value = 0;
         for shift in (0..u64::BITS).step_by(7) {
             let byte = self.u8()?;
@@ -70,17 +79,20 @@ impl<'a> Reader<'a> {
         Err(self.malformed("a number is too long"))
     }
 
+    #[inline]
     pub(crate) fn varint_in(&mut self, range: RangeInclusive<u64>) -> Result<u64> {
         let value = Some(self.varint()?).filter(|value| range.contains(value));
         value.ok_or_else(|| self.malformed("a number is out of range"))
     }
 
     /// Bytes behind a [`varint`](Self::varint) length.
+    #[inline]
     pub(crate) fn short(&mut self) -> Result<&'a [u8]> {
         let len = self.varint()?;
         self.take(len.try_into().unwrap_or(usize::MAX))
     }
 
+    #[inline]
     pub(crate) fn flag(&mut self) -> Result<bool> {
         match self.u8()? {
             0 => Ok(false),
@@ -109,6 +121,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The version byte in front of a format.
+    #[inline]
     pub(crate) fn version(&mut self, supported: u8) -> Result<()> {
         match self.u8()? {
             version if version == supported => Ok(()),
@@ -121,10 +134,12 @@ impl<'a> Reader<'a> {
         self.rest.len()
     }
 
+    #[inline]
     pub(crate) fn finish(self) -> Result<()> {
         if self.rest.is_empty() { Ok(()) } else { Err(self.malformed("bytes follow its end")) }
     }
 
+    #[cold]
     pub(crate) fn malformed(&self, reason: &str) -> Error {
         Error::malformed(self.what, reason)
     }

@@ -51,6 +51,31 @@ pub(super) fn add_product(sum: &mut [u64], factor: &[u64], limb: u64) -> u64 {
     })
 }
 
+/// Adds two such products to `sum`, above which stands `top`, and drops the lowest limb. Returns
+/// the new top. The two chains of carries run side by side.
+pub(super) fn add_products_and_shift(
+    sum: &mut [u64],
+    top: u64,
+    products: [(&[u64], u64); 2],
+) -> u64 {
+    let [(first, first_limb), (second, second_limb)] =
+        products.map(|(factor, limb)| (&factor[..sum.len()], u128::from(limb)));
+    let mut carries = [0; 2];
+    let mut step = |limb: u64, at: usize| {
+        let once = u128::from(first[at]) * first_limb + u128::from(limb) + carries[0];
+        let twice = u128::from(second[at]) * second_limb + u128::from(once as u64) + carries[1];
+        carries = [once >> 64, twice >> 64];
+        twice as u64
+    };
+    step(sum[0], 0);
+    for at in 1..sum.len() {
+        sum[at - 1] = step(sum[at], at);
+    }
+    let last = u128::from(top) + carries[0] + carries[1];
+    sum[sum.len() - 1] = last as u64;
+    (last >> 64) as u64
+}
+
 pub(super) fn swap_masked(left: &mut [u64], right: &mut [u64], mask: u64) {
     for (left, right) in left.iter_mut().zip(right) {
         let difference = (*left ^ *right) & mask;

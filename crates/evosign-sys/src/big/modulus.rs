@@ -9,7 +9,7 @@ use aws_lc_sys::{
 
 use super::Nat;
 use super::bignum::{Scratch, check, view, view_mut};
-use super::limbs::{add_masked, mask, sub_masked};
+use super::limbs::{add_masked, add_products_and_shift, mask, sub_masked};
 
 /// AWS-LC's limit.
 const MAX_BITS: usize = 1 << 16;
@@ -115,6 +115,18 @@ impl Modulus {
         check(unsafe { BN_mod_mul_montgomery(residue, residue, residue, &context, scratch.get()) });
     }
 
+    /// `residue * factor / 2^(64 * factor.len())`, in a time in proportion to the factor's width.
+    pub fn short_montgomery_mul(&self, residue: &[u64], factor: &[u64]) -> Nat {
+        self.check_width(residue);
+        let mut sum = self.widened(&[]);
+        let top = factor.iter().fold(0, |top, limb| {
+            let lowest = sum[0].wrapping_add(residue[0].wrapping_mul(*limb));
+            let clearing = lowest.wrapping_mul(self.negated_inverse[0]);
+            add_products_and_shift(&mut sum, top, [(residue, *limb), (&self.value, clearing)])
+        });
+        self.reduced_once(sum, top)
+    }
+
     /// The product of two residues.
     pub fn mul(&self, left: &[u64], right: &[u64]) -> Nat {
         let mut product = Nat::copy_of(left);
@@ -134,9 +146,7 @@ impl Modulus {
     pub fn add(&self, left: &[u64], right: &[u64]) -> Nat {
         let mut sum = self.widened(left);
         let carry = add_masked(&mut sum, right, !0);
-        let borrow = sub_masked(&mut sum, &self.value, !0);
-        add_masked(&mut sum, &self.value, mask(borrow & !carry));
-        sum
+        self.reduced_once(sum, carry)
     }
 
     /// The difference of two residues.
@@ -241,6 +251,13 @@ impl Modulus {
                 self.add(&scaled_digit(&above, 1), &scaled_digit(digit, power))
             }),
         }
+    }
+
+    /// The residue of a number below twice the modulus, whose top bit is `carry`.
+    fn reduced_once(&self, mut number: Nat, carry: u64) -> Nat {
+        let borrow = sub_masked(&mut number, &self.value, !0);
+        add_masked(&mut number, &self.value, mask(borrow & !carry));
+        number
     }
 
     fn context(&self) -> BN_MONT_CTX {

@@ -62,6 +62,8 @@ proptest! {
         let r = BigUint::from(1u8) << (64 * left.len());
         prop_assert_eq!(big(&modulus.to_montgomery(&a)), &x * &r % &m);
         prop_assert_eq!(big(&modulus.times_r_squared(&a)), &x * &r * &r % &m);
+        let short = big(&modulus.short_montgomery_mul(&left, &b));
+        prop_assert!(short < m && (short << (64 * b.len())) % &m == &x * &y % &m);
         let power = x.modpow(&big(&b), &m);
         prop_assert_eq!(&big(&modulus.pow(&left, &b)), &power);
         prop_assert_eq!(&big(&modulus.pow_public(&left, &b)), &power);

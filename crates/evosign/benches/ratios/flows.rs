@@ -8,7 +8,10 @@ use sha2::{Digest, Sha256};
 
 use crate::{compare, time, time_each, verdict};
 
-const PACKETS: usize = 128 * 200;
+const PACKETS: usize = 128 * 1000;
+
+/// Microseconds a packet, for a size of block and a number of packets.
+type Work<'a> = &'a dyn Fn(u32, usize) -> f64;
 
 pub(crate) fn run() {
     let payloads: Vec<_> = (0..128).map(|n| [n; 1024]).collect();
@@ -26,7 +29,7 @@ pub(crate) fn run() {
         })
     };
     // Each block is made just before it is checked, as a receiver finds it in its buffer.
-    let verify = |block, count: usize| {
+    let verify = |block, count: usize, at_once| {
         let (mut signer, mut out, mut total) = (signer(key(), block), Packets::new(), 0.0);
         let mut verifier = Verifier::new(
             [TrustedKey::new(signer.key().verifying_key().clone())],
@@ -36,9 +39,11 @@ pub(crate) fn run() {
             out.clear();
             payloads.iter().for_each(|payload| signer.push(payload, now, &mut out).unwrap());
             signer.flush(now, &mut out).unwrap();
-            total += time(|| {
-                out.iter()
-                    .for_each(|packet| _ = verifier.receive(packet, now, |got| _ = black_box(got)))
+            total += time(|| match at_once {
+                true => verifier.receive_all(out.iter(), now, |got| _ = black_box(got)),
+                false => out
+                    .iter()
+                    .for_each(|packet| _ = verifier.receive(packet, now, |got| _ = black_box(got))),
             });
         }
         assert_eq!(verifier.counts().verified, count as u64);
@@ -46,13 +51,16 @@ pub(crate) fn run() {
     };
 
     println!("Flows of 1,024-byte packets in blocks of 128, microseconds a packet");
-    let works: [(_, &dyn Fn(u32, usize) -> f64, _); 2] =
-        [("sign", &sign, 0.9), ("verify", &verify, 0.6)];
+    let works: [(_, Work, _); 3] = [
+        ("sign", &sign, 0.9),
+        ("verify a batch", &|block, count| verify(block, count, true), 0.6),
+        ("verify singly", &|block, count| verify(block, count, false), 0.6),
+    ];
     for (name, work, target) in works {
         let bare = compare(21, hash, || work(128, PACKETS));
         let each = compare(7, || work(1, 2560), || work(128, PACKETS));
         println!(
-            "  {name:6} {:.3}, hashing alone {:.3}: {:.0}% of its rate, target {:.0}% {}; {:.1}x a signature for each packet",
+            "  {name:14} {:.3}, hashing alone {:.3}: {:.0}% of its rate, target {:.0}% {}; {:.1}x a signature for each packet",
             bare.second,
             bare.first,
             100.0 * bare.ratio,

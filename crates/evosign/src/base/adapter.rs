@@ -137,7 +137,7 @@ impl State for BaseState {
         let scheme = &self.base.scheme;
         let start = out.len();
         out.resize(start + scheme.signature_len(), 0);
-        scrubbed(scheme.stack_usage(), || self.key.sign(message, &mut out[start..]))
+        scrubbed(scheme.signing_stack_usage(), || self.key.sign(message, &mut out[start..]))
     }
 
     fn advance(&mut self, to: u64, _work: &Work) -> Result<()> {

@@ -1,8 +1,10 @@
 //! The bytes of a packet, as `docs/flow-formats.md` gives them.
 
+use evosign_sys::TwoLanes;
+
 use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
-use crate::merkle::Shape;
+use crate::merkle::{self, Shape};
 use crate::{Fingerprint, Result, Signature, Timestamp};
 
 const VERSION: u8 = 1;
@@ -64,6 +66,8 @@ pub(super) struct Leaf<'a> {
     pub(super) piece: [u8; 2],
     pub(super) siblings: &'a [Hash],
     pub(super) payload: &'a [u8],
+    /// If it was computed beside another leaf's.
+    hash: Option<Hash>,
 }
 
 impl Block {
@@ -155,11 +159,19 @@ impl<'a> Leaf<'a> {
             return Err(reader.malformed("it lies outside its block or its datagram"));
         }
         let siblings = reader.take(32 * block.shape().sibling_count(index))?.as_chunks().0;
-        Ok(Self { index, piece, siblings, payload: reader.take(reader.remaining())? })
+        Ok(Self { index, piece, siblings, payload: reader.take(reader.remaining())?, hash: None })
     }
 
     pub(super) fn hash(&self) -> Hash {
-        crate::merkle::leaf(&self.piece, self.payload)
+        self.hash.unwrap_or_else(|| merkle::leaf(&self.piece, self.payload))
+    }
+
+    pub(super) fn hash_both(leaves: [&mut Self; 2], lanes: &mut TwoLanes) {
+        let hashes = merkle::two_leaves(
+            leaves.each_ref().map(|leaf| (&leaf.piece[..], leaf.payload)),
+            lanes,
+        );
+        leaves.into_iter().zip(hashes).for_each(|(leaf, hash)| leaf.hash = Some(hash));
     }
 }
 

@@ -72,10 +72,15 @@ impl Shape {
             .fold(leaf, |node, (_, left, right)| parent(&[left, &[node], right]))
     }
 
+    /// The usual degree does without a division.
+    fn group_of(self, place: u32) -> u32 {
+        if self.degree == 2 { place / 2 } else { place / self.degree.max(3) }
+    }
+
     /// Every row but the root's.
     fn rows(self) -> impl Iterator<Item = Range<usize>> {
         let above = move |row: &Range<usize>| {
-            Some(row.end..row.end + (row.len() as u32).div_ceil(self.degree) as usize)
+            Some(row.end..row.end + self.group_of(row.len() as u32 - 1) as usize + 1)
         };
         std::iter::successors(Some(0..self.leaves as usize), above).take_while(|row| row.len() > 1)
     }
@@ -83,7 +88,7 @@ impl Shape {
     fn path(self, mut index: u32) -> impl Iterator<Item = Step> {
         self.rows().map(move |row| {
             let node = row.start + index as usize;
-            index /= self.degree;
+            index = self.group_of(index);
             let start = row.start + index as usize * self.degree as usize;
             Step { group: start..row.end.min(start + self.degree as usize), node }
         })
@@ -130,9 +135,12 @@ impl KnownNodes {
             match computed.filter(|_| !self.is_known[node]) {
                 // Nothing reads a node that is not known, so these can be written on trial.
                 Some(hash) => {
-                    own_left.copy_from_slice(left);
-                    own[0] = hash;
-                    own[1..].copy_from_slice(right);
+                    let children = left.iter().chain([&hash]).chain(right);
+                    own_left
+                        .iter_mut()
+                        .chain(own)
+                        .zip(children)
+                        .for_each(|(own, child)| *own = *child);
                     computed = Some(parent(&[&self.nodes[group]]));
                     new_steps += 1;
                 }

@@ -27,6 +27,11 @@ pub(crate) fn leaf(salt: &[u8], data: &[u8]) -> Hash {
     Sha256::new_with_prefix(LEAF).chain_update(salt).chain_update(data).finalize().into()
 }
 
+#[inline]
+pub(crate) fn two_leaves(items: [(&[u8], &[u8]); 2], lanes: &mut TwoLanes) -> [Hash; 2] {
+    lanes.hash(items.map(|(salt, data)| [LEAF, salt, data]))
+}
+
 /// [`leaf`] for many, two at a time.
 pub(crate) fn leaves<'a>(
     mut items: impl Iterator<Item = (&'a [u8], &'a [u8])>,
@@ -35,9 +40,7 @@ pub(crate) fn leaves<'a>(
     let mut lanes = TwoLanes::default();
     while let Some(first) = items.next() {
         match items.next() {
-            Some(second) => {
-                out.extend(lanes.hash([first, second].map(|(salt, data)| [LEAF, salt, data])))
-            }
+            Some(second) => out.extend(two_leaves([first, second], &mut lanes)),
             None => return out.push(leaf(first.0, first.1)),
         }
     }

@@ -29,6 +29,11 @@ pub trait BaseScheme: Send + Sync {
         64 << 10
     }
 
+    /// The same for [`BaseKey::sign`] alone, where that is less.
+    fn signing_stack_usage(&self) -> usize {
+        self.stack_usage()
+    }
+
     /// Why these parameters serve only old data and measurements, if so.
     fn weakness(&self) -> Option<String> {
         None

@@ -21,20 +21,24 @@ pub(crate) fn declared_usage_covers_the_real_one() {
         "elgamal-2048",
         "rabin-2048",
         "effs(32, 4)",
+        "effs(8, 1, 4096, no-crt)",
         "rsa-2048",
         "rsa-4096(provable)",
     ] {
         let scheme = hazmat::base_scheme(name).unwrap();
-        let work = || {
-            let key = scheme.generate(&[7; 32]).unwrap();
-            let key = scheme.restore(key.expose_secret(), 0).unwrap();
-            key.sign(b"message", &mut vec![0; scheme.signature_len()]).unwrap();
-        };
-        let used = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(4 * WATCHED);
-            thread.spawn_scoped(scope, || depth_of(&work)).unwrap().join().unwrap()
-        });
-        assert!((512..=scheme.stack_usage()).contains(&used), "{name} uses {used} bytes");
+        let make =
+            || scheme.restore(scheme.generate(&[7; 32]).unwrap().expose_secret(), 0).unwrap();
+        let key = make();
+        let sign = || key.sign(b"message", &mut vec![0; scheme.signature_len()]).unwrap();
+        let works: [(&(dyn Fn() + Sync), _); 2] =
+            [(&|| drop(make()), scheme.stack_usage()), (&sign, scheme.signing_stack_usage())];
+        for (work, declared) in works {
+            let used = std::thread::scope(|scope| {
+                let thread = std::thread::Builder::new().stack_size(4 * WATCHED);
+                thread.spawn_scoped(scope, || depth_of(work)).unwrap().join().unwrap()
+            });
+            assert!((512..=declared).contains(&used), "{name} uses {used} bytes");
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use evosign::file::{Digest, FileSignature, Journal};
 use evosign::log::{Audit, Checkpoint, LineProof, Logs, SealOptions, Sealer, Status};
 use evosign::store::{Access, KeyFile, Passphrase};
 use evosign::{
-    Error, KeyOptions, Progress, Registry, Signature, TrustedKeys, VerifyingKey, cardano, hazmat,
+    Error, KeyOptions, Progress, Registry, Signature, TrustedKeys, VerifyingKey, cardano, flow,
+    hazmat,
 };
 use serde_json::Value;
 
@@ -91,10 +92,10 @@ fn cardano_files_agree() {
 
 #[test]
 fn vectors_give_their_results() {
-    let files = ["vectors.json", "vectors-rsa-dsa.json"];
+    let files = ["vectors.json", "vectors-rsa-dsa.json", "vectors-effs-rabin-elgamal.json"];
     let list = |name| serde_json::from_slice::<Vec<Value>>(&read(name)).unwrap();
     let vectors: Vec<_> = files.into_iter().flat_map(list).collect();
-    assert!(vectors.len() > 65);
+    assert!(vectors.len() > 80);
     for vector in vectors {
         let bytes = |field: &str| hex::decode(vector[field].as_str().unwrap()).unwrap();
         let (public, message) = (
@@ -161,4 +162,29 @@ fn a_sealed_log_verifies_and_its_key_goes_on_sealing() {
             .unwrap();
     assert_eq!(sealer.seal().unwrap().lines, 1);
     assert_eq!(proven(), [1..=3, 1..=2]);
+}
+
+#[test]
+fn recordings_verify() {
+    for name in ["full.recording", "compact.recording"] {
+        let file = read(&format!("flow/{name}"));
+        let keys = TrustedKeys::parse(&read("flow/feed.pub"), &Registry::new()).unwrap();
+        let mut verifier = flow::Verifier::new(
+            keys.keys().to_vec(),
+            flow::VerifyOptions::recorded().name("für immer"),
+        );
+        let (mut recording, mut payloads) =
+            (flow::RecordingReader::new(&file[..]).unwrap(), Vec::new());
+        while let Some(packet) = recording.next_packet().unwrap() {
+            verifier.receive(packet, evosign::Timestamp::UNIX_EPOCH, |received| {
+                if let flow::Received::Verified(packet) = received {
+                    payloads.extend_from_slice(packet.content().payload);
+                }
+            });
+        }
+        assert_eq!(
+            (payloads, verifier.counts().rejected, verifier.counts().unfinished_flows),
+            (read("message.txt"), 0, 0)
+        );
+    }
 }

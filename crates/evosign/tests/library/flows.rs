@@ -99,9 +99,7 @@ proptest! {
     #[test]
     fn a_compact_flow_verifies_in_any_order(order in Just((0..300).collect::<Vec<usize>>()).prop_shuffle()) {
         let (packets, mut verifier) = (flow_of(KEY, SignOptions::new().compact(true), 200, &[70, 71], 0), live(|options| options));
-        for packet in order.iter().filter_map(|at| packets.get(*at)) {
-            outcome(&mut verifier, packet);
-        }
+        verifier.receive_all(order.iter().filter_map(|at| Some(&packets.get(*at)?[..])), at(0), |_| ());
         let counts = verifier.counts();
         prop_assert_eq!((counts.verified, counts.held, counts.lost, counts.rejected, counts.duplicate), (200, 0, 0, 0, 0));
     }

@@ -112,13 +112,13 @@ impl ReceiverArgs {
 
 impl Receiver {
     /// `also` gets what is delivered: the bytes on the wire, and the packet unless it only announces.
-    pub(super) fn receive(
+    pub(super) fn receive<'a>(
         &mut self,
-        packet: &[u8],
+        packets: impl IntoIterator<Item = &'a [u8]>,
         now: Timestamp,
         mut also: impl FnMut(&[u8], Option<&Packet>),
     ) {
-        let outcome = self.verifier.receive(packet, now, |received| {
+        self.verifier.receive_all(packets, now, |received| {
             let packet = match &received {
                 Received::Verified(verified) => verified.content(),
                 Received::Partial(partial) => {
@@ -133,7 +133,6 @@ impl Receiver {
             }
             also(packet.wire, Some(packet));
         });
-        self.tally.note(outcome);
     }
 
     /// Writes the payloads that are in turn, after `step` has let the sorter give up gaps.

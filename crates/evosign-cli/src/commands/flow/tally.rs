@@ -1,6 +1,6 @@
 //! The verdict on all that a verifier has seen.
 
-use evosign::flow::{Counts, FlowSummary, Outcome, Rejection, Verifier};
+use evosign::flow::{Counts, FlowSummary, Rejection, Verifier};
 use evosign::{Partial, TrustedKey};
 use serde_json::{Map, Value};
 
@@ -13,8 +13,6 @@ use crate::{describe, say};
 pub(super) struct Tally {
     pub(super) keys: Vec<TrustedKey>,
     pub(super) leaves_stdout: bool,
-    /// Says each kind of rejection once, as it first happens.
-    pub(super) is_live: bool,
     /// A flow is expected from its first packet to its last.
     pub(super) wants_all: bool,
     pub(super) is_cut_short: bool,
@@ -41,13 +39,13 @@ impl Tally {
         Self { keys, ..Self::default() }
     }
 
-    pub(super) fn note(&mut self, outcome: Outcome) {
-        if let Outcome::Rejected(reason) = outcome
-            && self.is_live
-            && !self.said.contains(&reason)
-        {
-            self.said.push(reason);
-            say::warning(format_args!("rejecting packets: {}", explain(reason)));
+    /// Says each kind of rejection once, as it first happens.
+    pub(super) fn warn_of_rejections(&mut self, counts: &Counts) {
+        for (reason, _) in counts.rejections().filter(|(_, count)| *count > 0) {
+            if !self.said.contains(&reason) {
+                self.said.push(reason);
+                say::warning(format_args!("rejecting packets: {}", explain(reason)));
+            }
         }
     }
 

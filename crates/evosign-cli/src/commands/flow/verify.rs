@@ -3,7 +3,7 @@
 use std::io::BufReader;
 use std::path::PathBuf;
 
-use evosign::flow::{RecordingReader, VerifyOptions};
+use evosign::flow::{Packets, RecordingReader, VerifyOptions};
 use evosign::{Progress, Timestamp};
 
 use super::about_recording;
@@ -11,6 +11,8 @@ use super::receiver::ReceiverArgs;
 use crate::failure::{Result, Status};
 use crate::output::check_spares;
 use crate::{input, meter};
+
+const BATCH: usize = 64;
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
@@ -44,11 +46,20 @@ impl Verify {
         let options = self.name.iter().fold(VerifyOptions::recorded(), VerifyOptions::name);
         let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
         meter::bytes(&progress, input::total_size(std::slice::from_ref(&self.recording)), || {
-            while let Some(packet) = recording.next_packet().map_err(&about)? {
-                receiver.receive(packet, Timestamp::UNIX_EPOCH, |_, _| ());
+            let mut batch = Packets::new();
+            loop {
+                batch.clear();
+                while batch.len() < BATCH
+                    && let Some(packet) = recording.next_packet().map_err(&about)?
+                {
+                    batch.push(packet);
+                }
+                receiver.receive(batch.iter(), Timestamp::UNIX_EPOCH, |_, _| ());
                 receiver.write(|_, _| ())?;
+                if batch.len() < BATCH {
+                    return receiver.finish();
+                }
             }
-            receiver.finish()
         })?;
         (receiver.tally.wants_all, receiver.tally.is_cut_short) = (true, recording.is_cut_short());
         Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))

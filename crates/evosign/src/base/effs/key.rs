@@ -73,12 +73,16 @@ impl Key {
         } else {
             Crt::new([verifier.modulus.value()]).ok_or_else(damaged)?
         };
+        // A nonce is drawn as `r` times the root of `R`, so that one Montgomery square gives `r²`.
+        let (n, mut root_of_r) = (verifier.modulus.value(), verifier.modulus.widened(&[]));
+        root_of_r.set_bit(32 * n.len(), true);
+        let scale = root_of_r.inverse_mod_odd(n).ok_or_else(damaged)?;
         let roots: Vec<_> =
             secret.expose().chunks(params.number_len()).skip(1).map(Nat::from_bytes).collect();
         let roots = crt
             .factors()
             .iter()
-            .map(|factor| Products::new(factor, &roots, params.signer_window))
+            .map(|factor| Products::new(factor, &scale, &roots, params.signer_window))
             .collect();
         Ok(Self { params, secret, public_key, verifier, crt, roots })
     }
@@ -124,8 +128,8 @@ impl BaseKey for Key {
 
     fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<()> {
         let (params, len, nonces) = (&self.params, self.params.number_len(), self.nonces(message)?);
-        let squares: Vec<_> =
-            nonces.iter().map(|nonce| self.verifier.modulus.square(nonce)).collect();
+        let mut squares: Vec<_> = nonces.iter().map(|nonce| Nat::copy_of(nonce)).collect();
+        squares.iter_mut().for_each(|square| self.verifier.modulus.montgomery_square(square));
         let commitments: Vec<_> = squares.iter().flat_map(|square| square.publish(len)).collect();
         let mut made = challenge(params, message, &[&commitments, &[]]);
         for (at, (nonce, square)) in nonces.iter().zip(&squares).enumerate() {

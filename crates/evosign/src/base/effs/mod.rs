@@ -42,6 +42,10 @@ impl BaseScheme for Params {
         2 * STACK
     }
 
+    fn signing_stack_usage(&self) -> usize {
+        32 << 10
+    }
+
     fn weakness(&self) -> Option<String> {
         let bits = self.k * self.t;
         let short =

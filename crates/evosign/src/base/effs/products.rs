@@ -2,6 +2,7 @@
 //!
 //! Rows are public, so look-ups by them tell nothing.
 
+use std::hint::black_box;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,9 +11,10 @@ use evosign_sys::big::{Modulus, Nat};
 use super::challenge::Row;
 use super::params::MAX_K;
 
-/// Residues of one modulus.
+/// Residues of one modulus, all in Montgomery form.
 pub(super) struct Products {
-    /// In Montgomery form, one after the other. So are the table's entries.
+    /// A constant that is in every product. The table has it in its first group.
+    scale: Nat,
     factors: Nat,
     table: Table<Nat>,
 }
@@ -48,9 +50,12 @@ impl<T> Table<T> {
         }
     }
 
-    /// Where the entries for `row` are, leaving out the empty subsets.
+    /// Where the entries for `row` are, leaving out the empty subsets after the first.
     fn places(&self, row: Row) -> impl Iterator<Item = usize> {
-        let groups = row.windows(self.window).enumerate().filter(|(_, subset)| *subset != 0);
+        let groups = row
+            .windows(self.window)
+            .enumerate()
+            .filter(|(group, subset)| *group == 0 || *subset != 0);
         groups.map(|(group, subset)| group << self.window | subset)
     }
 
@@ -74,30 +79,29 @@ impl<T> Table<T> {
 }
 
 impl Products {
-    pub(super) fn new(modulus: &Modulus, factors: &[Nat], window: usize) -> Self {
+    pub(super) fn new(modulus: &Modulus, scale: &Nat, factors: &[Nat], window: usize) -> Self {
         let width = modulus.value().len();
         let mut all = Nat::zero(factors.len() * width);
         for (room, factor) in all.chunks_mut(width).zip(factors) {
             room.copy_from_slice(&modulus.to_montgomery(factor));
         }
-        Self { factors: all, table: Table::new(window) }
+        Self { scale: modulus.to_montgomery(scale), factors: all, table: Table::new(window) }
     }
 
-    /// Multiplies a residue by what `row` picks.
+    /// Multiplies a residue by the scale and by what `row` picks.
     pub(super) fn multiply(&self, modulus: &Modulus, residue: &mut [u64], row: Row) {
         let width = residue.len();
-        match self.table.entries.get() {
-            Some(entries) => {
-                modulus.montgomery_mul(
-                    residue,
-                    self.table.places(row).map(|at| &entries[at * width..][..width]),
-                );
-            }
-            None => modulus.montgomery_mul(
-                residue,
-                row.picks().map(|at| &self.factors[at * width..][..width]),
-            ),
-        }
+        let Some(entries) = self.table.entries.get() else {
+            let picked = row.picks().map(|at| &self.factors[at * width..][..width]);
+            return modulus.montgomery_mul(residue, picked.chain([&*self.scale]));
+        };
+        let picked: Vec<_> =
+            self.table.places(row).map(|at| &entries[at * width..][..width]).collect();
+        // Touched all at once, the entries come from memory side by side and not one by one.
+        black_box(
+            picked.iter().flat_map(|entry| entry.iter().step_by(8)).fold(0, |all, limb| all ^ limb),
+        );
+        modulus.montgomery_mul(residue, picked);
     }
 
     /// Notes a useful multiplication.
@@ -110,6 +114,7 @@ impl Products {
             entries
                 .chunks_mut(width << self.table.window)
                 .for_each(|group| group[..width].copy_from_slice(&one));
+            entries[..width].copy_from_slice(&self.scale);
             for [entry, smaller, factor] in
                 self.table.recipe(count).map(|places| places.map(|at| at * width))
             {
@@ -166,8 +171,16 @@ impl SmallProducts {
     }
 }
 
-/// In place, from the top limb down, and in a time that depends on the values.
+/// In place, and in a time that depends on the values.
 fn multiply(product: &mut Vec<u64>, factor: &[u64]) {
+    if let [limb] = *factor {
+        let carry = product.iter_mut().fold(0, |carry, own| {
+            let wide = u128::from(*own) * u128::from(limb) + carry;
+            *own = wide as u64;
+            wide >> 64
+        });
+        return product.extend(Some(carry as u64).filter(|carry| *carry != 0));
+    }
     let len = product.len();
     product.resize(len + factor.len(), 0);
     for at in (0..len).rev() {

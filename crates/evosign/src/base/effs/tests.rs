@@ -134,7 +134,7 @@ fn a_fault_in_one_half_releases_no_signature() {
     let mut key = Key::generate(SMALL, &[5; 32]).unwrap();
     let wrong: Vec<_> = (0..20).map(|n| evosign_sys::big::Nat::copy_of(&[n + 2])).collect();
     let prime = crate::base::modulus_of_size(&key.expose_secret()[..32], 256).unwrap();
-    key.roots[0] = Products::new(&prime, &wrong, 1);
+    key.roots[0] = Products::new(&prime, &wrong[0], &wrong, 1);
     let mut signature = vec![0; SMALL.signature_len()];
     assert!(matches!(key.sign(b"m", &mut signature), Err(Error::Fault)));
     assert!(signature.iter().all(|byte| *byte == 0));

@@ -1,6 +1,7 @@
 //! Verifying, a row at a time. Everything here is public.
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use evosign_sys::big::{Modulus, Nat};
 
@@ -20,7 +21,8 @@ pub(super) struct Verifier {
 }
 
 enum Squares {
-    Small(SmallProducts),
+    /// With, for each width of a product, the factor that makes up for Montgomery's divisions.
+    Small(SmallProducts, Vec<OnceLock<Nat>>),
     Large(Products),
 }
 
@@ -30,11 +32,17 @@ impl Verifier {
         let modulus = modulus_of_size(modulus, params.bits)?;
         let squares = if params.small_keys {
             let squares = squares.as_chunks().0.iter().copied().map(u16::from_be_bytes);
-            Squares::Small(SmallProducts::new(squares.collect(), params.verifier_window))
+            let scales = (0..=params.k.div_ceil(4)).map(|_| OnceLock::new()).collect();
+            Squares::Small(SmallProducts::new(squares.collect(), params.verifier_window), scales)
         } else {
             let squares = squares.chunks(params.number_len()).map(|square| modulus.residue(square));
             let squares: Vec<_> = squares.collect::<Option<_>>()?;
-            Squares::Large(Products::new(&modulus, &squares, params.verifier_window))
+            Squares::Large(Products::new(
+                &modulus,
+                &modulus.to_montgomery(&[1]),
+                &squares,
+                params.verifier_window,
+            ))
         };
         Some(Self { params, greatest_answer: modulus.value().half(), modulus, squares })
     }
@@ -44,14 +52,14 @@ impl Verifier {
         let (modulus, mut commitment) = (&self.modulus, Nat::copy_of(answer));
         modulus.montgomery_square(&mut commitment);
         match &self.squares {
-            Squares::Small(squares) => {
-                modulus.montgomery_mul(
-                    &mut commitment,
-                    [&*modulus.times_r_squared(&squares.product(row))],
-                );
+            Squares::Small(squares, scales) => {
+                let product = squares.product(row);
+                let scale = || modulus.times_r_squared(&[&*vec![0; product.len()], &[1]].concat());
+                modulus
+                    .montgomery_mul(&mut commitment, [&**scales[product.len()].get_or_init(scale)]);
+                commitment = modulus.short_montgomery_mul(&commitment, &product);
             }
             Squares::Large(squares) => {
-                commitment = modulus.to_montgomery(&commitment);
                 squares.multiply(modulus, &mut commitment, row);
             }
         }
@@ -80,7 +88,7 @@ impl Verifier {
         }
         accept_if(holds)?;
         match &self.squares {
-            Squares::Small(squares) => squares.earn_table(),
+            Squares::Small(squares, _) => squares.earn_table(),
             Squares::Large(squares) => squares.earn_table(&self.modulus),
         }
         Ok(())

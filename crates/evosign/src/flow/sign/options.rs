@@ -8,7 +8,8 @@ use crate::merkle::Shape;
 use crate::{Error, Result, SigningKey};
 
 const FIXED_BLOCK: u32 = 16;
-const LARGEST_TIMED_BLOCK: u32 = 1024;
+/// Larger ones save next to nothing, and reach a receiver as long bursts.
+const LARGEST_TIMED_BLOCK: u32 = 256;
 /// What UDP over IPv6 leaves of an MTU of 1,500.
 const USUAL_PACKET_LEN: usize = 1452;
 
@@ -69,7 +70,7 @@ impl SignOptions {
     }
 
     /// Closes a block this long after its first packet; see [`Costs::period_for`](super::Costs::period_for).
-    /// Unless [`block`](Self::block) is set, it grows meanwhile as far as its packets fit, up to 1,024.
+    /// Unless [`block`](Self::block) is set, it grows meanwhile as far as its packets fit, up to 256.
     #[must_use]
     pub fn period(self, period: Duration) -> Self {
         Self { period: Some(period), ..self }

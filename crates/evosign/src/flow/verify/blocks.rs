@@ -1,7 +1,7 @@
 //! The blocks whose signatures have held, with their verified nodes. Only a cache: a block that
 //! has left it is verified again.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Context;
@@ -10,19 +10,17 @@ use crate::hash::Hash;
 use crate::key::Check;
 use crate::merkle::KnownNodes;
 
-const MAX_BLOCKS: usize = 1024;
+const MAX_BLOCKS: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
-
-type Id = (Hint, u64, u64);
 
 #[derive(Default)]
 pub(super) struct Blocks {
-    by_id: HashMap<Id, KnownBlock>,
-    oldest_first: VecDeque<Id>,
+    oldest_first: VecDeque<KnownBlock>,
     bytes: usize,
 }
 
 pub(super) struct KnownBlock {
+    hint: Hint,
     block: Block,
     signature: Box<[u8]>,
     pub(super) context: Arc<Context>,
@@ -34,23 +32,21 @@ pub(super) struct KnownBlock {
 impl Blocks {
     /// The block of which `claim` repeats every byte that it carries.
     pub(super) fn find(&mut self, claim: &Claim) -> Option<&mut KnownBlock> {
-        self.by_id.get_mut(&id_of(claim)).filter(|known| {
-            let Context { name, period, proof, .. } = &*known.context;
-            (known.block, *period, &*known.signature)
-                == (claim.block, claim.period, claim.signature)
-                && claim.context.is_none_or(|context| context == (name, proof))
-        })
+        self.oldest_first.iter_mut().rev().filter(|known| known.block == claim.block).find(
+            |known| {
+                let Context { name, period, proof, .. } = &*known.context;
+                (known.hint, *period, &*known.signature)
+                    == (claim.hint, claim.period, claim.signature)
+                    && claim.context.is_none_or(|context| context == (name, proof))
+            },
+        )
     }
 
-    pub(super) fn insert(&mut self, claim: &Claim, block: KnownBlock) {
+    pub(super) fn insert(&mut self, block: KnownBlock) {
         self.bytes += block.bytes();
-        match self.by_id.insert(id_of(claim), block) {
-            Some(twin) => self.bytes -= twin.bytes(),
-            None => self.oldest_first.push_back(id_of(claim)),
-        }
-        while self.by_id.len() > MAX_BLOCKS || self.bytes > MAX_BYTES {
-            let oldest = self.oldest_first.pop_front().and_then(|id| self.by_id.remove(&id));
-            self.bytes -= oldest.expect("each block is queued once").bytes();
+        self.oldest_first.push_back(block);
+        while self.oldest_first.len() > MAX_BLOCKS || self.bytes > MAX_BYTES {
+            self.bytes -= self.oldest_first.pop_front().map_or(0, |oldest| oldest.bytes());
         }
     }
 }
@@ -63,7 +59,14 @@ impl KnownBlock {
         check: Option<Arc<Check>>,
     ) -> Self {
         let nodes = KnownNodes::new(claim.block.shape(), root);
-        Self { block: claim.block, signature: claim.signature.into(), context, check, nodes }
+        Self {
+            hint: claim.hint,
+            block: claim.block,
+            signature: claim.signature.into(),
+            context,
+            check,
+            nodes,
+        }
     }
 
     /// Whether its signature holds up to `level`.
@@ -83,8 +86,4 @@ impl KnownBlock {
     fn bytes(&self) -> usize {
         self.nodes.bytes() + 2 * self.signature.len() + self.context.proof.len()
     }
-}
-
-fn id_of(claim: &Claim) -> Id {
-    (claim.hint, claim.block.flow, claim.block.number)
 }

@@ -13,10 +13,12 @@ mod window;
 use std::fmt;
 use std::sync::Arc;
 
+use evosign_sys::TwoLanes;
+
 pub use options::VerifyOptions;
 pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejection};
 
-use super::wire::{Body, Claim, hint_of};
+use super::wire::{Body, Claim, Leaf, hint_of};
 use crate::key::{Check, Purpose};
 use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, Verified};
 use blocks::{Blocks, KnownBlock};
@@ -31,6 +33,7 @@ pub struct Verifier {
     flows: Flows,
     held: Held,
     counts: Counts,
+    lanes: TwoLanes,
     /// A second, and how many signature checks came to nothing in it.
     waste: (i64, u32),
 }
@@ -55,8 +58,17 @@ struct Passed {
 impl Verifier {
     /// Accepts the flows of any of `keys`, in the periods before their thefts.
     pub fn new(keys: impl IntoIterator<Item = TrustedKey>, options: VerifyOptions) -> Self {
-        let (blocks, flows, held, counts, waste) = Default::default();
-        Self { keys: keys.into_iter().collect(), options, blocks, flows, held, counts, waste }
+        let (blocks, flows, held, counts, lanes, waste) = Default::default();
+        Self {
+            keys: keys.into_iter().collect(),
+            options,
+            blocks,
+            flows,
+            held,
+            counts,
+            lanes,
+            waste,
+        }
     }
 
     /// Trusts these keys from now on. What has been seen is still known as seen.
@@ -78,11 +90,33 @@ impl Verifier {
         now: Timestamp,
         mut deliver: impl FnMut(Received<'_>),
     ) -> Outcome {
-        let (outcome, learnt) = self.receive_one(packet, now, &mut deliver);
-        for held in learnt.map(|label| self.held.take(label)).unwrap_or_default() {
-            self.receive_one(&held, now, &mut deliver);
+        self.receive_parsed(packet, Claim::parse(packet).ok().as_ref(), now, &mut deliver)
+    }
+
+    /// [`receive`](Self::receive) for each of `packets`, and quicker: it hashes two at a time.
+    pub fn receive_all<'a>(
+        &mut self,
+        packets: impl IntoIterator<Item = &'a [u8]>,
+        now: Timestamp,
+        mut deliver: impl FnMut(Received<'_>),
+    ) {
+        let mut packets = packets.into_iter().fuse();
+        while let Some(first) = packets.next() {
+            let Some(second) = packets.next() else {
+                self.receive(first, now, deliver);
+                return;
+            };
+            let mut claims = [Claim::parse(first).ok(), Claim::parse(second).ok()];
+            if let [
+                Some(Claim { body: Body::Leaf(first), .. }),
+                Some(Claim { body: Body::Leaf(second), .. }),
+            ] = &mut claims
+            {
+                Leaf::hash_both([first, second], &mut self.lanes);
+            }
+            self.receive_parsed(first, claims[0].as_ref(), now, &mut deliver);
+            self.receive_parsed(second, claims[1].as_ref(), now, &mut deliver);
         }
-        outcome
     }
 
     /// What has become of the packets so far.
@@ -97,26 +131,31 @@ impl Verifier {
         self.flows.summaries()
     }
 
-    /// Also says which held packets can now be checked, if any.
-    fn receive_one(
+    fn receive_parsed(
         &mut self,
         packet: &[u8],
+        claim: Option<&Claim>,
         now: Timestamp,
         deliver: &mut impl FnMut(Received<'_>),
-    ) -> (Outcome, Option<held::Label>) {
-        let (outcome, learnt) = match Claim::parse(packet) {
-            Err(_) => (Outcome::Rejected(Rejection::Malformed), None),
-            Ok(claim) => match self.authenticate(&claim, now) {
-                Ok(passed) => self.admit(packet, &claim, passed, deliver),
-                Err(Outcome::Held) => {
-                    self.counts.dropped += self.held.push(held::label_of(&claim), packet);
-                    (Outcome::Held, None)
+    ) -> Outcome {
+        let (outcome, has_new_context) =
+            match claim.map(|claim| (claim, self.authenticate(claim, now))) {
+                None => (Outcome::Rejected(Rejection::Malformed), false),
+                Some((claim, Ok(passed))) => self.admit(packet, claim, passed, deliver),
+                Some((claim, Err(Outcome::Held))) => {
+                    self.counts.dropped += self.held.push(held::label_of(claim), packet);
+                    (Outcome::Held, false)
                 }
-                Err(outcome) => (outcome, None),
-            },
-        };
+                Some((_, Err(outcome))) => (outcome, false),
+            };
         self.counts.note(outcome);
-        (outcome, learnt)
+        // Compact packets bring no context, so this goes no deeper.
+        if let Some(claim) = claim.filter(|claim| has_new_context && claim.context.is_some()) {
+            for held in self.held.take(held::label_of(claim)) {
+                self.receive_parsed(&held, Claim::parse(&held).ok().as_ref(), now, deliver);
+            }
+        }
+        outcome
     }
 
     fn authenticate(&mut self, claim: &Claim, now: Timestamp) -> Result<Passed, Outcome> {
@@ -196,31 +235,31 @@ impl Verifier {
         self.keys.iter().filter(move |trusted| hint_of(trusted.key().fingerprint()) == hint)
     }
 
+    /// Also says whether the packet brought its flow a new context.
     fn admit(
         &mut self,
         wire: &[u8],
         claim: &Claim,
         Passed { context, check, block }: Passed,
         deliver: &mut impl FnMut(Received<'_>),
-    ) -> (Outcome, Option<held::Label>) {
+    ) -> (Outcome, bool) {
         let has_new_context = match self.flows.note(claim, &context) {
             Novelty::New { has_new_context } => has_new_context,
             Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
-                return (Outcome::Announced, None);
+                return (Outcome::Announced, false);
             }
-            Novelty::Seen => return (Outcome::Duplicate, None),
-            Novelty::TooOld => return (Outcome::Rejected(Rejection::Replayed), None),
+            Novelty::Seen => return (Outcome::Duplicate, false),
+            Novelty::TooOld => return (Outcome::Rejected(Rejection::Replayed), false),
         };
         if let Some(block) = block {
             self.waste.1 = self.waste.1.saturating_sub(1);
             if self.options.cache {
-                self.blocks.insert(claim, block);
+                self.blocks.insert(block);
             }
         }
-        let learnt = has_new_context.then(|| held::label_of(claim));
         let Body::Leaf(leaf) = &claim.body else {
             deliver(Received::Announcement(wire));
-            return (Outcome::Announced, learnt);
+            return (Outcome::Announced, has_new_context);
         };
         let packet = Packet {
             payload: leaf.payload,
@@ -237,7 +276,7 @@ impl Verifier {
             Some(check) => Received::Partial(Partial::new(packet, check)),
             None => Received::Verified(Verified::new(packet, claim.period)),
         });
-        (Outcome::Accepted, learnt)
+        (Outcome::Accepted, has_new_context)
     }
 }
 

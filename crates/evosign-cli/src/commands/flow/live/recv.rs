@@ -106,7 +106,7 @@ impl Recv {
         let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
         let mut sinks = Sinks::open(forward, record.as_ref())?;
         receiver.tally.leaves_stdout |= record.as_ref().is_some_and(Output::is_stdout);
-        (receiver.tally.is_live, receiver.tally.wants_all) = (true, output.is_some());
+        receiver.tally.wants_all = output.is_some();
         link::announce(&inlet)?;
 
         let received = self.receive(&mut inlet, &mut receiver, &mut sinks, &signals);
@@ -149,12 +149,11 @@ impl Recv {
                 self.reread_keys(receiver);
             }
             let (now, mut has_news) = (Timestamp::now(), false);
-            for packet in &packets {
-                receiver.receive(packet, now, |wire, packet| {
-                    has_news = true;
-                    sinks.take(wire, packet);
-                });
-            }
+            receiver.receive(packets.iter().copied(), now, |wire, packet| {
+                has_news = true;
+                sinks.take(wire, packet);
+            });
+            receiver.tally.warn_of_rejections(&receiver.verifier.counts());
             sinks.pass_on()?;
             if has_news {
                 last_news = Instant::now();
