@@ -219,3 +219,27 @@ fn a_pipe_is_live_and_a_scheduled_key_follows_its_schedule() {
             && sandbox.text("copy") == "one\ntwo\n"
     );
 }
+
+#[test]
+fn a_slow_block_holds_no_period_up_and_a_late_theft_changes_the_verdict() {
+    let sandbox = Sandbox::with_key("");
+    let mut receiver = start(&sandbox, RECV);
+    let slow = "--size 1 --block 6 --rate 4 --evolve-every 100ms b";
+    sandbox.write("b", "seven..");
+    let sent = sandbox.ok(&format!("flow send -k my.key --to {} {slow}", receiver.address));
+    assert!(sent.stderr.matches("signing in period").count() > 3, "{}", sent.stderr);
+    sandbox.write("my.pub", format!("{} stolen-at=0", sandbox.text("my.pub").trim()));
+    receiver.signal("HUP");
+    receiver.wait_for("read my.pub again");
+    assert_eq!(receiver.stop().expect(1, "").json()["status"], "invalid");
+}
+
+#[test]
+fn payloads_on_standard_output_stand_alone() {
+    let sandbox = Sandbox::with_key("");
+    sandbox.piped("flow sign -k my.key - -o whole", b"piped").expect(0, "");
+    assert_eq!(
+        sandbox.run(&format!("{VERIFY} whole -o -")).expect(0, "\"verified\":1").stdout,
+        "piped"
+    );
+}

@@ -103,7 +103,8 @@ impl BaseKey for Key {
     fn sign(&self, message: &[u8], signature: &mut [u8]) -> Result<()> {
         let (modulus, hash) = (&self.verifier.0, self.verifier.hash(message));
         // The principal root of a fourth power is known, so this blinding leaves the result alone.
-        let blinding = modulus.square(&random_residue(modulus)?);
+        let random = random_residue(modulus)?;
+        let blinding = modulus.square(&random);
         let once = modulus.mul(&hash, &blinding);
         let mut root =
             modulus.mul(&self.crt.pow(&modulus.mul(&once, &blinding), &self.exponents), &once);
@@ -111,8 +112,9 @@ impl BaseKey for Key {
         if !self.verifier.is_root(&root, &hash) {
             root = modulus.mul(&root, &self.doubling);
         }
-        // A root that is wrong modulo one prime would give the other away.
-        if !self.verifier.is_root(&root, &hash) {
+        // A root that is wrong modulo one prime would give the other away. So would another of
+        // the four roots, which a blinding that is no square can lead to.
+        if !self.verifier.is_root(&root, &hash) || !modulus.square(&random).equals(&blinding) {
             return Err(Error::Fault);
         }
         let roots = [modulus.value().minus(&root), root].map(|root| root.publish(modulus.bytes()));

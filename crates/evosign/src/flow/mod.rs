@@ -1,7 +1,7 @@
 //! Packet flows in which every packet verifies alone, under any loss (Wong and Lam, 1998).
 //!
 //! Packets are gathered into *blocks*. One signature covers the root of a tree over a block, and
-//! each packet carries that signature and its own path. Nothing here touches a socket or a clock.
+//! each packet carries that signature and its own path. Nothing here does any I/O.
 //!
 //! ```
 //! use evosign::flow::{Packets, Received, SignOptions, Signer, Verifier, VerifyOptions};

@@ -48,7 +48,7 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     // A bare unit, as in `--every day`, means one of it.
     let span = spelled.parse().or_else(|_| format!("1{spelled}").parse());
     let span = span.ok().filter(|_| !spelled.starts_with(['.', ',', ':']));
-    span.and_then(fixed_length).ok_or_else(|| invalid("write it as 30s, 15m, 12h, 1d or 2w"))
+    span.and_then(fixed_length).ok_or_else(|| invalid("write it as 50ms, 30s, 15m, 12h, 1d or 2w"))
 }
 
 fn fixed_length(span: Span) -> Option<Duration> {

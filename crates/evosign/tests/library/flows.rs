@@ -181,7 +181,7 @@ fn the_name_the_time_the_key_and_the_theft_are_checked() {
     let (mut verifier, mut stolen) = (Verifier::new([trusted(KEY)], ticks()), trusted(KEY));
     assert_eq!(outcome(&mut verifier, &packets[1]), Outcome::Accepted);
     stolen.record_theft(Theft::Period(1)).unwrap();
-    verifier.set_keys([stolen]);
+    verifier.set_keys([trusted(KEY), stolen]);
     assert_eq!(outcome(&mut verifier, &packets[1]), Outcome::Rejected(Rejection::Stolen));
     assert_eq!(outcome(&mut verifier, &packets[0]), Outcome::Accepted);
 }
@@ -360,4 +360,29 @@ fn a_period_that_is_taken_is_gone_from_the_file() {
         file.key().verifying_key().verify(b"", &taken.sign(b"").unwrap()).unwrap().period(),
         0
     );
+}
+
+#[test]
+fn a_sorter_never_mixes_flows() {
+    let [first, second] = [0, 5].map(|time| flow_of(KEY, SignOptions::new(), 4, &[], time));
+    for (start, expected) in [(&first, vec![0, 0, 1, 2, 3]), (&second, vec![0, 1, 2, 3])] {
+        let (mut verifier, mut sorter, mut out) =
+            (live(|options| options), Sorter::new(), Packets::new());
+        for packet in
+            [&start[0]].into_iter().chain(second.iter().zip(&first).flat_map(<[_; 2]>::from))
+        {
+            each_verified(&mut verifier, packet, |packet| sorter.push(packet, &mut out));
+        }
+        assert_eq!(sorter.late(), 8 - expected.len() as u64);
+        assert_eq!(owned(&out), expected.into_iter().map(payload).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_compact_flow_of_many_periods_verifies_backwards() {
+    let packets =
+        flow_of(KEY, SignOptions::new().compact(true), 100, &(1..100).collect::<Vec<_>>(), 0);
+    let mut verifier = live(|options| options);
+    verifier.receive_all(packets.iter().rev().map(|packet| &packet[..]), at(0), |_| ());
+    assert_eq!((verifier.counts().verified, verifier.counts().held), (100, 0));
 }

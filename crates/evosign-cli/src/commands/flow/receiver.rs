@@ -9,9 +9,9 @@ use evosign::{Theft, Timestamp, TrustedKey};
 
 use super::tally::Tally;
 use crate::failure::{Failure, Result};
-use crate::input;
 use crate::output::Output;
 use crate::verdict::with_theft;
+use crate::{input, say};
 
 #[derive(clap::Args)]
 pub(super) struct ReceiverArgs {
@@ -25,7 +25,7 @@ pub(super) struct ReceiverArgs {
 
     /// Check only so many levels of an eFFS signature, which a forger can pass with less work
     #[arg(long, value_name = "L", value_parser = clap::value_parser!(u32).range(1..))]
-    level: Option<u32>,
+    pub(super) level: Option<u32>,
 
     /// Keep no verified nodes, and check every packet's signature
     #[arg(long)]
@@ -65,7 +65,15 @@ impl ReceiverArgs {
             keys.keys().iter().map(|key| with_theft(key, self.stolen_at)).partition(Result::is_ok);
         match fitting.is_empty() {
             true => unfit.into_iter().collect(),
-            false => fitting.into_iter().collect(),
+            false => {
+                if !unfit.is_empty() {
+                    say::warning(format_args!(
+                        "--stolen-at does not fit {} of the keys, which are not trusted",
+                        unfit.len()
+                    ));
+                }
+                fitting.into_iter().collect()
+            }
         }
     }
 
@@ -101,6 +109,7 @@ impl ReceiverArgs {
             })
         };
         let mut tally = Tally::new(keys.clone());
+        tally.has_output = output.is_some();
         tally.leaves_stdout = output.is_some_and(Output::is_stdout);
         Ok(Receiver {
             verifier: Verifier::new(keys, options),

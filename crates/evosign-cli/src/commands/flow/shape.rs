@@ -77,7 +77,9 @@ impl ShapeArgs {
         } else {
             "--compact, a smaller --block or --degree,"
         };
-        let advice = format!("try {less} or a larger --mtu");
+        let advice = format!(
+            "try {less} or a larger --mtu; `send --fragment`, without --mtu, lets IP fragment"
+        );
         let largest = options.largest_payload(key).map_err(|error| match error {
             Error::PacketTooSmall { needed, .. } => Failure::new(format!(
                 "no payload fits an MTU of {}: with this key and block size, packets need {} or more",

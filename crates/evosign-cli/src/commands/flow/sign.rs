@@ -1,6 +1,7 @@
 //! `evosign flow sign`.
 
-use std::io::{BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::PathBuf;
 
 use evosign::flow::{Packets, RecordingWriter, Signer};
@@ -39,8 +40,7 @@ impl Sign {
         let output = Output::for_record(&self.output)?;
         check_spares([&output], inputs())?;
         let (progress, unreadable) = (Progress::new(), Failure::io("read", &self.file));
-        let mut file =
-            BufReader::with_capacity(1 << 18, progress.count_reads(input::open(&self.file)?));
+        let mut file = BufReader::with_capacity(1 << 18, progress.count_reads(self.open_whole()?));
         file.fill_buf().map_err(&unreadable)?;
 
         let mut key = self.shape.open_key(&self.key)?;
@@ -50,7 +50,6 @@ impl Sign {
         let mut signer =
             Signer::new(key.take_period().map_err(Failure::about(&self.key.key))?, options)?;
         let (public, now_at) = (key.key().verifying_key().clone(), key.key().period());
-        drop(key);
 
         let (period, largest) =
             (describe::period(&public, signer.key().period()), signer.largest_payload());
@@ -93,6 +92,20 @@ impl Sign {
         }
         describe::key_warnings(&public, now_at).iter().for_each(say::warning);
         Ok(())
+    }
+
+    /// A pipe is first read to its end, so that a slow one cannot keep a period from ending.
+    fn open_whole(&self) -> Result<File> {
+        let mut file = input::open(&self.file)?;
+        if file.metadata().is_ok_and(|about| about.is_file()) {
+            return Ok(file);
+        }
+        let mut spool = || {
+            let mut copy = tempfile::tempfile()?;
+            std::io::copy(&mut file, &mut copy)?;
+            copy.rewind().map(|()| copy)
+        };
+        spool().map_err(Failure::io("read", &self.file))
     }
 
     /// A recording has uses off the network, so large signatures only earn a warning.

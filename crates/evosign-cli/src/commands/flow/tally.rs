@@ -12,6 +12,7 @@ use crate::{describe, say};
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) keys: Vec<TrustedKey>,
+    pub(super) has_output: bool,
     pub(super) leaves_stdout: bool,
     /// A flow is expected from its first packet to its last.
     pub(super) wants_all: bool,
@@ -19,6 +20,7 @@ pub(super) struct Tally {
     /// Verified, but left out of the output.
     pub(super) late: u64,
     pub(super) incomplete_datagrams: u64,
+    pub(super) unsent: u64,
     pub(super) overflows: u64,
     /// The level, the levels and the forgery's bits, of the weakest check.
     weakest: Option<(u32, u32, u32)>,
@@ -58,10 +60,16 @@ impl Tally {
         let (counts, mut report) = (verifier.counts(), Report::default());
         let gaps = self.gaps(&counts);
         let (status, name, title) = match (counts.rejected, gaps.is_empty()) {
+            _ if verifier.flows().any(|flow| self.is_stolen(flow)) => (
+                Status::Rejected,
+                "invalid",
+                "INVALID: packets of a stolen period were passed on before the theft was known"
+                    .to_owned(),
+            ),
             (0, true) => (
                 Status::Done,
                 "valid",
-                "valid: every packet verified, and none is known to be missing".to_owned(),
+                "valid: every packet verified, and none between them is missing".to_owned(),
             ),
             (0, false) => {
                 (Status::Incomplete, "incomplete", format!("INCOMPLETE: {}", gaps.join("; ")))
@@ -86,20 +94,31 @@ impl Tally {
             verifier.flows().any(|flow| flow.id.key == trusted.key().fingerprint())
         });
         report.warn(signers.filter_map(|trusted| describe::weakness(trusted.key())));
+        report.warn(
+            (self.has_output && counts.flows > 1)
+                .then(|| format!("the output holds {} flows, one after the other", counts.flows)),
+        );
         let printed = report.field("flows", flows).print(json);
         printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
+    }
+
+    fn is_stolen(&self, flow: &FlowSummary) -> bool {
+        let own = self.keys.iter().filter(|trusted| trusted.key().fingerprint() == flow.id.key);
+        own.filter_map(TrustedKey::stolen_at).any(|stolen_at| *flow.periods.end() >= stolen_at)
     }
 
     /// What keeps a verdict without rejections from being whole.
     fn gaps(&self, counts: &Counts) -> Vec<&'static str> {
         let gaps = [
             (counts.flows == 0, "no flow was found"),
+            (counts.verified == 0 && counts.before_joining > 0, "only the end of a flow was heard"),
+            (self.incomplete_datagrams + self.unsent > 0, "some datagrams were not forwarded"),
             (counts.lost > 0, "packets are missing"),
             (counts.held + counts.dropped > 0, "some packets could not be checked"),
             (self.wants_all && counts.before_joining > 0, "the start of a flow is missing"),
             (self.wants_all && counts.unfinished_flows > 0, "the end of a flow is missing"),
             (self.is_cut_short, "the recording is cut short"),
-            (self.late > 0, "some packets came too late for the output"),
+            (self.late > 0, "some packets came too late for the output, or belong to another flow"),
             (self.weakest.is_some(), "signatures were checked only in part"),
         ];
         gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
@@ -126,6 +145,7 @@ impl Tally {
                 self.incomplete_datagrams,
                 "not forwarded, since a piece is missing",
             ),
+            ("unsent", self.unsent, "that could not be forwarded"),
             ("overflows", self.overflows, "times that the receive buffer was full"),
             ("partly_verified", counts.partly_verified, "of those verified"),
         ] {

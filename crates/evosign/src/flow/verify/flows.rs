@@ -12,7 +12,7 @@ use crate::flow::wire::{Body, Claim, hint_of};
 use crate::{Fingerprint, Timestamp};
 
 const MAX_FLOWS: usize = 256;
-const MAX_CONTEXTS: usize = 8;
+const MAX_CONTEXTS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Flows {
@@ -25,7 +25,7 @@ struct Flow {
     summary: FlowSummary,
     horizon: Option<Timestamp>,
     seen: Window,
-    /// Of its latest periods, in order.
+    /// In the order in which they were learnt.
     contexts: Vec<Arc<Context>>,
 }
 
@@ -127,16 +127,17 @@ impl Flow {
         Novelty::New { has_new_context }
     }
 
-    /// Keeps `context`, unless its period is known or is older than all that there is room for.
+    /// Keeps `context`, unless its period is known. Replays cannot push the latest period out.
     fn learn(&mut self, context: &Arc<Context>) -> bool {
-        match self.contexts.binary_search_by_key(&context.period, |known| known.period) {
-            Err(at) if at > 0 || self.contexts.len() < MAX_CONTEXTS => {
-                self.contexts.insert(at, Arc::clone(context));
-                self.contexts.drain(..self.contexts.len().saturating_sub(MAX_CONTEXTS));
-                true
-            }
-            _ => false,
+        if self.contexts.iter().rev().any(|known| known.period == context.period) {
+            return false;
         }
+        if self.contexts.len() == MAX_CONTEXTS {
+            self.contexts
+                .remove(usize::from(self.contexts[0].period == *self.summary.periods.end()));
+        }
+        self.contexts.push(Arc::clone(context));
+        true
     }
 }
 

@@ -4,6 +4,7 @@
 //! flows. The caches never make a packet pass that would fail without them.
 
 mod blocks;
+mod budget;
 mod flows;
 mod held;
 mod options;
@@ -12,6 +13,7 @@ mod window;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use evosign_sys::TwoLanes;
 
@@ -22,6 +24,7 @@ use super::wire::{Body, Claim, Leaf, hint_of};
 use crate::key::{Check, Purpose};
 use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, Verified};
 use blocks::{Blocks, KnownBlock};
+use budget::Budget;
 use flows::{Flows, Novelty};
 use held::Held;
 
@@ -34,8 +37,7 @@ pub struct Verifier {
     held: Held,
     counts: Counts,
     lanes: TwoLanes,
-    /// A second, and how many signature checks came to nothing in it.
-    waste: (i64, u32),
+    budget: Budget,
 }
 
 /// What a compact packet leaves out, as a whole signature has shown it to be.
@@ -51,29 +53,20 @@ struct Passed {
     context: Arc<Context>,
     /// `None` if every level has been checked.
     check: Option<Arc<Check>>,
-    /// Its block, if that was not known.
-    block: Option<KnownBlock>,
+    /// Its block, if that was not known, and what checking it took.
+    block: Option<(KnownBlock, Duration)>,
 }
 
 impl Verifier {
     /// Accepts the flows of any of `keys`, in the periods before their thefts.
     pub fn new(keys: impl IntoIterator<Item = TrustedKey>, options: VerifyOptions) -> Self {
-        let (blocks, flows, held, counts, lanes, waste) = Default::default();
-        Self {
-            keys: keys.into_iter().collect(),
-            options,
-            blocks,
-            flows,
-            held,
-            counts,
-            lanes,
-            waste,
-        }
+        let (blocks, flows, held, counts, lanes, budget) = Default::default();
+        Self { keys: each_once(keys), options, blocks, flows, held, counts, lanes, budget }
     }
 
     /// Trusts these keys from now on. What has been seen is still known as seen.
     pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
-        self.keys = keys.into_iter().collect();
+        self.keys = each_once(keys);
         self.blocks = Blocks::default();
     }
 
@@ -182,15 +175,11 @@ impl Verifier {
                 (context.name.clone(), Arc::clone(&context.proof))
             }
         };
-        if self.waste.0 != now.as_second() {
-            self.waste = (now.as_second(), 0);
-        }
-        if self.waste.1 >= self.options.budget {
+        if self.budget.is_spent(self.options.budget, now) {
             return Err(Outcome::Dropped);
         }
-        // Given back if the packet turns out to be of use.
-        self.waste.1 += u32::from(self.options.budget < u32::MAX);
 
+        let start = Instant::now();
         let root = match &claim.body {
             Body::Root(root) => *root,
             Body::Leaf(leaf) => {
@@ -206,11 +195,14 @@ impl Verifier {
         };
         let signer =
             self.candidates(claim).filter(|key| is_before_theft(key, claim)).find_map(signed_by);
-        let (key, check) = signer.ok_or(Outcome::Rejected(Rejection::BadSignature))?;
+        let Some((key, check)) = signer else {
+            self.budget.waste(start.elapsed());
+            return Err(Outcome::Rejected(Rejection::BadSignature));
+        };
         let context = Arc::new(Context { key, name, period: claim.period, proof: signature.proof });
         let check = Some(check).filter(|check| !check.is_complete());
         let block = KnownBlock::new(claim, root, Arc::clone(&context), check.clone());
-        Ok(Passed { context, check, block: Some(block) })
+        Ok(Passed { context, check, block: Some((block, start.elapsed())) })
     }
 
     /// The checks that cost nothing, and that hold whether or not the claim is true.
@@ -243,7 +235,15 @@ impl Verifier {
         Passed { context, check, block }: Passed,
         deliver: &mut impl FnMut(Received<'_>),
     ) -> (Outcome, bool) {
-        let has_new_context = match self.flows.note(claim, &context) {
+        let novelty = self.flows.note(claim, &context);
+        match (&novelty, block) {
+            (Novelty::New { .. }, Some((block, _))) if self.options.cache => {
+                self.blocks.insert(block)
+            }
+            (Novelty::Seen | Novelty::TooOld, Some((_, time))) => self.budget.waste(time),
+            _ => {}
+        }
+        let has_new_context = match novelty {
             Novelty::New { has_new_context } => has_new_context,
             Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
                 return (Outcome::Announced, false);
@@ -251,12 +251,6 @@ impl Verifier {
             Novelty::Seen => return (Outcome::Duplicate, false),
             Novelty::TooOld => return (Outcome::Rejected(Rejection::Replayed), false),
         };
-        if let Some(block) = block {
-            self.waste.1 = self.waste.1.saturating_sub(1);
-            if self.options.cache {
-                self.blocks.insert(block);
-            }
-        }
         let Body::Leaf(leaf) = &claim.body else {
             deliver(Received::Announcement(wire));
             return (Outcome::Announced, has_new_context);
@@ -278,6 +272,16 @@ impl Verifier {
         });
         (Outcome::Accepted, has_new_context)
     }
+}
+
+/// Of a key that is listed twice, the earlier theft counts.
+fn each_once(keys: impl IntoIterator<Item = TrustedKey>) -> Vec<TrustedKey> {
+    let mut keys: Vec<_> = keys.into_iter().collect();
+    keys.sort_by_key(|key| {
+        (*key.key().fingerprint().as_bytes(), key.stolen_at().unwrap_or(u64::MAX))
+    });
+    keys.dedup_by_key(|key| key.key().fingerprint());
+    keys
 }
 
 fn is_before_theft(key: &TrustedKey, claim: &Claim) -> bool {

@@ -51,7 +51,7 @@ impl VerifyOptions {
         Self { cache, ..self }
     }
 
-    /// How many signature checks may come to nothing in one second. For the rest of that second,
+    /// How many signature checks may come to nothing in one second, in half of it at most. Then,
     /// only packets of blocks that are verified already get through.
     #[must_use]
     pub fn budget(self, checks: u32) -> Self {

@@ -38,7 +38,7 @@ impl FromStr for Rate {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim().to_ascii_lowercase().replace([' ', '_'], "");
-        if matches!(&*text, "off" | "0") {
+        if text == "off" {
             return Ok(Self::Unlimited);
         }
         let text = text.trim_end_matches("/s").trim_end_matches("pps");
@@ -73,6 +73,11 @@ impl Pacer {
     /// How many packets may go together: about a millisecond's worth.
     pub(super) fn burst(&self) -> usize {
         (self.rate.packets() / 1000.0).clamp(1.0, 1024.0) as usize
+    }
+
+    /// About how long so many packets take.
+    pub(super) fn seconds_for(&self, packets: usize) -> f64 {
+        packets as f64 / self.rate.packets()
     }
 
     pub(super) fn spend(&mut self, packets: &[&[u8]]) {

@@ -107,12 +107,18 @@ impl Recv {
         let mut sinks = Sinks::open(forward, record.as_ref())?;
         receiver.tally.leaves_stdout |= record.as_ref().is_some_and(Output::is_stdout);
         receiver.tally.wants_all = output.is_some();
+        if self.receiver.level.is_some() && record.is_some() {
+            say::warning(
+                "with --level, anyone on the path can spoil the unchecked levels, and so the recording",
+            );
+        }
         link::announce(&inlet)?;
 
         let received = self.receive(&mut inlet, &mut receiver, &mut sinks, &signals);
         // What did arrive is kept, whatever went wrong.
         received.and(receiver.finish()).and(sinks.sync())?;
         receiver.tally.overflows = inlet.overflows();
+        receiver.tally.unsent = sinks.forward.as_ref().map_or(0, |(link, ..)| link.unsent);
         receiver.tally.incomplete_datagrams =
             sinks.forward.map_or(0, |(_, joiner, _)| joiner.incomplete());
         Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))
@@ -168,7 +174,10 @@ impl Recv {
             let quiet = last_news.elapsed();
             let has_ended = self.once
                 && quiet >= PATIENCE
-                && receiver.verifier.flows().any(|flow| flow.has_ended);
+                && receiver
+                    .verifier
+                    .flows()
+                    .any(|flow| flow.has_ended && (flow.verified > 0 || flow.sequences.end == 0));
             // What had arrived before a signal is still checked.
             let is_drained =
                 stopped_at.is_some_and(|at| packets.is_empty() || at.elapsed() > PATIENCE);
@@ -226,11 +235,11 @@ impl Sinks {
 
     fn pass_on(&mut self) -> Result<()> {
         if let Some((link, _, datagrams)) = &mut self.forward {
-            // No UDP datagram is longer, so only a sender that uses the library can make one.
             let largest = link.outlet.largest_datagram(usize::MAX);
-            link.send(
-                &datagrams.iter().filter(|datagram| datagram.len() <= largest).collect::<Vec<_>>(),
-            )?;
+            let fitting: Vec<_> =
+                datagrams.iter().filter(|datagram| datagram.len() <= largest).collect();
+            link.unsent += (datagrams.len() - fitting.len()) as u64;
+            link.send(&fitting)?;
             datagrams.clear();
         }
         if let Some((path, writer, packets)) = &mut self.record {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use evosign::flow::{Costs, Packets, SignOptions, Signer};
+use evosign::flow::{Costs, Packets, SignOptions, Signer, VerifyOptions};
 use evosign::{SigningKey, Timestamp};
 use evosign_sys::udp::Route;
 
@@ -115,7 +115,10 @@ impl Send {
                 self.sign(&key, mtu, &mut wire)?;
             }
         }
-        say::note(format_args!("sent {} packets to {}", wire.link.sent, self.to));
+        say::note(format_args!(
+            "sent {} packets to {}, announcements included",
+            wire.link.sent, self.to
+        ));
         match wire.link.unsent {
             0 => Ok(()),
             unsent => Err(Failure::new(format!("{unsent} packets could not be sent"))),
@@ -162,6 +165,11 @@ impl Send {
 
         wire.stop = Signals::catch()?.stop;
         let signer = Signer::new(file.take_period().map_err(Failure::about(&key.key))?, options)?;
+        if file.key().is_used_up() {
+            say::warning(
+                "this is the key's last period: the key file is wiped, and signs no further flow",
+            );
+        }
         let keeper = Keeper::start(file, self.evolve_every.unwrap_or(USUAL_EVOLUTION));
         let keeper = keeper.map_err(Failure::io("start a thread for", &key.key))?;
         say::note(mtu.describe(signer.largest_payload()));
@@ -169,7 +177,8 @@ impl Send {
         if let Source::Socket(inlet) = &source {
             link::announce(inlet)?;
         }
-        let mut flow = Running { signer, packets: Packets::new(), mtu, splits: 0 };
+        let mut flow =
+            Running { signer, packets: Packets::new(), mtu, splits: 0, said_slow: false };
         let streamed = self.stream(&mut flow, &mut source, (&keeper, &key.key), wire);
         // A file that was interrupted must not look whole.
         if streamed.as_ref().is_ok_and(|reached_end| *reached_end || self.from.is_some()) {
@@ -185,7 +194,7 @@ impl Send {
                     inlet.overflows()
                 ));
             }
-            Source::File(_) if matches!(streamed, Ok(false)) && is_stored => {
+            Source::File(_) if matches!(streamed, Ok(false)) => {
                 return Err(stopped_early());
             }
             _ => {}
@@ -260,15 +269,7 @@ impl Send {
             if !is_fixed {
                 flow.signer.poll(Timestamp::now(), &mut flow.packets)?;
             }
-            if let Some(next) = keeper.next_key() {
-                flow.signer.replace_key(
-                    next.map_err(Failure::about(key))?,
-                    Timestamp::now(),
-                    &mut flow.packets,
-                )?;
-                say_period(flow.signer.key());
-            }
-            wire.send(&mut flow.packets)?;
+            flow.send(wire, keeper, key)?;
             // What a socket had received before the signal still goes out.
             if stopped_at.is_some_and(|at| count == 0 || self.from.is_none() || at.elapsed() > NAP)
             {
@@ -283,9 +284,40 @@ struct Running {
     packets: Packets,
     mtu: Mtu,
     splits: u64,
+    said_slow: bool,
 }
 
 impl Running {
+    /// A block can take long to go out at a low rate, and no period may last for that.
+    fn send(&mut self, wire: &mut Wire, keeper: &Keeper, key: &Path) -> Result<()> {
+        let mut ready = std::mem::take(&mut self.packets);
+        let seconds = wire.pacer.seconds_for(ready.len());
+        if seconds > VerifyOptions::USUAL_MAX_AGE.as_secs_f64() / 2.0
+            && !std::mem::replace(&mut self.said_slow, true)
+        {
+            say::warning(format_args!(
+                "a block takes {seconds:.0} s to send, so receivers need a longer --max-age"
+            ));
+        }
+        wire.send_while(&ready, || {
+            if let Some(next) = keeper.next_key() {
+                self.signer.replace_key(
+                    next.map_err(Failure::about(key))?,
+                    Timestamp::now(),
+                    &mut self.packets,
+                )?;
+                say_period(self.signer.key());
+            }
+            Ok(())
+        })?;
+        if !self.packets.is_empty() {
+            return self.send(wire, keeper, key);
+        }
+        ready.clear();
+        self.packets = ready;
+        Ok(())
+    }
+
     fn push(&mut self, datagram: &[u8]) -> Result<()> {
         let (len, largest) = (datagram.len(), self.signer.largest_payload());
         if len > largest {
@@ -312,16 +344,24 @@ impl Wire {
     }
 
     fn send(&mut self, packets: &mut Packets) -> Result<()> {
-        let sent =
-            packets.iter().collect::<Vec<_>>().chunks(self.pacer.burst()).try_for_each(|burst| {
-                while !self.pacer.wait().is_zero() && !self.is_stopped() {
-                    std::thread::sleep(self.pacer.wait().min(NAP));
-                }
-                self.pacer.spend(burst);
-                self.link.send(burst)
-            });
-        packets.clear();
-        sent
+        self.send_while(packets, || Ok(())).map(|()| packets.clear())
+    }
+
+    /// Runs `chore` while it waits, and at the end.
+    fn send_while(
+        &mut self,
+        packets: &Packets,
+        mut chore: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        for burst in packets.iter().collect::<Vec<_>>().chunks(self.pacer.burst()) {
+            while !self.pacer.wait().is_zero() && !self.is_stopped() {
+                chore()?;
+                std::thread::sleep(self.pacer.wait().min(NAP));
+            }
+            self.pacer.spend(burst);
+            self.link.send(burst)?;
+        }
+        chore()
     }
 }
 
@@ -335,7 +375,7 @@ fn play(path: &Path, mtu: Mtu, wire: &mut Wire) -> Result<()> {
                 Failure::new(format!("its packets need an MTU of {needed}, not {}", mtu.bytes));
             return Err(failure
                 .concerning(path)
-                .hint("sign it again for a smaller --mtu, or add --fragment"));
+                .hint("add --fragment, or sign it again for this --mtu if its key allows"));
         }
         packets.push(packet);
         if packets.len() >= wire.pacer.burst() {
