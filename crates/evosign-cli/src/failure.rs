@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use evosign::Error;
+use evosign_mediator::Error as SasError;
 
 use crate::say;
 
@@ -24,12 +25,14 @@ pub(crate) enum Status {
 pub(crate) struct Failure {
     pub(crate) status: Status,
     pub(crate) message: String,
+    /// For programs, where they need to tell failures apart.
+    pub(crate) kind: Option<&'static str>,
     hint: Option<String>,
 }
 
 impl Failure {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { status: Status::Unable, message: message.into(), hint: None }
+        Self { status: Status::Unable, message: message.into(), kind: None, hint: None }
     }
 
     /// For `map_err` on a file operation.
@@ -50,6 +53,14 @@ impl Failure {
         move |error| match error {
             Error::NewerFormat { .. } => Self::about(path)(error),
             _ => Self::about(path)(error).with_status(Status::Rejected),
+        }
+    }
+
+    /// For `map_err` on a call of server-aided signing about `path`.
+    pub(crate) fn about_sas(path: &Path) -> impl Fn(SasError) -> Self {
+        move |error| match error {
+            SasError::Io { .. } => error.into(),
+            _ => Self::from(error).concerning(path),
         }
     }
 
@@ -78,7 +89,55 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = if error.is_rejection() { Status::Rejected } else { Status::Unable };
-        Self { status, message: error.to_string(), hint: next_step(&error).map(str::to_owned) }
+        Self {
+            status,
+            message: error.to_string(),
+            kind: None,
+            hint: next_step(&error).map(str::to_owned),
+        }
+    }
+}
+
+impl From<SasError> for Failure {
+    fn from(error: SasError) -> Self {
+        let (kind, hint) = match error {
+            SasError::Core(error) => return error.into(),
+            SasError::Revoked => {
+                ("revoked", "its earlier signatures stay valid; go on with a new key")
+            }
+            SasError::Expired { .. } => {
+                ("expired", "check the clock; if it is right, go on with a new key")
+            }
+            SasError::ChainUsedUp => (
+                "chain-used-up",
+                "go on with its renewal; if it has none yet, `evosign sas renew` makes one",
+            ),
+            SasError::Unreachable { .. } => ("unreachable", "nothing is lost: try again later"),
+            SasError::OwnStateLost { .. } => (
+                "own-state-lost",
+                "put the current file back if you have it; if not, revoke the key with `evosign sas self-revoke`, keep its files as evidence, and enrol anew",
+            ),
+            SasError::UsedByOther { .. } => (
+                "used-by-other",
+                "unless this is an old copy of the key and you have the current one, revoke it with `evosign sas self-revoke`, keep its files as evidence, and enrol anew",
+            ),
+            SasError::MediatorStateLost => {
+                ("mediator-state-lost", "tell its operator, and keep this key's files as evidence")
+            }
+            SasError::DatabaseBehind => (
+                "mediator-state-lost",
+                "revoke its users' certificates, and start a new mediator on a new database",
+            ),
+            SasError::OtherDatabase => (
+                "mediator-state-lost",
+                "check --db. If the database is lost, revoke its users' certificates and start a new mediator",
+            ),
+            _ if error.is_rejection() => {
+                return Self::new(error.to_string()).with_status(Status::Rejected);
+            }
+            _ => return Self::new(error.to_string()),
+        };
+        Self { kind: Some(kind), ..Self::new(error.to_string()).hint(hint) }
     }
 }
 

@@ -17,7 +17,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{evolve, flow, inspect, kes, keygen, log, rsa, sign, verify};
+use commands::{
+    ca, evolve, flow, inspect, kes, keygen, log, mail, mediator, rsa, sas, sign, verify,
+};
 use failure::Status;
 
 /// Forward-secure signatures: what you signed stays valid after the key is stolen.
@@ -53,6 +55,18 @@ enum Command {
     /// Sign packet flows, in which every packet verifies alone
     #[command(subcommand)]
     Flow(flow::Flow),
+    /// Sign with a mediator's help, so that a revocation takes effect at once
+    #[command(subcommand)]
+    Sas(sas::Sas),
+    /// Sign and check mail in that way
+    #[command(subcommand)]
+    Mail(mail::Mail),
+    /// Set up and run a mediator
+    #[command(subcommand)]
+    Mediator(mediator::Mediator),
+    /// Issue and revoke the certificates of users and mediators
+    #[command(subcommand)]
+    Ca(ca::Ca),
     /// Work with plain RSA: PKCS#1 v1.5, X9.31 and ISO 9796-2
     #[command(subcommand)]
     Rsa(rsa::Rsa),
@@ -72,6 +86,10 @@ fn main() -> ExitCode {
         Command::Inspect(command) => command.run().map(done),
         Command::Log(command) => command.run(),
         Command::Flow(command) => command.run(),
+        Command::Sas(command) => command.run(),
+        Command::Mail(command) => command.run(),
+        Command::Mediator(command) => command.run().map(done),
+        Command::Ca(command) => command.run().map(done),
         Command::Rsa(command) => command.run(),
         Command::Kes(command) => command.run(),
     };

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use evosign::store::{Access, KeyFile};
+use evosign::store::{Access, KeyFile, Passphrase};
 use evosign::{Scheme, SigningKey, TrustedKey};
 use evosign_sys::folder_of;
 
@@ -32,6 +32,8 @@ pub(crate) struct NewKey {
     key_path: PathBuf,
     public: Output,
     access: Access,
+    /// For the key's companions.
+    passphrase: Option<Passphrase>,
 }
 
 /// The file with this `suffix` that goes with a key: `my.pub` for `my.key` or for `my`.
@@ -97,11 +99,17 @@ impl NewKeyArgs {
         self.passphrase || self.protection.passphrase_file.is_some()
     }
 
+    pub(crate) fn name(&self) -> PathBuf {
+        beside_key(&self.output, "")
+    }
+
     pub(crate) fn prepare(&self) -> Result<NewKey> {
         check_name(&self.output)?;
         let mut new = NewKey::prepare(&beside_key(&self.output, ".key"), &self.protection)?;
         if self.passphrase {
-            new.access = new.access.passphrase(prompt_for_new_passphrase()?);
+            new.access = new
+                .access
+                .passphrase(new.passphrase.insert(prompt_for_new_passphrase()?).duplicate());
         }
         Ok(new)
     }
@@ -120,7 +128,16 @@ impl NewKey {
             check_spares([&wrap_file], &others)?;
         }
         let access = protection.access(protection.read_passphrase()?);
-        Ok(Self { key_path: key_path.to_owned(), public, access })
+        Ok(Self {
+            key_path: key_path.to_owned(),
+            public,
+            access,
+            passphrase: protection.read_passphrase()?,
+        })
+    }
+
+    pub(crate) fn passphrase(&self) -> Option<&Passphrase> {
+        self.passphrase.as_ref()
     }
 
     /// The secret goes first: a public key without it would be of no use to anybody.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use evosign::store::{Access, KeyFile, KeyInfo, Passphrase};
 use evosign::text::escape;
 use evosign::{Error, Registry};
+use evosign_mediator::Error as SasError;
 use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result, WEAK_HINT};
@@ -36,6 +37,33 @@ pub(crate) struct Protection {
     /// Kept because a pipe can be read only once, and `--create` needs it twice.
     #[arg(skip)]
     passphrase_text: OnceCell<Zeroizing<Vec<u8>>>,
+
+    /// The one that has opened a key in PEM.
+    #[arg(skip)]
+    used: OnceCell<Passphrase>,
+}
+
+/// For a new key in PEM.
+#[derive(clap::Args)]
+pub(crate) struct NewPassphrase {
+    /// Ask for a passphrase to encrypt the key with
+    #[arg(long, conflicts_with = "passphrase_file")]
+    passphrase: bool,
+
+    /// Encrypt the key with the passphrase in this file
+    #[arg(long, value_name = "FILE")]
+    passphrase_file: Option<PathBuf>,
+}
+
+impl NewPassphrase {
+    pub(crate) fn read(&self) -> Result<Option<Passphrase>> {
+        match &self.passphrase_file {
+            Some(path) => Passphrase::from_text(&input::read_small(path)?)
+                .map(Some)
+                .map_err(Failure::about(path)),
+            None => self.passphrase.then(prompt_for_new_passphrase).transpose(),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -74,13 +102,22 @@ impl KeyArgs {
 
     /// Asks for the passphrase if need be.
     pub(crate) fn access(&self) -> Result<Access> {
-        let info = self.inspect()?;
+        Ok(self.protection.access(self.passphrase(&self.inspect()?)?))
+    }
+
+    pub(crate) fn passphrase(&self, info: &KeyInfo) -> Result<Option<Passphrase>> {
         let mut passphrase = self.protection.read_passphrase()?;
         if info.has_passphrase && passphrase.is_none() {
             passphrase = prompt_for_passphrase(&self.key)?;
         }
-        self.warn_of_exposure(&info);
-        Ok(self.protection.access(passphrase))
+        self.warn_of_exposure(info);
+        Ok(passphrase)
+    }
+
+    /// Fails if another process has the key.
+    pub(crate) fn open_at_once(&self, passphrase: Option<&Passphrase>) -> Result<KeyFile> {
+        let access = self.protection.access(passphrase.map(Passphrase::duplicate)).wait(false);
+        KeyFile::open(&self.key, &access).map_err(Failure::about(&self.key))
     }
 
     /// Waits for the lock.
@@ -125,8 +162,52 @@ impl Protection {
         Passphrase::from_text(text).map(Some).map_err(Failure::about(path))
     }
 
+    /// Runs `open`, which reads the key in PEM at `path`, with a passphrase if it turns out to need one.
+    pub(crate) fn open_pem<T, E: Into<SasError>>(
+        &self,
+        path: &Path,
+        open: impl Fn(Option<&Passphrase>) -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        let (name, open) = (path.display(), |passphrase: Option<&Passphrase>| {
+            open(passphrase).map_err(Into::into)
+        });
+        if self.wrap_file.is_some() {
+            say::warning(format_args!("{name} has no wrap file; --wrap-file is not used"));
+        }
+        let opened = match open(None) {
+            Err(SasError::Core(Error::PassphraseNeeded)) => {
+                let passphrase = self
+                    .read_passphrase()?
+                    .map_or_else(|| prompt_for_passphrase(path), |given| Ok(Some(given)))?;
+                match (
+                    open(passphrase.map(|passphrase| self.used.get_or_init(|| passphrase))),
+                    self.first_line(),
+                ) {
+                    (Err(SasError::Core(Error::WrongPassphrase)), Some(line)) => open(Some(&line)),
+                    (opened, _) => opened,
+                }
+            }
+            bare => bare.inspect(|_| {
+                if self.passphrase_file.is_some() {
+                    say::warning(format_args!(
+                        "{name} has no passphrase; --passphrase-file is not used"
+                    ));
+                }
+                warn_if_readable(path);
+            }),
+        };
+        opened.map_err(|error| match error {
+            SasError::Core(error) => Failure::about(path)(error),
+            other => other.into(),
+        })
+    }
+
+    pub(crate) fn used_passphrase(&self) -> Option<&Passphrase> {
+        self.used.get()
+    }
+
     /// The passphrase as OpenSSL takes it from the file that has been read, where that may differ.
-    pub(crate) fn first_line(&self) -> Option<Passphrase> {
+    fn first_line(&self) -> Option<Passphrase> {
         let text = self.passphrase_text.get()?;
         let line = text.split(|byte| *byte == b'\n').next()?;
         let is_plain = text.len() <= line.len() + 1 && line.is_ascii() && !line.ends_with(b"\r");
@@ -150,19 +231,15 @@ pub(crate) fn metered<T>(
     meter::base_keys(&file.key().progress().clone(), cost, || update(file))
 }
 
-pub(crate) fn warn_if_readable(key: &Path) {
+fn warn_if_readable(key: &Path) {
     if key.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o004 != 0)
     {
         say::warning(format_args!("every user can read {}; run `chmod 600` on it", key.display()));
     }
 }
 
-pub(crate) fn read_passphrase(path: &Path) -> Result<Passphrase> {
-    Passphrase::from_text(&input::read_small(path)?).map_err(Failure::about(path))
-}
-
 /// Asks only on a terminal.
-pub(crate) fn prompt_for_passphrase(key: &Path) -> Result<Option<Passphrase>> {
+fn prompt_for_passphrase(key: &Path) -> Result<Option<Passphrase>> {
     let question = format!("Passphrase for {}: ", escape(key.as_os_str().as_encoded_bytes()));
     can_prompt().then(|| to_passphrase(&prompt(&question)?)).transpose()
 }

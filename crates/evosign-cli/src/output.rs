@@ -36,8 +36,16 @@ enum Contents {
 
 impl Contents {
     fn of(file: &[u8]) -> Self {
-        // Other programs' keys: Cardano's envelopes, PEM and OpenSSH, minisign, age.
-        const KEY_MARKS: [&str; 4] = ["\"cborHex\"", "PRIVATE KEY", "secret key", "SECRET-KEY"];
+        // Certificates, databases, and other programs' keys: Cardano's envelopes, PEM and OpenSSH, minisign, age.
+        const KEY_MARKS: [&str; 7] = [
+            "BEGIN CERTIFICATE",
+            "BEGIN X509 CRL",
+            "SQLite format 3",
+            "\"cborHex\"",
+            "PRIVATE KEY",
+            "secret key",
+            "SECRET-KEY",
+        ];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
         // In DER, private keys and PKCS#12 start with a small version number.
         let is_der_key = matches!(
@@ -47,7 +55,7 @@ impl Contents {
                 | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
         );
         match Kind::of(file) {
-            Some(Kind::Signature | Kind::LogProof) => Self::Signature,
+            Some(Kind::Signature | Kind::LogProof | Kind::SasSignature) => Self::Signature,
             None if !is_der_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
             _ => Self::Precious,
         }

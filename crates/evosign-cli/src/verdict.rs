@@ -21,7 +21,7 @@ pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<T
 pub(crate) struct Verdict<'a> {
     file: &'a Path,
     pub(crate) report: Report,
-    stolen: bool,
+    pub(crate) stolen: bool,
 }
 
 impl<'a> Verdict<'a> {
@@ -73,7 +73,8 @@ impl<'a> Verdict<'a> {
             Status::Done => ("valid", "valid signature"),
             Status::Rejected if self.stolen => ("stolen", "REJECTED: the key was stolen by then"),
             Status::Rejected => ("invalid", "REJECTED"),
-            Status::Unable | Status::Incomplete => ("error", "NOT CHECKED"),
+            Status::Incomplete => ("incomplete", "VALID IN PART"),
+            Status::Unable => ("error", "NOT CHECKED"),
         };
         self.report.title(format_args!("{}: {title}", self.file.display())).field("status", name);
         self.report.field("error", failure.map(|failure| failure.message.as_str()));

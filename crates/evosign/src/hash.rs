@@ -52,6 +52,12 @@ tags! {
     ELGAMAL_NONCE = "elgamal-nonce",
     ELGAMAL_HASH = "elgamal-hash",
     FLOW = "flow",
+    SAS = "sas",
+    SAS_CONTENT = "sas-content",
+    SAS_CHAIN = "sas-chain",
+    SAS_SEED = "sas-seed",
+    SAS_PAD = "sas-pad",
+    SAS_PEBBLES = "sas-pebbles",
 }
 
 impl Tag {

@@ -28,6 +28,7 @@
 //! | sign files as the command does | [`mod@file`] |
 //! | seal and audit logs | [`log`] |
 //! | sign packets that may be lost | [`flow`] |
+//! | sign with a mediator that revokes at once | the `evosign-mediator` crate, on [`sas`] |
 //! | make and check PKCS#1, X9.31 and ISO 9796-2 signatures | [`rsa`] |
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
@@ -38,8 +39,11 @@ pub mod cardano;
 pub mod file;
 pub mod flow;
 pub mod hazmat;
+#[doc(hidden)]
+pub mod internal;
 pub mod log;
 pub mod rsa;
+pub mod sas;
 pub mod store;
 pub mod text;
 

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use evosign::cardano::{self, OperationalCertificate};
 use evosign::file::{FileSignature, Kind};
 use evosign::log::Checkpoint;
+use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
 use evosign::{Error, KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat, rsa};
+use evosign_mediator::{Certificate, requested};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -18,7 +20,7 @@ pub(crate) struct Inspect {
     #[arg(long)]
     json: bool,
 
-    /// A key, a public key file, a signature, or one of cardano-cli's KES files
+    /// A key, a public key file, a signature, a certificate, a request, or one of cardano-cli's KES files
     #[arg(value_name = "FILE")]
     file: PathBuf,
 }
@@ -30,13 +32,22 @@ impl Inspect {
         let why =
             if bytes.is_empty() { "it is empty" } else { "it is not a file that evosign knows" };
         let unknown = || Failure::new(why).concerning(path);
-        let kind = Kind::of(&bytes).ok_or_else(unknown)?;
         let mut report = Report::default();
-        report.text("kind", kind);
         // Every kind has these fields, so that a program need not ask which kind it got.
         for field in ["scheme", "period", "periods"] {
             report.field(field, ());
         }
+        let Some(kind) = Kind::of(&bytes) else {
+            match (Certificate::parse(&bytes), requested(&bytes)) {
+                (Ok(found), _) => report.text("kind", "sas-certificate").certificate(&found),
+                (_, Ok((subject, key))) => {
+                    report.text("kind", "sas-request").subject(&subject, key)
+                }
+                _ => return Err(unknown()),
+            };
+            return report.print(self.json);
+        };
+        report.text("kind", kind);
         match kind {
             Kind::SecretKey if input::is_stream(path) => {
                 return Err(Failure::new(
@@ -52,6 +63,18 @@ impl Inspect {
             Kind::OperationalCertificate => certificate(&bytes, &mut report),
             Kind::Checkpoint => Checkpoint::parse_all(&bytes)
                 .map(|mut all| _ = all.pop().map(|last| report.checkpoint(&last))),
+            Kind::SasSignature => SasSignature::parse(&bytes).map(|signature| {
+                let signer =
+                    Certificate::parse(&signature.certificate).map(|user| user.subject.to_string());
+                report.line("unverified", "this is only what the signature claims");
+                report
+                    .text("signer", signer.unwrap_or_default())
+                    .text("purpose", signature.content.purpose);
+                report
+                    .number("index", signature.half.claimed_request().index)
+                    .text("time", signature.half.claimed_time());
+                report.text("digest", signature.content.hash);
+            }),
             Kind::RsaPrivateKey | Kind::RsaPublicKey => match rsa::PublicKey::parse(&bytes) {
                 Err(Error::PassphraseNeeded) => {
                     report.line("protection", "passphrase").field("passphrase", true);

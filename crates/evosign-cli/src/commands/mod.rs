@@ -1,11 +1,15 @@
 //! One module for each command.
 
+pub(crate) mod ca;
 pub(crate) mod evolve;
 pub(crate) mod flow;
 pub(crate) mod inspect;
 pub(crate) mod kes;
 pub(crate) mod keygen;
 pub(crate) mod log;
+pub(crate) mod mail;
+pub(crate) mod mediator;
 pub(crate) mod rsa;
+pub(crate) mod sas;
 pub(crate) mod sign;
 pub(crate) mod verify;

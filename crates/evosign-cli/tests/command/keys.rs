@@ -22,7 +22,7 @@ fn keygen_refuses_before_it_writes() {
         ("-o new --scheme isum(4)", "is written isum(height, A)"),
         ("-o new --scheme isum(60,ed25519)", "too many base keys"),
         ("-o new --every 0s", "at least one"),
-        ("-o new --every 5", "write it as 30s"),
+        ("-o new --every 5", "write it as 50ms, 30s"),
     ] {
         sandbox.refuses(&format!("keygen {arguments}"), 2, cause);
     }

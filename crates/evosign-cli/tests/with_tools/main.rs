@@ -3,15 +3,20 @@
 mod bouncy_castle;
 mod faults;
 mod logs;
+#[allow(dead_code, reason = "shared with the other tests of the command")]
+#[path = "../command/mediators.rs"]
+mod mediators;
 mod networks;
 mod openssl;
 mod real_files;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/relays.rs"]
 mod relays;
+mod replicas;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/sandbox.rs"]
 mod sandbox;
+mod sas_peers;
 
 use std::process::Command;
 
@@ -28,7 +33,7 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 24] = [
+    let tests: [(&str, bool, fn()); 27] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -69,6 +74,17 @@ fn main() {
             "networks::ffmpeg",
             hosts && works("ffmpeg", &["-version"]),
             networks::ffmpeg_through_two_relays,
+        ),
+        ("sas_peers::openssl", has_openssl, sas_peers::openssl_accepts_certificates_and_crls),
+        (
+            "sas_peers::python",
+            works("python3", &["--version"]),
+            sas_peers::python_uses_the_api_and_reads_the_mail,
+        ),
+        (
+            "replicas::killed",
+            replicas::programs().is_some(),
+            replicas::no_index_is_signed_twice_and_none_is_lost,
         ),
         ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];

@@ -9,6 +9,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::buffer::Buffer;
 use super::parallel;
+use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
 use crate::{Error, Progress, Result};
 
@@ -83,6 +84,23 @@ impl Digest {
     /// The algorithm.
     pub fn algorithm(&self) -> HashAlgorithm {
         self.algorithm
+    }
+
+    pub(crate) fn write(&self, out: &mut impl Writer) {
+        out.put_u8(match self.algorithm {
+            HashAlgorithm::Blake3 => 1,
+            HashAlgorithm::Sha256 => 2,
+        });
+        out.put(&self.hash);
+    }
+
+    pub(crate) fn read(reader: &mut Reader) -> crate::Result<Self> {
+        let algorithm = match reader.u8()? {
+            1 => HashAlgorithm::Blake3,
+            2 => HashAlgorithm::Sha256,
+            _ => return Err(reader.malformed("its hash algorithm is unknown")),
+        };
+        Ok(Self { algorithm, hash: reader.array()? })
     }
 }
 

@@ -11,6 +11,8 @@ use crate::{VerifyingKey, cardano, flow, rsa, text};
 /// Enough for any run of comments in front of the first public key.
 const SNIFF_LEN: usize = 1 << 20;
 
+const SAS_STATES: [&str; 3] = ["evosign sas evidence\0", "evosign-suicide-", "evosign-batch-"];
+
 /// What a file is meant to be. Displayed as a short name such as `public-key`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -33,6 +35,10 @@ pub enum Kind {
     LogProof,
     /// The packets of a [`flow`].
     FlowRecording,
+    /// A [`SasSignature`](crate::sas::SasSignature).
+    SasSignature,
+    /// One of the files that a user or a mediator of server-aided signatures must keep.
+    SasState,
     /// cardano-cli's `kes.skey`.
     KesSigningKey,
     /// cardano-cli's `kes.vkey`.
@@ -65,6 +71,10 @@ impl Kind {
         let compact = text::without_blanks(&text);
         if Armor::LOG_PROOF.starts(&compact) {
             Some(Self::LogProof)
+        } else if Armor::SAS.starts(&compact) {
+            Some(Self::SasSignature)
+        } else if SAS_STATES.iter().any(|start| file.starts_with(start.as_bytes())) {
+            Some(Self::SasState)
         } else if is_checkpoint(&compact) {
             Some(Self::Checkpoint)
         } else if Armor::SIGNATURE.starts(&compact) {
@@ -98,6 +108,8 @@ impl Kind {
             Self::Checkpoint => ("checkpoint", "a checkpoint"),
             Self::LogProof => ("log-proof", "a log proof"),
             Self::FlowRecording => ("flow-recording", "a flow recording"),
+            Self::SasSignature => ("sas-signature", "a server-aided signature, for `evosign sas`"),
+            Self::SasState => ("sas-state", "a secret or a record of server-aided signing"),
             Self::KesSigningKey => ("kes-signing-key", "a cardano-cli KES signing key"),
             Self::KesVerificationKey => {
                 ("kes-verification-key", "a cardano-cli KES verification key")

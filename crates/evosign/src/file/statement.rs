@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Digest, HashAlgorithm};
+use super::Digest;
 use crate::codec::{Reader, Writer};
 use crate::key::whole_second;
 use crate::{Error, Result};
@@ -51,11 +51,7 @@ impl Statement {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         bytes.put_time(self.time);
-        bytes.put_u8(match self.digest.algorithm {
-            HashAlgorithm::Blake3 => 1,
-            HashAlgorithm::Sha256 => 2,
-        });
-        bytes.put(&self.digest.hash);
+        self.digest.write(&mut bytes);
         bytes.put_sized(&self.name);
         bytes.put_sized(self.comment.as_bytes());
         bytes
@@ -63,12 +59,7 @@ impl Statement {
 
     pub(super) fn read(reader: &mut Reader) -> Result<Self> {
         let time = reader.time()?;
-        let algorithm = match reader.u8()? {
-            1 => HashAlgorithm::Blake3,
-            2 => HashAlgorithm::Sha256,
-            _ => return Err(reader.malformed("its hash algorithm is unknown")),
-        };
-        let digest = Digest { algorithm, hash: reader.array()? };
+        let digest = Digest::read(reader)?;
         Ok(Self { time, ..Self::new(digest, reader.sized()?, reader.text()?)? })
     }
 }

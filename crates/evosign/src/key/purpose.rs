@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     File,
     Log,
     Flow,
+    Sas,
 }
 
 impl Purpose {
@@ -32,6 +33,7 @@ impl Purpose {
             (Self::File, false) => Tag::FILE,
             (Self::Log, false) => Tag::LOG,
             (Self::Flow, false) => Tag::FLOW,
+            (Self::Sas, false) => Tag::SAS,
         };
         let digest = Tag::CONTENT.hash(&[content]);
         Ok(Cow::Owned(tag.prefix(&[key.fingerprint().as_bytes(), &period.to_be_bytes(), &digest])))

@@ -78,6 +78,20 @@ impl Inclusion {
         inclusion
     }
 
+    /// The root, and the way from each leaf.
+    pub(crate) fn of_all(mut row: Vec<Hash>) -> (Hash, Vec<Self>) {
+        let (leaves, mut lanes) = (row.len() as u64, TwoLanes::default());
+        let mut inclusions: Vec<_> =
+            (0..leaves).map(|index| Self { index, leaves, siblings: Vec::new() }).collect();
+        for level in 0..row.len().next_power_of_two().ilog2() {
+            for inclusion in &mut inclusions {
+                inclusion.siblings.extend(row.get((inclusion.index as usize >> level) ^ 1));
+            }
+            climb(&mut row, &mut lanes);
+        }
+        (root(row), inclusions)
+    }
+
     pub(crate) fn root(&self, leaf: Hash) -> Hash {
         let steps = sides(self.index, self.leaves).zip(&self.siblings);
         steps.fold(leaf, |node, (is_right, sibling)| {
@@ -128,6 +142,8 @@ mod tests {
             leaves(data[..count].iter().map(|data| (&b"salt"[..], &data[..])), &mut row);
             let expected = by_definition(&row);
             assert_eq!(root(row.clone()), expected);
+            let each = (0..count).map(|index| Inclusion::of(row.clone(), index)).collect();
+            assert_eq!(Inclusion::of_all(row.clone()), (expected, each));
             for index in 0..count {
                 assert_eq!(
                     row[index],

@@ -18,7 +18,7 @@
 mod audit;
 mod detect;
 mod encoding;
-mod files;
+pub(crate) mod files;
 mod generate;
 mod hash;
 mod layout;

@@ -76,6 +76,12 @@ impl Passphrase {
         Self::new(text::decode(text).trim_end_matches('\n').as_bytes())
     }
 
+    /// A second copy, in locked memory too.
+    #[must_use]
+    pub fn duplicate(&self) -> Self {
+        Self(Secret::copy_of(self.expose()))
+    }
+
     pub(crate) fn expose(&self) -> &[u8] {
         self.0.expose()
     }

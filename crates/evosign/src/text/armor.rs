@@ -15,6 +15,7 @@ pub(crate) struct Armor(&'static str);
 
 impl Armor {
     pub(crate) const SIGNATURE: Self = Self("EVOSIGN SIGNATURE");
+    pub(crate) const SAS: Self = Self("EVOSIGN SAS SIGNATURE");
     pub(crate) const LOG_PROOF: Self = Self("EVOSIGN LOG PROOF");
 
     /// Whether a text, given without blanks, starts with this BEGIN line.

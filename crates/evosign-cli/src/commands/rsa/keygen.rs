@@ -6,7 +6,7 @@ use evosign::Progress;
 use evosign::rsa::{Exponent, KeySpec, PrivateKey};
 
 use crate::failure::{Failure, Result};
-use crate::open_key::{AllowWeak, prompt_for_new_passphrase, read_passphrase};
+use crate::open_key::{AllowWeak, NewPassphrase};
 use crate::output::Output;
 use crate::report::Report;
 use crate::{input, meter, new_key};
@@ -38,13 +38,8 @@ pub(crate) struct Keygen {
     #[arg(long)]
     provable: bool,
 
-    /// Ask for a passphrase to encrypt the key with
-    #[arg(long, conflicts_with = "passphrase_file")]
-    passphrase: bool,
-
-    /// Encrypt the key with the passphrase in this file
-    #[arg(long, value_name = "FILE")]
-    passphrase_file: Option<PathBuf>,
+    #[command(flatten)]
+    passphrase: NewPassphrase,
 
     #[command(flatten)]
     weak: AllowWeak,
@@ -64,10 +59,7 @@ impl Keygen {
         let [private, public] =
             [".pem", ".pub.pem"].map(|suffix| input::with_suffix(&name, suffix));
         let (private, public) = (Output::for_key(&private)?, Output::for_key(&public)?);
-        let passphrase = match &self.passphrase_file {
-            Some(path) => Some(read_passphrase(path)?),
-            None => self.passphrase.then(prompt_for_new_passphrase).transpose()?,
-        };
+        let passphrase = self.passphrase.read()?;
 
         let key = meter::primes(&progress, || PrivateKey::generate(&spec))?;
         private.write_secret(key.to_pem(passphrase.as_ref())?.expose())?;

@@ -11,9 +11,9 @@ use evosign::Error;
 use evosign::rsa::{Encoding, Exponent, Hash, HashBits, Padding, PrivateKey, PublicKey, Trailer};
 
 use crate::failure::{Failure, Result, Status};
-use crate::open_key::{Protection, prompt_for_passphrase, warn_if_readable};
+use crate::input;
+use crate::open_key::Protection;
 use crate::report::Report;
-use crate::{input, say};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Rsa {
@@ -103,31 +103,7 @@ impl BareKey {
 
 /// Asks for the passphrase if need be.
 fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<PrivateKey> {
-    let name = path.display();
-    if protection.wrap_file.is_some() {
-        say::warning(format_args!("{name} has no wrap file; --wrap-file is not used"));
-    }
-    let opened = match PrivateKey::parse(file, None) {
-        Err(Error::PassphraseNeeded) => {
-            let passphrase = match protection.read_passphrase()? {
-                None => prompt_for_passphrase(path)?,
-                given => given,
-            };
-            match (PrivateKey::parse(file, passphrase.as_ref()), protection.first_line()) {
-                (Err(Error::WrongPassphrase), Some(line)) => PrivateKey::parse(file, Some(&line)),
-                (opened, _) => opened,
-            }
-        }
-        bare => bare.inspect(|_| {
-            if protection.passphrase_file.is_some() {
-                say::warning(format_args!(
-                    "{name} has no passphrase; --passphrase-file is not used"
-                ));
-            }
-            warn_if_readable(path);
-        }),
-    };
-    opened.map_err(Failure::about(path))
+    protection.open_pem(path, |passphrase| PrivateKey::parse(file, passphrase))
 }
 
 /// For `map_err` on a call that reads `message`, and may also refuse its parameters.

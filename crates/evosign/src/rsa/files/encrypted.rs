@@ -17,7 +17,7 @@ const MAX_ITERATIONS: usize = 20_000_000;
 const MAX_SCRYPT_BYTES: usize = 1 << 30;
 const BLOCK_LEN: usize = 16;
 
-pub(super) fn open(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret> {
+pub(crate) fn open(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret> {
     let unknown = || {
         invalid_key(
             "its encryption is not PBES2 with AES or 3DES; `openssl pkcs8 -topk8` converts it",
@@ -54,7 +54,7 @@ pub(super) fn open(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret
     plain.map(Secret::copy_of).ok_or(Error::WrongPassphrase)
 }
 
-pub(super) fn seal(mut plain: Secret, passphrase: &Passphrase) -> Result<Vec<u8>> {
+pub(crate) fn seal(mut plain: Secret, passphrase: &Passphrase) -> Result<Vec<u8>> {
     let (mut salt, mut iv) = ([0; 16], [0; BLOCK_LEN]);
     fill_random(&mut salt)?;
     fill_random(&mut iv)?;

@@ -124,7 +124,7 @@ impl Form {
 }
 
 /// The fields of the sequence that `der` starts with.
-pub(super) fn fields(der: &[u8]) -> Option<Vec<AnyRef<'_>>> {
+pub(crate) fn fields(der: &[u8]) -> Option<Vec<AnyRef<'_>>> {
     fields_of(AnyRef::from_der_partial(der).ok()?.0)
 }
 
@@ -135,7 +135,7 @@ pub(super) fn fields_of(sequence: AnyRef<'_>) -> Option<Vec<AnyRef<'_>>> {
         .collect()
 }
 
-pub(super) fn pem(label: &str, der: &[u8]) -> Secret {
+pub(crate) fn pem(label: &str, der: &[u8]) -> Secret {
     let (mut pem, mut line) =
         (Secret::copy_of(format!("{BEGIN} {label}{DASHES}\n").as_bytes()), Secret::zeroed(64));
     for bytes in der.chunks(48) {
@@ -147,7 +147,7 @@ pub(super) fn pem(label: &str, der: &[u8]) -> Secret {
 }
 
 /// Without table look-ups, whose addresses would tell the key.
-fn base64(text: &str) -> Option<Secret> {
+pub(crate) fn base64(text: &str) -> Option<Secret> {
     let mut room = Secret::zeroed(text.len());
     Base64::decode(text, room.expose_mut()).ok().map(Secret::copy_of)
 }

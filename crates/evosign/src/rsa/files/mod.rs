@@ -1,7 +1,7 @@
 //! Key files as OpenSSL has them: PKCS#1, PKCS#8, SPKI and X.509, in PEM or DER.
 
-mod encrypted;
-mod envelope;
+pub(crate) mod encrypted;
+pub(crate) mod envelope;
 mod numbers;
 
 use der::asn1::{AnyRef, BitStringRef, ObjectIdentifier, OctetStringRef};
@@ -46,12 +46,7 @@ impl PrivateKey {
             let numbers = numbers::write_private(self)?;
             let numbers = OctetStringRef::new(numbers.expose()).map_err(Error::base)?;
             let plain = secret_der(&PrivateKeyInfoRef::new(ALGORITHM, numbers))?;
-            Ok(match passphrase {
-                Some(passphrase) => {
-                    envelope::pem("ENCRYPTED PRIVATE KEY", &encrypted::seal(plain, passphrase)?)
-                }
-                None => envelope::pem("PRIVATE KEY", plain.expose()),
-            })
+            crate::internal::write_private_key(plain, passphrase)
         })
     }
 }

@@ -1,0 +1,103 @@
+//! `evosign mail`: filters that take a whole message on standard input.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use evosign_mediator::mail;
+
+use super::sas::{ClientArgs, TrustArgs, print_verdict};
+use crate::failure::{Failure, Result, Status};
+use crate::{input, output};
+
+const MESSAGE_MIB: u64 = 256;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Mail {
+    /// Sign the message on standard input, and write or send it
+    Sign(Sign),
+    /// Check the message on standard input
+    Verify(Verify),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Sign {
+    #[command(flatten)]
+    client: ClientArgs,
+
+    /// Give the signed message to this program. All that follows is passed on to it, so put this last
+    #[arg(long, value_name = "PROGRAM", num_args = 1.., allow_hyphen_values = true)]
+    sendmail: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    trust: TrustArgs,
+
+    /// The message
+    #[arg(value_name = "FILE", default_value = "-")]
+    file: PathBuf,
+}
+
+impl Mail {
+    pub(crate) fn run(self) -> Result<Status> {
+        match self {
+            Self::Sign(command) => command.run().map(|()| Status::Done),
+            Self::Verify(command) => Ok(command.run()),
+        }
+    }
+}
+
+impl Sign {
+    fn run(self) -> Result<()> {
+        let stdin = PathBuf::from("-");
+        input::check_stdin_once(self.client.paths().chain([&stdin]))?;
+        let message = input::read_within(&stdin, MESSAGE_MIB)?;
+        let signed = mail::sign(&mut self.client.open()?, &message)?;
+        let Some((program, arguments)) = self.sendmail.split_first() else {
+            return output::print(signed);
+        };
+
+        let program = Path::new(program);
+        let mut child = Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .spawn()
+            .map_err(Failure::io("run", program))?;
+        let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(&signed));
+        match child.wait().map_err(Failure::io("wait for", program))? {
+            status if status.success() => written.map_err(Failure::io("write to", program)),
+            status => Err(Failure::new(format!(
+                "the message was not sent: {} ended with {status}",
+                program.display()
+            ))),
+        }
+    }
+}
+
+impl Verify {
+    fn run(self) -> Status {
+        let subject =
+            if input::is_stream(&self.file) { Path::new("the message") } else { &self.file };
+        print_verdict(subject, self.trust.json, |verdict| {
+            let (trust, message) =
+                (self.trust.trust()?, input::read_within(&self.file, MESSAGE_MIB)?);
+            let mail = mail::verify(&trust, &message)?;
+            verdict
+                .report
+                .text("subject", &mail.subject)
+                .field("unsigned_changes", mail.unsigned_changes.clone());
+            self.trust.judge(mail.signed, subject, verdict)?;
+            match &mail.unsigned_changes[..] {
+                [] => Ok(()),
+                changes => Err(Failure::new(format!(
+                    "the content is as signed, but these are not: {}",
+                    changes.join(", ")
+                ))
+                .with_status(Status::Incomplete)),
+            }
+        })
+    }
+}

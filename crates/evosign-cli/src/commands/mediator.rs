@@ -1,0 +1,159 @@
+//! `evosign mediator`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use evosign::{KeyOptions, Progress, Scheme, SigningKey};
+use evosign_mediator::Url;
+use evosign_mediator::server::{self, Database, Options};
+
+use super::sas::{CaArg, name_of};
+use crate::failure::{Failure, Result};
+use crate::new_key::NewKeyArgs;
+use crate::open_key::{AllowWeak, KeyArgs, Protection};
+use crate::running::{Signals, parse_positive};
+use crate::{input, meter, say};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Mediator {
+    /// Make a replica's keys, and NAME.csr for the CA
+    Init(Init),
+    /// Serve, until SIGTERM or SIGINT
+    Serve(Serve),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Init {
+    #[command(flatten)]
+    new: NewKeyArgs,
+
+    /// Where users reach this replica, as https://HOST:PORT
+    #[arg(long, value_name = "URL")]
+    url: Url,
+
+    /// What signs its halves. A bare base such as rsa-3072 does not evolve
+    #[arg(long, value_name = "EXPR", default_value_t)]
+    scheme: Scheme,
+
+    #[command(flatten)]
+    weak: AllowWeak,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Serve {
+    /// The replica, as given to `init`. Its certificate is NAME.crt
+    #[arg(value_name = "NAME")]
+    name: PathBuf,
+
+    #[command(flatten)]
+    ca: CaArg,
+
+    /// The CA's revocation list. A newer one in its place takes effect within a second
+    #[arg(long, value_name = "ca.crl")]
+    crl: PathBuf,
+
+    /// The address and port [default: the port of its URL]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+
+    /// A SQLite file, or a PostgreSQL database that replicas share [default: NAME.db]
+    #[arg(long, value_name = "FILE|postgres://...")]
+    db: Option<String>,
+
+    /// How long a period of an evolving key lasts [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
+    evolve_every: Option<Duration>,
+
+    /// The most requests a second from one certificate [default: 2000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    rate: Option<u32>,
+
+    #[command(flatten)]
+    protection: Protection,
+
+    #[command(flatten)]
+    weak: AllowWeak,
+}
+
+impl Mediator {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {
+            Self::Init(command) => command.run(),
+            Self::Serve(command) => command.run(),
+        }
+    }
+}
+
+impl Init {
+    fn run(self) -> Result<()> {
+        if self.scheme.is_cardano() {
+            return Err(Failure::new("a Cardano key signs only raw bytes"));
+        }
+        let (new, name, progress) = (self.new.prepare()?, self.new.name(), Progress::new());
+        let options = KeyOptions::new().progress(progress.clone()).allow_weak(self.weak.allow_weak);
+        let mut report = None;
+        let fingerprint = server::init(&name, &self.url, new.passphrase(), || {
+            let generate = || SigningKey::generate_with(&self.scheme, &options);
+            let file =
+                new.store(meter::base_keys(&progress, Some(self.scheme.keygen_cost()), generate)?)?;
+            report = Some(new.report(file.key()));
+            Ok::<_, Failure>(file.key().verifying_key().clone())
+        })?;
+        let request = input::with_suffix(&name, ".csr");
+        report
+            .unwrap_or_default()
+            .text("url", &self.url)
+            .text("request_file", request.display())
+            .text("key_fingerprint", hex::encode(fingerprint))
+            .print(self.json)
+    }
+}
+
+impl Serve {
+    fn run(self) -> Result<()> {
+        let (name, trust, signals) = (name_of(&self.name), self.ca.trust()?, Signals::catch()?);
+        let key = KeyArgs { key: input::with_suffix(&name, ".key"), protection: self.protection };
+        let info = key.inspect()?;
+        self.weak.check(&key, &info)?;
+        let passphrase = key.passphrase(&info)?;
+        let file = key.open_at_once(passphrase.as_ref())?;
+
+        let mut options = Options::default();
+        let is_postgres =
+            |db: &str| db.starts_with("postgres://") || db.starts_with("postgresql://");
+        if self.db.as_deref().is_some_and(|db| is_postgres(db) && has_password(db)) {
+            return Err(Failure::new(
+                "--db holds a password, which any user of this host can read",
+            )
+            .hint("put it in PGPASSWORD"));
+        }
+        options.database = self.db.map(|db| {
+            if is_postgres(&db) { Database::Postgres(db) } else { Database::Sqlite(db.into()) }
+        });
+        options.listen = self.listen;
+        options.evolve_every = self.evolve_every.unwrap_or(options.evolve_every);
+        options.rate = self.rate.unwrap_or(options.rate);
+        let passphrase = passphrase.as_ref().filter(|_| info.has_passphrase);
+        let mediator =
+            server::Mediator::open(&name, file, passphrase, (trust, self.crl), options, |news| {
+                say::note(news)
+            })?;
+        say::note(format_args!(
+            "this is {}, key {}",
+            mediator.certificate().subject,
+            info.key.fingerprint()
+        ));
+        say::note(format_args!("listening on {}", mediator.address()?));
+        Ok(mediator.run(&signals.stop)?)
+    }
+}
+
+fn has_password(url: &str) -> bool {
+    let user = url.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
+    user.is_some_and(|(user, _)| user.contains(':')) || url.contains("password=")
+}

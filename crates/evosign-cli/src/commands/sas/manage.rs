@@ -1,0 +1,176 @@
+//! The life of a user's key: `enroll`, `status`, `renew` and `self-revoke`.
+
+use std::path::{Path, PathBuf};
+
+use evosign_mediator::{Enrolment, Error, Url, self_revoke};
+
+use super::{ClientArgs, name_of};
+use crate::failure::{Failure, Result, Status};
+use crate::open_key::NewPassphrase;
+use crate::report::Report;
+use crate::{input, new_key};
+
+#[derive(clap::Args)]
+pub(crate) struct Enroll {
+    /// Write NAME.csr, NAME.suicide and the key's own files
+    #[arg(short, long, value_name = "NAME")]
+    output: PathBuf,
+
+    /// The user's mail address, which her signatures will bear
+    #[arg(long, value_name = "ADDR")]
+    email: String,
+
+    /// The mediator. Give it again for each further replica
+    #[arg(long, value_name = "URL", required = true, value_delimiter = ',')]
+    mediator: Vec<Url>,
+
+    /// The length of the chain, which signs two less and a renewal [default: 1000000]
+    #[arg(long, value_name = "N")]
+    length: Option<u64>,
+
+    #[command(flatten)]
+    passphrase: NewPassphrase,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Standing {
+    #[command(flatten)]
+    client: ClientArgs,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Renew {
+    #[command(flatten)]
+    client: ClientArgs,
+
+    /// The name of the new key, which gets the old one's passphrase [default: NAME-renewed]
+    #[arg(short, long, value_name = "NEW")]
+    output: Option<PathBuf>,
+
+    /// The length of the new chain [default: that of the old]
+    #[arg(long, value_name = "N")]
+    length: Option<u64>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SelfRevoke {
+    #[command(flatten)]
+    client: ClientArgs,
+
+    /// The suicide secret [default: NAME.suicide]
+    #[arg(long, value_name = "FILE")]
+    suicide: Option<PathBuf>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Enroll {
+    pub(super) fn run(self) -> Result<()> {
+        let name = name_of(&self.output);
+        new_key::check_name(&name)?;
+        let enrolment = self
+            .length
+            .into_iter()
+            .fold(Enrolment::new(self.email, self.mediator), Enrolment::length);
+        let fingerprint = enrolment.create(&name, self.passphrase.read()?.as_ref())?;
+        new_files(&name).text("key_fingerprint", hex::encode(fingerprint)).print(self.json)
+    }
+}
+
+fn new_files(name: &Path) -> Report {
+    let [request, suicide, certificate] =
+        [".csr", ".suicide", ".crt"].map(|suffix| input::with_suffix(name, suffix));
+    let mut report = Report::default();
+    report.text("request_file", request.display()).text("suicide_file", suicide.display());
+    report.line(
+        "next",
+        format!(
+            "have the CA issue {}, and keep the suicide file off this host",
+            certificate.display()
+        ),
+    );
+    report
+}
+
+impl Standing {
+    pub(super) fn run(self) -> Result<Status> {
+        let mut report = Report::default();
+        report.field("status", "error");
+        let checked = self.client.open().and_then(|mut client| {
+            let standing = client.standing();
+            report
+                .certificate(client.certificate())
+                .number("signed", standing.signed)
+                .number("left", standing.left);
+            if let Some(pending) = standing.pending {
+                report.line(
+                    "pending",
+                    format!(
+                        "a signature of {} was cut short; the next one finishes it",
+                        pending.hash
+                    ),
+                );
+            }
+            report.field("pending", standing.pending.is_some());
+            Ok(client.check()?)
+        });
+        let name =
+            checked.as_ref().err().map_or("ready", |failure| failure.kind.unwrap_or("error"));
+        report.title(name.replace('-', " ")).field("status", name);
+        report
+            .field("error", checked.as_ref().err().map(|failure| failure.message.as_str()))
+            .print(self.json)?;
+        checked.map(|()| Status::Done)
+    }
+}
+
+impl Renew {
+    pub(super) fn run(self) -> Result<()> {
+        let old = name_of(&self.client.key);
+        let name =
+            self.output.as_deref().map_or_else(|| input::with_suffix(&old, "-renewed"), name_of);
+        new_key::check_name(&name)?;
+        if name == old {
+            return Err(Failure::new(
+                "a renewal needs a new name, since the old key's evidence must be kept",
+            ));
+        }
+        self.client.open()?.renew(&name, self.length, self.client.protection.used_passphrase())?;
+        new_files(&name)
+            .text("signature_file", input::with_suffix(&name, ".csr.sas").display())
+            .print(self.json)
+    }
+}
+
+impl SelfRevoke {
+    pub(super) fn run(self) -> Result<()> {
+        let name = name_of(&self.client.key);
+        let suicide = self.suicide.unwrap_or_else(|| input::with_suffix(&name, ".suicide"));
+        let at_the_ca = format!("have the CA run `evosign ca revoke DIR {}`", suicide.display());
+        let revoked = self_revoke(&name, &suicide, &self.client.ca.trust()?, self.client.timeout)
+            .map_err(|error| match error {
+            Error::Unreachable { .. } => Failure::new(error.to_string())
+                .hint(format!("it is NOT revoked: try again, or {at_the_ca}")),
+            _ => error.into(),
+        })?;
+        Report::default()
+            .title("revoked at the mediator")
+            .certificate(&revoked)
+            .line("next", at_the_ca)
+            .print(self.json)
+    }
+}

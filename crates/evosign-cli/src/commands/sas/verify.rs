@@ -1,0 +1,202 @@
+//! `evosign sas verify` and `arbitrate`.
+
+use std::path::{Path, PathBuf};
+
+use evosign::Progress;
+use evosign::file::Digest;
+use evosign::sas::{Content, Use};
+use evosign_mediator::{Depth, Ruling, Signed, Subject, Trust};
+
+use super::CaArg;
+use crate::commands::ca::read_sas;
+use crate::failure::{Failure, Result, Status};
+use crate::report::Report;
+use crate::verdict::Verdict;
+use crate::{describe, input, meter};
+
+#[derive(clap::Args)]
+pub(crate) struct TrustArgs {
+    #[command(flatten)]
+    ca: CaArg,
+
+    /// A public key file that records thefts of mediators' keys, with `stolen-at=`
+    #[arg(long, value_name = "FILE")]
+    mediator_keys: Option<PathBuf>,
+
+    /// The user's key was stolen: reject her signature with this counter, and all later ones
+    #[arg(long, value_name = "COUNTER")]
+    stolen_at: Option<u64>,
+
+    /// Report as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    #[command(flatten)]
+    trust: TrustArgs,
+
+    /// Check only the mediator's half and that the user's fits it, trusting the mediator entirely
+    #[arg(long)]
+    light: bool,
+
+    /// The signature of a single file [default: FILE.sas]
+    #[arg(short, long, value_name = "SIG")]
+    signature: Option<PathBuf>,
+
+    /// The files; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("stolen_at", |arg| arg.hide(true).conflicts_with("signatures")))]
+pub(crate) struct Arbitrate {
+    #[command(flatten)]
+    trust: TrustArgs,
+
+    /// The disputed signature, and the one that the user holds against it
+    #[arg(required = true, num_args = 1..=2, value_name = "SIG")]
+    signatures: Vec<PathBuf>,
+}
+
+impl TrustArgs {
+    pub(crate) fn trust(&self) -> Result<Trust> {
+        let thefts = self.mediator_keys.as_deref().map(input::read_trusted_keys).transpose()?;
+        Ok(self.ca.trust()?.with_thefts(thefts.iter().flat_map(|keys| keys.keys().to_vec())))
+    }
+
+    /// Describes a sound signature, and rejects it if the user's thief could have made it.
+    pub(crate) fn judge(
+        &self,
+        signed: Signed,
+        subject: &Path,
+        verdict: &mut Verdict,
+    ) -> Result<()> {
+        verdict.report.signed(&signed);
+        let judged = self.stolen_at.map_or(Ok(()), |counter| signed.before(counter).map(drop));
+        verdict.stolen = judged.is_err();
+        judged.map_err(Failure::about_sas(subject))
+    }
+}
+
+/// Runs `check`, and prints the verdict on `subject`.
+pub(crate) fn print_verdict(
+    subject: &Path,
+    json: bool,
+    check: impl FnOnce(&mut Verdict) -> Result<()>,
+) -> Status {
+    let mut verdict = Verdict::new(subject);
+    let outcome = check(&mut verdict);
+    verdict.print(outcome.err().as_ref(), json)
+}
+
+impl Verify {
+    pub(super) fn run(self) -> Status {
+        let inputs = [&self.trust.ca.ca].into_iter().chain(&self.signature).chain(&self.files);
+        let trust = input::check_stdin_once(inputs).and_then(|()| {
+            match (&self.signature, self.files.len()) {
+                (Some(_), 2..) => {
+                    Err(Failure::new("-s names the signature of one file, but several are given"))
+                }
+                _ => self.trust.trust(),
+            }
+        });
+        match trust {
+            Err(failure) => Verdict::none(&self.files, &failure, self.trust.json),
+            Ok(trust) => {
+                let verdicts = self.files.iter().map(|file| {
+                    print_verdict(file, self.trust.json, |verdict| {
+                        self.check(&trust, file, verdict)
+                    })
+                });
+                verdicts.fold(Status::Done, Status::max)
+            }
+        }
+    }
+
+    fn check(&self, trust: &Trust, file: &PathBuf, verdict: &mut Verdict) -> Result<()> {
+        let (data, progress) = (input::open(file)?, Progress::new());
+        let signature =
+            read_sas(&self.signature.clone().unwrap_or_else(|| input::with_suffix(file, ".sas")))?;
+        let hash = || Digest::of_file(&data, signature.content.hash.algorithm(), &progress);
+        let hash = meter::bytes(&progress, input::total_size(std::slice::from_ref(file)), hash)
+            .map_err(Failure::io("read", file))?;
+        let (depth, name) =
+            if self.light { (Depth::Light, "light") } else { (Depth::Full, "full") };
+        let signed = trust
+            .verify(&signature, &Content::new(Use::File, hash), depth)
+            .map_err(Failure::about_sas(file))?;
+        let meaning = if self.light {
+            "light: it is the mediator's word that this user signed"
+        } else {
+            name
+        };
+        verdict.report.line("checked", meaning).field("checked", name);
+        self.trust.judge(signed, file, verdict)
+    }
+}
+
+impl Arbitrate {
+    pub(super) fn run(self) -> Result<Status> {
+        input::check_stdin_once(&self.signatures)?;
+        let mut parsed = Vec::new();
+        let mut unparsed = Vec::new();
+        for path in &self.signatures {
+            match read_sas(path) {
+                Ok(signature) => parsed.push((path, signature)),
+                Err(failure) if failure.status == Status::Rejected => {
+                    unparsed.push((path, Err(failure.message)))
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        let (paths, signatures): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
+        let (ruling, checked) = self.trust.trust()?.arbitrate(&signatures);
+        let (name, title) = match ruling {
+            Ruling::UserBound => (
+                "user-bound",
+                "the user is bound by each valid signature: none conflicts with another",
+            ),
+            Ruling::MediatorCheated => (
+                "mediator-cheated",
+                "the mediator cheated: it signed one index for two digests, and neither binds the user",
+            ),
+            _ => ("nobody-bound", "nobody is bound: no signature is valid"),
+        };
+
+        let (mut report, mut listed) = (Report::default(), Vec::new());
+        report.title(title).field("ruling", name);
+        let checked = checked.into_iter().map(|checked| checked.map_err(|error| error.to_string()));
+        for (path, checked) in paths.into_iter().zip(checked).chain(unparsed) {
+            let mut part = Report::default();
+            part.text("file", path.display()).field("valid", checked.is_ok());
+            match checked {
+                Ok(signed) => part.signed(&signed),
+                Err(reason) => part.text("error", reason),
+            };
+            listed.push(part.fields());
+            report.append_lines(part);
+        }
+        report.field("signatures", listed).print(self.trust.json)?;
+        Ok(if ruling == Ruling::NobodyBound { Status::Rejected } else { Status::Done })
+    }
+}
+
+impl Report {
+    fn signed(&mut self, signed: &Signed) -> &mut Self {
+        self.text("signer", &signed.user.subject).text("fingerprint", hex::encode(signed.user.id));
+        self.number("counter", signed.counter).field("index", signed.index);
+        self.line("time", format!("{} (by the mediator's clock)", signed.time))
+            .field("time", signed.time.to_string());
+        self.text("digest", signed.content.hash)
+            .field("purpose", signed.content.purpose.to_string());
+        if let Subject::Mediator { url, key, .. } = &signed.mediator.subject {
+            self.text("mediator", url)
+                .text("mediator_key", key.fingerprint())
+                .warn(describe::weakness(key));
+        }
+        self.number("mediator_period", signed.mediator_period)
+    }
+}

@@ -1,0 +1,81 @@
+//! Making a user's secrets, and the request for her certificate.
+
+use std::path::Path;
+
+use evosign::sas::Chain;
+use evosign::store::Passphrase;
+
+use super::evidence::Evidence;
+use crate::files::{self, with_suffix};
+use crate::pki::{Identity, Suicide, key_fingerprint, read_request};
+use crate::{Error, Result, Subject, Url};
+
+const USUAL_LENGTH: u64 = 1_000_000;
+
+/// What a new user asks the CA for.
+#[derive(Clone, Debug)]
+pub struct Enrolment {
+    email: String,
+    mediators: Vec<Url>,
+    length: u64,
+}
+
+impl Enrolment {
+    /// `mediators` are the replicas of one mediator, in the order in which they are tried.
+    pub fn new(email: impl Into<String>, mediators: Vec<Url>) -> Self {
+        Self { email: email.into(), mediators, length: USUAL_LENGTH }
+    }
+
+    /// A chain of this length signs two less, and a renewal. The default is a million.
+    #[must_use]
+    pub fn length(self, length: u64) -> Self {
+        Self { length, ..self }
+    }
+
+    /// Writes `name.pem`, `name.suicide`, `name.evidence` and, last, `name.csr`. Returns the
+    /// SHA-256 of the key's SPKI, by which the CA can make sure of the request.
+    pub fn create(&self, name: &Path, passphrase: Option<&Passphrase>) -> Result<[u8; 32]> {
+        files::check_absent(name, &[".pem", ".suicide", ".evidence", ".chain", ".csr", ".crt"])?;
+        let (identity, suicide) = (Identity::generate()?, Suicide::generate()?);
+        let (email, mediators) = (self.email.trim().to_owned(), self.mediators.clone());
+        let subject = |root| Subject::User {
+            email: email.clone(),
+            root,
+            length: self.length,
+            mediators: mediators.clone(),
+            suicide_hash: suicide.hash(),
+        };
+        subject([0; 32]).check()?;
+        let mut chain = Chain::new(identity.expose_seed(), self.length)?;
+        let root = chain.reveal();
+        let request = subject(root).request(&identity)?;
+        chain.move_to(self.length - 1)?;
+
+        identity.create_file(&with_suffix(name, ".pem"), passphrase)?;
+        suicide.create_file(&with_suffix(name, ".suicide"))?;
+        Evidence::create(&with_suffix(name, ".evidence"), &root)?;
+        files::create(&with_suffix(name, ".chain"), 0o600, &chain.save())?;
+        files::create(&with_suffix(name, ".csr"), 0o666, request.as_bytes())?;
+        Ok(key_fingerprint(identity.key_pair()?.public_key_raw()))
+    }
+
+    /// The DER of the request, which is made unless `name` has one of its own for this address.
+    pub(super) fn create_or_resume(
+        &self,
+        name: &Path,
+        passphrase: Option<&Passphrase>,
+    ) -> Result<Vec<u8>> {
+        let path = with_suffix(name, ".csr");
+        if !path.exists() {
+            self.create(name, passphrase)?;
+        }
+        let request = read_request(files::read(&path)?.expose()).map_err(Error::about(&path))?;
+        let own_key = Identity::open(&with_suffix(name, ".pem"), passphrase)?.key_pair()?;
+        match request.subject.to_string() == self.email && request.key == own_key.public_key_raw() {
+            true => Ok(request.der),
+            false => Err(Error::about(&path)(Error::unusable(
+                "it already exists, and is not this renewal's",
+            ))),
+        }
+    }
+}

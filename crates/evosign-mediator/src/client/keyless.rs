@@ -1,0 +1,64 @@
+//! What a user can do without her secret key.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use evosign::sas::SasSignature;
+use zeroize::Zeroizing;
+
+use super::connection::Replicas;
+use super::evidence::Evidence;
+use crate::files::{self, with_suffix};
+use crate::pki::Suicide;
+use crate::{Certificate, Error, Result, Subject, Trust, Url, protocol};
+
+/// The signature of `name` with this counter, from her evidence or from any copy of it, to show to
+/// an arbiter.
+pub fn stored_signature(name: &Path, counter: u64, trust: &Trust) -> Result<Option<SasSignature>> {
+    let (_, certificate) = own_certificate(name, trust)?;
+    let Subject::User { length, .. } = certificate.subject else { unreachable!("it is checked") };
+    Evidence::find(&with_suffix(name, ".evidence"), |signature| {
+        let request = signature.half.claimed_request();
+        request.certificate == certificate.id && length.checked_sub(counter) == Some(request.index)
+    })
+}
+
+/// Revokes the certificate of `name` at its mediator, with the secret in the file `suicide`. It
+/// needs none of the key's other files.
+pub fn self_revoke(
+    name: &Path,
+    suicide: &Path,
+    trust: &Trust,
+    patience: Duration,
+) -> Result<Certificate> {
+    let (_, certificate) = own_certificate(name, trust)?;
+    let secret = Suicide::parse(files::read(suicide)?.expose())
+        .filter(|secret| secret.revokes(&certificate.subject));
+    let secret = secret.ok_or_else(|| {
+        Error::about(suicide)(Error::unusable("it is not the suicide secret of this certificate"))
+    })?;
+    let mediators: Vec<Url> = match &certificate.subject {
+        Subject::User { mediators, .. } => mediators.clone(),
+        _ => Vec::new(),
+    };
+    let body = Zeroizing::new([secret.0.expose(), &certificate.der].concat());
+    let answer = Replicas::new(mediators, &trust.ca, None, patience)?.ask(
+        protocol::REVOKE,
+        Some(&body),
+        |_| Some(()),
+    )?;
+    answer.map(|()| certificate).map_err(|refusal| {
+        Error::unusable(format!("the mediator refused the revocation: {refusal}"))
+    })
+}
+
+pub(super) fn own_certificate(name: &Path, trust: &Trust) -> Result<(PathBuf, Certificate)> {
+    let path = with_suffix(name, ".crt");
+    let certificate = Certificate::read(&path)?;
+    match certificate.subject {
+        Subject::User { .. } if certificate.is_issued_by(&trust.ca) => Ok((path, certificate)),
+        _ => Err(Error::about(&path)(Error::unusable(
+            "it is not a certificate that this CA has issued to a user",
+        ))),
+    }
+}

@@ -1,0 +1,257 @@
+//! The user's side.
+//!
+//! Invariant: a link is revealed only after a half-signature for the index above it, over the very
+//! digest that we sent, has been verified and stored. An index is never skipped.
+
+mod connection;
+mod enrol;
+mod evidence;
+mod keyless;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use evosign::Timestamp;
+use evosign::file::{Digest, HashAlgorithm};
+use evosign::sas::{Chain, Content, HalfSignature, Request, SasSignature, Use};
+use evosign::store::Passphrase;
+use evosign_sys::NewFile;
+
+pub use enrol::Enrolment;
+pub use keyless::{self_revoke, stored_signature};
+
+use crate::files::{self, with_suffix};
+use crate::pki::Identity;
+use crate::protocol::{self, Refusal};
+use crate::{Certificate, Error, Result, Subject, Trust};
+use connection::Replicas;
+use evidence::{Evidence, Record};
+use keyless::own_certificate;
+
+const USUAL_PATIENCE: Duration = Duration::from_secs(5);
+/// The last index, which is kept for a renewal.
+const RENEWAL_INDEX: u64 = 1;
+
+/// A user's open key. It is locked against other handles until it is dropped.
+pub struct Client {
+    name: PathBuf,
+    certificate: Certificate,
+    trust: Trust,
+    length: u64,
+    replicas: Replicas,
+    evidence: Evidence,
+    chain: Chain,
+    saved_index: Option<u64>,
+}
+
+/// Where a key stands, by its own records.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Standing {
+    /// How many signatures it has made.
+    pub signed: u64,
+    /// How many it can still make, besides a renewal.
+    pub left: u64,
+    /// What was sent for the next index without an answer. The next signature finishes that first.
+    pub pending: Option<Content>,
+}
+
+impl Client {
+    /// Opens the files of `name`, and waits for their lock.
+    pub fn open(name: &Path, trust: Trust, passphrase: Option<&Passphrase>) -> Result<Self> {
+        let identity = Identity::open(&with_suffix(name, ".pem"), passphrase)?;
+        let (path, certificate) = own_certificate(name, &trust)?;
+        let Subject::User { root, length, mediators, .. } = certificate.subject.clone() else {
+            unreachable!("it is checked")
+        };
+        let tls = identity.for_tls(&certificate).map_err(Error::about(&path))?;
+        let replicas = Replicas::new(mediators, &trust.ca, Some(tls), USUAL_PATIENCE)?;
+        let evidence = Evidence::open(&with_suffix(name, ".evidence"), &root)?;
+
+        let index = evidence.next_index().unwrap_or(length - 1);
+        let saved = files::read(&with_suffix(name, ".chain")).ok();
+        let saved = saved.and_then(|saved| Chain::restore(identity.expose_seed(), saved.expose()));
+        let saved_index = saved.as_ref().map(Chain::index);
+        // The mediator repeats the half of a pending request, so one signature can be had again.
+        if saved_index.is_some_and(|saved| saved + u64::from(evidence.has_pending()) < index) {
+            let reason = format!(
+                "{} lacks signatures that this key has made",
+                with_suffix(name, ".evidence").display()
+            );
+            return Err(Error::OwnStateLost { reason });
+        }
+        let mut chain = saved.map_or_else(|| Chain::new(identity.expose_seed(), index), Ok)?;
+        chain.move_to(index)?;
+        Ok(Self {
+            name: name.to_owned(),
+            certificate,
+            trust,
+            length,
+            replicas,
+            evidence,
+            chain,
+            saved_index,
+        })
+    }
+
+    /// How long to keep trying the replicas before giving up. The default is five seconds.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.replicas.patience = patience;
+    }
+
+    /// The user's certificate.
+    pub fn certificate(&self) -> &Certificate {
+        &self.certificate
+    }
+
+    /// Where the key stands, without asking the mediator.
+    pub fn standing(&self) -> Standing {
+        let pending = match self.evidence.last() {
+            Some(Record::Pending(_, content)) => Some(*content),
+            _ => None,
+        };
+        let index = self.chain.index();
+        Standing {
+            signed: self.length - 1 - index,
+            left: index.saturating_sub(RENEWAL_INDEX),
+            pending,
+        }
+    }
+
+    /// Asks the mediator, and fails as the next signature would.
+    pub fn check(&mut self) -> Result<()> {
+        self.check_locally()?;
+        let next = self
+            .replicas
+            .ask(protocol::STATUS, None, |body| str::from_utf8(body).ok()?.parse::<u64>().ok())?;
+        let (next, own) = (next.map_err(|refusal| self.explain(refusal))?, self.chain.index());
+        if next > own {
+            Err(Error::MediatorStateLost)
+        } else if next + u64::from(self.evidence.has_pending()) < own {
+            Err(Error::UsedByOther { counter: self.length - own })
+        } else if own <= RENEWAL_INDEX {
+            Err(Error::ChainUsedUp)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Signs, after finishing any signature that was cut short. Each is stored as evidence before
+    /// it is returned.
+    pub fn sign(&mut self, content: &Content) -> Result<SasSignature> {
+        self.check_locally()?;
+        if let Some(pending) = self.standing().pending {
+            let signature = self.complete(&pending)?;
+            if pending == *content {
+                return Ok(signature);
+            }
+        }
+        if self.chain.index() < RENEWAL_INDEX + u64::from(content.purpose != Use::Renewal) {
+            return Err(Error::ChainUsedUp);
+        }
+        // A mediator that is down, or that refuses, then leaves no request to be finished.
+        if !self.replicas.is_connected() {
+            let status = self.replicas.ask(protocol::STATUS, None, |_| Some(()))?;
+            status.map_err(|refusal| self.explain(refusal))?;
+        }
+        self.evidence.append(Record::Pending(self.chain.index(), *content))?;
+        self.complete(content)
+    }
+
+    /// Enrols `name` for the same address and mediator, and signs its request as `name.csr.sas`.
+    /// Called again after a failure, it goes on with the request that it made before.
+    pub fn renew(
+        &mut self,
+        name: &Path,
+        length: Option<u64>,
+        passphrase: Option<&Passphrase>,
+    ) -> Result<()> {
+        files::check_absent(name, &[".csr.sas", ".crt"])?;
+        match self.check() {
+            Err(Error::ChainUsedUp)
+                if self.chain.index() == RENEWAL_INDEX || with_suffix(name, ".csr").exists() => {}
+            checked => checked?,
+        }
+        let Subject::User { email, mediators, .. } = &self.certificate.subject else {
+            unreachable!("it is checked")
+        };
+        let enrolment =
+            Enrolment::new(email, mediators.clone()).length(length.unwrap_or(self.length));
+        let request = enrolment.create_or_resume(name, passphrase)?;
+        let hash = Digest::of_reader(&request[..], HashAlgorithm::Sha256, &Default::default())
+            .map_err(Error::unusable)?;
+        let content = Content::new(Use::Renewal, hash);
+        let signature = match self.evidence.last() {
+            Some(Record::Signed(signature)) if signature.content == content => {
+                (**signature).clone()
+            }
+            _ => self.sign(&content)?,
+        };
+        files::create(&with_suffix(name, ".csr.sas"), 0o666, signature.to_string().as_bytes())
+    }
+
+    fn check_locally(&self) -> Result<()> {
+        match self.evidence.last() {
+            Some(Record::Alarm(half)) => {
+                Err(Error::UsedByOther { counter: self.length - half.claimed_request().index })
+            }
+            _ => self.certificate.check_valid_at(Timestamp::now()),
+        }
+    }
+
+    /// Sends the pending request, which may have been sent before.
+    fn complete(&mut self, content: &Content) -> Result<SasSignature> {
+        let index = self.chain.index();
+        let request =
+            Request::new(self.certificate.id, content.digest(), index, self.chain.reveal());
+        let answer = self.replicas.ask(protocol::SIGN, Some(&request.to_bytes()), |body| {
+            let half = HalfSignature::from_bytes(body).ok()?;
+            self.trust.check_half(&half, &self.certificate)?;
+            let signed = half.claimed_request();
+            ((signed.index, signed.token) == (index, request.token)).then_some(half)
+        })?;
+        let half = answer.map_err(|refusal| self.explain(refusal))?;
+        // Revealing the next link now would complete somebody else's signature.
+        if half.claimed_request().digest != request.digest {
+            self.evidence.append(Record::Alarm(Box::new(half)))?;
+            return Err(Error::UsedByOther { counter: self.length - index });
+        }
+        self.chain.move_to(index - 1)?;
+        let signature =
+            SasSignature::new(*content, self.certificate.der.clone(), half, self.chain.reveal());
+        match self.evidence.append(Record::Signed(Box::new(signature.clone()))) {
+            Ok(()) => Ok(signature),
+            Err(error) => self.chain.move_to(index).map_err(Error::from).and(Err(error)),
+        }
+    }
+
+    fn explain(&self, refusal: Refusal) -> Error {
+        match refusal {
+            Refusal::Revoked => Error::Revoked,
+            Refusal::Expired => Error::Expired {
+                from: self.certificate.valid_from,
+                until: self.certificate.valid_until,
+            },
+            Refusal::Gap | Refusal::StateLost => Error::MediatorStateLost,
+            other => Error::unusable(format!("the mediator refused the request: {other}")),
+        }
+    }
+}
+
+impl Drop for Client {
+    /// Without the saved pebbles, the next start only takes longer.
+    fn drop(&mut self) {
+        if self.saved_index.is_none_or(|saved| saved > self.chain.index()) {
+            NewFile::replace(&with_suffix(&self.name, ".chain"), 0o600, &self.chain.save()).ok();
+        }
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client")
+            .field("name", &self.name)
+            .field("chain", &self.chain)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,100 @@
+//! Everything that can go wrong, in the words that a user is shown.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use evosign::Timestamp;
+
+/// The result of any fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its fields")]
+pub enum Error {
+    /// A failure of the core library. A signature that does not verify is its `BadSignature`.
+    #[error(transparent)]
+    Core(#[from] evosign::Error),
+
+    #[error("the certificate is revoked")]
+    Revoked,
+
+    #[error("the certificate has expired or is not valid yet: it holds from {from} to {until}")]
+    #[non_exhaustive]
+    Expired { from: Timestamp, until: Timestamp },
+
+    /// Only the last index is left, which is kept for a renewal, or none is.
+    #[error("the chain is used up")]
+    ChainUsedUp,
+
+    #[error("the mediator is unreachable: {reasons}")]
+    #[non_exhaustive]
+    Unreachable { reasons: String },
+
+    #[error("this key's own state is lost: {reason}")]
+    #[non_exhaustive]
+    OwnStateLost { reason: String },
+
+    #[error("the mediator has lost its state: it has forgotten signatures that it made")]
+    MediatorStateLost,
+
+    /// The chain is retired. A key that was restored from an old copy looks the same.
+    #[error("someone else has used this key, from signature {counter} on")]
+    #[non_exhaustive]
+    UsedByOther { counter: u64 },
+
+    /// A sound signature that does not count, or a mail that is not as it was signed.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Rejected { reason: String },
+
+    /// A request, a certificate or a setting that cannot be used.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Unusable { reason: String },
+
+    #[error("the database failed: {reason}")]
+    #[non_exhaustive]
+    Database { reason: String },
+
+    #[error(
+        "the database has lost state, as after a restore from a backup, and could sign an index twice"
+    )]
+    DatabaseBehind,
+
+    #[error("the database is new, or is not the one that this replica has signed in")]
+    OtherDatabase,
+
+    #[error("cannot {action} {}: {source}", path.display())]
+    #[non_exhaustive]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+}
+
+impl Error {
+    /// Whether a signature was checked and refused, as opposed to a failure to check it.
+    pub fn is_rejection(&self) -> bool {
+        matches!(self, Self::Rejected { .. })
+            || matches!(self, Self::Core(error) if error.is_rejection())
+    }
+
+    pub(crate) fn unusable(reason: impl ToString) -> Self {
+        Self::Unusable { reason: reason.to_string() }
+    }
+
+    pub(crate) fn rejected(reason: impl ToString) -> Self {
+        Self::Rejected { reason: reason.to_string() }
+    }
+
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    /// Names the file that is unusable.
+    pub(crate) fn about(path: &Path) -> impl Fn(Self) -> Self {
+        move |error| match error {
+            Self::Unusable { reason } => Self::unusable(format!("{}: {reason}", path.display())),
+            other => other,
+        }
+    }
+}

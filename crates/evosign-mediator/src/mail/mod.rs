@@ -1,0 +1,47 @@
+//! Signed mail, as RFC 1847's `multipart/signed`.
+//!
+//! The signed part is the message's own content, made safe for any transport, with a copy of the
+//! headers that a reader relies on. It is signed with CRLF line ends, whichever it travels with.
+
+mod entity;
+mod sign;
+mod transport;
+mod verify;
+
+use evosign::file::{Digest, HashAlgorithm};
+use evosign::sas::{Content, Use};
+use mailparse::{MailHeader, MailHeaderMap};
+
+pub use sign::sign;
+pub use verify::{VerifiedMail, verify};
+
+use crate::{Error, Result};
+
+const PROTOCOL: &str = "application/x-evosign-sas-signature";
+/// Each is copied into the signed part, under its name with this in front.
+const COPY_PREFIX: &str = "X-Evosign-";
+const COPIED: [&str; 6] = ["From", "To", "Cc", "Reply-To", "Subject", "Date"];
+
+/// Splits off what a mailbox or an editor has put in front of a message.
+fn without_preface(message: &[u8]) -> (&[u8], &[u8]) {
+    let message = message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message);
+    let first_line = message.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+    message.split_at(if first_line.starts_with(b"From ") { first_line.len() } else { 0 })
+}
+
+fn content_of(signed_part: &[u8]) -> Result<Content> {
+    let hash = Digest::of_reader(signed_part, HashAlgorithm::Sha256, &Default::default());
+    Ok(Content::new(Use::Mail, hash.map_err(Error::unusable)?))
+}
+
+/// The address of the one `From` header, if there is just one of each.
+fn sender(headers: &[MailHeader]) -> Option<String> {
+    let [from] = headers.get_all_headers("From")[..] else { return None };
+    Some(mailparse::addrparse_header(from).ok()?.extract_single_info()?.addr)
+}
+
+/// The header of this name, decoded, with each run of blanks as one space. `None` if there are several.
+fn header_text(headers: &[MailHeader], name: &str) -> Option<String> {
+    let values = headers.get_all_values(name);
+    (values.len() < 2).then(|| values.concat().split_whitespace().collect::<Vec<_>>().join(" "))
+}

@@ -1,0 +1,96 @@
+//! A parsed certificate.
+
+use std::path::Path;
+
+use evosign::Timestamp;
+use evosign::sas::certificate_id;
+use x509_parser::prelude::{ASN1Time, FromDer, X509Certificate};
+
+use super::Subject;
+use crate::{Error, Result, files};
+
+/// The certificate of a user, a replica or a CA. Parsing it does not check who issued it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Certificate {
+    /// Whom it is for.
+    pub subject: Subject,
+    /// The SHA-256 of its DER, which is its fingerprint.
+    pub id: [u8; 32],
+    /// The start of its validity.
+    pub valid_from: Timestamp,
+    /// The end of it.
+    pub valid_until: Timestamp,
+    pub(crate) der: Vec<u8>,
+    pub(crate) serial: Vec<u8>,
+    pub(crate) issuer: Vec<u8>,
+    pub(crate) public_key: Vec<u8>,
+}
+
+impl Certificate {
+    /// Reads PEM, however it was saved, or DER.
+    pub fn parse(file: &[u8]) -> Result<Self> {
+        Self::from_der(&super::der_of(file, "CERTIFICATE", "certificate")?)
+    }
+
+    /// The SHA-256 of its key's SPKI, as [`Enrolment::create`](crate::Enrolment::create) returns it.
+    pub fn key_fingerprint(&self) -> [u8; 32] {
+        super::key_fingerprint(&self.public_key)
+    }
+
+    /// The certificate in PEM.
+    pub fn to_pem(&self) -> String {
+        super::pem("CERTIFICATE", &self.der)
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Self::parse(files::read(path)?.expose()).map_err(Error::about(path))
+    }
+
+    pub(crate) fn from_der(der: &[u8]) -> Result<Self> {
+        let parsed = parse(der)?;
+        let time =
+            |time: ASN1Time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX);
+        Ok(Self {
+            subject: if parsed.is_ca() {
+                Subject::Ca
+            } else {
+                Subject::from_extensions(parsed.extensions())?
+            },
+            id: certificate_id(der),
+            valid_from: time(parsed.validity().not_before),
+            valid_until: time(parsed.validity().not_after),
+            der: der.to_vec(),
+            serial: parsed.raw_serial().to_vec(),
+            issuer: parsed.issuer().as_raw().to_vec(),
+            public_key: parsed.public_key().subject_public_key.data.to_vec(),
+        })
+    }
+
+    /// Only one encoding of a certificate passes. A twin would have another id, and so a second
+    /// use of every index.
+    pub(crate) fn is_issued_by(&self, ca: &Self) -> bool {
+        let (Ok(own), Ok(issuer)) = (parse(&self.der), parse(&ca.der)) else { return false };
+        let tail =
+            [b"\x30\x05\x06\x03\x2b\x65\x70\x03\x41\x00", &*own.signature_value.data].concat();
+        let canonical =
+            der::Any::new(der::Tag::Sequence, [own.tbs_certificate.as_ref(), &tail].concat());
+        canonical.and_then(|whole| der::Encode::to_der(&whole)).is_ok_and(|whole| whole == self.der)
+            & (own.issuer() == issuer.subject())
+            & own.verify_signature(Some(issuer.public_key())).is_ok()
+    }
+
+    pub(crate) fn check_valid_at(&self, time: Timestamp) -> Result<()> {
+        match (self.valid_from..=self.valid_until).contains(&time) {
+            true => Ok(()),
+            false => Err(Error::Expired { from: self.valid_from, until: self.valid_until }),
+        }
+    }
+}
+
+pub(super) fn parse(der: &[u8]) -> Result<X509Certificate<'_>> {
+    match X509Certificate::from_der(der) {
+        Ok(([], certificate)) => Ok(certificate),
+        _ => Err(Error::unusable("it is no certificate, or a damaged one")),
+    }
+}

@@ -1,0 +1,29 @@
+//! A revocation list, once it is known to be the CA's.
+
+use x509_parser::prelude::{CertificateRevocationList, FromDer};
+
+use super::{Certificate, certificate};
+use crate::{Error, Result};
+
+pub(crate) struct Crl {
+    pub(crate) number: i64,
+    pub(crate) serials: Vec<Vec<u8>>,
+}
+
+impl Crl {
+    pub(crate) fn verify(file: &[u8], ca: &Certificate) -> Result<Self> {
+        let der = super::der_of(file, "X509CRL", "CRL")?;
+        let (_, crl) = CertificateRevocationList::from_der(&der)
+            .map_err(|_| Error::unusable("it is no CRL, or a damaged one"))?;
+        crl.verify_signature(certificate::parse(&ca.der)?.public_key())
+            .map_err(|_| Error::unusable("the CA did not sign it"))?;
+        let number = crl.crl_number().and_then(|number| number.try_into().ok());
+        Ok(Self {
+            number: number.ok_or_else(|| Error::unusable("it has no number"))?,
+            serials: crl
+                .iter_revoked_certificates()
+                .map(|entry| entry.raw_serial().to_vec())
+                .collect(),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! The Ed25519 key of a certificate. A user's chain follows from it too.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use evosign::internal::{decrypt_private_key, random_secret, read_pem, write_private_key};
+use evosign::store::Passphrase;
+use evosign_sys::Secret;
+use rustls::RootCertStore;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use sha2::{Digest, Sha256};
+
+use super::Certificate;
+use crate::{Error, Result, files};
+
+/// RFC 8410: PKCS#8 up to the seed.
+const BEFORE_SEED: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+
+/// In PKCS#8.
+pub(crate) struct Identity(Secret);
+
+impl Identity {
+    pub(crate) fn generate() -> Result<Self> {
+        let mut der = Secret::copy_of(BEFORE_SEED);
+        der.extend(random_secret(32)?.expose());
+        Ok(Self(der))
+    }
+
+    pub(crate) fn open(path: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
+        let unusable = || Error::about(path)(Error::unusable("it is no Ed25519 key in PKCS#8"));
+        let der = read_pem(files::read(path)?.expose(), "PRIVATEKEY").ok_or_else(unusable)?;
+        let der = match der.expose() {
+            [0x30, 0x81, _, 0x30, ..] => decrypt_private_key(der.expose(), passphrase)?,
+            _ => der,
+        };
+        let is_ours = der.expose().strip_prefix(BEFORE_SEED).is_some_and(|seed| seed.len() == 32);
+        is_ours.then_some(Self(der)).ok_or_else(unusable)
+    }
+
+    pub(crate) fn create_file(&self, path: &Path, passphrase: Option<&Passphrase>) -> Result<()> {
+        files::create(
+            path,
+            0o600,
+            write_private_key(Secret::copy_of(self.0.expose()), passphrase)?.expose(),
+        )
+    }
+
+    pub(crate) fn expose_seed(&self) -> &[u8] {
+        &self.0.expose()[BEFORE_SEED.len()..]
+    }
+
+    pub(crate) fn key_pair(&self) -> Result<rcgen::KeyPair> {
+        rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&self.0.expose().into(), &rcgen::PKCS_ED25519)
+            .map_err(Error::unusable)
+    }
+
+    /// What TLS presents. Refuses a certificate of another key.
+    pub(crate) fn for_tls(
+        &self,
+        certificate: &Certificate,
+    ) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)> {
+        if self.key_pair()?.public_key_raw() != certificate.public_key {
+            return Err(Error::unusable("the certificate is that of another key"));
+        }
+        Ok((
+            vec![certificate.der.clone().into()],
+            PrivatePkcs8KeyDer::from(self.0.expose().to_vec()).into(),
+        ))
+    }
+}
+
+/// The SHA-256 of an Ed25519 key's SPKI.
+pub(crate) fn key_fingerprint(key: &[u8]) -> [u8; 32] {
+    Sha256::new_with_prefix(b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00")
+        .chain_update(key)
+        .finalize()
+        .into()
+}
+
+pub(crate) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
+}
+
+pub(crate) fn roots(ca: &[u8]) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add(ca.into()).map_err(Error::unusable)?;
+    Ok(roots)
+}

@@ -1,0 +1,37 @@
+//! X.509: keys, requests, certificates, CRLs, and the CA that makes them.
+
+mod ca;
+mod certificate;
+mod crl;
+mod identity;
+mod request;
+mod subject;
+mod url;
+
+pub use ca::{Ca, Issued};
+pub use certificate::Certificate;
+pub use request::requested;
+pub use subject::Subject;
+pub use url::Url;
+
+pub(crate) use crl::Crl;
+pub(crate) use identity::{Identity, key_fingerprint, provider, roots};
+pub(crate) use request::read_request;
+pub(crate) use subject::Suicide;
+
+use evosign::file::Kind;
+
+use crate::{Error, Result};
+
+/// The DER of a public document, in PEM however it was saved, or bare.
+fn der_of(file: &[u8], label: &str, what: &str) -> Result<Vec<u8>> {
+    let der = evosign::internal::read_pem(file, label).ok_or_else(|| match Kind::of(file) {
+        Some(kind) => Error::unusable(format!("it is no {what}, but of the kind {kind}")),
+        None => Error::unusable(format!("it holds no {what}, or a damaged one")),
+    })?;
+    Ok(der.expose().to_vec())
+}
+
+fn pem(label: &str, der: &[u8]) -> String {
+    String::from_utf8_lossy(evosign::internal::write_pem(label, der).expose()).into()
+}

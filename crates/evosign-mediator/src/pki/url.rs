@@ -1,0 +1,57 @@
+//! The address of a replica, in one spelling, since certificates are matched by it.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use rustls::pki_types::ServerName;
+
+use crate::{Error, Result};
+
+/// `https://HOST:PORT`. The port may be left out for 443.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Url {
+    /// A name in lower case, or an address without brackets.
+    pub(crate) host: String,
+    pub(crate) port: u16,
+}
+
+impl Url {
+    pub(crate) fn server_name(&self) -> Result<ServerName<'static>> {
+        ServerName::try_from(self.host.clone()).map_err(Error::unusable)
+    }
+
+    pub(crate) fn authority(&self) -> String {
+        let Self { host, port } = self;
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    }
+}
+
+impl FromStr for Url {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.trim().to_ascii_lowercase();
+        let parse = || {
+            let authority = lower.strip_prefix("https://")?.trim_end_matches('/');
+            let (host, port) =
+                match authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
+                    Some((host, port)) => (host, port.parse().ok().filter(|port| *port != 0)?),
+                    None => (authority, 443),
+                };
+            let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+            let url =
+                Self { host: address.map_or(host.to_owned(), |address| address.to_string()), port };
+            url.server_name().is_ok().then_some(url)
+        };
+        parse().ok_or_else(|| {
+            Error::unusable(format!("{text:?} is not of the form https://HOST:PORT"))
+        })
+    }
+}
+
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "https://{}", self.authority())
+    }
+}

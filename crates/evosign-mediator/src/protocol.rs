@@ -1,0 +1,59 @@
+//! The paths of the mediator's API, and its refusals.
+
+use std::fmt;
+
+pub(crate) const SIGN: &str = "/v1/sign";
+pub(crate) const STATUS: &str = "/v1/status";
+pub(crate) const REVOKE: &str = "/v1/revoke";
+
+/// An answer other than success. Its body is its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Malformed,
+    BadToken,
+    NoCertificate,
+    OtherCertificate,
+    OtherMediator,
+    Expired,
+    Revoked,
+    /// The index before this one has not been signed.
+    Gap,
+    TooFast,
+    Unavailable,
+    StateLost,
+}
+
+impl Refusal {
+    /// In the order of the enum.
+    pub(crate) const ALL: [(Self, u16, &str); 11] = [
+        (Self::Malformed, 400, "malformed"),
+        (Self::BadToken, 400, "bad-token"),
+        (Self::NoCertificate, 401, "no-certificate"),
+        (Self::OtherCertificate, 403, "other-certificate"),
+        (Self::OtherMediator, 403, "other-mediator"),
+        (Self::Expired, 403, "expired"),
+        (Self::Revoked, 403, "revoked"),
+        (Self::Gap, 409, "gap"),
+        (Self::TooFast, 429, "too-fast"),
+        (Self::Unavailable, 503, "unavailable"),
+        (Self::StateLost, 503, "state-lost"),
+    ];
+
+    pub(crate) fn status(self) -> u16 {
+        Self::ALL[self as usize].1
+    }
+
+    /// Whatever is unknown, such as a proxy's page, counts as being unavailable.
+    pub(crate) fn named(body: &[u8]) -> Self {
+        Self::ALL
+            .iter()
+            .find(|known| known.2.as_bytes() == body)
+            .map_or(Self::Unavailable, |known| known.0)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::ALL[*self as usize].2)
+    }
+}

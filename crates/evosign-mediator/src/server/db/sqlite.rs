@@ -1,0 +1,52 @@
+//! SQLite, where every transaction is alone.
+
+use std::path::Path;
+
+use rusqlite::types::ValueRef;
+
+use super::{Connection, Lock, Value, failed};
+use crate::Result;
+
+pub(super) struct Sqlite(rusqlite::Connection);
+
+impl Sqlite {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        // As an absolute path, no name has a special meaning such as `:memory:`.
+        let path = std::path::absolute(path).map_err(failed)?;
+        let mut sqlite = Self(rusqlite::Connection::open(path).map_err(failed)?);
+        sqlite.script(
+            "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
+        )?;
+        Ok(sqlite)
+    }
+}
+
+impl Connection for Sqlite {
+    fn begin(&mut self, _lock: Lock) -> Result<()> {
+        self.script("BEGIN IMMEDIATE")
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.0.execute_batch(sql).map_err(failed)
+    }
+
+    fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>> {
+        let run = || {
+            let mut statement = self.0.prepare_cached(&sql.replace('$', "?"))?;
+            for (parameter, at) in parameters.iter().zip(1usize..) {
+                match parameter {
+                    Value::Number(number) => statement.raw_bind_parameter(at, number)?,
+                    Value::Bytes(bytes) => statement.raw_bind_parameter(at, bytes)?,
+                }
+            }
+            let (columns, mut rows) = (statement.column_count(), statement.raw_query());
+            let Some(row) = rows.next()? else { return Ok(None) };
+            let value = |at| match row.get_ref(at)? {
+                ValueRef::Integer(number) => Ok(Value::Number(number)),
+                _ => row.get(at).map(Value::Bytes),
+            };
+            (0..columns).map(value).collect::<rusqlite::Result<_>>().map(Some)
+        };
+        run().map_err(failed)
+    }
+}

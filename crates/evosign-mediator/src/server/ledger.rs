@@ -1,0 +1,268 @@
+//! The mediator's records, and the transactions on them.
+//!
+//! Invariant: at most one half-signature exists for a certificate and an index. The primary key of
+//! `halves` enforces that, and only requests whose row went in are signed. After any error the
+//! ledger must be dropped, which rolls its transaction back.
+
+use std::collections::HashSet;
+
+use evosign::sas::{Batch, Request, hash_times};
+
+use super::db::Value::{Bytes, Number};
+use super::db::{Connection, Database, Lock, Value};
+use crate::pki::Crl;
+use crate::protocol::Refusal;
+use crate::{Certificate, Error, Result, Subject};
+
+const VERSION: i64 = 1;
+const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS mediator (
+        id BIGINT PRIMARY KEY, version BIGINT NOT NULL, ca BYTEA NOT NULL, crl BIGINT NOT NULL, halted BIGINT NOT NULL,
+        name BIGINT NOT NULL);
+    CREATE TABLE IF NOT EXISTS replicas (id BYTEA PRIMARY KEY, last_batch BIGINT NOT NULL);
+    CREATE TABLE IF NOT EXISTS revoked (serial BYTEA PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS batches (
+        replica BYTEA NOT NULL, number BIGINT NOT NULL, shared BYTEA NOT NULL, PRIMARY KEY (replica, number));
+    CREATE TABLE IF NOT EXISTS halves (
+        certificate BYTEA NOT NULL, chain_index BIGINT NOT NULL, token BYTEA NOT NULL, replica BYTEA NOT NULL,
+        batch BIGINT NOT NULL, own BYTEA, PRIMARY KEY (certificate, chain_index));";
+
+pub(super) type Answer = Result<Vec<u8>, Refusal>;
+
+pub(super) struct Ledger {
+    connection: Box<dyn Connection>,
+    replica: Value,
+    serial: Value,
+    /// Random, and the same in every backup of the database.
+    pub(super) name: i64,
+    /// What this connection has revoked from CRLs, so that a long one costs only its new entries.
+    listed: HashSet<Vec<u8>>,
+}
+
+/// What a transaction has committed.
+pub(super) struct Committed {
+    /// In the order of the requests.
+    pub(super) answers: Vec<Answer>,
+    pub(super) signed: usize,
+    /// Its number, if it releases any half-signature, new or old.
+    pub(super) batch: Option<i64>,
+}
+
+enum Claim {
+    Won,
+    /// Before, or by another replica or request just now.
+    Taken,
+    Refused(Refusal),
+}
+
+impl Ledger {
+    /// Makes the tables if need be. `name` is that of the database which the replica has used, if any.
+    pub(super) fn open(
+        database: &Database,
+        ca: &Certificate,
+        replica: &Certificate,
+        name: Option<i64>,
+    ) -> Result<Self> {
+        let other = || Error::OtherDatabase;
+        if name.is_some() && matches!(database, Database::Sqlite(path) if !path.exists()) {
+            return Err(other());
+        }
+        let random = evosign::internal::random_secret(7)?;
+        let mut ledger = Self {
+            connection: database.connect()?,
+            replica: replica.id[..].into(),
+            serial: replica.serial[..].into(),
+            name: random.expose().iter().fold(1, |name, byte| name << 8 | i64::from(*byte)),
+            listed: HashSet::new(),
+        };
+        let (sql, own) = (&mut ledger.connection, [VERSION.into(), ca.id[..].into()]);
+        sql.begin(Lock::Exclusive)?;
+        sql.script(SCHEMA)?;
+        let row = [&own[..], &[ledger.name.into()]].concat();
+        sql.row("INSERT INTO mediator VALUES (1, $1, $2, -1, 0, $3) ON CONFLICT DO NOTHING", &row)?;
+        if sql.row("SELECT version, ca FROM mediator", &[])?.is_none_or(|found| found != own) {
+            return Err(Error::unusable(
+                "the database is that of another CA, or of a newer evosign",
+            ));
+        }
+        ledger.name = match sql.row("SELECT name FROM mediator", &[])?.as_deref() {
+            Some(&[Number(found)]) if name.is_none_or(|name| name == found) => found,
+            _ => return Err(other()),
+        };
+        sql.row(
+            "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
+            std::slice::from_ref(&ledger.replica),
+        )?;
+        ledger.commit().map(|()| ledger)
+    }
+
+    /// Whether this replica, which has released `last_batch`, may sign.
+    pub(super) fn check(&mut self, last_batch: i64) -> Result<()> {
+        self.begin(Lock::Shared, last_batch)?;
+        self.commit()
+    }
+
+    /// Takes `crl` unless a newer one has been taken, and says whether it did. Nothing is ever unrevoked.
+    pub(super) fn apply(&mut self, crl: &Crl) -> Result<bool> {
+        self.connection.begin(Lock::Exclusive)?;
+        let sql = "UPDATE mediator SET crl = $1 WHERE crl <= $1 RETURNING crl";
+        let is_current = self.connection.row(sql, &[crl.number.into()])?.is_some();
+        for serial in crl.serials.iter().filter(|_| is_current) {
+            if self.listed.insert(serial.clone()) {
+                self.insert_revoked(serial)?;
+            }
+        }
+        self.commit().map(|()| is_current)
+    }
+
+    /// It counts as a batch, whose number is returned, so that no restore undoes it unnoticed.
+    pub(super) fn revoke(&mut self, last_batch: i64, user: &Certificate) -> Result<i64> {
+        let number = self.begin(Lock::Exclusive, last_batch)? + 1;
+        self.insert_revoked(&user.serial)?;
+        self.set_last_batch(number)?;
+        self.commit().map(|()| number)
+    }
+
+    /// The index that `user` is to ask for next, in decimal.
+    pub(super) fn status(&mut self, last_batch: i64, user: &Certificate) -> Result<Answer> {
+        self.begin(Lock::Shared, last_batch)?;
+        let answer = match self.is_revoked(user.serial[..].into())? {
+            true => Err(Refusal::Revoked),
+            false => Ok((self.latest(user)?.0 - 1).to_string().into_bytes()),
+        };
+        self.commit().map(|()| answer)
+    }
+
+    /// Checks revocations, claims indexes, lets `sign` sign the winners and stores them, all in one
+    /// transaction. `requests` are sorted, so that no two replicas wait for each other.
+    pub(super) fn sign(
+        &mut self,
+        last_batch: i64,
+        requests: &[(&Certificate, Request)],
+        sign: impl FnOnce(i64, &[Request]) -> Result<Batch>,
+    ) -> Result<Committed> {
+        let number = self.begin(Lock::Shared, last_batch)? + 1;
+        let claims = requests
+            .iter()
+            .map(|(user, request)| self.claim(user, request, number))
+            .collect::<Result<Vec<_>>>()?;
+        let winners = requests.iter().zip(&claims).filter(|(_, claim)| matches!(claim, Claim::Won));
+        let winners: Vec<_> = winners.map(|((_, request), _)| *request).collect();
+        let mut new_halves = match winners.is_empty() {
+            true => Vec::new(),
+            false => self.store(number, &winners, sign(number, &winners)?)?,
+        }
+        .into_iter();
+        let answers = requests.iter().zip(claims).map(|((_, request), claim)| match claim {
+            Claim::Won => Ok(new_halves.next().ok_or(Refusal::Unavailable)),
+            Claim::Taken => self.stored(request),
+            Claim::Refused(refusal) => Ok(Err(refusal)),
+        });
+        let answers = answers.collect::<Result<Vec<_>>>()?;
+        let batch = answers.iter().any(Result::is_ok).then_some(number);
+        batch.map_or(Ok(()), |number| self.set_last_batch(number))?;
+        self.commit().map(|()| Committed { answers, signed: winners.len(), batch })
+    }
+
+    /// Returns the replica's last batch as the database has it.
+    fn begin(&mut self, lock: Lock, last_batch: i64) -> Result<i64> {
+        self.connection.begin(lock)?;
+        let sql = "SELECT last_batch, halted FROM replicas, mediator WHERE replicas.id = $1";
+        let stored = match self.connection.row(sql, std::slice::from_ref(&self.replica))?.as_deref()
+        {
+            Some(&[Number(stored), Number(0)]) if stored >= last_batch => stored,
+            _ => {
+                // Replicas that were idle cannot tell by themselves.
+                self.connection.script("UPDATE mediator SET halted = 1; COMMIT").ok();
+                return Err(Error::DatabaseBehind);
+            }
+        };
+        if self.is_revoked(self.serial.clone())? { Err(Error::Revoked) } else { Ok(stored) }
+    }
+
+    fn claim(&mut self, user: &Certificate, request: &Request, batch: i64) -> Result<Claim> {
+        if self.is_revoked(user.serial[..].into())? {
+            return Ok(Claim::Refused(Refusal::Revoked));
+        }
+        let ((latest, token), index) = (self.latest(user)?, request.index as i64);
+        if index >= latest {
+            return Ok(Claim::Taken);
+        } else if index < latest - 1 {
+            return Ok(Claim::Refused(Refusal::Gap));
+        } else if hash_times(&request.token, 1) != *token {
+            return Ok(Claim::Refused(Refusal::BadToken));
+        }
+        let sql = "INSERT INTO halves VALUES ($1, $2, $3, $4, $5, NULL) ON CONFLICT DO NOTHING RETURNING batch";
+        let row = [
+            user.id[..].into(),
+            index.into(),
+            request.token[..].into(),
+            self.replica.clone(),
+            batch.into(),
+        ];
+        Ok(if self.connection.row(sql, &row)?.is_some() { Claim::Won } else { Claim::Taken })
+    }
+
+    /// The lowest index that is signed and its token, or else the chain's length and its root.
+    fn latest(&mut self, user: &Certificate) -> Result<(i64, Vec<u8>)> {
+        let sql = "SELECT chain_index, token FROM halves WHERE certificate = $1 ORDER BY chain_index LIMIT 1";
+        match (self.connection.row(sql, &[user.id[..].into()])?.as_deref(), &user.subject) {
+            (Some([Number(index), Bytes(token)]), _) => Ok((*index, token.clone())),
+            (None, Subject::User { root, length, .. }) => Ok((*length as i64, root.to_vec())),
+            _ => Err(Error::Database { reason: "a row of `halves` is damaged".to_owned() }),
+        }
+    }
+
+    /// Returns the whole half-signatures.
+    fn store(&mut self, number: i64, winners: &[Request], batch: Batch) -> Result<Vec<Vec<u8>>> {
+        self.connection.row(
+            "INSERT INTO batches VALUES ($1, $2, $3)",
+            &[self.replica.clone(), number.into(), batch.shared[..].into()],
+        )?;
+        let halves = winners.iter().zip(&batch.own).map(|(request, own)| {
+            let sql = "UPDATE halves SET own = $1 WHERE certificate = $2 AND chain_index = $3";
+            self.connection.row(
+                sql,
+                &[own[..].into(), request.certificate[..].into(), (request.index as i64).into()],
+            )?;
+            Ok([&own[..], &batch.shared].concat())
+        });
+        halves.collect()
+    }
+
+    fn stored(&mut self, request: &Request) -> Result<Answer> {
+        let sql = "SELECT own, shared FROM halves JOIN batches ON (batches.replica, number) = (halves.replica, batch)
+                   WHERE certificate = $1 AND chain_index = $2 AND token = $3";
+        let key = [
+            request.certificate[..].into(),
+            (request.index as i64).into(),
+            request.token[..].into(),
+        ];
+        Ok(match self.connection.row(sql, &key)?.as_deref() {
+            Some([Bytes(own), Bytes(shared)]) => Ok([&own[..], shared].concat()),
+            _ => Err(Refusal::BadToken),
+        })
+    }
+
+    fn is_revoked(&mut self, serial: Value) -> Result<bool> {
+        Ok(self
+            .connection
+            .row("SELECT serial FROM revoked WHERE serial = $1", &[serial])?
+            .is_some())
+    }
+
+    fn insert_revoked(&mut self, serial: &[u8]) -> Result<()> {
+        self.connection
+            .row("INSERT INTO revoked VALUES ($1) ON CONFLICT DO NOTHING", &[serial.into()])
+            .map(drop)
+    }
+
+    fn set_last_batch(&mut self, number: i64) -> Result<()> {
+        let sql = "UPDATE replicas SET last_batch = $1 WHERE id = $2";
+        self.connection.row(sql, &[number.into(), self.replica.clone()]).map(drop)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.connection.script("COMMIT")
+    }
+}

@@ -1,0 +1,145 @@
+//! One replica's own files: its keys, its certificate, and the number of its last batch.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use evosign::sas::{Batch, Request};
+use evosign::store::{KeyFile, Passphrase};
+use evosign::{SigningKey, Timestamp, VerifyingKey};
+use rustls::ServerConfig;
+use rustls::server::WebPkiClientVerifier;
+
+use crate::files::{self, with_suffix};
+use crate::pki::{Identity, key_fingerprint, provider, roots};
+use crate::{Certificate, Error, Result, Subject, Url};
+
+const MARK_PREFIX: &str = "evosign-batch-1:";
+
+pub(super) struct Replica {
+    pub(super) certificate: Certificate,
+    pub(super) url: Url,
+    file: KeyFile,
+    /// The period that signs, once one is needed, and since when.
+    period: Option<(SigningKey, Instant)>,
+    evolve_every: Duration,
+    mark: (PathBuf, File),
+    /// The last batch of which anything may have been released.
+    pub(super) last_batch: i64,
+    /// The name of the database that holds it.
+    pub(super) database: Option<i64>,
+}
+
+/// Writes `name.pem`, `name.batch` and `name.csr` for a new replica. In between, `make_key` is to
+/// store its signing key as `name.key`. Returns the fingerprint of the request's key.
+pub fn init<E: From<Error>>(
+    name: &Path,
+    url: &Url,
+    passphrase: Option<&Passphrase>,
+    make_key: impl FnOnce() -> Result<VerifyingKey, E>,
+) -> Result<[u8; 32], E> {
+    files::check_absent(name, &[".pem", ".batch", ".csr", ".crt"])?;
+    let identity = Identity::generate()?;
+    let request = Subject::Mediator { url: url.clone(), key: make_key()? }.request(&identity)?;
+    identity.create_file(&with_suffix(name, ".pem"), passphrase)?;
+    files::create(&with_suffix(name, ".batch"), 0o600, mark_text(0, 0).as_bytes())?;
+    files::create(&with_suffix(name, ".csr"), 0o666, request.as_bytes())?;
+    Ok(key_fingerprint(identity.key_pair()?.public_key_raw()))
+}
+
+impl Replica {
+    pub(super) fn open(
+        name: &Path,
+        file: KeyFile,
+        passphrase: Option<&Passphrase>,
+        ca: &Certificate,
+        evolve_every: Duration,
+    ) -> Result<(Self, ServerConfig)> {
+        let path = with_suffix(name, ".crt");
+        let (certificate, about) = (Certificate::read(&path)?, Error::about(&path));
+        let url = match &certificate.subject {
+            Subject::Mediator { url, key }
+                if certificate.is_issued_by(ca) && key == file.key().verifying_key() =>
+            {
+                url.clone()
+            }
+            _ => {
+                return Err(about(Error::unusable(
+                    "it is not a certificate that this CA has issued for this mediator's key",
+                )));
+            }
+        };
+        certificate.check_valid_at(Timestamp::now())?;
+        if file.key().is_used_up() {
+            return Err(evosign::Error::UsedUp.into());
+        }
+        let (chain, key) = Identity::open(&with_suffix(name, ".pem"), passphrase)?
+            .for_tls(&certificate)
+            .map_err(about)?;
+        // Health, metrics and a self-revocation need no certificate.
+        let users = WebPkiClientVerifier::builder_with_provider(roots(&ca.der)?.into(), provider())
+            .allow_unauthenticated();
+        let tls = ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .map_err(Error::unusable)?;
+        let tls = tls
+            .with_client_cert_verifier(users.build().map_err(Error::unusable)?)
+            .with_single_cert(chain, key);
+
+        let path = with_suffix(name, ".batch");
+        let text = evosign::internal::compact_text(files::read(&path)?.expose());
+        let numbers = text.strip_prefix(MARK_PREFIX).and_then(|numbers| numbers.split_once(':'));
+        let (last_batch, database) = numbers
+            .and_then(|(batch, database)| batch.parse().ok().zip(database.parse().ok()))
+            .ok_or_else(|| Error::about(&path)(Error::unusable("it is damaged")))?;
+        let mark = File::options().write(true).open(&path).map_err(Error::io("open", &path))?;
+        let replica = Self {
+            certificate,
+            url,
+            file,
+            period: None,
+            evolve_every,
+            mark: (path.clone(), mark),
+            last_batch,
+            database: (last_batch > 0).then_some(database),
+        };
+        Ok((replica, tls.map_err(Error::unusable)?))
+    }
+
+    /// Erases a period whose time is over, unless it is the last. Returns its number.
+    pub(super) fn evolve_if_due(&mut self) -> Option<u64> {
+        let is_due = |(_, since): &mut (SigningKey, Instant)| {
+            since.elapsed() >= self.evolve_every && !self.file.key().is_used_up()
+        };
+        self.period.take_if(is_due).map(|(key, _)| key.period())
+    }
+
+    /// Takes a period out of the key file if none is in use. Returns its number if so.
+    pub(super) fn prepare(&mut self) -> Result<Option<u64>> {
+        // A key of one period, such as plain RSA, does not evolve.
+        if self.period.is_some() || self.file.key().verifying_key().scheme().periods() == 1 {
+            return Ok(None);
+        }
+        Ok(Some(self.period.insert((self.file.take_period()?, Instant::now())).0.period()))
+    }
+
+    /// After [`prepare`](Self::prepare).
+    pub(super) fn sign(&self, number: i64, time: Timestamp, requests: &[Request]) -> Result<Batch> {
+        let key = self.period.as_ref().map_or(self.file.key(), |(key, _)| key);
+        Ok(Batch::sign(key, &self.certificate.der, number as u64, time, requests)?)
+    }
+
+    /// Durably. It is one short write within a sector, which a crash does not tear.
+    pub(super) fn record(&mut self, batch: i64, database: i64) -> Result<()> {
+        let (path, file) = &self.mark;
+        (self.last_batch, self.database) = (batch, Some(database));
+        file.write_all_at(mark_text(batch, database).as_bytes(), 0)
+            .and_then(|()| file.sync_data())
+            .map_err(Error::io("write", path))
+    }
+}
+
+fn mark_text(batch: i64, database: i64) -> String {
+    format!("{MARK_PREFIX}{batch:020}:{database:020}\n")
+}

@@ -1,0 +1,188 @@
+//! Verifying and arbitrating, which need only the CA's certificate.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use evosign::sas::{Content, HalfSignature, SasSignature, hash_times};
+use evosign::{Timestamp, TrustedKey};
+
+use crate::{Certificate, Error, Result, Subject};
+
+const CACHED_REPLICAS: usize = 16;
+
+/// A CA, and what is known of thefts of its mediators' keys.
+#[derive(Clone, Debug)]
+pub struct Trust {
+    pub(crate) ca: Certificate,
+    thefts: Vec<TrustedKey>,
+    /// Found to be the CA's. Their keys remember the periods that they have verified.
+    replicas: Arc<Mutex<Vec<Arc<Certificate>>>>,
+}
+
+/// How much of a signature is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// The mediator's half, and that the user's half fits it. This trusts the mediator entirely.
+    Light,
+    /// Also the user's certificate, and that the link belongs to her chain.
+    Full,
+}
+
+/// What a valid signature says.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "a valid signature may still be a thief's: look at its counter"]
+pub struct Signed {
+    /// The user's certificate.
+    pub user: Certificate,
+    /// That of the replica that signed the half.
+    pub mediator: Arc<Certificate>,
+    /// The period of the replica's key.
+    pub mediator_period: u64,
+    /// What was signed.
+    pub content: Content,
+    /// The chain's index, which counts down.
+    pub index: u64,
+    /// 1 for the certificate's first signature, and so on up.
+    pub counter: u64,
+    /// By the mediator's clock.
+    pub time: Timestamp,
+}
+
+/// The outcome of a dispute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ruling {
+    /// No signature is valid.
+    NobodyBound,
+    /// Each valid signature binds its user.
+    UserBound,
+    /// The mediator signed one index for two digests, and neither binds the user.
+    MediatorCheated,
+}
+
+impl Trust {
+    /// Trusts what `ca` has issued.
+    pub fn new(ca: Certificate) -> Result<Self> {
+        match ca.subject {
+            Subject::Ca => Ok(Self { ca, thefts: Vec::new(), replicas: Arc::default() }),
+            other => Err(Error::unusable(format!("it is the certificate of {other}, not of a CA"))),
+        }
+    }
+
+    /// Rejects what these keys of mediators signed from their thefts on.
+    #[must_use]
+    pub fn with_thefts(self, keys: impl IntoIterator<Item = TrustedKey>) -> Self {
+        Self { thefts: keys.into_iter().collect(), ..self }
+    }
+
+    /// Checks that `signature` is one of `content`. Certificates count as of the time of signing.
+    pub fn verify(
+        &self,
+        signature: &SasSignature,
+        content: &Content,
+        depth: Depth,
+    ) -> Result<Signed> {
+        let forged = || Error::from(evosign::Error::BadSignature);
+        let (request, user) =
+            (signature.half.claimed_request(), Certificate::from_der(&signature.certificate));
+        let user = user.map_err(|_| forged())?;
+        let Subject::User { root, length, .. } = user.subject else { return Err(forged()) };
+        if user.issuer != self.ca.issuer {
+            return Err(Error::rejected("the signature names another CA than the one given"));
+        }
+        if signature.content.purpose != content.purpose {
+            let (found, wanted) = (signature.content.purpose, content.purpose);
+            return Err(Error::rejected(format!(
+                "it is the signature of a {found}, not of a {wanted}"
+            )));
+        }
+        let counter = length
+            .checked_sub(request.index)
+            .filter(|counter| (1..length).contains(counter))
+            .ok_or_else(forged)?;
+
+        let half = self.check_half(&signature.half, &user);
+        let mut holds = (signature.content == *content) & (request.digest == content.digest());
+        holds &= hash_times(&signature.release, 1) == request.token;
+        if depth == Depth::Full {
+            holds &= user.is_issued_by(&self.ca) & (hash_times(&request.token, counter) == root);
+        }
+        let (mediator, mediator_period) = half.filter(|_| holds).ok_or_else(forged)?;
+
+        let is_its_key = |theft: &&TrustedKey| matches!(&mediator.subject, Subject::Mediator { key, .. } if key == theft.key());
+        let stolen_at =
+            self.thefts.iter().filter(is_its_key).filter_map(TrustedKey::stolen_at).min();
+        if let Some(stolen_at) = stolen_at.filter(|stolen_at| mediator_period >= *stolen_at) {
+            return Err(Error::rejected(format!(
+                "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
+            )));
+        }
+        let (content, index, time) = (*content, request.index, signature.half.claimed_time());
+        Ok(Signed { user, mediator, mediator_period, content, index, counter, time })
+    }
+
+    /// Verifies each of `signatures` in full, for the content that it names, and rules on them.
+    pub fn arbitrate(&self, signatures: &[SasSignature]) -> (Ruling, Vec<Result<Signed>>) {
+        let checked: Vec<_> = signatures
+            .iter()
+            .map(|signature| self.verify(signature, &signature.content, Depth::Full))
+            .collect();
+        let valid: Vec<_> = checked.iter().flatten().collect();
+        let conflict = |one: &&Signed, other: &&Signed| {
+            (one.user.id, one.index) == (other.user.id, other.index) && one.content != other.content
+        };
+        let ruling = match valid.iter().any(|one| valid.iter().any(|other| conflict(one, other))) {
+            true => Ruling::MediatorCheated,
+            false if valid.is_empty() => Ruling::NobodyBound,
+            false => Ruling::UserBound,
+        };
+        (ruling, checked)
+    }
+
+    /// The replica and its period, if one that `user` names signed `half` for her while both
+    /// certificates were valid.
+    pub(crate) fn check_half(
+        &self,
+        half: &HalfSignature,
+        user: &Certificate,
+    ) -> Option<(Arc<Certificate>, u64)> {
+        let replica = self.replica(half.claimed_certificate())?;
+        let (Subject::Mediator { url, key }, Subject::User { mediators, .. }) =
+            (&replica.subject, &user.subject)
+        else {
+            return None;
+        };
+        let were_valid = [&*replica, user]
+            .iter()
+            .all(|certificate| certificate.check_valid_at(half.claimed_time()).is_ok());
+        let is_hers = mediators.contains(url) & (half.claimed_request().certificate == user.id);
+        let period = half.verify(key).ok().filter(|_| were_valid & is_hers)?.period();
+        Some((replica, period))
+    }
+
+    fn replica(&self, der: &[u8]) -> Option<Arc<Certificate>> {
+        let mut known = self.replicas.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(replica) = known.iter().find(|replica| replica.der == der) {
+            return Some(Arc::clone(replica));
+        }
+        let replica = Arc::new(
+            Certificate::from_der(der).ok().filter(|replica| replica.is_issued_by(&self.ca))?,
+        );
+        known.truncate(CACHED_REPLICAS - 1);
+        known.insert(0, Arc::clone(&replica));
+        Some(replica)
+    }
+}
+
+impl Signed {
+    /// Passes only if it comes before the first signature, `stolen_at`, that the user's thief could make.
+    pub fn before(self, stolen_at: u64) -> Result<Self> {
+        match self.counter {
+            counter if counter >= stolen_at => Err(Error::rejected(format!(
+                "it is signature {counter}, and the key was stolen by signature {stolen_at}"
+            ))),
+            _ => Ok(self),
+        }
+    }
+}

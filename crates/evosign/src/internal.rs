@@ -1,0 +1,48 @@
+//! What evosign's other crates share with this one. None of it is a promise.
+
+use evosign_sys::Secret;
+
+use crate::Result;
+use crate::rsa::files::{encrypted, envelope};
+use crate::store::Passphrase;
+
+/// The text of a file, however it was saved, without any blanks.
+pub fn compact_text(file: &[u8]) -> zeroize::Zeroizing<String> {
+    crate::text::without_blanks(&crate::text::decode(file))
+}
+
+/// The DER under the first PEM label that ends in `label`, which has no blanks, or the file itself
+/// if it is DER.
+pub fn read_pem(file: &[u8], label: &str) -> Option<Secret> {
+    if envelope::fields(file).is_some() {
+        return Some(Secret::copy_of(file));
+    }
+    let text = compact_text(file);
+    let mut blocks = text.split("-----BEGIN").skip(1).filter_map(|block| block.split_once("-----"));
+    envelope::base64(blocks.find(|(found, _)| found.ends_with(label))?.1.split_once("-----END")?.0)
+}
+
+/// `der` under a PEM label.
+pub fn write_pem(label: &str, der: &[u8]) -> Secret {
+    envelope::pem(label, der)
+}
+
+/// A PKCS#8 key in PEM, encrypted if there is a `passphrase`.
+pub fn write_private_key(der: Secret, passphrase: Option<&Passphrase>) -> Result<Secret> {
+    Ok(match passphrase {
+        Some(passphrase) => {
+            envelope::pem("ENCRYPTED PRIVATE KEY", &encrypted::seal(der, passphrase)?)
+        }
+        None => envelope::pem("PRIVATE KEY", der.expose()),
+    })
+}
+
+/// The PKCS#8 inside an encrypted one.
+pub fn decrypt_private_key(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret> {
+    encrypted::open(der, passphrase)
+}
+
+/// `len` bytes from the system's random generator.
+pub fn random_secret(len: usize) -> Result<Secret> {
+    crate::scheme::seed::random_secret(len)
+}
