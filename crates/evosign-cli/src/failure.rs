@@ -141,6 +141,12 @@ impl From<SasError> for Failure {
     }
 }
 
+impl From<evosign_lab::Error> for Failure {
+    fn from(error: evosign_lab::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 impl From<Status> for ExitCode {
     fn from(status: Status) -> Self {
         Self::from(match status {

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use commands::{
-    ca, evolve, flow, inspect, kes, keygen, log, mail, mediator, rsa, sas, sign, verify,
+    ca, evolve, flow, inspect, kes, keygen, lab, log, mail, mediator, rsa, sas, sign, verify,
 };
 use failure::Status;
 
@@ -73,6 +73,12 @@ enum Command {
     /// Work with Cardano's KES keys and signatures
     #[command(subcommand)]
     Kes(kes::Kes),
+    /// Measure schemes, or repeat a paper's experiment
+    Bench(lab::Bench),
+    /// Say which scheme suits a workload
+    Advise(lab::Advise),
+    /// Serve the lab's web page, on this machine alone
+    Lab(lab::Lab),
 }
 
 fn main() -> ExitCode {
@@ -92,6 +98,9 @@ fn main() -> ExitCode {
         Command::Ca(command) => command.run().map(done),
         Command::Rsa(command) => command.run(),
         Command::Kes(command) => command.run(),
+        Command::Bench(command) => command.run().map(done),
+        Command::Advise(command) => command.run().map(done),
+        Command::Lab(command) => command.run().map(done),
     };
     outcome.unwrap_or_else(|failure| failure.print()).into()
 }

@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use evosign::Progress;
+use evosign_lab::Watch;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::say;
@@ -33,6 +34,37 @@ pub(crate) fn bytes<T>(progress: &Progress, total: Option<u64>, work: impl FnOnc
         None => "hashing {spinner} {bytes}",
     };
     Meter::new(progress, total, template, None).run(work)
+}
+
+/// Runs `work`, which measures in stages.
+pub(crate) fn stages<T>(work: impl FnOnce(&Watch) -> T) -> T {
+    let (watch, (running, finished)) = (&Watch::default(), mpsc::channel::<()>());
+    let show = move || {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {elapsed}");
+        let bar = ProgressBar::no_length().with_style(style.expect("the template is fixed"));
+        let mut announced = None;
+        while finished.recv_timeout(2 * SAMPLE) == Err(RecvTimeoutError::Timeout) {
+            let stage = watch.stage();
+            let expected = stage
+                .expected_seconds
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            if let Some(expected) = expected.filter(|expected| *expected > WORTH_A_NOTE)
+                && announced.replace(stage.name.clone()).as_ref() != Some(&stage.name)
+            {
+                let (name, expected) = (&stage.name, HumanDuration(expected));
+                bar.suspend(|| say::note(format_args!("{name} will take about {expected}")));
+            }
+            bar.set_length(stage.total);
+            bar.set_position(stage.done);
+            bar.set_message(stage.name);
+        }
+        bar.finish_and_clear();
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().spawn_scoped(scope, show).ok();
+        let _running = running;
+        work(watch)
+    })
 }
 
 struct Meter<'a> {

@@ -1,10 +1,21 @@
 //! What evosign's other crates share with this one. None of it is a promise.
 
+use std::sync::Arc;
+
 use evosign_sys::Secret;
 
-use crate::Result;
+use crate::plugin::BaseScheme;
 use crate::rsa::files::{encrypted, envelope};
 use crate::store::Passphrase;
+use crate::{Registry, Result, Scheme};
+
+/// Gives what stands in for a base.
+pub type Wrap<'a> = &'a dyn Fn(Arc<dyn BaseScheme>) -> Arc<dyn BaseScheme>;
+
+/// A scheme with each of its bases replaced, to measure it.
+pub fn parse_over(expression: &str, wrap: Wrap) -> Result<Scheme> {
+    Registry::new().parse_over(expression, wrap)
+}
 
 /// The text of a file, however it was saved, without any blanks.
 pub fn compact_text(file: &[u8]) -> zeroize::Zeroizing<String> {

@@ -6,6 +6,7 @@ pub(crate) mod flow;
 pub(crate) mod inspect;
 pub(crate) mod kes;
 pub(crate) mod keygen;
+pub(crate) mod lab;
 pub(crate) mod log;
 pub(crate) mod mail;
 pub(crate) mod mediator;

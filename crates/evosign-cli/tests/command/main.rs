@@ -5,6 +5,7 @@ mod docs;
 mod flows;
 mod kes;
 mod keys;
+mod lab;
 mod logs;
 mod mediators;
 mod relays;

@@ -2,6 +2,7 @@
 
 mod bouncy_castle;
 mod faults;
+mod lab;
 mod logs;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/mediators.rs"]
@@ -33,7 +34,7 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 27] = [
+    let tests: [(&str, bool, fn()); 29] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -85,6 +86,16 @@ fn main() {
             "replicas::killed",
             replicas::programs().is_some(),
             replicas::no_index_is_signed_twice_and_none_is_lost,
+        ),
+        (
+            "lab::scipy",
+            works("python3", &["-c", "import scipy"]),
+            lab::scipy_agrees_with_the_statistics,
+        ),
+        (
+            "lab::browser",
+            lab::has_driver() && works("chromium", &["--version"]),
+            lab::the_page_works_in_a_browser,
         ),
         ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import sys
 from email.message import EmailMessage
+from pathlib import Path
 
 
 def ask(port, user, path, body=None):
@@ -36,7 +37,7 @@ def api(port, last_request, next_request):
     for body in (last, other_digest):
         status, half = ask(port, "alice", "/v1/sign", body)
         assert status == 200 and half.startswith(last)
-    certificate = ssl.PEM_cert_to_DER_cert(open("alice.crt", encoding="ascii").read())
+    certificate = ssl.PEM_cert_to_DER_cert(Path("alice.crt").read_text())
     assert ask(port, None, "/v1/revoke", bytes(32) + certificate)[0] == 403
 
     assert ask(port, None, "/health") == (200, b"ok\n")

@@ -10,6 +10,7 @@ use evosign_sys::{Secret, scrubbed};
 use super::ed25519::Ed25519;
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
+use crate::internal::Wrap;
 use crate::plugin::{BaseKey, BaseScheme};
 use crate::scheme::construction::{Construction, Leaf, Links, Shape, State};
 use crate::scheme::seed::Seed;
@@ -42,8 +43,8 @@ impl Base {
         Ok(Self { scheme, shape, key_is_root: false })
     }
 
-    pub(crate) fn cardano_leaf() -> Result<Self> {
-        Ok(Self { key_is_root: true, ..Self::new(Arc::new(Ed25519))? })
+    pub(crate) fn cardano_leaf(wrap: Wrap) -> Result<Self> {
+        Ok(Self { key_is_root: true, ..Self::new(wrap(Arc::new(Ed25519)))? })
     }
 
     fn root_of(&self, public_key: &[u8]) -> Hash {

@@ -10,6 +10,7 @@ use super::expression::{Argument, Expression, invalid, is_name, takes_no_argumen
 use super::plugin::BaseScheme;
 use crate::base::{self, Base};
 use crate::compose::{BellareMiner, Layout, Product, Sum, Tree};
+use crate::internal::Wrap;
 use crate::{Error, Result};
 
 /// The constructions, as their arguments are written.
@@ -70,9 +71,13 @@ impl Registry {
 
     /// Parses an expression. Spacing and case do not matter.
     pub fn parse(&self, expression: &str) -> Result<Scheme> {
+        self.parse_over(expression, &|base| base)
+    }
+
+    pub(crate) fn parse_over(&self, expression: &str, wrap: Wrap) -> Result<Scheme> {
         let expression = Expression::parse(expression)?;
         let mut weakness = None;
-        let construction = self.build(&expression, &mut weakness)?;
+        let construction = self.build(&expression, wrap, &mut weakness)?;
         let weakness = weakness.map(Arc::from);
         Ok(Scheme { expression: expression.to_string().into(), construction, weakness })
     }
@@ -86,10 +91,12 @@ impl Registry {
     fn build(
         &self,
         expression: &Expression,
+        wrap: Wrap,
         weakness: &mut Option<String>,
     ) -> Result<Arc<dyn Construction>> {
         use Argument::{Number, Scheme};
-        let mut build = |part| self.build(part, weakness);
+        let mut build = |part| self.build(part, wrap, weakness);
+        let cardano = |depth, layout| Tree::cardano(depth, layout, Base::cardano_leaf(wrap)?);
         Ok(match (expression.name.as_str(), &expression.arguments[..]) {
             ("sum", [Scheme(a), Scheme(b)]) => Arc::new(Sum::new(build(a)?, build(b)?)?),
             ("isum", [Number(h), Scheme(a)]) => Arc::new(Tree::iterated_sum(*h, build(a)?)?),
@@ -97,15 +104,13 @@ impl Registry {
             ("bmtree", [Number(h), Scheme(a)]) => Arc::new(BellareMiner::new(*h, build(a)?)?),
             ("mmm", [Number(0), Scheme(_)]) => return Err(invalid("mmm needs at least one epoch")),
             ("mmm", [Number(l), Scheme(a)]) => Arc::new(Product::mmm(*l, build(a)?)?),
-            ("cardano", []) => Arc::new(Tree::cardano(6, Layout::CardanoSum)?),
-            ("cardano", [Number(d)]) => Arc::new(Tree::cardano(*d, Layout::CardanoSum)?),
-            ("cardano-compact", [Number(d)]) => {
-                Arc::new(Tree::cardano(*d, Layout::CardanoCompact)?)
-            }
+            ("cardano", []) => Arc::new(cardano(6, Layout::CardanoSum)?),
+            ("cardano", [Number(d)]) => Arc::new(cardano(*d, Layout::CardanoSum)?),
+            ("cardano-compact", [Number(d)]) => Arc::new(cardano(*d, Layout::CardanoCompact)?),
             (name, arguments) => {
                 let base = self.base(name, arguments)?;
                 *weakness = weakness.take().or_else(|| base.weakness());
-                Arc::new(Base::new(base)?)
+                Arc::new(Base::new(wrap(base))?)
             }
         })
     }

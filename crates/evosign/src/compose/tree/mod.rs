@@ -61,9 +61,9 @@ impl Tree {
         Self::new(Layout::Native, leaves, 1, child)
     }
 
-    pub(crate) fn cardano(depth: u64, layout: Layout) -> Result<Self> {
+    pub(crate) fn cardano(depth: u64, layout: Layout, leaf: Base) -> Result<Self> {
         let leaves = 1 << checked_height(depth, u64::BITS - 1)?;
-        Self::new(layout, leaves, 1, Arc::new(Base::cardano_leaf()?))
+        Self::new(layout, leaves, 1, Arc::new(leaf))
     }
 
     fn new(layout: Layout, leaves: u64, span: u64, child: Arc<dyn Construction>) -> Result<Self> {

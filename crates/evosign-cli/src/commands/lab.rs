@@ -1,0 +1,209 @@
+//! `evosign bench`, `advise` and `lab`.
+
+use std::path::PathBuf;
+
+use evosign_lab::{Periods, Question, Server, Size, Study, Use, Watch};
+
+use crate::failure::{Failure, Result};
+use crate::output::{self, Output, check_spares};
+use crate::report::Report;
+use crate::{input, meter, say};
+
+type Results = evosign_lab::Report;
+type Format = fn(&Results) -> String;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").args(["scheme", "study"]).required(true))]
+pub(crate) struct Bench {
+    /// The schemes to measure side by side
+    #[arg(long, value_name = "EXPR", num_args = 1..)]
+    scheme: Vec<String>,
+
+    /// How many of its periods each key walks through
+    #[arg(long, value_name = "N", default_value_t = 255, conflicts_with = "study")]
+    periods: usize,
+
+    /// How many keys of each scheme [default: 10], or how many rounds of a study
+    #[arg(long, value_name = "N")]
+    trials: Option<usize>,
+
+    /// Turn the memo off, for the algorithms as they were published
+    #[arg(long)]
+    textbook: bool,
+
+    /// A paper's experiment, in under five minutes: fss, flow, effs or rsa
+    #[arg(long, value_name = "NAME")]
+    study: Option<Study>,
+
+    /// Run the study at the paper's full size, which can take an hour
+    #[arg(long, conflicts_with_all = ["scheme", "quick"])]
+    full: bool,
+
+    /// Run the study in seconds, too small to judge by
+    #[arg(long, conflicts_with = "scheme")]
+    quick: bool,
+
+    /// Write every time that was taken, as CSV
+    #[arg(long, value_name = "FILE")]
+    samples: Option<PathBuf>,
+
+    #[command(flatten)]
+    formats: Formats,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Advise {
+    /// How often a signature is verified; under 1 if most never are
+    #[arg(long, value_name = "R1", required_unless_present = "example")]
+    verifications_per_signature: Option<f64>,
+
+    /// How many signatures are made in a period
+    #[arg(long, value_name = "R2", required_unless_present = "example")]
+    signatures_per_update: Option<f64>,
+
+    /// Take both from an example: ca, checkbook, receipts or tls
+    #[arg(long = "use", value_name = "NAME")]
+    example: Option<Use>,
+
+    /// How many periods the key must last
+    #[arg(long, value_name = "N|unknown", default_value = "unknown")]
+    periods: Periods,
+
+    /// Consider only schemes that withstand a quantum computer
+    #[arg(long)]
+    post_quantum: bool,
+
+    /// Consider only schemes whose signatures are no longer
+    #[arg(long, value_name = "N")]
+    max_signature_bytes: Option<usize>,
+
+    /// Take the costs from a table of scheme, keygen, sign, verify and perhaps update
+    #[arg(long, value_name = "FILE.csv")]
+    costs: Option<PathBuf>,
+
+    #[command(flatten)]
+    formats: Formats,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Lab {
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+}
+
+#[derive(clap::Args)]
+struct Formats {
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Write the results as CSV; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+
+    /// Write the results and their charts as one web page that loads nothing
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Replace existing files
+    #[arg(long)]
+    force: bool,
+}
+
+impl Bench {
+    pub(crate) fn run(self) -> Result<()> {
+        let Self { scheme: schemes, periods, textbook, .. } = self;
+        let Some(study) = self.study else {
+            let bench = evosign_lab::Bench {
+                schemes,
+                periods,
+                trials: self.trials.unwrap_or(10),
+                textbook,
+            };
+            let csv = Results::measurements_to_csv;
+            return self.formats.deliver(csv, &self.samples, None, |watch| bench.run(watch));
+        };
+        if self.samples.is_some() && matches!(study, Study::Flow | Study::Effs) {
+            return Err(Failure::new("this study keeps only medians").hint("leave out --samples"));
+        }
+        let size = match (self.quick, self.full) {
+            (true, _) => Size::Quick,
+            (_, true) => Size::Full,
+            _ => Size::Usual,
+        };
+        self.formats.deliver(Results::tables_to_csv, &self.samples, None, |watch| {
+            study.run(size, self.trials, watch)
+        })
+    }
+}
+
+impl Advise {
+    pub(crate) fn run(self) -> Result<()> {
+        let (r1, r2) = self.example.map(Use::ratios).unwrap_or_default();
+        let read = |path: &PathBuf| {
+            input::read_small(path).map(|file| (path.display().to_string(), file.to_vec()))
+        };
+        let question = Question {
+            verifications_per_signature: self.verifications_per_signature.unwrap_or(r1),
+            signatures_per_update: self.signatures_per_update.unwrap_or(r2),
+            periods: self.periods,
+            post_quantum: self.post_quantum,
+            max_signature_bytes: self.max_signature_bytes,
+            costs: self.costs.as_ref().map(read).transpose()?,
+        };
+        self.formats.deliver(Results::tables_to_csv, &None, self.costs.as_ref(), |watch| {
+            question.answer(watch)
+        })
+    }
+}
+
+impl Lab {
+    pub(crate) fn run(self) -> Result<()> {
+        let server = Server::bind(self.port.unwrap_or(0))?;
+        say::note("open this address in a browser, and stop the lab with Ctrl-C");
+        output::print(server.url() + "\n")?;
+        Ok(server.run()?)
+    }
+}
+
+impl Formats {
+    /// Checks every output before `measure`, which may take long.
+    fn deliver(
+        &self,
+        csv: Format,
+        samples: &Option<PathBuf>,
+        read: Option<&PathBuf>,
+        measure: impl FnOnce(&Watch) -> evosign_lab::Result<Results>,
+    ) -> Result<()> {
+        let mut files: Vec<(Output, Format)> = Vec::new();
+        for (path, format) in
+            [(&self.csv, csv), (&self.html, Results::to_html), (samples, Results::samples_to_csv)]
+        {
+            let Some(path) = path else { continue };
+            let output = Output::for_signature(path, self.force)?;
+            if files.iter().any(|(other, _)| other.is_same(&output))
+                || self.json && output.is_stdout()
+            {
+                return Err(Failure::new("two results would go there").concerning(path));
+            }
+            files.push((output, format));
+        }
+        check_spares(files.iter().map(|(output, _)| output), read)?;
+
+        let results = meter::stages(measure)?;
+        // All are tried, so that one full disk does not lose the measurement.
+        let written: Vec<_> = files
+            .iter()
+            .map(|(output, format)| output.write(format(&results).as_bytes()))
+            .collect();
+        if self.json {
+            let mut report = Report::default();
+            results.to_json().into_iter().for_each(|(name, value)| _ = report.field(&name, value));
+            report.print(true)?;
+        } else if !files.iter().any(|(output, _)| output.is_stdout()) {
+            output::print(results.to_string())?;
+        }
+        written.into_iter().collect()
+    }
+}

@@ -1,0 +1,58 @@
+// Benchmarking key generation, by the preset comparison or by groups of one's own.
+
+import { run } from "./api.js";
+import { box, el, fill } from "./dom.js";
+import { checkbox, field, form, numberInput, select, textInput } from "./fields.js";
+import { hold, shelf } from "./held.js";
+import { showResults, showTable } from "./report.js";
+
+const COMPARISON = [
+  ["standard", "1/2, 1/2", "full"],
+  ["standard", "1/4, 1/4, 1/2", "full"],
+  ["provable", "1/2, 1/2", "quarter"],
+  ["provable", "1/4, 1/4, 1/2", "quarter"],
+];
+const PRESETS = {
+  "Standard against provable": COMPARISON,
+  "The same, and the exponent 65537": [...COMPARISON, ["provable with 65537", "1/2, 1/2", "65537"], ["provable with 65537", "1/4, 1/4, 1/2", "65537"]],
+  "Groups of my own": [["mine", "1/2, 1/2", "65537"]],
+};
+
+export function keysView() {
+  const [preset, sizes, trials, weak, lines] = [select(Object.keys(PRESETS)), textInput("2048, 3072"), numberInput(10), checkbox(), box("")];
+  const reset = () => fill(lines, ...Object.values(PRESETS)[preset.selectedIndex].map(configurationLine));
+  preset.onchange = reset;
+  reset();
+  const add = el("button", { type: "button", onclick: () => lines.append(configurationLine(["mine", "1/3, 1/3, 1/3", "65537"])) }, "Add a configuration");
+  const rows = [box("row", field("Comparison", preset), field("Key sizes in bits", sizes), field("Trials", trials), field("Allow weak keys", weak)), lines, box("actions", add), shelf("keys")];
+  const about = "Every configuration is made at every size. The keys of the last trial carry over to signing. An exponent is a number, or a random one of quarter or full length.";
+
+  return form("Benchmark key generation", about, rows, "Generate keys", async () => {
+    const entries = [...lines.children].map((line) => [...line.querySelectorAll("input")].map(({ value }) => value.trim()));
+    const groups = [...new Set(entries.map(([name]) => name))].map((name) => ({
+      name,
+      configurations: entries.filter(([group]) => group === name).map(([, primes, exponent]) => ({ primes, exponent })),
+    }));
+    const bits = sizes.value.split(/[\s,;]+/).filter(Boolean).map(Number);
+    if (!bits.every((size) => Number.isInteger(size) && size > 0)) throw new Error("key sizes are whole numbers, such as 2048, 3072");
+    const { keys, shown } = await run("keygen", { sizes: [...new Set(bits)], groups, trials: trials.valueAsNumber, allow_weak: weak.checked });
+    hold({ keys, signatures: undefined, rests: undefined });
+    return [showResults(shown), box("card", keyTable(keys))];
+  });
+}
+
+/** @param {Keys} keys */
+export function keyTable({ list }) {
+  return showTable({
+    title: "Keys, and the proof that each earns with a half-length hash",
+    columns: ["group", "configuration", "bits", "proof", "fingerprint", "warning"],
+    rows: list.map((key) => [key.group, key.label, String(key.bits), key.proof, key.fingerprint.slice(0, 16), key.weaknesses.join("; ") || null]),
+  });
+}
+
+/** @param {string[]} values */
+function configurationLine(values) {
+  const fields = ["Group", "Primes, as shares of the modulus", "Exponent"].map((label, at) => field(label, textInput(values[at])));
+  const line = box("row configuration", ...fields, el("button", { type: "button", onclick: () => line.remove() }, "Remove"));
+  return line;
+}

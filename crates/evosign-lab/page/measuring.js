@@ -1,0 +1,53 @@
+// What `evosign bench` and `evosign advise` do.
+
+import { run } from "./api.js";
+import { box, el } from "./dom.js";
+import { checkbox, field, form, importButton, numberInput, select, textInput } from "./fields.js";
+import { showResults } from "./report.js";
+
+const SIZES = { usual: "Usual: up to five minutes", quick: "Quick: seconds, too small to judge by", full: "Full: as large as the paper's" };
+const STUDIES = { fss: "Forward-secure signatures (Cronin and others)", effs: "eFFS (Wong and Lam)", flow: "Flows (Wong and Lam)", rsa: "Deterministic RSA (Asare)" };
+
+export function schemesView() {
+  const value = ["isum(8, ed25519)", "product(isum(4, ed25519), isum(4, ed25519))", "mmm(8, ed25519)", "bmtree(8, ed25519)"].join("\n");
+  const [schemes, periods, trials, textbook] = [el("textarea", { rows: 5, value, spellcheck: false }), numberInput(255), numberInput(10), checkbox()];
+  const rows = [field("Schemes, one a line", schemes), box("row", field("Periods", periods), field("Trials", trials), field("Textbook algorithms", textbook))];
+  return form("Measure schemes", "Each trial makes a key of each scheme and walks them through their periods in turn.", rows, "Measure", async () => {
+    const list = schemes.value.split("\n").filter((line) => line.trim());
+    return [showResults(await run("bench", { schemes: list, periods: periods.valueAsNumber, trials: trials.valueAsNumber, textbook: textbook.checked }))];
+  });
+}
+
+export function adviceView() {
+  const [r1, r2, periods, quantum] = [numberInput(1, "0", "any"), numberInput(1, "0", "any"), textInput("unknown"), checkbox()];
+  const most = el("input", { type: "number", min: "1", placeholder: "any" });
+  /** @type {Upload | undefined} */
+  let costs;
+  const source = el("span", { className: "note" });
+  const setCosts = (/** @type {Upload | undefined} */ file) => ([costs, source.textContent] = [file, file ? `Costs come from ${file.name}.` : "Costs are measured on this machine."]);
+  setCosts(undefined);
+  const rows = [
+    box("row", field("Verifications a signature (R1)", r1), field("Signatures an update (R2)", r2), field("Periods, or unknown", periods), field("Most bytes a signature", most), field("Post-quantum", quantum)),
+    box("actions", importButton("Import costs", setCosts), el("button", { type: "button", onclick: () => setCosts(undefined) }, "Measure here"), source),
+  ];
+  return form("Choose a scheme", "Ranks schemes by Cronin's metrics: the cost of a verification, with its share of signing and of the key.", rows, "Advise", async () => {
+    const demands = { periods: periods.value, post_quantum: quantum.checked, max_signature_bytes: most.value ? most.valueAsNumber : null };
+    return [showResults(await run("advise", { r1: r1.valueAsNumber, r2: r2.valueAsNumber, costs, ...demands }))];
+  });
+}
+
+export function flowsView() {
+  const size = select({ ...SIZES, usual: "Usual: under a minute" });
+  return form("Measure flows", "Rates and overhead by the size of a block and the degree of its tree.", [box("row", field("Size", size))], "Measure", async () => {
+    const shown = await run("study", { study: "flow", size: size.value });
+    return [showResults({ ...shown, report: { ...shown.report, findings: [] } })];
+  });
+}
+
+export function papersView() {
+  const [study, size] = [select(STUDIES), select(SIZES)];
+  const rows = [box("row", field("Paper", study), field("Size", size))];
+  return form("Repeat a paper", "Runs its experiment on this machine, and tests each of its findings on the results.", rows, "Run the study", async () => [
+    showResults(await run("study", { study: study.value, size: size.value })),
+  ]);
+}

@@ -1,0 +1,89 @@
+//! The costs of every candidate on this machine, within seconds.
+//!
+//! A large tree over RSA takes hours to walk. So the bases are timed alone, each construction is
+//! walked over a hollow base, and its counts of base operations put the two together.
+
+use super::{Costs, Periods, Question};
+use crate::bases::Counted;
+use crate::report::Report;
+use crate::schemes::{Operation, Walked};
+use crate::stats::median;
+use crate::{Bench, Result, Watch};
+
+const BASES: [&str; 7] =
+    ["ml-dsa-44", "ed25519", "ecdsa-p256", "rsa-2048", "rabin-2048", "dsa-2048", "effs(128, 1)"];
+const BASE_TRIALS: usize = 12;
+/// As in the paper.
+const USED_IF_UNKNOWN: u64 = 255;
+const MOST_WALKED: u64 = 1024;
+/// No tree is higher, so that no key takes long to make.
+const MOST_HEIGHT: u32 = 14;
+
+pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Result<Vec<Costs>> {
+    let names = if question.post_quantum { &BASES[..1] } else { &BASES };
+    let counted = names.iter().map(|name| Counted::new(name, watch)).collect::<Result<Vec<_>>>()?;
+    let bench = |periods, trials| Bench { schemes: Vec::new(), periods, trials, textbook: false };
+    let bases = bench(100, BASE_TRIALS).walk(&counted, "timing the bases", watch)?;
+    let (used, most) = match question.periods {
+        Periods::Known(periods) => (periods, periods),
+        Periods::Unknown => (USED_IF_UNKNOWN, u32::MAX.into()),
+    };
+    report.note(match question.periods {
+        Periods::Known(periods) => {
+            format!("Microseconds on one core here, for keys of {periods} periods.")
+        }
+        Periods::Unknown => format!(
+            "Microseconds on one core here, for keys of 2^32 - 1 periods of which {used} are used."
+        ),
+    });
+
+    let mut all = Vec::new();
+    for base in &bases {
+        let (keygen, sign, verify) =
+            (base.keygen.mean(), median(&base.sign.times), median(&base.verify.times));
+        let cost = |own: &Operation| {
+            let [keys, signatures, verifications] = own.counts();
+            own.mean() + keys * keygen + signatures * sign + verifications * verify
+        };
+        let of = |walked: &Walked, evolves, [renewal, sign, verify]: [f64; 3]| {
+            let (scheme, signature_bytes) = (walked.scheme.clone(), Some(walked.signature_bytes));
+            Costs { scheme, evolves, renewal, sign, verify, signature_bytes }
+        };
+        all.push(of(base, false, [keygen, sign, verify]));
+
+        let hollow =
+            constructions(&base.scheme, most).into_iter().map(|each| Counted::hollow(&each, watch));
+        let hollow = hollow.collect::<Result<Vec<_>>>()?;
+        let walk = bench(used.min(MOST_WALKED) as usize, 1);
+        for mut each in walk.walk(&hollow, "counting the constructions' work", watch)? {
+            // An epoch of MMM is one hash deeper than the one before.
+            if each.scheme.starts_with("mmm") {
+                each.signature_bytes +=
+                    32 * (most.ilog2() - used.min(MOST_WALKED).ilog2()) as usize;
+            }
+            let renewal =
+                (cost(&each.keygen) + (used - 1) as f64 * cost(&each.update)) / used as f64;
+            all.push(of(&each, true, [renewal, cost(&each.sign), cost(&each.verify)]));
+        }
+    }
+    Ok(all)
+}
+
+/// Each has at least `periods`.
+fn constructions(base: &str, periods: u64) -> Vec<String> {
+    let height = periods.next_power_of_two().ilog2();
+    let mut all =
+        vec![format!("mmm({}, {base})", periods.ilog2() + 1), format!("bmtree({height}, {base})")];
+    let fewest = height.div_ceil(MOST_HEIGHT);
+    all.extend((fewest..=height.min(fewest.max(2))).map(|trees| product(base, height, trees)));
+    all
+}
+
+/// As even as can be. One tree alone is an iterated sum.
+fn product(base: &str, height: u32, trees: u32) -> String {
+    let top = height.div_ceil(trees);
+    match trees {
+        1 => format!("isum({top}, {base})"),
+        _ => format!("product(isum({top}, {base}), {})", product(base, height - top, trees - 1)),
+    }
+}

@@ -1,0 +1,43 @@
+//! Why a measurement was not made.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// In the words that a user is shown.
+#[derive(Debug)]
+pub struct Error(pub(crate) String);
+
+impl Error {
+    pub(crate) fn new(message: impl ToString) -> Self {
+        Self(message.to_string())
+    }
+
+    /// For `map_err`, to say what a failure concerns.
+    pub(crate) fn about<E: fmt::Display>(what: impl fmt::Display) -> impl Fn(E) -> Self {
+        move |error| Self(format!("{what}: {error}"))
+    }
+
+    pub(crate) fn check_range(what: &str, value: usize, most: usize) -> Result<()> {
+        match (1..=most).contains(&value) {
+            true => Ok(()),
+            false => {
+                Err(Self(format!("{what} must be from 1 to the limit of {most}, not {value}")))
+            }
+        }
+    }
+}
+
+impl From<evosign::Error> for Error {
+    fn from(error: evosign::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}

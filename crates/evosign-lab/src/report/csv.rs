@@ -1,0 +1,73 @@
+//! CSV in which text stays text, whatever spreadsheet opens it.
+
+use serde_json::{Value, json};
+
+use super::{Report, row};
+
+impl Report {
+    /// A row for each measurement, with its statistics.
+    pub fn measurements_to_csv(&self) -> String {
+        let fields = self.measurements.iter().filter_map(|measurement| match json!(measurement) {
+            Value::Object(mut fields) => fields.shift_remove("samples").map(|_| fields),
+            _ => None,
+        });
+        let mut fields = fields.peekable();
+        let columns = fields.peek().map(|first| first.keys().map(|key| json!(key)).collect());
+        to_csv(columns.into_iter().chain(fields.map(|fields| fields.into_values().collect())))
+    }
+
+    /// A row for each cell of each table, and for each part of each finding.
+    pub fn tables_to_csv(&self) -> String {
+        let mut rows = vec![row!["table", "row", "column", "value"]];
+        for table in self.tables() {
+            for cells in &table.rows {
+                let named = table.columns.iter().zip(cells).skip(1);
+                rows.extend(named.map(|(column, cell)| row![table.title, cells[0], column, cell]));
+            }
+        }
+        for each in &self.findings {
+            let parts = [("test", &*each.test), ("ours", &each.ours), ("verdict", each.verdict())];
+            rows.extend(parts.map(|(column, text)| row!["Findings", each.paper, column, text]));
+        }
+        to_csv(rows)
+    }
+
+    /// A row for each time that was taken.
+    pub fn samples_to_csv(&self) -> String {
+        let rows = self.measurements.iter().flat_map(|each| {
+            each.samples.iter().map(|time| row![each.scheme, each.operation, time])
+        });
+        to_csv([row!["scheme", "operation", "microseconds"]].into_iter().chain(rows))
+    }
+}
+
+pub(crate) fn to_csv(rows: impl IntoIterator<Item = Vec<Value>>) -> String {
+    let mut csv = String::new();
+    for row in rows {
+        let cells = row.iter().map(|cell| match cell {
+            Value::Null => String::new(),
+            // Semicolons and tabs part cells too, in some countries' spreadsheets.
+            Value::String(text) if text.contains([',', ';', '\t', '"', '\r', '\n']) => {
+                format!("\"{}\"", as_text(text).replace('"', "\"\""))
+            }
+            Value::String(text) => as_text(text),
+            other => other.to_string(),
+        });
+        csv += &(cells.collect::<Vec<_>>().join(",") + "\r\n");
+    }
+    csv
+}
+
+/// Puts an apostrophe before what a spreadsheet would take for a formula.
+fn as_text(text: &str) -> String {
+    if is_like_a_formula(text) { format!("'{text}") } else { text.to_owned() }
+}
+
+/// Undoes [`as_text`].
+pub(crate) fn without_guard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| is_like_a_formula(text)).unwrap_or(cell)
+}
+
+fn is_like_a_formula(text: &str) -> bool {
+    text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r', '\n'])
+}

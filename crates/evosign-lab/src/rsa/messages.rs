@@ -1,0 +1,88 @@
+//! Lists of messages: one a line, or a table's column `message`. They are signed as UTF-8.
+
+use crate::report::{row, to_csv};
+use crate::sheet::{self, Sheet, Text};
+use crate::{Error, Result};
+
+const MAX_MESSAGES: usize = 100_000;
+
+/// The messages, and whether the file's encoding had to be guessed.
+pub(crate) fn read(name: &str, file: &[u8]) -> Result<(Vec<String>, bool)> {
+    let Text { text, is_guessed } = Text::decode(file)?;
+    let is_table = [".csv", ".tsv"].iter().any(|end| name.to_lowercase().ends_with(end));
+    let messages: Vec<_> = match is_table {
+        true => column(&text)?,
+        false => text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect(),
+    };
+    Error::check_range("the number of messages", messages.len(), MAX_MESSAGES)?;
+    Ok((messages, is_guessed))
+}
+
+pub(crate) fn write(messages: &[String]) -> String {
+    to_csv([row!["message"]].into_iter().chain(messages.iter().map(|message| row![message])))
+}
+
+fn column(text: &str) -> Result<Vec<String>> {
+    let sheet =
+        ["message", "messages"].iter().find_map(|name| Some((Sheet::find(text, &[name])?, name)));
+    let (rows, at, width) = match sheet {
+        Some((sheet, name)) => {
+            let at = sheet.column(name)?;
+            (sheet.rows, at, sheet.header.len())
+        }
+        None if [b';', b'\t'].iter().any(|delimiter| is_parted(text, *delimiter)) => {
+            return Err(Error::new("it has several columns, and none is headed `message`"));
+        }
+        None => (sheet::rows(text, b','), Some(0), 1),
+    };
+    if let Some(row) = rows.iter().find(|row| row.cells.len() > width) {
+        return Err(row.error("it has more cells than expected: head one column `message` and quote what holds a comma, or name the file .txt to have whole lines"));
+    }
+    Ok(rows
+        .iter()
+        .map(|row| row.cell(at).to_owned())
+        .filter(|cell| !cell.trim().is_empty())
+        .collect())
+}
+
+fn is_parted(text: &str, delimiter: u8) -> bool {
+    sheet::rows(text, delimiter).iter().any(|row| row.cells.len() > 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{read, write};
+
+    #[test]
+    fn a_list_reads_the_same_however_it_was_saved() {
+        let expected = ["=1+1", "a, b; \"c\"", "10 € für Zoë", "'-x"];
+        let lines = expected.join("\r\n") + "\r\n\r\n";
+        let utf16: Vec<_> =
+            format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let exported = write(&expected.map(str::to_owned));
+        assert!(exported.starts_with("message\r\n'=1+1\r\n"));
+        let table = "My \"list;;\n\nNo.;Message;Note\n1;=1+1;\n2;\"a, b; \"\"c\"\"\";x\n;;\n3;10 € für Zoë\n4;''-x";
+        for (name, file) in [
+            ("a.txt", lines.as_bytes()),
+            ("a.txt", &utf16),
+            ("a", &encoding_rs::WINDOWS_1252.encode(&lines).0),
+            ("a.csv", exported.as_bytes()),
+            ("A.CSV", table.as_bytes()),
+        ] {
+            assert_eq!(read(name, file).unwrap().0, expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn what_is_unclear_is_refused() {
+        for (file, cause) in [
+            (&b"a;b\nc;d"[..], "several columns"),
+            (b"message\n\none, two", "line 3"),
+            (b"PK\x03\x04\0\0", "not text"),
+            (b"message\n", "not 0"),
+        ] {
+            let error = read("a.csv", file).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Signing every message in every way, and verifying the results.
+
+use evosign::rsa::{Encoding, Hash, HashBits, Padding, Trailer};
+
+use super::Key;
+use crate::report::Measurement;
+use crate::watch::timed;
+use crate::{Error, Result, Watch};
+
+pub(super) const MAX_SIGNATURES: usize = 100_000;
+
+/// One way to sign.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Signing {
+    /// Its place in the batch.
+    pub(crate) key: usize,
+    pub(crate) padding: Padding,
+    pub(crate) hash: Hash,
+    /// For a hash of any length. By default, half the modulus.
+    pub(crate) hash_bits: Option<HashBits>,
+}
+
+pub(crate) struct Signed {
+    pub(crate) how: Signing,
+    /// Its place in the list.
+    pub(crate) message: usize,
+    pub(crate) signature: Vec<u8>,
+    /// The part of the message that an ISO 9796-2 signature does not hold, if that is known.
+    pub(crate) rest: Option<Vec<u8>>,
+}
+
+/// What a signature recovers, if it is of that kind, or else why it fails.
+pub(crate) type Verdict = Result<Option<Vec<u8>>, String>;
+
+/// The ways take turns at each message.
+pub(crate) fn sign(
+    keys: &[Key],
+    ways: &[Signing],
+    messages: &[Vec<u8>],
+    allow_weak: bool,
+    watch: &Watch,
+) -> Result<(Vec<Signed>, Vec<Measurement>)> {
+    Error::check_range(
+        "keys times hashes times messages",
+        ways.len() * messages.len(),
+        MAX_SIGNATURES,
+    )?;
+    watch.begin("signing", ways.len() * (messages.len() + 1));
+    let (mut all, mut times) = (Vec::new(), vec![Vec::new(); ways.len()]);
+    // Message 0 is signed twice, first to warm up.
+    for (message, is_timed) in
+        [(0, false)].into_iter().chain((0..messages.len()).map(|at| (at, true)))
+    {
+        for (how, times) in ways.iter().zip(&mut times) {
+            let (key, encoding, text) =
+                (&keys[how.key], how.encoding().allow_weak(allow_weak), &messages[message][..]);
+            let about = || Error::about(format!("key {} with {}", how.key + 1, how.hash));
+            let private = key
+                .private
+                .as_ref()
+                .ok_or_else(|| about()(Error::new("it is a public key, which cannot sign")))?;
+            let (signature, time) = timed(|| private.sign(&encoding, text)).map_err(about())?;
+            if is_timed {
+                let held = (how.padding == Padding::Iso9796)
+                    .then(|| key.public.capacity(&encoding))
+                    .transpose()?;
+                let rest = held.map(|held| text[held.min(text.len())..].to_vec());
+                all.push(Signed { how: *how, message, signature, rest });
+                times.push(time);
+            }
+            watch.step()?;
+        }
+    }
+    Ok((all, measurements(keys, ways, "sign", times)))
+}
+
+/// ISO 9796-2 needs no `messages`. Where they are given, what it recovers must be the same.
+pub(crate) fn verify(
+    keys: &[Key],
+    all: &[Signed],
+    messages: Option<&[Vec<u8>]>,
+    watch: &Watch,
+) -> Result<(Vec<Verdict>, Vec<Measurement>)> {
+    watch.begin("verifying", all.len());
+    let (mut verdicts, mut ways, mut times) = (Vec::new(), Vec::new(), Vec::new());
+    for (signed, number) in all.iter().zip(1..) {
+        let Signed { how, signature, rest, .. } = signed;
+        let lacks = |what, at: usize| {
+            Error::new(format!("signature {number} needs {what} {}, which is not there", at + 1))
+        };
+        let (key, encoding) =
+            (&keys.get(how.key).ok_or_else(|| lacks("key", how.key))?.public, how.encoding());
+        let message = messages
+            .map(|all| all.get(signed.message).ok_or_else(|| lacks("message", signed.message)))
+            .transpose()?;
+        let recovers = how.padding == Padding::Iso9796;
+        if !recovers && message.is_none() {
+            return Err(lacks("message", signed.message));
+        }
+        let check = || match message {
+            Some(message) if !recovers || rest.is_none() => key
+                .verify(&encoding, &message[..], signature)
+                .map(|_| recovers.then(|| message.clone())),
+            _ => key
+                .recover(&encoding, signature, rest.as_deref().unwrap_or_default())
+                .map(|(text, _)| Some(text)),
+        };
+        // Otherwise the first hash of each key would pay for bringing the key into the cache.
+        drop(check());
+        let at = ways.iter().position(|way| way == how).unwrap_or_else(|| {
+            ways.push(*how);
+            times.push(Vec::new());
+            ways.len() - 1
+        });
+        let (verdict, time) = timed(|| Ok(check()))?;
+        times[at].push(time);
+        verdicts.push(match verdict {
+            Ok(Some(text)) if message.is_some_and(|message| *message != text) => {
+                Err("it is the signature of another message".to_owned())
+            }
+            other => other.map_err(|error| error.to_string()),
+        });
+        watch.step()?;
+    }
+    Ok((verdicts, measurements(keys, &ways, "verify", times)))
+}
+
+impl Signing {
+    fn encoding(&self) -> Encoding {
+        let encoding = Encoding::new(self.padding).hash(self.hash);
+        let bits = self.hash_bits.unwrap_or(HashBits::Half);
+        match (self.hash.bits(), self.padding) {
+            (Some(_), _) => encoding,
+            // Only this trailer suits such a hash at every length.
+            (None, Padding::Iso9796) => encoding.hash_bits(bits).trailer(Trailer::Explicit),
+            (None, _) => encoding.hash_bits(bits),
+        }
+    }
+}
+
+fn measurements(
+    keys: &[Key],
+    ways: &[Signing],
+    operation: &'static str,
+    times: Vec<Vec<f64>>,
+) -> Vec<Measurement> {
+    let each = ways.iter().zip(times).map(|(Signing { key, padding, hash, .. }, times)| {
+        let measurement = keys[*key].measurement(&format!(", {padding}, {hash}"), operation, times);
+        measurement.with("padding", padding.to_string()).with("hash", hash.to_string())
+    });
+    each.collect()
+}

@@ -1,0 +1,229 @@
+//! Walks keys through their periods, and times and counts every operation.
+
+use evosign::{KeyOptions, SigningKey, hazmat};
+
+use crate::bases::{Counted, Counts};
+use crate::report::{Measurement, Report, Table, row};
+use crate::stats::mean;
+use crate::watch::{on_one_core, timed};
+use crate::{Error, Result, Watch};
+
+const MESSAGE: &[u8] = &[0x5a; 64];
+const MAX_SCHEMES: usize = 64;
+const MAX_STEPS: usize = 2_000_000;
+const WARM_UPS: u8 = 3;
+
+/// `evosign bench --scheme`.
+#[derive(serde::Deserialize)]
+pub struct Bench {
+    pub schemes: Vec<String>,
+    pub periods: usize,
+    pub trials: usize,
+    pub textbook: bool,
+}
+
+/// All that was seen of one scheme.
+#[derive(Default)]
+pub(crate) struct Walked {
+    pub(crate) scheme: String,
+    pub(crate) keygen: Operation,
+    pub(crate) update: Operation,
+    /// The slowest of each trial.
+    pub(crate) worst_update: Operation,
+    pub(crate) sign: Operation,
+    pub(crate) verify: Operation,
+    pub(crate) verify_cached: Operation,
+    pub(crate) public_key_bytes: usize,
+    /// The largest.
+    pub(crate) secret_key_bytes: usize,
+    /// The largest.
+    pub(crate) signature_bytes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Operation {
+    pub(crate) times: Vec<f64>,
+    totals: Counts,
+}
+
+/// One key in one trial.
+struct Walker<'a> {
+    counted: &'a Counted,
+    key: SigningKey,
+    worst: Option<(f64, Counts)>,
+}
+
+impl Bench {
+    pub fn run(&self, watch: &Watch) -> Result<Report> {
+        Error::check_range("the number of schemes", self.schemes.len(), MAX_SCHEMES)?;
+        Error::check_range("the number of trials", self.trials, MAX_STEPS)?;
+        Error::check_range("the number of periods", self.periods, MAX_STEPS)?;
+        let steps = self.schemes.len() * self.trials * self.periods;
+        Error::check_range("schemes times trials times periods", steps, MAX_STEPS)?;
+        let counted = self.schemes.iter().map(|scheme| Counted::new(scheme, watch));
+        let counted = counted.collect::<Result<Vec<_>>>()?;
+        let walked = on_one_core(|| self.walk(&counted, "walking keys", watch))?;
+
+        let mut report = Report::new("Schemes");
+        report.note(format!(
+            "{} keys of each scheme, through at most {} periods, on one core, with the memo {}.",
+            self.trials,
+            self.periods,
+            if self.textbook { "off" } else { "on" }
+        ));
+        let measurements: Vec<_> = walked.iter().flat_map(Walked::measurements).collect();
+        let mut counts = Table::new(
+            "Base operations, mean",
+            ["scheme", "operation", "keys made", "signatures", "verifications"],
+        );
+        let mut sizes =
+            Table::new("Sizes, bytes", ["scheme", "public key", "secret key", "signature"]);
+        for each in &walked {
+            for (name, operation) in each.operations() {
+                let [keys, signatures, verifications] = operation.counts();
+                counts.push(row![each.scheme, name, keys, signatures, verifications]);
+            }
+            let Walked { scheme, public_key_bytes, secret_key_bytes, signature_bytes, .. } = each;
+            sizes.push(row![scheme, public_key_bytes, secret_key_bytes, signature_bytes]);
+        }
+        for name in ["keygen", "update", "worst-update", "sign", "verify", "verify-cached"] {
+            let chosen = measurements.iter().filter(|each| each.operation == name);
+            report.add_measurements(name, chosen.cloned().collect(), |_| true);
+        }
+        report.section("Counts and sizes").tables.extend([counts, sizes]);
+        Ok(report)
+    }
+
+    /// The schemes take turns at every step.
+    pub(crate) fn walk(&self, all: &[Counted], name: &str, watch: &Watch) -> Result<Vec<Walked>> {
+        watch.begin(name, all.len() * self.trials * (self.periods + 1));
+        let mut expected = 0.0;
+        for counted in all {
+            // Keygen, and a few base keys for each update.
+            let updates = (counted.scheme.periods() - 1).min(self.periods as u64 - 1);
+            let keys = counted.scheme.keygen_cost() as f64 + 3.0 * updates as f64;
+            expected += keys * warm_up(counted)?;
+        }
+        watch.expect(expected * self.trials as f64);
+
+        let options = KeyOptions::new().memo(!self.textbook).allow_weak(true);
+        let new = |each: &Counted| Walked { scheme: each.scheme.to_string(), ..Walked::default() };
+        let mut walked: Vec<_> = all.iter().map(new).collect();
+        for _ in 0..self.trials {
+            let mut walkers = Vec::new();
+            for (counted, walked) in all.iter().zip(&mut walked) {
+                let generate = || SigningKey::generate_with(&counted.scheme, &options);
+                let (key, ..) = walked.keygen.record(counted, generate)?;
+                walked.public_key_bytes = key.verifying_key().to_bytes().len();
+                walkers.push(Walker { counted, key, worst: None });
+                watch.step()?;
+            }
+            for period in 0..self.periods as u64 {
+                for (walker, walked) in walkers.iter_mut().zip(&mut walked) {
+                    walker.visit(period, walked)?;
+                    watch.step()?;
+                }
+            }
+            for (walker, walked) in walkers.iter().zip(&mut walked) {
+                walker.worst.inspect(|(time, counts)| walked.worst_update.add(*time, *counts));
+            }
+        }
+        Ok(walked)
+    }
+}
+
+impl Walker<'_> {
+    /// A plain scheme signs again in its one period.
+    fn visit(&mut self, period: u64, walked: &mut Walked) -> Result<()> {
+        let (counted, periods) = (self.counted, self.counted.scheme.periods());
+        if periods > 1 && period >= periods {
+            return Ok(());
+        }
+        if periods > 1 && period > 0 {
+            let ((), time, counts) = walked.update.record(counted, || self.key.evolve())?;
+            self.worst = self.worst.filter(|(worst, _)| *worst > time).or(Some((time, counts)));
+        }
+        let (signature, ..) = walked.sign.record(counted, || self.key.sign(MESSAGE))?;
+        let (cached, cold) = (self.key.verifying_key(), self.key.verifying_key().without_cache());
+        _ = walked.verify.record(counted, || cold.verify(MESSAGE, &signature))?;
+        _ = cached.verify(MESSAGE, &signature)?;
+        _ = walked.verify_cached.record(counted, || cached.verify(MESSAGE, &signature))?;
+        let secret_len = hazmat::export_secret(&self.key)?.expose().len();
+        walked.secret_key_bytes = walked.secret_key_bytes.max(secret_len);
+        walked.signature_bytes = walked.signature_bytes.max(signature.to_bytes().len());
+        Ok(())
+    }
+}
+
+impl Walked {
+    /// Cronin's `gen+up`: the cost of a period, with its share of the key's generation.
+    pub(crate) fn generation_and_update(&self) -> f64 {
+        mean(&[&self.keygen.times[..], &self.update.times].concat())
+    }
+
+    pub(crate) fn measurements(&self) -> impl Iterator<Item = Measurement> {
+        self.operations().map(|(name, operation)| {
+            let [keys, signatures, verifications] = operation.counts();
+            Measurement::new(&self.scheme, name, operation.times.clone())
+                .with("base_keys", keys)
+                .with("base_signatures", signatures)
+                .with("base_verifications", verifications)
+                .with("public_key_bytes", self.public_key_bytes)
+                .with("secret_key_bytes", self.secret_key_bytes)
+                .with("signature_bytes", self.signature_bytes)
+        })
+    }
+
+    fn operations(&self) -> impl Iterator<Item = (&'static str, &Operation)> {
+        let all = [
+            ("keygen", &self.keygen),
+            ("update", &self.update),
+            ("worst-update", &self.worst_update),
+            ("sign", &self.sign),
+            ("verify", &self.verify),
+            ("verify-cached", &self.verify_cached),
+        ];
+        all.into_iter().filter(|(_, operation)| !operation.times.is_empty())
+    }
+}
+
+impl Operation {
+    pub(crate) fn mean(&self) -> f64 {
+        mean(&self.times)
+    }
+
+    /// In the mean.
+    pub(crate) fn counts(&self) -> [f64; 3] {
+        self.totals.map(|total| total as f64 / self.times.len().max(1) as f64)
+    }
+
+    fn record<T>(
+        &mut self,
+        counted: &Counted,
+        work: impl FnOnce() -> evosign::Result<T>,
+    ) -> Result<(T, f64, Counts)> {
+        counted.take();
+        let ((result, time), counts) = (timed(work)?, counted.take());
+        self.add(time, counts);
+        Ok((result, time, counts))
+    }
+
+    fn add(&mut self, time: f64, counts: Counts) {
+        self.times.push(time);
+        self.totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+    }
+}
+
+/// Gets each base's tables and generators going. Returns about how long a base key takes.
+fn warm_up(counted: &Counted) -> Result<f64> {
+    let mut times = Vec::new();
+    for (base, round) in counted.bases.iter().flat_map(|base| (0..WARM_UPS).map(move |n| (base, n)))
+    {
+        let (key, time) = timed(|| base.generate(&[round; 32]))?;
+        let mut signature = vec![0; base.signature_len()];
+        key.sign(MESSAGE, &mut signature)?;
+        base.verifier(key.public_key()).verify(0, MESSAGE, &signature)?;
+        times.extend((round > 0).then_some(time));
+    }
+    Ok(mean(&times))
+}

@@ -1,0 +1,266 @@
+//! What the page can ask for. This is between the two alone, and no promise.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use evosign::rsa::HashBits;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::report::{Measurement, Report, Table, row};
+use crate::rsa::{self, Key, Plan, Signed, Signing, batches, messages};
+use crate::watch::on_one_core;
+use crate::{Bench, Error, Question, Result, Size, Study, Watch};
+
+/// Of verdicts; the CSV has them all.
+const MOST_SHOWN: usize = 200;
+
+#[derive(Deserialize)]
+#[serde(tag = "job", rename_all = "kebab-case")]
+pub(super) enum Job {
+    Keygen(Plan),
+    Sign {
+        keys: String,
+        messages: Messages,
+        padding: String,
+        /// For each group.
+        hashes: HashMap<String, Vec<String>>,
+        hash_bits: String,
+        allow_weak: bool,
+    },
+    Verify {
+        keys: String,
+        messages: Option<Messages>,
+        signatures: String,
+        rests: Option<String>,
+    },
+    /// One signature in any spelling, made in the way that is given.
+    VerifyOne {
+        keys: String,
+        message: Option<Upload>,
+        signature: Upload,
+        rest: Option<Upload>,
+        padding: String,
+        hash: String,
+        hash_bits: String,
+    },
+    ReadKeys {
+        file: Upload,
+    },
+    ReadMessages {
+        file: Upload,
+    },
+    ReadSignatures {
+        file: Upload,
+    },
+    ReadRests {
+        file: Upload,
+    },
+    Bench(Bench),
+    Study {
+        study: String,
+        size: Size,
+    },
+    Advise {
+        r1: f64,
+        r2: f64,
+        periods: String,
+        post_quantum: bool,
+        max_signature_bytes: Option<usize>,
+        costs: Option<Upload>,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum Messages {
+    List(Vec<String>),
+    One(Upload),
+}
+
+#[derive(Deserialize)]
+pub(super) struct Upload {
+    name: String,
+    base64: String,
+}
+
+impl Job {
+    pub(super) fn run(self, watch: &Watch) -> Result<Value> {
+        Ok(match self {
+            Self::Keygen(plan) => {
+                let (keys, times) = on_one_core(|| plan.generate(watch))?;
+                json!({ "keys": held_keys(&keys)?, "shown": timings("Key generation", times, None) })
+            }
+            Self::Sign { keys, messages, padding, hashes, hash_bits, allow_weak } => {
+                let (keys, mut ways) = (batches::read_keys(keys.as_bytes())?, Vec::new());
+                for (at, key) in keys.iter().enumerate() {
+                    for hash in hashes.get(&key.group).into_iter().flatten() {
+                        ways.push(way(at, &padding, hash, &hash_bits)?);
+                    }
+                }
+                let (all, times) = rsa::sign(&keys, &ways, &messages.bytes()?, allow_weak, watch)?;
+                let first = all.first().map(|first| {
+                    json!([hex::encode(&first.signature), first.rest.as_ref().map(hex::encode)])
+                });
+                let rests = batches::write_rests(&all).map(|text| held(text, all.len()));
+                let signatures = held(batches::write_signatures(&all), all.len());
+                json!({ "signatures": signatures, "rests": rests, "first": first, "shown": timings("Signing", times, None) })
+            }
+            Self::Verify { keys, messages, signatures, rests } => {
+                let mut all = batches::read_signatures(signatures.as_bytes())?;
+                if let Some(rests) =
+                    rests.map(|rests| batches::read_rests(rests.as_bytes())).transpose()?
+                {
+                    if rests.len() != all.len() {
+                        return Err(Error::new(format!(
+                            "there are {} signatures, but {} non-recoverable parts",
+                            all.len(),
+                            rests.len()
+                        )));
+                    }
+                    all.iter_mut().zip(rests).for_each(|(signed, rest)| signed.rest = Some(rest));
+                }
+                verify(&batches::read_keys(keys.as_bytes())?, &all, messages, watch)?
+            }
+            Self::VerifyOne { keys, message, signature, rest, padding, hash, hash_bits } => {
+                let keys = batches::read_keys(keys.as_bytes())?;
+                let signature =
+                    signature.read(|file| Ok(keys[0].public.parse_signature(file)?))?;
+                let (how, rest) = (
+                    way(0, &padding, &hash, &hash_bits)?,
+                    rest.map(|rest| rest.bytes()).transpose()?,
+                );
+                verify(
+                    &keys,
+                    &[Signed { how, message: 0, signature, rest }],
+                    message.map(Messages::One),
+                    watch,
+                )?
+            }
+            Self::ReadKeys { file } => held_keys(&file.read(batches::read_keys)?)?,
+            Self::ReadMessages { file } => {
+                let (list, is_guessed) = file.read(|bytes| messages::read(&file.name, bytes))?;
+                json!({ "csv": messages::write(&list), "list": list, "is_guessed": is_guessed })
+            }
+            Self::ReadSignatures { file } => {
+                let all = file.read(batches::read_signatures)?;
+                held(batches::write_signatures(&all), all.len())
+            }
+            Self::ReadRests { file } => {
+                let count = file.read(batches::read_rests)?.len();
+                held(crate::sheet::Text::decode(&file.bytes()?)?.text, count)
+            }
+            Self::Bench(bench) => shown(&bench.run(watch)?, true),
+            Self::Study { study, size } => {
+                shown(&study.parse::<Study>()?.run(size, None, watch)?, false)
+            }
+            Self::Advise { r1, r2, periods, post_quantum, max_signature_bytes, costs } => {
+                let costs =
+                    costs.map(|file| file.bytes().map(|bytes| (file.name, bytes))).transpose()?;
+                let question = Question {
+                    verifications_per_signature: r1,
+                    signatures_per_update: r2,
+                    periods: periods.parse()?,
+                    post_quantum,
+                    max_signature_bytes,
+                    costs,
+                };
+                shown(&question.answer(watch)?, false)
+            }
+        })
+    }
+}
+
+impl Messages {
+    fn bytes(self) -> Result<Vec<Vec<u8>>> {
+        match self {
+            Self::List(list) => Ok(list.into_iter().map(String::into_bytes).collect()),
+            Self::One(file) => Ok(vec![file.bytes()?]),
+        }
+    }
+}
+
+impl Upload {
+    fn bytes(&self) -> Result<Vec<u8>> {
+        STANDARD.decode(&self.base64).map_err(Error::about(&self.name))
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        read(&self.bytes()?).map_err(Error::about(&self.name))
+    }
+}
+
+fn way(key: usize, padding: &str, hash: &str, hash_bits: &str) -> Result<Signing> {
+    let hash_bits = Some(hash_bits.parse::<HashBits>()?);
+    Ok(Signing { key, padding: padding.parse()?, hash: hash.parse()?, hash_bits })
+}
+
+fn verify(
+    keys: &[Key],
+    all: &[Signed],
+    messages: Option<Messages>,
+    watch: &Watch,
+) -> Result<Value> {
+    let messages = messages.map(Messages::bytes).transpose()?;
+    let (verdicts, times) = rsa::verify(keys, all, messages.as_deref(), watch)?;
+    let mut listed: Vec<_> = all.iter().zip(&verdicts).collect();
+    listed.sort_by_key(|(_, verdict)| verdict.is_ok());
+    let title = format!("Verdicts: at most {MOST_SHOWN}, with failures first");
+    let mut table = Table::new(title, ["key", "bits", "hash", "message", "verdict", "recovered"]);
+    for (Signed { how, message, .. }, verdict) in listed.into_iter().take(MOST_SHOWN) {
+        let (key, recovered) =
+            (&keys[how.key], verdict.as_ref().ok().and_then(Option::as_deref).map(batches::shown));
+        let verdict = verdict.as_ref().err().map_or("valid", String::as_str);
+        table.push(row![
+            key.name(),
+            key.public.bits().to_string(),
+            how.hash.to_string(),
+            message + 1,
+            verdict,
+            recovered
+        ]);
+    }
+    let first = verdicts.first().map(|verdict| match verdict {
+        Ok(recovered) => json!({ "recovered": recovered.as_deref().map(batches::shown) }),
+        Err(error) => json!({ "error": error }),
+    });
+    Ok(json!({
+        "valid": verdicts.iter().flatten().count(), "count": all.len(), "first": first,
+        "csv": batches::write_verdicts(keys, all, &verdicts), "shown": timings("Verifying", times, Some(table)),
+    }))
+}
+
+fn held_keys(keys: &[Key]) -> Result<Value> {
+    let list = keys.iter().map(|key| {
+        let audit = key.private.as_ref().map_or_else(|| key.public.audit(None, None), |private| private.audit(None, None))?;
+        Ok(json!({
+            "group": key.group, "label": key.label, "bits": key.public.bits(), "proof": audit.proof.to_string(),
+            "fingerprint": key.public.fingerprint().to_string(), "weaknesses": audit.weaknesses,
+        }))
+    });
+    let list = list.collect::<Result<Vec<_>>>()?;
+    Ok(
+        json!({ "private": batches::write_keys(keys, true)?, "public": batches::write_keys(keys, false)?, "list": list }),
+    )
+}
+
+fn held(text: String, count: usize) -> Value {
+    json!({ "text": text, "count": count })
+}
+
+fn timings(title: &str, times: Vec<Measurement>, verdicts: Option<Table>) -> Value {
+    let mut report = Report::new(title);
+    rsa::tabulate(&mut report, times, |_| true);
+    verdicts.into_iter().for_each(|table| report.section("Verdicts").tables.push(table));
+    shown(&report, true)
+}
+
+fn shown(report: &Report, is_of_measurements: bool) -> Value {
+    match is_of_measurements {
+        true => {
+            json!({ "report": report, "csv": report.measurements_to_csv(), "samples": report.samples_to_csv() })
+        }
+        false => json!({ "report": report, "csv": report.tables_to_csv() }),
+    }
+}
