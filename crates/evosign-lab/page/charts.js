@@ -11,7 +11,7 @@ const BINS = 48;
 export function drawChart(chart) {
   if (chart.kind === "lines") return [canvas(chart.title, curves(chart))];
   if (chart.kind === "map") return [canvas(chart.title, cheapestMap(chart), 520, "wide")];
-  const height = Math.max(240, 90 + 26 * chart.series.length);
+  const height = Math.max(240, 90 + 34 * chart.series.length);
   return [
     canvas(`${chart.title}: histograms`, histograms(chart.series), 380, "wide"),
     canvas(`${chart.title}: quartiles and extremes`, boxes(chart.series), height),
@@ -72,7 +72,7 @@ function timeAxis(times) {
 
 /** @param {Spread[]} series */
 function nameAxis(series) {
-  return { type: /** @type {const} */ ("category"), inverse: true, data: series.map(({ name }) => name), axisLabel: { width: 210, overflow: /** @type {const} */ ("break"), fontSize: 11, interval: 0 } };
+  return { type: /** @type {const} */ ("category"), inverse: true, data: series.map(({ name }) => name), axisLabel: { width: 210, overflow: /** @type {const} */ ("break"), fontSize: 11, lineHeight: 13, interval: 0 } };
 }
 
 /** @param {LinesChart} chart @returns {Option} */

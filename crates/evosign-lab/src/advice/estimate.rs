@@ -13,6 +13,8 @@ use crate::{Bench, Result, Watch};
 const BASES: [&str; 7] =
     ["ml-dsa-44", "ed25519", "ecdsa-p256", "rsa-2048", "rabin-2048", "dsa-2048", "effs(128, 1)"];
 const BASE_TRIALS: usize = 12;
+/// Enough for most to be made after eFFS has built its tables.
+const BASE_SIGNATURES: usize = 200;
 /// As in the paper.
 const USED_IF_UNKNOWN: u64 = 255;
 const MOST_WALKED: u64 = 1024;
@@ -23,7 +25,7 @@ pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Re
     let names = if question.post_quantum { &BASES[..1] } else { &BASES };
     let counted = names.iter().map(|name| Counted::new(name, watch)).collect::<Result<Vec<_>>>()?;
     let bench = |periods, trials| Bench { schemes: Vec::new(), periods, trials, textbook: false };
-    let bases = bench(100, BASE_TRIALS).walk(&counted, "timing the bases", watch)?;
+    let bases = bench(BASE_SIGNATURES, BASE_TRIALS).walk(&counted, "timing the bases", watch)?;
     let (used, most) = match question.periods {
         Periods::Known(periods) => (periods, periods),
         Periods::Unknown => (USED_IF_UNKNOWN, u32::MAX.into()),
