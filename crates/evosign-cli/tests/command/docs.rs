@@ -9,6 +9,7 @@ use crate::sandbox::{EVOSIGN, Ran, Sandbox};
 fn every_example_works() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|end| end == "md"));
     let search_path =
         format!("{}:{}", Path::new(EVOSIGN).parent().unwrap().display(), env::var("PATH").unwrap());
     let mut commands = 0;
