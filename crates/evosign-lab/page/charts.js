@@ -9,13 +9,13 @@ const BINS = 48;
 
 /** @param {Chart} chart */
 export function drawChart(chart) {
-  if (chart.kind === "lines") return [canvas(chart.title, curves(chart))];
+  if (chart.kind === "lines") return [canvas(chart.title, curves(chart), 420, chart.series.some(({ name }) => name.length > 55) ? "wide" : "")];
   if (chart.kind === "map") return [canvas(chart.title, cheapestMap(chart), 520, "wide")];
   const height = Math.max(240, 90 + 34 * chart.series.length);
   return [
     canvas(`${chart.title}: histograms`, histograms(chart.series), 380, "wide"),
     canvas(`${chart.title}: quartiles and extremes`, boxes(chart.series), height),
-    canvas(`${chart.title}: means and their 95% intervals`, means(chart.series), height),
+    canvas(`${chart.title}: means and 95% intervals`, means(chart.series), height),
   ];
 }
 
@@ -82,7 +82,7 @@ function curves({ x, x_base, y, series }) {
     tooltip: { trigger: "axis", confine: true, valueFormatter, axisPointer: { label: { formatter: ({ value }) => valueFormatter(value) } } },
     xAxis: { type: "log", logBase: x_base, min: "dataMin", max: "dataMax", ...axis(x) },
     yAxis: { type: "log", ...axis(y), nameGap: 42 },
-    series: series.map(({ name, points }) => ({ type: "line", name, data: points, showSymbol: points.length < 20 })),
+    series: series.map(({ name, points }, at) => ({ type: "line", name, data: points, showSymbol: points.length < 20, lineStyle: { type: at < 5 ? "solid" : "dashed" } })),
   };
 }
 
@@ -102,7 +102,7 @@ function histograms(series) {
     tooltip: { trigger: "item", confine: true, valueFormatter: (share) => `${valueFormatter(share)}%` },
     xAxis: { type: "category", data: middles, name: "microseconds, in bins of equal ratio; the last takes all beyond", nameLocation: "middle", nameGap: 30 },
     yAxis: { type: "value", ...axis("% of trials"), nameGap: 36 },
-    series: series.map(({ name, samples }) => ({ type: "bar", name, data: shares(samples), barGap: "-100%", barCategoryGap: "6%", itemStyle: { opacity: 0.55 } })),
+    series: series.map(({ name, samples }, at) => ({ type: "bar", name, data: shares(samples).map((share) => share || null), barGap: "-100%", barCategoryGap: "6%", itemStyle: { color: `${COLOURS[at % COLOURS.length]}40`, borderColor: COLOURS[at % COLOURS.length], borderWidth: 1.5 } })),
   };
 }
 
@@ -130,10 +130,11 @@ function means(series) {
     const points = [[from, y - 6], [from, y + 6], [from, y], [to, y], [to, y - 6], [to, y + 6]];
     return { type: "polyline", shape: { points }, style: { stroke: COLOURS[dataIndex % COLOURS.length], fill: "none", lineWidth: 1.5 } };
   };
+  const isCut = series.some(({ summary }) => (summary.ci95_low ?? 1) <= 0);
   const data = series.map(({ summary }, at) => ({ value: summary.mean, itemStyle: { color: COLOURS[at % COLOURS.length] } }));
   return {
     tooltip: { trigger: "item", confine: true, valueFormatter },
-    xAxis: timeAxis(intervals.flatMap(([from, to]) => [from, to])),
+    xAxis: { ...timeAxis(intervals.flatMap(([from, to]) => [from, to])), ...(isCut && { name: "microseconds; an interval that passes 0 is cut" }) },
     yAxis: nameAxis(series),
     series: [
       { type: "line", name: "mean", data, symbol: "circle", symbolSize: 7, lineStyle: { color: "#b6c0cc", width: 1 } },

@@ -57,11 +57,17 @@ export function form(title, about, rows, verb, submit) {
   const results = box("results");
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
+    results.replaceChildren();
     attempt(async () => fill(results, ...(await submit())));
   };
   const button = el("button", { className: "primary" }, verb);
   const card = el("form", { className: "card", onsubmit }, el("h2", {}, title), el("p", { className: "note" }, about), ...rows, box("actions", button));
   return box("", card, results);
+}
+
+/** A verdict must not outlive what it judged. @param {HTMLElement} made What `form` returned. */
+export function clearResults(made) {
+  made.querySelector(".results")?.replaceChildren();
 }
 
 /** @param {boolean} isGood @param {string} text */

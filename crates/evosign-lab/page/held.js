@@ -30,7 +30,7 @@ export function shelf(...names) {
 /** @param {keyof typeof held} name */
 function batchLine(name) {
   const { keys, messages, signatures, rests } = held;
-  const guessed = messages?.is_guessed ? ", read as Windows-1252 since the file is not Unicode" : "";
+  const remarks = messages?.remarks.map((remark) => `; ${remark}`).join("") ?? "";
   const { label, status, saves } = {
     keys: {
       label: "keys",
@@ -39,7 +39,7 @@ function batchLine(name) {
     },
     messages: {
       label: "messages",
-      status: messages && `${messages.list.length}, starting with “${messages.list[0].slice(0, 40)}”${guessed}`,
+      status: messages && `${messages.list.length}, starting with “${messages.list[0].slice(0, 40)}”${remarks}`,
       saves: [saveButton("Export messages", "messages.csv", messages?.csv)],
     },
     signatures: { label: "signatures", status: signatures && `${signatures.count}`, saves: [saveButton("Export signatures", "signatures.csv", signatures?.text)] },

@@ -25,7 +25,7 @@ export function keysView() {
   reset();
   const add = el("button", { type: "button", onclick: () => lines.append(configurationLine(["mine", "1/3, 1/3, 1/3", "65537"])) }, "Add a configuration");
   const rows = [box("row", field("Comparison", preset), field("Key sizes in bits", sizes), field("Trials", trials), field("Allow weak keys", weak)), lines, box("actions", add), shelf("keys")];
-  const about = "Every configuration is made at every size. The keys of the last trial carry over to signing. An exponent is a number, or a random one of quarter or full length.";
+  const about = "Every configuration is made at every size. The keys of the last trial carry over to signing. An exponent is a number, or a random one of quarter or full length. The preset is Asare's, whose long exponents earn only the loose proof; 65537 earns the tight one.";
 
   return form("Benchmark key generation", about, rows, "Generate keys", async () => {
     const entries = [...lines.children].map((line) => [...line.querySelectorAll("input")].map(({ value }) => value.trim()));

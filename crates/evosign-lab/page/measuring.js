@@ -6,6 +6,8 @@ import { checkbox, field, form, importButton, numberInput, select, textInput } f
 import { showResults } from "./report.js";
 
 const SIZES = { usual: "Usual: up to five minutes", quick: "Quick: seconds, too small to judge by", full: "Full: as large as the paper's" };
+/** @type {Record<string, [string, string]>} */
+const USES = { ca: ["1000", "100"], checkbook: ["1", "1"], receipts: ["0.01", "1000"], tls: ["1", "100000"] };
 const STUDIES = { fss: "Forward-secure signatures (Cronin and others)", effs: "eFFS (Wong and Lam)", flow: "Flows (Wong and Lam)", rsa: "Deterministic RSA (Asare)" };
 
 export function schemesView() {
@@ -26,8 +28,10 @@ export function adviceView() {
   const source = el("span", { className: "note" });
   const setCosts = (/** @type {Upload | undefined} */ file) => ([costs, source.textContent] = [file, file ? `Costs come from ${file.name}.` : "Costs are measured on this machine."]);
   setCosts(undefined);
+  const example = select({ "": "My own", ...Object.fromEntries(Object.keys(USES).map((name) => [name, name])) });
+  example.onchange = () => ([r1.value, r2.value] = USES[example.value] ?? [r1.value, r2.value]);
   const rows = [
-    box("row", field("Verifications a signature (R1)", r1), field("Signatures an update (R2)", r2), field("Periods, or unknown", periods), field("Most bytes a signature", most), field("Post-quantum", quantum)),
+    box("row", field("Example use", example), field("Verifications a signature (R1)", r1), field("Signatures an update (R2)", r2), field("Periods, or unknown", periods), field("Most bytes a signature", most), field("Post-quantum", quantum)),
     box("actions", importButton("Import costs", setCosts), el("button", { type: "button", onclick: () => setCosts(undefined) }, "Measure here"), source),
   ];
   return form("Choose a scheme", "Ranks schemes by Cronin's metrics: the cost of a verification, with its share of signing and of the key.", rows, "Advise", async () => {

@@ -2,7 +2,7 @@
 
 import { run, upload } from "./api.js";
 import { box, el, fill, saveButton } from "./dom.js";
-import { FIXED_HASHES, LONG_HASHES, PADDINGS, attempt, checkbox, field, form, needed, numberInput, select, textInput, verdict } from "./fields.js";
+import { FIXED_HASHES, LONG_HASHES, PADDINGS, attempt, checkbox, clearResults, field, form, needed, numberInput, select, textInput, verdict } from "./fields.js";
 import { follow, held, hold, shelf } from "./held.js";
 import { showResults } from "./report.js";
 
@@ -45,11 +45,13 @@ export function signingView() {
 
 export function verifyingView() {
   const about = "Each signature names its key, its message and its hash. ISO/IEC 9796-2 needs no messages: it recovers them, with the non-recoverable parts.";
-  return form("Benchmark verifying", about, [shelf("keys", "messages", "signatures", "rests")], "Verify the batch", async () => {
+  const view = form("Benchmark verifying", about, [shelf("keys", "messages", "signatures", "rests")], "Verify the batch", async () => {
     const keys = needed(held.keys?.public, "generate or import keys first");
     const signatures = needed(held.signatures?.text, "make or import signatures first");
     const { valid, count, csv, shown } = await run("verify", { keys, signatures, messages: held.messages?.list, rests: held.rests?.text });
     const save = saveButton("Export verdicts and recovered messages", "verdicts.csv", csv);
     return [box("card heading", verdict(valid === count, `${valid} of ${count} signatures are valid`), save), showResults(shown)];
   });
+  follow(() => clearResults(view));
+  return view;
 }

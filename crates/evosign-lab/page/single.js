@@ -2,7 +2,7 @@
 
 import { run, upload } from "./api.js";
 import { box, el, fill, saveButton } from "./dom.js";
-import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, field, form, importButton, needed, select, textInput, verdict } from "./fields.js";
+import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, clearResults, field, form, importButton, needed, select, textInput, verdict } from "./fields.js";
 import { keyTable } from "./keys.js";
 
 /** @type {Keys | undefined} */
@@ -28,7 +28,7 @@ export function singleView() {
     signature.value = first[0];
     checked.copy(signed);
     setRest(left ? await upload(new Blob([left]), "the non-recoverable part") : undefined);
-    return [box("card", el("pre", {}, first[0]), box("actions", saveButton("Export signature", "signature.bin", bytes), left && saveButton("Export non-recoverable part", "rest.bin", left)))];
+    return [box("card", el("h2", {}, "Signature"), el("pre", {}, first[0]), box("actions", saveButton("Export signature", "signature.bin", bytes), left && saveButton("Export non-recoverable part", "rest.bin", left)))];
   });
 
   const takeSignature = (/** @type {Upload} */ file) => {
@@ -43,9 +43,12 @@ export function singleView() {
     const given = await upload(new Blob([signature.value]), "the signature");
     const { first } = await run("verify-one", { keys, signature: given, hash: hash.value, ...way(), ...(recovers ? { rest } : { message }) });
     const recovered = typeof first.recovered === "string" && field("Recovered message", el("textarea", { readOnly: true, value: first.recovered }));
-    return [box("card", verdict(!first.error, first.error ?? "The signature is valid"), recovered)];
+    const warning = first.warning && el("p", { textContent: `Warning: ${first.warning}` });
+    return [box("card", verdict(!first.error, first.error ?? "The signature is valid"), warning, recovered)];
   });
-  return box("", singleKeyForm(weak), signing, verifying);
+  const view = box("", singleKeyForm(weak), signing, verifying);
+  for (const event of ["input", "submit"]) view.addEventListener(event, () => clearResults(verifying));
+  return view;
 }
 
 /** @param {HTMLInputElement} weak */
@@ -61,7 +64,7 @@ function singleKeyForm(weak) {
     box("actions", importButton("Import a key", async (file) => keep(await run("read-keys", { file })))),
     shown,
   ];
-  return form("1. Make a key", "Primes of 1/4, 1/4, 1/2, the exponent 65537 and a hash of any length are the parameters of the tight proof.", rows, "Generate a key", async () => {
+  return form("1. Make a key", "The exponent 65537 and a half-length hash earn the tight proof. With primes of 1/4, 1/4, 1/2 it needs one assumption less.", rows, "Generate a key", async () => {
     if (!/^\s*\d+\s*$/.test(bits.value)) throw new Error("the bits are a whole number, such as 3072");
     const groups = [{ name: "single", configurations: [{ primes: primes.value, exponent: exponent.value }] }];
     keep((await run("keygen", { sizes: [Number(bits.value)], groups, trials: 1, allow_weak: weak.checked })).keys);

@@ -28,6 +28,6 @@ interface Shown { report: LabReport; csv: string; samples?: string }
 interface Upload { name: string; base64: string }
 interface KeyInfo { group: string; label: string; bits: number; proof: string; fingerprint: string; weaknesses: string[] }
 interface Keys { private: string | null; public: string; list: KeyInfo[] }
-interface Messages { list: string[]; csv: string; is_guessed: boolean }
+interface Messages { list: string[]; csv: string; remarks: string[] }
 interface Batch { text: string; count: number }
 type Child = Node | string | null | false | undefined;

@@ -1,5 +1,6 @@
 //! Walks keys through their periods, and times and counts every operation.
 
+use evosign::plugin::{BaseKey, BaseScheme};
 use evosign::{KeyOptions, SigningKey, hazmat};
 
 use crate::bases::{Counted, Counts};
@@ -49,6 +50,8 @@ pub(crate) struct Operation {
 /// One key in one trial.
 struct Walker<'a> {
     counted: &'a Counted,
+    /// A key of each base, used just before a timing so that no scheme pays for cold caches.
+    spares: &'a [Box<dyn BaseKey>],
     key: SigningKey,
     worst: Option<(f64, Counts)>,
 }
@@ -66,7 +69,7 @@ impl Bench {
 
         let mut report = Report::new("Schemes");
         report.note(format!(
-            "{} keys of each scheme, through at most {} periods, on one core, with the memo {}.",
+            "Keys of each scheme: {}. Periods of each key: at most {}. On one core, with the memo {}.",
             self.trials,
             self.periods,
             if self.textbook { "off" } else { "on" }
@@ -97,25 +100,29 @@ impl Bench {
     /// The schemes take turns at every step.
     pub(crate) fn walk(&self, all: &[Counted], name: &str, watch: &Watch) -> Result<Vec<Walked>> {
         watch.begin(name, all.len() * self.trials * (self.periods + 1));
-        let mut expected = 0.0;
+        let (mut expected, mut spares) = (0.0, Vec::new());
         for counted in all {
             // Keygen, and a few base keys for each update.
             let updates = (counted.scheme.periods() - 1).min(self.periods as u64 - 1);
-            let keys = counted.scheme.keygen_cost() as f64 + 3.0 * updates as f64;
-            expected += keys * warm_up(counted)?;
+            let keys =
+                (counted.scheme.keygen_cost() as f64 + 3.0 * updates as f64) * self.trials as f64;
+            let (made, time) =
+                warm_up(counted, watch, |time| watch.expect(expected + keys * time))?;
+            expected += keys * time;
+            spares.push(made);
         }
-        watch.expect(expected * self.trials as f64);
+        watch.expect(expected);
 
         let options = KeyOptions::new().memo(!self.textbook).allow_weak(true);
         let new = |each: &Counted| Walked { scheme: each.scheme.to_string(), ..Walked::default() };
         let mut walked: Vec<_> = all.iter().map(new).collect();
         for _ in 0..self.trials {
             let mut walkers = Vec::new();
-            for (counted, walked) in all.iter().zip(&mut walked) {
+            for ((counted, spares), walked) in all.iter().zip(&spares).zip(&mut walked) {
                 let generate = || SigningKey::generate_with(&counted.scheme, &options);
                 let (key, ..) = walked.keygen.record(counted, generate)?;
                 walked.public_key_bytes = key.verifying_key().to_bytes().len();
-                walkers.push(Walker { counted, key, worst: None });
+                walkers.push(Walker { counted, spares, key, worst: None });
                 watch.step()?;
             }
             for period in 0..self.periods as u64 {
@@ -143,6 +150,11 @@ impl Walker<'_> {
             let ((), time, counts) = walked.update.record(counted, || self.key.evolve())?;
             self.worst = self.worst.filter(|(worst, _)| *worst > time).or(Some((time, counts)));
         }
+        counted
+            .bases
+            .iter()
+            .zip(self.spares)
+            .try_for_each(|(base, key)| exercise(&**base, &**key))?;
         let (signature, ..) = walked.sign.record(counted, || self.key.sign(MESSAGE))?;
         let (cached, cold) = (self.key.verifying_key(), self.key.verifying_key().without_cache());
         _ = walked.verify.record(counted, || cold.verify(MESSAGE, &signature))?;
@@ -214,16 +226,31 @@ impl Operation {
     }
 }
 
-/// Gets each base's tables and generators going. Returns about how long a base key takes.
-fn warm_up(counted: &Counted) -> Result<f64> {
-    let mut times = Vec::new();
+/// Gets each base's tables and generators going. Returns a key of each, and about how long one
+/// takes, of which `estimate` hears from the first key on.
+fn warm_up(
+    counted: &Counted,
+    watch: &Watch,
+    estimate: impl Fn(f64),
+) -> Result<(Vec<Box<dyn BaseKey>>, f64)> {
+    let (mut keys, mut times) = (Vec::new(), Vec::new());
     for (base, round) in counted.bases.iter().flat_map(|base| (0..WARM_UPS).map(move |n| (base, n)))
     {
+        watch.check_cancelled()?;
         let (key, time) = timed(|| base.generate(&[round; 32]))?;
-        let mut signature = vec![0; base.signature_len()];
-        key.sign(MESSAGE, &mut signature)?;
-        base.verifier(key.public_key()).verify(0, MESSAGE, &signature)?;
-        times.extend((round > 0).then_some(time));
+        exercise(&**base, &*key)?;
+        // A quick first key is mostly the start of the libraries.
+        if round > 0 || time > 1e6 {
+            times.push(time);
+            estimate(mean(&times));
+        }
+        keys.extend((round == 0).then_some(key));
     }
-    Ok(mean(&times))
+    Ok((keys, mean(&times)))
+}
+
+fn exercise(base: &dyn BaseScheme, key: &dyn BaseKey) -> evosign::Result<()> {
+    let mut signature = vec![0; base.signature_len()];
+    key.sign(MESSAGE, &mut signature)?;
+    base.verifier(key.public_key()).verify(0, MESSAGE, &signature)
 }

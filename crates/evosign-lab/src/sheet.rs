@@ -16,10 +16,14 @@ pub(crate) struct Text {
     pub(crate) is_guessed: bool,
 }
 
-/// The rows below a header. Empty ones, and repeats of the header, are left out.
+/// The rows below a header, without the empty ones.
 pub(crate) struct Sheet {
     pub(crate) delimiter: u8,
+    /// How many lines above the header are not blank.
+    pub(crate) titles: usize,
     pub(crate) header: Vec<String>,
+    /// The header's cells, with the empty ones at the end.
+    pub(crate) width: usize,
     pub(crate) rows: Vec<Row>,
 }
 
@@ -27,6 +31,10 @@ pub(crate) struct Row {
     pub(crate) line: u64,
     /// Without the empty ones at the end.
     pub(crate) cells: Vec<String>,
+    /// Their number, with those.
+    pub(crate) width: usize,
+    /// If not, its cells are a guess.
+    pub(crate) is_quoted_well: bool,
 }
 
 impl Text {
@@ -49,22 +57,37 @@ impl Text {
 
 impl Sheet {
     /// Finds the first row that names all of `columns`, and the delimiter with which it does.
+    /// Repeats of that row are left out.
     pub(crate) fn find(text: &str, columns: &[&str]) -> Option<Self> {
+        let mut sheet = Self::under(text, |cells| {
+            columns.iter().all(|column| cells.iter().any(|cell| name_of(cell) == *column))
+        })?;
+        sheet.rows.retain(|row| row.cells != sheet.header);
+        Some(sheet)
+    }
+
+    pub(crate) fn under(text: &str, is_header: impl Fn(&[String]) -> bool) -> Option<Self> {
         let found = DELIMITERS.into_iter().filter_map(|delimiter| {
-            let is_header = |row: &Row| {
-                columns.iter().all(|column| row.cells.iter().any(|cell| name_of(cell) == *column))
-            };
+            let is_header = |row: &Row| is_header(&row.cells);
             // Line by line, so that a stray quote in a title swallows nothing.
             let lines = text.split_inclusive('\n').take(MOST_TITLE_ROWS);
             let at = lines.clone().position(|line| rows(line, delimiter).iter().any(is_header))?;
             let start: usize = lines.take(at).map(str::len).sum();
             let mut rows = rows(&text[start..], delimiter);
             rows.iter_mut().for_each(|row| row.line += at as u64);
-            let header = rows.remove(0).cells;
-            rows.retain(|row| row.cells != header);
-            Some(Self { delimiter, header, rows })
+            let Row { cells: header, width, .. } = rows.remove(0);
+            let titles = text[..start].lines().filter(|line| line.contains(char::is_alphanumeric));
+            Some(Self { delimiter, titles: titles.count(), header, width, rows })
         });
         found.min_by_key(|sheet| std::cmp::Reverse(sheet.header.len()))
+    }
+
+    /// Even an empty cell too many can mean that a comma in a number has shifted the others.
+    pub(crate) fn is_too_long(&self, row: &Row) -> bool {
+        let is_odd = self.delimiter == b','
+            && row.width > self.width
+            && self.rows.iter().any(|other| other.width != row.width);
+        row.cells.len() > self.header.len() || is_odd
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<Option<usize>> {
@@ -96,13 +119,34 @@ pub(crate) fn rows(text: &str, delimiter: u8) -> Vec<Row> {
         // The position is that of the empty lines before a record.
         let (start, line) = record.position().map_or((0, 1), |at| (at.byte() as usize, at.line()));
         let skipped = text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
-        Row { line: line + skipped as u64, cells }
+        let is_quoted_well = is_quoted_well(&text.as_bytes()[start + skipped..], delimiter);
+        Row { line: line + skipped as u64, cells, width: record.len(), is_quoted_well }
     });
     rows.filter(|row| !row.cells.is_empty()).collect()
 }
 
+/// Whether each cell of the first row that opens a quote also ends where it closes.
+fn is_quoted_well(mut text: &[u8], delimiter: u8) -> bool {
+    let ends_cell = |byte: &u8| [delimiter, b'\n'].contains(byte);
+    loop {
+        // A doubled quote closes the cell and opens it again.
+        while let [b'"', inside @ ..] = text {
+            let Some(end) = inside.iter().position(|byte| *byte == b'"') else { return false };
+            text = &inside[end + 1..];
+            if text.first().is_some_and(|next| *next != b'"' && !ends_cell(next)) {
+                return false;
+            }
+        }
+        match text.iter().position(ends_cell) {
+            Some(end) if text[end] == delimiter => text = &text[end + 1..],
+            _ => return true,
+        }
+    }
+}
+
 /// A column's name, without its unit, its case and its punctuation.
 pub(crate) fn name_of(heading: &str) -> String {
-    let name = heading.split(['(', '[']).next().unwrap_or_default();
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let name = heading.split(['(', '[']).next().unwrap_or_default().chars();
+    let name: String = name.filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    name.trim_end_matches("time").trim_end_matches("cost").to_owned()
 }

@@ -47,6 +47,10 @@ impl Watch {
 
     pub(crate) fn step(&self) -> Result<()> {
         self.lock().done += 1;
+        self.check_cancelled()
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::new("cancelled")) } else { Ok(()) }
     }
 

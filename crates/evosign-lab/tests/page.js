@@ -103,7 +103,7 @@ test("keys carry over to signing and verifying, and every batch can be exported 
   await see("<b>bold</b>");
   assert.equal(await page.locator("b").count(), 0);
   const verdicts = await save("Export verdicts and recovered messages");
-  assert.ok(verdicts.includes(",true,,'=1+1\r\n") && verdicts.includes(MESSAGES[3]) && verdicts.includes(`"${MESSAGES[2]}"`));
+  assert.ok(verdicts.includes(",true,,'=1+1,") && verdicts.includes(MESSAGES[3]) && verdicts.includes(`"${MESSAGES[2]}"`));
 });
 
 test("one signature at a time, which the command accepts too", async () => {
@@ -118,6 +118,9 @@ test("one signature at a time, which the command accepts too", async () => {
   execFileSync(process.env.EVOSIGN, "rsa verify -p key.pub.pem --padding pkcs1 -s signature.bin -".split(" "), { input: "pay 10" });
   await press("Verify");
   await see("The signature is valid");
+  await page.getByRole("textbox", { name: "Signature, in" }).press("End");
+  await page.getByRole("textbox", { name: "Signature, in" }).press("Space");
+  await page.getByText("The signature is valid").waitFor({ state: "detached" });
   await input("Message to verify").fill("pay 99");
   await press("Verify");
   await see("not valid");

@@ -28,14 +28,14 @@ pub(crate) struct Bench {
     trials: Option<usize>,
 
     /// Turn the memo off, for the algorithms as they were published
-    #[arg(long)]
+    #[arg(long, conflicts_with = "study")]
     textbook: bool,
 
     /// A paper's experiment, in under five minutes: fss, flow, effs or rsa
     #[arg(long, value_name = "NAME")]
     study: Option<Study>,
 
-    /// Run the study at the paper's full size, which can take an hour
+    /// Run the study at the paper's full size, which can take hours
     #[arg(long, conflicts_with_all = ["scheme", "quick"])]
     full: bool,
 
@@ -54,11 +54,11 @@ pub(crate) struct Bench {
 #[derive(clap::Args)]
 pub(crate) struct Advise {
     /// How often a signature is verified; under 1 if most never are
-    #[arg(long, value_name = "R1", required_unless_present = "example")]
+    #[arg(long, value_name = "R1")]
     verifications_per_signature: Option<f64>,
 
     /// How many signatures are made in a period
-    #[arg(long, value_name = "R2", required_unless_present = "example")]
+    #[arg(long, value_name = "R2")]
     signatures_per_update: Option<f64>,
 
     /// Take both from an example: ca, checkbook, receipts or tls
@@ -140,6 +140,12 @@ impl Bench {
 
 impl Advise {
     pub(crate) fn run(self) -> Result<()> {
+        let ratios = [self.verifications_per_signature, self.signatures_per_update];
+        if self.example.is_none() && ratios.contains(&None) {
+            return Err(Failure::new("the workload is not given").hint(
+                "add --use ca|checkbook|receipts|tls, or both --verifications-per-signature and --signatures-per-update",
+            ));
+        }
         let (r1, r2) = self.example.map(Use::ratios).unwrap_or_default();
         let read = |path: &PathBuf| {
             input::read_small(path).map(|file| (path.display().to_string(), file.to_vec()))

@@ -97,7 +97,7 @@ fn a_cost_file_reads_the_same_however_it_was_saved() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let units = "scheme,keygen (s),sign (ms),verify [ms]\nRSA,0.862,27.6,1.03\nDSA,58.5,8.78,11.1\nECDSA,0.00672,6.81,13.6";
+    let units = "scheme,keygen (secs),sign (ms),verify [msec]\nRSA,0.862,27.6,1.03\nDSA,58.5,8.78,11.1\nECDSA,0.00672,6.81,13.6";
     for file in
         [german.into(), utf16, TABLE_1.replace("58500", "\"58,500\"").into_bytes(), units.into()]
     {
@@ -126,7 +126,31 @@ fn a_cost_file_reads_the_same_however_it_was_saved() {
         sandbox.write("costs", format!("scheme;keygen;sign;verify\n{rows}"));
         sandbox.refuses("advise --use ca --costs costs", 2, cause);
     }
+    sandbox.write("costs", "scheme,keygen (ops/s),sign (ops/s),verify (ops/s)\na,1,2,3");
+    sandbox.refuses("advise --use ca --costs costs", 2, "the unit of");
+    sandbox.write("costs", format!("scheme,keygen,sign,verify\n({}1", ",".repeat(1 << 20)));
+    sandbox.refuses("advise --use ca --costs costs", 2, "costs");
+    let zero = advice("scheme,keygen,sign,verify,update\nplain,9,1,1,0\nb,9,1,1,1", "--use ca");
+    assert_eq!([&zero["ranking"][0]["scheme"], &zero["best_plain"]["scheme"]], ["b", "plain"]);
     sandbox.refuses("advise --use ca --costs a", 2, "no row names the columns");
+}
+
+#[test]
+fn a_named_scheme_is_held_to_its_periods() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("bench --scheme ed25519 isum(2,ed25519) mmm(8,ed25519) --trials 1 --csv measured");
+    let advice = sandbox.ok("advise --use ca --costs measured --periods 100 --json").json();
+    assert_eq!(advice["ranking"].as_array().unwrap().len(), 1);
+    assert_eq!(advice["ranking"][0]["scheme"], "mmm(8, ed25519)");
+    sandbox.refuses("advise --use ca --costs measured --periods 999", 2, "that many periods");
+    for (row, cause) in [
+        ("mmm(8, ed25519),9,1,1,", "needs a cost"),
+        ("ed25519,9,1,1,1", "can have no update"),
+        ("a,9,1,1,\nb,90,000,7,2,", "more cells"),
+    ] {
+        sandbox.write("costs", format!("scheme,keygen,sign,verify,update time\n{row}"));
+        sandbox.refuses("advise --use ca --costs costs", 2, cause);
+    }
 }
 
 #[test]

@@ -11,11 +11,14 @@ pub(crate) fn has_driver() -> bool {
 }
 
 pub(crate) fn scipy_agrees_with_the_statistics() {
-    let sandbox = Sandbox::new();
-    sandbox.ok("bench --scheme ed25519 mmm(9,ed25519) --trials 2 --periods 400 --csv results --samples samples");
-    let mut python = sandbox.command("python3", "");
-    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/with_tools/lab_peer.py"));
-    Ran::from(python.output().unwrap()).expect(0, "");
+    for what in ["--scheme ed25519 mmm(9,ed25519) --periods 400", "--study rsa --quick"] {
+        let sandbox = Sandbox::new();
+        let ran = sandbox.ok(&format!("bench {what} --trials 2 --json --samples samples"));
+        sandbox.write("results", ran.stdout);
+        let mut python = sandbox.command("python3", "");
+        python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/with_tools/lab_peer.py"));
+        Ran::from(python.output().unwrap()).expect(0, "");
+    }
 }
 
 pub(crate) fn the_page_works_in_a_browser() {

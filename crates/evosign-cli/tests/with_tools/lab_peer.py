@@ -1,15 +1,18 @@
 """Computes every statistic in `results` again, from `samples`."""
 
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
-results, samples = (list(csv.DictReader(Path(name).read_text().splitlines())) for name in ("results", "samples"))
-assert len(results) == 10
-for row in results:
-    own = [each for each in samples if (each["scheme"], each["operation"]) == (row["scheme"], row["operation"])]
+results = json.loads(Path("results").read_text())["measurements"]
+samples = list(csv.DictReader(Path("samples").read_text().splitlines()))
+assert len(results) >= 10
+for number, row in enumerate(results, 1):
+    own = [each for each in samples if int(each["measurement"]) == number]
+    assert {(each["scheme"], each["bits"]) for each in own} == {(row["scheme"], str(row.get("bits", "")))}
     times = np.array([float(each["microseconds"]) for each in own])
     low, high = stats.t.interval(0.95, len(times) - 1, times.mean(), stats.sem(times))
     q1, median, q3 = np.percentile(times, [25, 50, 75])

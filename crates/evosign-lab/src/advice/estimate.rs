@@ -3,6 +3,8 @@
 //! A large tree over RSA takes hours to walk. So the bases are timed alone, each construction is
 //! walked over a hollow base, and its counts of base operations put the two together.
 
+use std::collections::HashMap;
+
 use super::{Costs, Periods, Question};
 use crate::bases::Counted;
 use crate::report::Report;
@@ -18,10 +20,18 @@ const BASE_SIGNATURES: usize = 200;
 /// As in the paper.
 const USED_IF_UNKNOWN: u64 = 255;
 const MOST_WALKED: u64 = 1024;
-/// No tree is higher, so that no key takes long to make.
+/// No tree of a product is higher, which bounds the time that its key takes to make.
 const MOST_HEIGHT: u32 = 14;
+/// A single tree may be, if its key takes no more microseconds than this.
+const LONGEST_KEYGEN: f64 = 60e6;
 
-pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Result<Vec<Costs>> {
+/// Also fills in how long each evolving key takes to make.
+pub(super) fn all(
+    question: &Question,
+    keygen_seconds: &mut HashMap<String, f64>,
+    report: &mut Report,
+    watch: &Watch,
+) -> Result<Vec<Costs>> {
     let names = if question.post_quantum { &BASES[..1] } else { &BASES };
     let counted = names.iter().map(|name| Counted::new(name, watch)).collect::<Result<Vec<_>>>()?;
     let bench = |periods, trials| Bench { schemes: Vec::new(), periods, trials, textbook: false };
@@ -53,8 +63,9 @@ pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Re
         };
         all.push(of(base, false, [keygen, sign, verify]));
 
-        let hollow =
-            constructions(&base.scheme, most).into_iter().map(|each| Counted::hollow(&each, watch));
+        let hollow = constructions(&base.scheme, keygen, most)
+            .into_iter()
+            .map(|each| Counted::hollow(&each, watch));
         let hollow = hollow.collect::<Result<Vec<_>>>()?;
         let walk = bench(used.min(MOST_WALKED) as usize, 1);
         for mut each in walk.walk(&hollow, "counting the constructions' work", watch)? {
@@ -63,6 +74,7 @@ pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Re
                 each.signature_bytes +=
                     32 * (most.ilog2() - used.min(MOST_WALKED).ilog2()) as usize;
             }
+            keygen_seconds.insert(each.scheme.clone(), cost(&each.keygen) / 1e6);
             let renewal =
                 (cost(&each.keygen) + (used - 1) as f64 * cost(&each.update)) / used as f64;
             all.push(of(&each, true, [renewal, cost(&each.sign), cost(&each.verify)]));
@@ -72,12 +84,15 @@ pub(super) fn all(question: &Question, report: &mut Report, watch: &Watch) -> Re
 }
 
 /// Each has at least `periods`.
-fn constructions(base: &str, periods: u64) -> Vec<String> {
+fn constructions(base: &str, base_keygen: f64, periods: u64) -> Vec<String> {
     let height = periods.next_power_of_two().ilog2();
     let mut all =
         vec![format!("mmm({}, {base})", periods.ilog2() + 1), format!("bmtree({height}, {base})")];
     let fewest = height.div_ceil(MOST_HEIGHT);
     all.extend((fewest..=height.min(fewest.max(2))).map(|trees| product(base, height, trees)));
+    if fewest > 1 && base_keygen * (1u64 << height) as f64 <= LONGEST_KEYGEN {
+        all.push(product(base, height, 1));
+    }
     all
 }
 

@@ -5,6 +5,7 @@ mod estimate;
 mod metrics;
 mod numbers;
 
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use evosign::Scheme;
@@ -46,25 +47,28 @@ impl Question {
     pub fn answer(&self, watch: &Watch) -> Result<Report> {
         let ratios = Ratios::new(self.verifications_per_signature, self.signatures_per_update)?;
         let mut report = Report::new("Advice");
+        let mut keygen_seconds = HashMap::new();
         let all = match &self.costs {
             Some((name, file)) => {
                 cost_file::read(file, self.periods, &mut report).map_err(Error::about(name))?
             }
-            None => on_one_core(|| estimate::all(self, &mut report, watch))?,
+            None => on_one_core(|| estimate::all(self, &mut keygen_seconds, &mut report, watch))?,
         };
         // Beside an evolving key a plain one is the yardstick, and no candidate.
         let evolves = all.iter().any(|each| each.evolves);
+        let candidates = all.iter().filter(|each| each.evolves == evolves && self.is_of_kind(each));
+        let smallest = candidates.filter_map(|each| each.signature_bytes).min();
         let allowed = self.allowed(all)?;
         let plain = allowed.iter().filter(|each| !each.evolves);
         let plain = cheapest(plain, ratios).map(|best| (best.scheme.clone(), best.m3(ratios)));
         let mut ranked: Vec<_> =
             allowed.into_iter().filter(|each| each.evolves == evolves).collect();
         ranked.sort_by(|one, other| one.m3(ratios).total_cmp(&other.m3(ratios)));
-        let best = ranked.first().ok_or_else(|| {
-            Error::new("no scheme meets the demands on signature size and on being post-quantum")
-        })?;
+        let best = ranked.first().ok_or_else(|| self.unmet(smallest))?;
 
-        let overhead = |each: &Costs| plain.as_ref().map(|(_, cost)| each.m3(ratios) / cost);
+        let overhead = |each: &Costs| {
+            plain.as_ref().map(|(_, cost)| each.m3(ratios) / cost).filter(|times| times.is_finite())
+        };
         let star = if evolves { "*" } else { "" };
         let mut table = Table::new(
             format!("Ranking at R1 = {} and R2{star} = {}", ratios.r1, ratios.r2),
@@ -103,6 +107,12 @@ impl Question {
             _ => format!("Use {}.", best.scheme),
         });
         keygen.iter().for_each(|line| report.note(format!("  {line}")));
+        if let Some(seconds) = keygen_seconds.get(&best.scheme).filter(|seconds| **seconds > 1.0) {
+            report.note(format!(
+                "Making that key takes about {} seconds of one core.",
+                figure(*seconds)
+            ));
+        }
         let plain = plain.as_ref().map(|(scheme, cost)| json!({ "scheme": scheme, "cost": cost }));
         for (name, value) in [
             ("ranking", json!(ranking)),
@@ -120,8 +130,23 @@ impl Question {
         Ok(report)
     }
 
+    fn is_of_kind(&self, costs: &Costs) -> bool {
+        !self.post_quantum || is_post_quantum(&costs.scheme)
+    }
+
+    fn unmet(&self, smallest: Option<usize>) -> Error {
+        let among = if self.costs.is_none() { "considered" } else { "listed" };
+        Error::new(match smallest {
+            Some(bytes) => format!(
+                "no scheme meets the limit on size: of those {among}, the smallest signature has {bytes} bytes"
+            ),
+            None => "no scheme meets the demand to be post-quantum: none is named after ML-DSA"
+                .to_owned(),
+        })
+    }
+
     fn allowed(&self, mut all: Vec<Costs>) -> Result<Vec<Costs>> {
-        all.retain(|each| !self.post_quantum || is_post_quantum(&each.scheme));
+        all.retain(|each| self.is_of_kind(each));
         let Some(most) = self.max_signature_bytes else { return Ok(all) };
         if let Some(Costs { scheme, .. }) = all.iter().find(|each| each.signature_bytes.is_none()) {
             return Err(Error::new(format!(

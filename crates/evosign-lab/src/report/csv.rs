@@ -32,12 +32,16 @@ impl Report {
         to_csv(rows)
     }
 
-    /// A row for each time that was taken.
+    /// A row for each time that was taken. Names repeat, so each says which measurement it is of.
     pub fn samples_to_csv(&self) -> String {
-        let rows = self.measurements.iter().flat_map(|each| {
-            each.samples.iter().map(|time| row![each.scheme, each.operation, time])
+        let rows = self.measurements.iter().zip(1..).flat_map(|(each, number)| {
+            let bits = each.details.get("bits");
+            each.samples
+                .iter()
+                .map(move |time| row![each.scheme, each.operation, time, bits, number])
         });
-        to_csv([row!["scheme", "operation", "microseconds"]].into_iter().chain(rows))
+        let header = row!["scheme", "operation", "microseconds", "bits", "measurement"];
+        to_csv([header].into_iter().chain(rows))
     }
 }
 

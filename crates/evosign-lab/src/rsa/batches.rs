@@ -4,7 +4,7 @@ use evosign::rsa::{HashBits, PrivateKey, PublicKey};
 use evosign::text::escape;
 
 use super::keys::MAX_KEYS;
-use super::signing::{MAX_SIGNATURES, Verdict};
+use super::signing::{MAX_SIGNATURES, Verdict, weaknesses};
 use super::{Key, Signed, Signing};
 use crate::report::{row, to_csv};
 use crate::sheet::{Sheet, Text};
@@ -127,7 +127,8 @@ pub(crate) fn read_rests(file: &[u8]) -> Result<Vec<Vec<u8>>> {
 }
 
 pub(crate) fn write_verdicts(keys: &[Key], all: &[Signed], verdicts: &[Verdict]) -> String {
-    let rows = all.iter().zip(verdicts).map(|(Signed { how, message, .. }, verdict)| {
+    let rows = all.iter().zip(verdicts).zip(weaknesses(keys, all));
+    let rows = rows.map(|((Signed { how, message, .. }, verdict), weakness)| {
         let (key, recovered) =
             (&keys[how.key], verdict.as_ref().ok().and_then(Option::as_deref).map(shown));
         let (padding, hash) = (how.padding.to_string(), how.hash.to_string());
@@ -140,11 +141,22 @@ pub(crate) fn write_verdicts(keys: &[Key], all: &[Signed], verdicts: &[Verdict])
             message + 1,
             verdict.is_ok(),
             verdict.as_ref().err(),
-            recovered
+            recovered,
+            weakness
         ]
     });
-    let header =
-        row!["key", "name", "bits", "padding", "hash", "message", "valid", "error", "recovered"];
+    let header = row![
+        "key",
+        "name",
+        "bits",
+        "padding",
+        "hash",
+        "message",
+        "valid",
+        "error",
+        "recovered",
+        "warning"
+    ];
     to_csv([header].into_iter().chain(rows))
 }
 

@@ -1,5 +1,7 @@
 //! Signing every message in every way, and verifying the results.
 
+use std::collections::HashMap;
+
 use evosign::rsa::{Encoding, Hash, HashBits, Padding, Trailer};
 
 use super::Key;
@@ -7,7 +9,9 @@ use crate::report::Measurement;
 use crate::watch::timed;
 use crate::{Error, Result, Watch};
 
-pub(super) const MAX_SIGNATURES: usize = 100_000;
+pub(crate) const MAX_SIGNATURES: usize = 100_000;
+/// ISO 9796-2 keeps a copy of the message with each signature.
+const MAX_RECOVERED_MIB: usize = 128;
 
 /// One way to sign.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +49,8 @@ pub(crate) fn sign(
         ways.len() * messages.len(),
         MAX_SIGNATURES,
     )?;
+    let recovering = ways.iter().filter(|how| how.padding == Padding::Iso9796).count();
+    check_recovered(recovering * messages.iter().map(Vec::len).sum::<usize>())?;
     watch.begin("signing", ways.len() * (messages.len() + 1));
     let (mut all, mut times) = (Vec::new(), vec![Vec::new(); ways.len()]);
     // Message 0 is signed twice, first to warm up.
@@ -81,6 +87,10 @@ pub(crate) fn verify(
     messages: Option<&[Vec<u8>]>,
     watch: &Watch,
 ) -> Result<(Vec<Verdict>, Vec<Measurement>)> {
+    let recovering = all.iter().filter(|signed| signed.how.padding == Padding::Iso9796);
+    check_recovered(
+        recovering.filter_map(|signed| Some(messages?.get(signed.message)?.len())).sum(),
+    )?;
     watch.begin("verifying", all.len());
     let (mut verdicts, mut ways, mut times) = (Vec::new(), Vec::new(), Vec::new());
     for (signed, number) in all.iter().zip(1..) {
@@ -123,6 +133,24 @@ pub(crate) fn verify(
         watch.step()?;
     }
     Ok((verdicts, measurements(keys, &ways, "verify", times)))
+}
+
+/// For each signature, why it should not be relied on even if it is valid.
+pub(crate) fn weaknesses(keys: &[Key], all: &[Signed]) -> Vec<Option<String>> {
+    let mut known = HashMap::new();
+    let weakness = |Signed { how, .. }: &Signed| {
+        let bits = how.hash_bits.filter(|_| how.hash.bits().is_none());
+        let audit =
+            || Some(keys[how.key].public.audit(Some(how.hash), bits).ok()?.weaknesses.join("; "));
+        let way = (how.key, format!("{} {bits:?}", how.hash));
+        known.entry(way).or_insert_with(audit).clone().filter(|all| !all.is_empty())
+    };
+    all.iter().map(weakness).collect()
+}
+
+fn check_recovered(bytes: usize) -> Result<()> {
+    let what = "with ISO 9796-2, the MiB of messages over all keys and hashes";
+    Error::check_range(what, bytes.div_ceil(1 << 20).max(1), MAX_RECOVERED_MIB)
 }
 
 impl Signing {

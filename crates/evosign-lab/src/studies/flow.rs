@@ -138,13 +138,16 @@ impl Chaining {
         {
             let title = format!("Table {title}, microseconds a block");
             let table =
-                Table::grid(title, "chaining", axes, |degree, block| self.time(degree, block)[at]);
+                Table::grid(title, "chaining \\ packets in a block", axes, |degree, block| {
+                    self.time(degree, block)[at]
+                });
             section.charts.push(table.by_block("microseconds"));
             section.tables.push(table);
         }
         let title = "Table 7: chaining overhead, bytes a packet";
-        let table =
-            Table::grid(title, "chaining", axes, |degree, block| self.overhead(degree, block));
+        let table = Table::grid(title, "chaining \\ packets in a block", axes, |degree, block| {
+            self.overhead(degree, block)
+        });
         section.charts.push(table.by_block("bytes"));
         section.tables.push(table);
     }
@@ -234,21 +237,27 @@ impl Rates {
                 "Table {}: {verb} 1,024-byte packets with {scheme}, packets a second",
                 8 + side
             );
-            let table = Table::grid(title, "chaining", (&degrees, &BLOCKS), |row, block| {
-                match row < RATE_DEGREES.len() {
+            let table = Table::grid(
+                title,
+                "chaining \\ packets in a block",
+                (&degrees, &BLOCKS),
+                |row, block| match row < RATE_DEGREES.len() {
                     true => self.rate(side, row, block),
                     false => self.rate_of_signing_each(side),
-                }
-            });
+                },
+            );
             section.charts.push(table.by_block("packets a second"));
             section.tables.push(table);
         }
         for (side, verb) in ["signing", "verifying"].into_iter().enumerate() {
             let title =
                 format!("Table {}: {verb} at degree 2 with {scheme}, packets a second", 10 + side);
-            section.tables.push(Table::grid(title, "bytes", (&PAYLOADS, &BLOCKS), |row, block| {
-                self.rate(side, RATE_DEGREES.len() + row, block)
-            }));
+            section.tables.push(Table::grid(
+                title,
+                "payload bytes \\ packets in a block",
+                (&PAYLOADS, &BLOCKS),
+                |row, block| self.rate(side, RATE_DEGREES.len() + row, block),
+            ));
         }
         let title = format!(
             "Table 12: the delay bound with {scheme}, microseconds beyond a period of 50 ms"

@@ -92,7 +92,7 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
     section.charts = figures("Unknown maximum, ", &all_costs(&data.unknown), None);
 
     report.keep(
-        [&data.bases, &data.known, &data.unknown]
+        [&data.bases, &data.known, &data.unknown, &data.trees]
             .into_iter()
             .flatten()
             .flat_map(Walked::measurements),
@@ -113,7 +113,10 @@ impl Data {
         report.find(
             "Of the long-term keys, RSA is the cheapest by M1 from two verifications a signature.",
             "it overtakes both others by R1 = 2",
-            format!("it does so at R1 = {}", figure(crossing.max(0.0))),
+            match crossing > 0.0 {
+                true => format!("it does so at R1 = {}", figure(crossing)),
+                false => "it has no crossing above R1 = 0".to_owned(),
+            },
             crossing <= 2.0 && others.iter().all(|other| other.verify > rsa.verify),
         );
         let ecdsa = &others[1];
@@ -121,8 +124,8 @@ impl Data {
         let share = 100.0 * wins.count() as f64 / grid().count() as f64;
         report.find(
             "By M2, ECDSA is the cheapest at every R2.",
-            "it is from 1 to a million",
-            format!("it is over {share:.0}% of that range"),
+            "it is the cheapest for R2 from 1 to a million",
+            format!("it is the cheapest in {share:.0}% of that range"),
             share == 100.0,
         );
 
@@ -136,16 +139,16 @@ impl Data {
             Range::of((0..4).flat_map(|construction| over_base(|each| each.sign, construction)));
         report.find(
             "Every construction signs as fast as its base.",
-            "within 1.25 times the base's time",
+            "from 0.8 to 1.25 times the base's time",
             format!("{signing} times"),
-            signing.1 <= 1.25,
+            signing.is_within(0.8, 1.25),
         );
         let [tree, sum, product, mmm] =
             [BMTREE, ISUM, PRODUCT, MMM].map(|at| Range::of(over_base(|each| each.verify, at)));
         report.find(
             "Verifying falls into three groups: the iterated sum like its base, the product and MMM at twice that, and the tree far behind.",
             "under 1.5 times the base; from 1.5 to 3; over 4",
-            format!("{sum}; {product} and {mmm}; {tree}"),
+            format!("iterated sum {sum}; product {product} and MMM {mmm}; tree {tree}"),
             sum.1 < 1.5 && product.is_within(1.5, 3.0) && mmm.is_within(1.5, 3.0) && tree.0 > 4.0,
         );
         let renews_cheapest = |base: usize| {
@@ -220,11 +223,14 @@ impl Data {
             report.find(
                 paper,
                 &format!("within 2% of the least M3* at R1 = {} and R2* = {}", at.r1, at.r2),
-                format!(
-                    "{} is best; the paper's choice costs {} times that",
-                    best.scheme,
-                    figure(behind)
-                ),
+                match behind > 1.0 {
+                    true => format!(
+                        "{} is best; the paper's choice costs {} times that",
+                        best.scheme,
+                        figure(behind)
+                    ),
+                    false => format!("{} is best", best.scheme),
+                },
                 behind <= 1.02,
             );
         }

@@ -6,7 +6,7 @@ use super::{Range, Size, saving};
 use crate::report::{Measurement, Report};
 use crate::rsa::{self, Group, Plan, Signing};
 use crate::stats::mean;
-use crate::{Result, Watch};
+use crate::{Error, Result, Watch};
 
 const STANDARD: &str = "standard";
 const PROVABLE: &str = "provable";
@@ -43,11 +43,15 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
             })
         })
     });
-    let messages: Vec<_> = (0..2 * trials).map(|n| format!("message {n}").into_bytes()).collect();
-    let (signatures, signing) =
-        rsa::sign(&keys, &cases.collect::<Vec<_>>(), &messages, true, watch)?;
-    all.extend(signing);
-    all.extend(rsa::verify(&keys, &signatures, Some(&messages), watch)?.1);
+    let cases: Vec<_> = cases.collect();
+    let count = (2 * trials).min(rsa::MAX_SIGNATURES / cases.len());
+    let messages: Vec<_> = (0..count).map(|n| format!("message {n}").into_bytes()).collect();
+    let (signatures, signing) = rsa::sign(&keys, &cases, &messages, true, watch)?;
+    let (verdicts, verifying) = rsa::verify(&keys, &signatures, Some(&messages), watch)?;
+    if let Some(error) = verdicts.into_iter().find_map(Result::err) {
+        return Err(Error::new(format!("a signature of the study does not verify: {error}")));
+    }
+    all.extend(signing.into_iter().chain(verifying));
 
     let mut report = Report::new("Deterministic RSA (Asare)");
     report.note("On one core. `standard` has a full-length exponent and `provable` a quarter-length one, as in the report; such an exponent earns only the loose proof, and 65537 the tight one.");
@@ -77,11 +81,14 @@ impl Data {
             verifying.is_within(3.3, 4.3),
         );
         let signing = ratio("sign", &standard, &provable);
+        // The paper's signer does not verify its own signature before release, as ours does.
+        let bare = |bits, group| self.time("sign", bits, group) - self.time("verify", bits, group);
+        let unchecked = by_size(&|bits| bare(bits, &standard) / bare(bits, &provable));
         report.find(
             "Signing does not depend on the exponent.",
-            "a full one takes within 1.1 times a quarter's time",
-            format!("{signing} times; each signature is checked with the exponent before release"),
-            signing.is_within(0.9, 1.1),
+            "less one verification, a full one takes within 1.1 times a quarter's time",
+            format!("{unchecked} times; {signing} with our check before release"),
+            unchecked.is_within(0.9, 1.1),
         );
         let with = |hash| [("group", USUAL), ("hash", hash)];
         let hashing = ratio("sign", &with("shake256"), &with("sha256"));

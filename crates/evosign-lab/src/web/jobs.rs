@@ -140,8 +140,8 @@ impl Job {
             }
             Self::ReadKeys { file } => held_keys(&file.read(batches::read_keys)?)?,
             Self::ReadMessages { file } => {
-                let (list, is_guessed) = file.read(|bytes| messages::read(&file.name, bytes))?;
-                json!({ "csv": messages::write(&list), "list": list, "is_guessed": is_guessed })
+                let (list, remarks) = file.read(|bytes| messages::read(&file.name, bytes))?;
+                json!({ "csv": messages::write(&list), "list": list, "remarks": remarks })
             }
             Self::ReadSignatures { file } => {
                 let all = file.read(batches::read_signatures)?;
@@ -204,11 +204,13 @@ fn verify(
 ) -> Result<Value> {
     let messages = messages.map(Messages::bytes).transpose()?;
     let (verdicts, times) = rsa::verify(keys, all, messages.as_deref(), watch)?;
-    let mut listed: Vec<_> = all.iter().zip(&verdicts).collect();
-    listed.sort_by_key(|(_, verdict)| verdict.is_ok());
+    let weaknesses = rsa::weaknesses(keys, all);
+    let mut listed: Vec<_> = all.iter().zip(&verdicts).zip(&weaknesses).collect();
+    listed.sort_by_key(|((_, verdict), _)| verdict.is_ok());
     let title = format!("Verdicts: at most {MOST_SHOWN}, with failures first");
-    let mut table = Table::new(title, ["key", "bits", "hash", "message", "verdict", "recovered"]);
-    for (Signed { how, message, .. }, verdict) in listed.into_iter().take(MOST_SHOWN) {
+    let mut table =
+        Table::new(title, ["key", "bits", "hash", "message", "verdict", "recovered", "warning"]);
+    for ((Signed { how, message, .. }, verdict), weakness) in listed.into_iter().take(MOST_SHOWN) {
         let (key, recovered) =
             (&keys[how.key], verdict.as_ref().ok().and_then(Option::as_deref).map(batches::shown));
         let verdict = verdict.as_ref().err().map_or("valid", String::as_str);
@@ -218,11 +220,14 @@ fn verify(
             how.hash.to_string(),
             message + 1,
             verdict,
-            recovered
+            recovered,
+            weakness
         ]);
     }
     let first = verdicts.first().map(|verdict| match verdict {
-        Ok(recovered) => json!({ "recovered": recovered.as_deref().map(batches::shown) }),
+        Ok(recovered) => json!({
+            "recovered": recovered.as_deref().map(batches::shown), "warning": weaknesses[0],
+        }),
         Err(error) => json!({ "error": error }),
     });
     Ok(json!({
