@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::process::ExitCode;
 
 use evosign::Error;
 use evosign_mediator::Error as SasError;
@@ -147,14 +146,14 @@ impl From<evosign_lab::Error> for Failure {
     }
 }
 
-impl From<Status> for ExitCode {
+impl From<Status> for u8 {
     fn from(status: Status) -> Self {
-        Self::from(match status {
+        match status {
             Status::Done => 0,
             Status::Rejected => 1,
             Status::Unable => 2,
             Status::Incomplete => 3,
-        })
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use evosign::file::FileSignature;
+pub(crate) use evosign::internal::with_suffix;
 use evosign::{Registry, TrustedKeys};
 use zeroize::Zeroizing;
 
@@ -82,13 +83,6 @@ pub(crate) fn total_size(paths: &[PathBuf]) -> Option<u64> {
 /// The name under which a file is signed. A stream has none.
 pub(crate) fn base_name(path: &Path) -> &[u8] {
     path.file_name().filter(|_| !is_stream(path)).map_or(&[], |name| name.as_encoded_bytes())
-}
-
-/// `path` with `suffix` appended, whatever extension it has.
-pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// `path` without its extension, if that is one of `extensions`.

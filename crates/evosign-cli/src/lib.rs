@@ -1,4 +1,8 @@
 //! The `evosign` command: parses, calls the library, prints.
+//!
+//! It is a library so that the Python package can offer the command too. Its flags are a promise;
+//! its Rust items are not.
+#![doc(hidden)]
 
 mod commands;
 mod describe;
@@ -13,12 +17,13 @@ mod running;
 mod say;
 mod verdict;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{
-    ca, evolve, flow, inspect, kes, keygen, lab, log, mail, mediator, rsa, sas, sign, verify,
+    ca, evolve, flow, inspect, kes, keygen, lab, log, mail, manual, mediator, rsa, sas, sign,
+    verify,
 };
 use failure::Status;
 
@@ -79,12 +84,17 @@ enum Command {
     Advise(lab::Advise),
     /// Serve the lab's web page, on this machine alone
     Lab(lab::Lab),
+    /// Print the script that completes these commands in a shell
+    Completions(manual::Completions),
+    /// Write a manual page for each command
+    Man(manual::Man),
 }
 
-fn main() -> ExitCode {
+/// Runs a command line, which starts with the program's name, and gives the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     evosign::hazmat::forbid_core_dumps();
     let done = |()| Status::Done;
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse_from(arguments).command {
         Command::Keygen(command) => command.run().map(done),
         Command::Sign(command) => command.run().map(done),
         Command::Verify(command) => Ok(command.run()),
@@ -101,6 +111,8 @@ fn main() -> ExitCode {
         Command::Bench(command) => command.run().map(done),
         Command::Advise(command) => command.run().map(done),
         Command::Lab(command) => command.run().map(done),
+        Command::Completions(command) => command.run(Cli::command()).map(done),
+        Command::Man(command) => command.run(Cli::command()).map(done),
     };
     outcome.unwrap_or_else(|failure| failure.print()).into()
 }

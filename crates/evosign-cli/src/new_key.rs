@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+pub(crate) use evosign::internal::beside_key;
+use evosign::internal::public_key_file;
 use evosign::store::{Access, KeyFile, Passphrase};
-use evosign::{Scheme, SigningKey, TrustedKey};
+use evosign::{Scheme, SigningKey};
 use evosign_sys::folder_of;
 
 use crate::failure::{Failure, Result};
@@ -34,11 +36,6 @@ pub(crate) struct NewKey {
     access: Access,
     /// For the key's companions.
     passphrase: Option<Passphrase>,
-}
-
-/// The file with this `suffix` that goes with a key: `my.pub` for `my.key` or for `my`.
-pub(crate) fn beside_key(key: &Path, suffix: &str) -> PathBuf {
-    input::with_suffix(&input::without_extension(key, &["key"]), suffix)
 }
 
 /// Refuses a NAME that could only give hidden or oddly named files.
@@ -142,15 +139,11 @@ impl NewKey {
 
     /// The secret goes first: a public key without it would be of no use to anybody.
     pub(crate) fn store(&self, key: SigningKey) -> Result<KeyFile> {
-        let mut line = TrustedKey::new(key.verifying_key().clone());
-        // The name is a courtesy. One that a public key file cannot hold is left out.
-        line.set_name(&self.public.path().file_stem().unwrap_or_default().to_string_lossy()).ok();
+        let text = public_key_file(key.verifying_key(), self.public.path());
         let file = KeyFile::create(&self.key_path, key, &self.access)?;
         let recovery =
             format!("`evosign inspect {}` shows the public key", self.key_path.display());
-        self.public
-            .write(format!("{line}\n").as_bytes())
-            .map_err(|failure| failure.hint(recovery))?;
+        self.public.write(text.as_bytes()).map_err(|failure| failure.hint(recovery))?;
         Ok(file)
     }
 

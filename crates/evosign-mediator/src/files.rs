@@ -2,20 +2,15 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+pub(crate) use evosign::internal::with_suffix;
 use evosign_sys::{NewFile, Secret};
 
 use crate::{Error, Result};
 
 /// A CRL of this size lists about 300,000 certificates.
 const MAX_LEN: u64 = 16 << 20;
-
-pub(crate) fn with_suffix(name: &Path, suffix: &str) -> PathBuf {
-    let mut path = name.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
-}
 
 /// Into locked memory, since some of these files are keys.
 pub(crate) fn read(path: &Path) -> Result<Secret> {

@@ -1,6 +1,7 @@
 //! Spreads work over rayon's pool, or keeps it on this thread where no other can be started.
 
 use std::error::Error;
+use std::process;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
@@ -53,11 +54,11 @@ pub(crate) fn pipeline<T: Send>(
 fn has_spare_cores() -> bool {
     // Left to start by itself, the pool panics when the system refuses a thread. The only error
     // without a cause is that it has started already.
-    static STARTED: LazyLock<bool> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new()
-            .build_global()
-            .err()
-            .is_none_or(|error| error.source().is_none())
+    static STARTED_IN: LazyLock<Option<u32>> = LazyLock::new(|| {
+        let error = rayon::ThreadPoolBuilder::new().build_global().err();
+        error.is_none_or(|error| error.source().is_none()).then(process::id)
     });
-    (rayon::current_thread_index().is_some() || *STARTED) && rayon::current_num_threads() > 1
+    // A forked child has the pool, but none of its threads.
+    let has_pool = rayon::current_thread_index().is_some() || *STARTED_IN == Some(process::id());
+    has_pool && rayon::current_num_threads() > 1
 }

@@ -91,6 +91,10 @@ pub enum Error {
     #[error("an earlier update of this key failed; load it again")]
     Interrupted,
 
+    /// A child would sign in the same periods as its parent.
+    #[error("the key file was opened before this process forked; open it again")]
+    Forked,
+
     /// The key file is encrypted under a passphrase.
     #[error("the key needs its passphrase")]
     PassphraseNeeded,

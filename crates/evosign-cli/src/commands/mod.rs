@@ -9,6 +9,7 @@ pub(crate) mod keygen;
 pub(crate) mod lab;
 pub(crate) mod log;
 pub(crate) mod mail;
+pub(crate) mod manual;
 pub(crate) mod mediator;
 pub(crate) mod rsa;
 pub(crate) mod sas;

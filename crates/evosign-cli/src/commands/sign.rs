@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature, HashAlgorithm, Journal, Statement};
+use evosign::internal::journal_of;
 use evosign::{Error, Progress, SigningKey};
 
 use crate::failure::{Failure, Result, Status};
@@ -195,10 +196,4 @@ fn warn_of_reuse(journal: &Journal, path: &Path, key: &SigningKey) -> Result<()>
         ));
     }
     Ok(())
-}
-
-/// A key has one journal, by whichever link it is reached.
-fn journal_of(key: &Path) -> PathBuf {
-    let real = key.canonicalize().ok().filter(|_| key.is_symlink());
-    beside_key(real.as_deref().unwrap_or(key), ".journal")
 }

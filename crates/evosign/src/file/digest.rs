@@ -31,6 +31,43 @@ pub struct Digest {
     pub(super) hash: Hash,
 }
 
+/// Hashes data that comes in pieces.
+#[derive(Clone, Debug)]
+pub struct Hasher(State);
+
+#[derive(Clone, Debug)]
+enum State {
+    Blake3(Box<blake3::Hasher>),
+    Sha256(Sha256),
+}
+
+impl Hasher {
+    /// Starts with no data.
+    pub fn new(algorithm: HashAlgorithm) -> Self {
+        Self(match algorithm {
+            HashAlgorithm::Blake3 => State::Blake3(Box::default()),
+            HashAlgorithm::Sha256 => State::Sha256(Sha256::new()),
+        })
+    }
+
+    /// Adds a piece. Pieces of 64 KiB, or a multiple, are the fastest.
+    pub fn update(&mut self, data: &[u8]) {
+        match &mut self.0 {
+            State::Blake3(hasher) => _ = hasher.update(data),
+            State::Sha256(hasher) => hasher.update(data),
+        }
+    }
+
+    /// The digest of the data so far.
+    pub fn digest(&self) -> Digest {
+        let (algorithm, hash) = match &self.0 {
+            State::Blake3(hasher) => (HashAlgorithm::Blake3, hasher.finalize().into()),
+            State::Sha256(hasher) => (HashAlgorithm::Sha256, hasher.clone().finalize().into()),
+        };
+        Digest { algorithm, hash }
+    }
+}
+
 impl Digest {
     /// Hashes an open file or pipe from where it stands to its end, counting bytes in `progress`.
     ///
@@ -66,19 +103,9 @@ impl Digest {
         algorithm: HashAlgorithm,
         progress: &Progress,
     ) -> io::Result<Self> {
-        let hash = match algorithm {
-            HashAlgorithm::Blake3 => {
-                let mut hasher = blake3::Hasher::new();
-                feed(reader, progress, |bytes| _ = hasher.update(bytes))?;
-                hasher.finalize().into()
-            }
-            HashAlgorithm::Sha256 => {
-                let mut hasher = Sha256::new();
-                feed(reader, progress, |bytes| hasher.update(bytes))?;
-                hasher.finalize().into()
-            }
-        };
-        Ok(Self { algorithm, hash })
+        let mut hasher = Hasher::new(algorithm);
+        feed(reader, progress, |bytes| hasher.update(bytes))?;
+        Ok(hasher.digest())
     }
 
     /// The algorithm.

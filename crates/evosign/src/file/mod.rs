@@ -22,7 +22,7 @@ mod parallel;
 mod signature;
 mod statement;
 
-pub use digest::{Digest, HashAlgorithm};
+pub use digest::{Digest, HashAlgorithm, Hasher};
 pub use journal::Journal;
 pub use kind::Kind;
 pub use signature::FileSignature;

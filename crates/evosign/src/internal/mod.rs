@@ -1,5 +1,8 @@
 //! What evosign's other crates share with this one. None of it is a promise.
 
+mod held_key;
+mod paths;
+
 use std::sync::Arc;
 
 use evosign_sys::Secret;
@@ -8,6 +11,9 @@ use crate::plugin::BaseScheme;
 use crate::rsa::files::{encrypted, envelope};
 use crate::store::Passphrase;
 use crate::{Registry, Result, Scheme};
+
+pub use held_key::{HeldKey, generate, public_key_file};
+pub use paths::{beside_key, journal_of, read_text_file, with_suffix};
 
 /// Gives what stands in for a base.
 pub type Wrap<'a> = &'a dyn Fn(Arc<dyn BaseScheme>) -> Arc<dyn BaseScheme>;

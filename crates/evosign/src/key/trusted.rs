@@ -35,13 +35,20 @@ impl TrustedKeys {
         if Kind::of(file).is_some_and(|kind| kind != Kind::PublicKey) {
             return Err(Error::malformed(WHAT, Kind::mismatch(file)));
         }
-        let mut keys: Vec<TrustedKey> = Vec::new();
-        let mut positions = HashMap::new();
-        for (line, entry) in entries(file)? {
-            let parsed = TrustedKey::parse(&entry, registry).map_err(|error| match error {
+        let parse = |(line, entry): (usize, String)| {
+            TrustedKey::parse(&entry, registry).map_err(|error| match error {
                 Error::NewerFormat { .. } | Error::UnknownScheme { .. } => error,
                 _ => at_line(line, &error.to_string()),
-            })?;
+            })
+        };
+        Self::new(entries(file)?.into_iter().map(parse).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Gathers one or more keys. A key that is given twice keeps its earliest theft.
+    pub fn new(given: impl IntoIterator<Item = TrustedKey>) -> Result<Self> {
+        let mut keys: Vec<TrustedKey> = Vec::new();
+        let mut positions = HashMap::new();
+        for parsed in given {
             let position = *positions.entry(parsed.key.fingerprint()).or_insert(keys.len());
             match (keys.get_mut(position), parsed.theft) {
                 (None, _) => keys.push(parsed),
@@ -66,6 +73,12 @@ impl TrustedKeys {
         let position = fingerprints().position(|fingerprint| fingerprint == claimed);
         let other_key = || Error::OtherKey { claimed, trusted: fingerprints().collect() };
         position.map(|position| &self.0[position]).ok_or_else(other_key)
+    }
+}
+
+impl From<TrustedKey> for TrustedKeys {
+    fn from(key: TrustedKey) -> Self {
+        Self(vec![key])
     }
 }
 

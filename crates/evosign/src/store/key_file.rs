@@ -22,6 +22,7 @@ pub struct KeyFile {
     /// The period on the disk. If it is not the key's, a save failed.
     saved_period: u64,
     long_jumps: bool,
+    process: u32,
 }
 
 /// What a key file shows without its passphrase or wrap file.
@@ -209,10 +210,14 @@ impl KeyFile {
     }
 
     fn new(key: SigningKey, slots: Slots<DiskFile>, access: &Access) -> Self {
-        Self { saved_period: key.period(), key, slots, long_jumps: access.long_jumps }
+        let process = std::process::id();
+        Self { saved_period: key.period(), key, slots, long_jumps: access.long_jumps, process }
     }
 
     fn check_usable(&self) -> Result<()> {
+        if self.process != std::process::id() {
+            return Err(Error::Forked);
+        }
         if self.saved_period != self.key.period() {
             return Err(Error::Interrupted);
         }

@@ -4,8 +4,10 @@ mod keeper;
 mod link;
 mod pace;
 mod recv;
+mod running;
 mod send;
 mod source;
+mod wire;
 
 pub(super) use recv::Recv;
 pub(super) use send::Send;

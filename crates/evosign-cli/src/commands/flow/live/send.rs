@@ -3,10 +3,9 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use evosign::flow::{Costs, Packets, SignOptions, Signer, VerifyOptions};
+use evosign::flow::{Costs, SignOptions, Signer};
 use evosign::{SigningKey, Timestamp};
 use evosign_sys::udp::Route;
 
@@ -14,13 +13,14 @@ use super::NAP;
 use super::keeper::Keeper;
 use super::link::{self, Link, parse_address, parse_interface};
 use super::pace::{Pacer, Rate};
+use super::running::Running;
 use super::source::Source;
+use super::wire::{Wire, play, stopped_early};
 use crate::commands::flow::shape::{LARGEST_MTU, Mtu, ShapeArgs};
-use crate::commands::flow::{about_recording, open_recording};
 use crate::failure::{Failure, Result};
 use crate::open_key::{KeyArgs, Protection};
 use crate::running::{Signals, parse_positive};
-use crate::{describe, input, say};
+use crate::{input, say};
 
 const USUAL_DELAY: Duration = Duration::from_millis(50);
 const USUAL_EVOLUTION: Duration = Duration::from_secs(60);
@@ -84,13 +84,6 @@ pub(crate) struct Send {
     /// A file to send; `-` is standard input, which may be live
     #[arg(value_name = "FILE", group = "input")]
     file: Option<PathBuf>,
-}
-
-/// The way out, at a rate.
-struct Wire {
-    link: Link,
-    pacer: Pacer,
-    stop: Arc<AtomicBool>,
 }
 
 impl Send {
@@ -172,13 +165,10 @@ impl Send {
         }
         let keeper = Keeper::start(file, self.evolve_every.unwrap_or(USUAL_EVOLUTION));
         let keeper = keeper.map_err(Failure::io("start a thread for", &key.key))?;
-        say::note(mtu.describe(signer.largest_payload()));
-        say_period(signer.key());
+        let mut flow = Running::new(signer, mtu);
         if let Source::Socket(inlet) = &source {
             link::announce(inlet)?;
         }
-        let mut flow =
-            Running { signer, packets: Packets::new(), mtu, splits: 0, said_slow: false };
         let streamed = self.stream(&mut flow, &mut source, (&keeper, &key.key), wire);
         // A file that was interrupted must not look whole.
         if streamed.as_ref().is_ok_and(|reached_end| *reached_end || self.from.is_some()) {
@@ -277,126 +267,4 @@ impl Send {
             }
         }
     }
-}
-
-struct Running {
-    signer: Signer,
-    packets: Packets,
-    mtu: Mtu,
-    splits: u64,
-    said_slow: bool,
-}
-
-impl Running {
-    /// A block can take long to go out at a low rate, and no period may last for that.
-    fn send(&mut self, wire: &mut Wire, keeper: &Keeper, key: &Path) -> Result<()> {
-        let mut ready = std::mem::take(&mut self.packets);
-        let seconds = wire.pacer.seconds_for(ready.len());
-        if seconds > VerifyOptions::USUAL_MAX_AGE.as_secs_f64() / 2.0
-            && !std::mem::replace(&mut self.said_slow, true)
-        {
-            say::warning(format_args!(
-                "a block takes {seconds:.0} s to send, so receivers need a longer --max-age"
-            ));
-        }
-        wire.send_while(&ready, || {
-            if let Some(next) = keeper.next_key() {
-                self.signer.replace_key(
-                    next.map_err(Failure::about(key))?,
-                    Timestamp::now(),
-                    &mut self.packets,
-                )?;
-                say_period(self.signer.key());
-            }
-            Ok(())
-        })?;
-        if !self.packets.is_empty() {
-            return self.send(wire, keeper, key);
-        }
-        ready.clear();
-        self.packets = ready;
-        Ok(())
-    }
-
-    fn push(&mut self, datagram: &[u8]) -> Result<()> {
-        let (len, largest) = (datagram.len(), self.signer.largest_payload());
-        if len > largest {
-            self.splits += 1;
-        }
-        // One datagram that is too long must not end the feed.
-        let fate = match self.signer.push(datagram, Timestamp::now(), &mut self.packets) {
-            Err(evosign::Error::Limit { .. }) => "is left out",
-            pushed => pushed.map(|()| "goes in pieces, and is lost if any one is")?,
-        };
-        if len > largest && (self.splits == 1 || fate == "is left out") {
-            say::warning(format_args!(
-                "a datagram of {len} bytes {fate}: {}",
-                self.mtu.describe(largest)
-            ));
-        }
-        Ok(())
-    }
-}
-
-impl Wire {
-    fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
-    }
-
-    fn send(&mut self, packets: &mut Packets) -> Result<()> {
-        self.send_while(packets, || Ok(())).map(|()| packets.clear())
-    }
-
-    /// Runs `chore` while it waits, and at the end.
-    fn send_while(
-        &mut self,
-        packets: &Packets,
-        mut chore: impl FnMut() -> Result<()>,
-    ) -> Result<()> {
-        for burst in packets.iter().collect::<Vec<_>>().chunks(self.pacer.burst()) {
-            while !self.pacer.wait().is_zero() && !self.is_stopped() {
-                chore()?;
-                std::thread::sleep(self.pacer.wait().min(NAP));
-            }
-            self.pacer.spend(burst);
-            self.link.send(burst)?;
-        }
-        chore()
-    }
-}
-
-fn play(path: &Path, mtu: Mtu, wire: &mut Wire) -> Result<()> {
-    let (mut recording, mut packets) = (open_recording(path)?, Packets::new());
-    wire.stop = Signals::catch()?.stop;
-    while let Some(packet) = recording.next_packet().map_err(about_recording(path))? {
-        let needed = packet.len() + mtu.headers;
-        if needed > mtu.bytes {
-            let failure =
-                Failure::new(format!("its packets need an MTU of {needed}, not {}", mtu.bytes));
-            return Err(failure
-                .concerning(path)
-                .hint("add --fragment, or sign it again for this --mtu if its key allows"));
-        }
-        packets.push(packet);
-        if packets.len() >= wire.pacer.burst() {
-            wire.send(&mut packets)?;
-        }
-        if wire.is_stopped() {
-            return Err(stopped_early());
-        }
-    }
-    if recording.is_cut_short() {
-        say::warning(format_args!("{} ends inside a packet", path.display()));
-    }
-    wire.send(&mut packets)
-}
-
-/// Kept off the host, these lines turn the date of a theft into a period.
-fn say_period(key: &SigningKey) {
-    let period = describe::period(key.verifying_key(), key.period());
-    say::note(format_args!("signing in period {period} from {:.0}", Timestamp::now()));
-}
-
-fn stopped_early() -> Failure {
-    Failure::new("stopped by a signal before the end of the file")
 }

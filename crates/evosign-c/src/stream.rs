@@ -1,0 +1,163 @@
+//! Signing and verifying in pieces. The signatures are the command's `.evosig` files.
+
+use std::ffi::{c_char, c_void};
+
+use evosign::file::{FileSignature, HashAlgorithm, Hasher, Statement};
+
+use crate::buffer::evosign_buffer;
+use crate::key::evosign_key;
+use crate::pointers::{
+    bytes, exclusive, free, new_handle, optional_string, optional_text, shared, write_if_wanted,
+};
+use crate::public::evosign_public;
+use crate::status::{Failure, evosign_status, guarded};
+
+/// Data that is being signed.
+pub struct evosign_signer {
+    hasher: Hasher,
+    name: Vec<u8>,
+    comment: String,
+}
+
+/// Data that is being verified.
+pub struct evosign_verifier {
+    hasher: Hasher,
+    signature: FileSignature,
+    is_verified: bool,
+}
+
+/// Starts a signature. A file's base `name` and a `comment` are signed with the data; either may be
+/// NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_sign_init(
+    name: *const c_char,
+    comment: *const c_char,
+    out: *mut *mut evosign_signer,
+) -> evosign_status {
+    new_handle(out, || {
+        let signer = evosign_signer {
+            hasher: Hasher::new(HashAlgorithm::default()),
+            name: optional_string(name).unwrap_or_default().to_vec(),
+            comment: optional_text(comment, "comment")?.unwrap_or_default().to_owned(),
+        };
+        // Refused now, and not after all the data.
+        signer.statement()?;
+        Ok(signer)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_sign_update(
+    signer: *mut evosign_signer,
+    data: *const c_void,
+    len: usize,
+) -> evosign_status {
+    guarded(|| {
+        exclusive(signer, "signer")?.hasher.update(bytes(data, len, "data")?);
+        Ok(())
+    })
+}
+
+/// Signs the data so far, and gives the text of an .evosig file. A key file's journal gets a line.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_sign_final(
+    signer: *const evosign_signer,
+    key: *mut evosign_key,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || {
+        let statement = shared(signer, "signer")?.statement()?;
+        Ok(evosign_buffer::new(exclusive(key, "key")?.0.sign_statement(statement)?.to_string()))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_signer_free(signer: *mut evosign_signer) {
+    free(signer);
+}
+
+/// Starts to check the text of an .evosig file. Nothing is proven until evosign_verify_final().
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verify_init(
+    signature: *const c_void,
+    len: usize,
+    out: *mut *mut evosign_verifier,
+) -> evosign_status {
+    new_handle(out, || {
+        let signature = FileSignature::parse(bytes(signature, len, "signature")?)
+            .map_err(Failure::about_signature)?;
+        let hasher = Hasher::new(signature.claimed_statement().digest().algorithm());
+        Ok(evosign_verifier { hasher, signature, is_verified: false })
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verify_update(
+    verifier: *mut evosign_verifier,
+    data: *const c_void,
+    len: usize,
+) -> evosign_status {
+    guarded(|| {
+        let verifier = exclusive(verifier, "verifier")?;
+        verifier.is_verified = false;
+        verifier.hasher.update(bytes(data, len, "data")?);
+        Ok(())
+    })
+}
+
+/// Checks that one of `keys` signed the data so far, before any theft. On success alone, stores the
+/// signature's period in `period`, unless that is NULL.
+#[unsafe(no_mangle)]
+#[must_use]
+pub unsafe extern "C" fn evosign_verify_final(
+    verifier: *mut evosign_verifier,
+    keys: *const evosign_public,
+    period: *mut u64,
+) -> evosign_status {
+    guarded(|| {
+        let evosign_verifier { hasher, signature, is_verified } = exclusive(verifier, "verifier")?;
+        *is_verified = false;
+        let trusted = shared(keys, "keys")?.0.find(signature.claimed_fingerprint())?;
+        let verified = trusted.check_theft(signature.verify(trusted.key(), &hasher.digest())?)?;
+        write_if_wanted(period, verified.period());
+        *is_verified = true;
+        Ok(())
+    })
+}
+
+/// The name that was signed, once evosign_verify_final() has succeeded. It may hold any bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verified_name(
+    verifier: *const evosign_verifier,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.name())))
+}
+
+/// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may hold
+/// control characters.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verified_comment(
+    verifier: *const evosign_verifier,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.comment())))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verifier_free(verifier: *mut evosign_verifier) {
+    free(verifier);
+}
+
+impl evosign_signer {
+    fn statement(&self) -> evosign::Result<Statement> {
+        Statement::new(self.hasher.digest(), &self.name, &self.comment)
+    }
+}
+
+impl evosign_verifier {
+    fn proven(&self) -> Result<&Statement, Failure> {
+        let statement = self.is_verified.then(|| self.signature.claimed_statement());
+        statement.ok_or_else(|| Failure::misuse("evosign_verify_final has not succeeded"))
+    }
+}

@@ -1,0 +1,83 @@
+//! A flow that is being signed and sent, through its changes of period.
+
+use std::path::Path;
+
+use evosign::flow::{Packets, Signer, VerifyOptions};
+use evosign::{SigningKey, Timestamp};
+
+use super::keeper::Keeper;
+use super::wire::Wire;
+use crate::commands::flow::shape::Mtu;
+use crate::failure::{Failure, Result};
+use crate::{describe, say};
+
+pub(super) struct Running {
+    pub(super) signer: Signer,
+    pub(super) packets: Packets,
+    mtu: Mtu,
+    splits: u64,
+    said_slow: bool,
+}
+
+impl Running {
+    pub(super) fn new(signer: Signer, mtu: Mtu) -> Self {
+        say::note(mtu.describe(signer.largest_payload()));
+        say_period(signer.key());
+        Self { signer, packets: Packets::new(), mtu, splits: 0, said_slow: false }
+    }
+
+    /// A block can take long to go out at a low rate, and no period may last for that.
+    pub(super) fn send(&mut self, wire: &mut Wire, keeper: &Keeper, key: &Path) -> Result<()> {
+        let mut ready = std::mem::take(&mut self.packets);
+        let seconds = wire.pacer.seconds_for(ready.len());
+        if seconds > VerifyOptions::USUAL_MAX_AGE.as_secs_f64() / 2.0
+            && !std::mem::replace(&mut self.said_slow, true)
+        {
+            say::warning(format_args!(
+                "a block takes {seconds:.0} s to send, so receivers need a longer --max-age"
+            ));
+        }
+        wire.send_while(&ready, || {
+            if let Some(next) = keeper.next_key() {
+                self.signer.replace_key(
+                    next.map_err(Failure::about(key))?,
+                    Timestamp::now(),
+                    &mut self.packets,
+                )?;
+                say_period(self.signer.key());
+            }
+            Ok(())
+        })?;
+        if !self.packets.is_empty() {
+            return self.send(wire, keeper, key);
+        }
+        ready.clear();
+        self.packets = ready;
+        Ok(())
+    }
+
+    pub(super) fn push(&mut self, datagram: &[u8]) -> Result<()> {
+        let (len, largest) = (datagram.len(), self.signer.largest_payload());
+        if len > largest {
+            self.splits += 1;
+        }
+        // One datagram that is too long must not end the feed.
+        let fate = match self.signer.push(datagram, Timestamp::now(), &mut self.packets) {
+            Err(evosign::Error::Limit { .. }) => "is left out",
+            pushed => pushed.map(|()| "goes in pieces, and is lost if any one is")?,
+        };
+        if len > largest && (self.splits == 1 || fate == "is left out") {
+            say::warning(format_args!(
+                "a datagram of {len} bytes {fate}: {}",
+                self.mtu.describe(largest)
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Kept off the host, these lines turn the date of a theft into a period.
+fn say_period(key: &SigningKey) {
+    let period = describe::period(key.verifying_key(), key.period());
+    say::note(format_args!("signing in period {period} from {:.0}", Timestamp::now()));
+}

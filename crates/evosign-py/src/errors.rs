@@ -1,0 +1,108 @@
+//! The library's errors as the exceptions of `_errors.py`.
+
+use std::ffi::CString;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use evosign::Error;
+use evosign::text::escape;
+use pyo3::exceptions::{PyOSError, PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+/// Becomes an exception. It can be made without the GIL.
+pub(crate) enum Failure {
+    Library(Error),
+    /// The name of a class, and its message.
+    Named(&'static str, String),
+    Python(PyErr),
+}
+
+impl Failure {
+    pub(crate) fn misuse(message: impl Into<String>) -> Self {
+        PyValueError::new_err(message.into()).into()
+    }
+
+    /// For `map_err` on a file operation.
+    pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| os_error(&error, path).into()
+    }
+
+    /// For `map_err` on parsing a signature: one that is malformed is rejected.
+    pub(crate) fn about_signature(error: Error) -> Self {
+        match error {
+            Error::NewerFormat { .. } => error.into(),
+            _ => Self::Named("BadSignatureError", error.to_string()),
+        }
+    }
+}
+
+/// Verifying with weak parameters works, and warns.
+pub(crate) fn warn(py: Python, weakness: Option<impl AsRef<str>>) -> PyResult<()> {
+    let Some(weakness) = weakness else { return Ok(()) };
+    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(weakness.as_ref())?, 1)
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self::Python(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        let (class, message) = match failure {
+            Failure::Python(error) => return error,
+            Failure::Library(Error::Io { path, source, .. }) => return os_error(&source, &path),
+            Failure::Library(error) => (class_of(&error), format!("{error}{}", hint(&error))),
+            Failure::Named(class, message) => (class, message),
+        };
+        Python::attach(|py| {
+            let made = || py.import("evosign._errors")?.getattr(class)?.call1((escape(message),));
+            made().map_or_else(|error| error, Self::from_value)
+        })
+    }
+}
+
+fn class_of(error: &Error) -> &'static str {
+    match error {
+        Error::BadSignature => "BadSignatureError",
+        Error::OtherKey { .. } => "OtherKeyError",
+        Error::SignedAfterTheft { .. } => "StolenKeyError",
+        Error::Malformed { .. } | Error::UnknownScheme { .. } | Error::Limit { .. } => "InputError",
+        Error::TheftNeedsPeriod | Error::Weak { .. } | Error::PacketTooSmall { .. } => "InputError",
+        Error::PeriodErased { .. } | Error::NoSuchPeriod { .. } => "PeriodError",
+        Error::UsedUp | Error::ScheduleEnded | Error::LongJump { .. } => "PeriodError",
+        Error::PassphraseNeeded | Error::WrongPassphrase => "AccessError",
+        Error::WrapFileNeeded | Error::WrongWrapFile => "AccessError",
+        Error::Busy => "BusyError",
+        _ => "Error",
+    }
+}
+
+fn hint(error: &Error) -> &'static str {
+    match error {
+        Error::Weak { .. } => "; for old systems, pass allow_weak=True",
+        Error::LongJump { .. } => "; if the clock is right, open it with confirm_jump=True",
+        _ => "",
+    }
+}
+
+/// Python chooses the subclass, such as `FileNotFoundError`, by the number.
+fn os_error(error: &io::Error, path: &Path) -> PyErr {
+    const EEXIST: i32 = 17;
+    let exists = (error.kind() == ErrorKind::AlreadyExists).then_some(EEXIST);
+    let Some(number) = error.raw_os_error().or(exists) else {
+        return PyOSError::new_err(escape(format!("{}: {error}", path.display())));
+    };
+    let text = io::Error::from_raw_os_error(number).to_string();
+    let text = text.split(" (os error").next().unwrap_or_default().to_owned();
+    PyOSError::new_err((number, text, path.as_os_str().to_owned()))
+}

@@ -1,0 +1,146 @@
+//! The sender's side.
+
+use evosign::Timestamp;
+use evosign::flow::{self, Degree, Packets, SignOptions};
+use pyo3::prelude::*;
+
+use crate::convert::{Bytes, Data, Span, Spelled, Time};
+use crate::errors::{Failure, Result};
+use crate::guarded::Guarded;
+use crate::key::SigningKey;
+
+const FINISHED: &str = "the flow is finished";
+
+/// Signs datagrams in blocks. Each call returns the packets that are ready to send.
+#[pyclass(frozen, module = "evosign.flow")]
+pub(super) struct Signer {
+    key: Py<SigningKey>,
+    running: Guarded<Running>,
+}
+
+struct Running {
+    signer: flow::Signer,
+    /// Kept through a failure, for the next call to give out.
+    ready: Packets,
+    process: u32,
+}
+
+#[pymethods]
+impl Signer {
+    #[new]
+    #[pyo3(signature = (
+        key, *, name="", block=None, close_after=None, degree=None, compact=false, max_packet=None,
+    ))]
+    fn new(
+        key: Bound<SigningKey>,
+        name: &str,
+        block: Option<u32>,
+        close_after: Option<Span>,
+        degree: Option<Spelled<Degree>>,
+        compact: bool,
+        max_packet: Option<usize>,
+    ) -> Result<Self> {
+        let options = SignOptions::new().name(name).compact(compact);
+        let options = block.into_iter().fold(options, SignOptions::block);
+        let options = close_after.into_iter().map(|span| span.0).fold(options, SignOptions::period);
+        let options = degree.into_iter().map(|degree| degree.0).fold(options, SignOptions::degree);
+        let options = max_packet.into_iter().fold(options, SignOptions::max_packet_len);
+        let signer = key.get().held.change(key.py(), |held| {
+            // Refuses bad options before a period is spent on them.
+            options.largest_payload(held.key())?;
+            Ok(flow::Signer::new(held.take_period()?, options)?)
+        })?;
+        let running = Running { signer, ready: Packets::new(), process: std::process::id() };
+        Ok(Self { key: key.unbind(), running: Guarded::new(running, FINISHED) })
+    }
+
+    #[getter]
+    fn period(&self, py: Python) -> Result<u64> {
+        self.running.read(py, |running| Ok(running.signer.key().period()))
+    }
+
+    #[getter]
+    fn largest_payload(&self, py: Python) -> Result<usize> {
+        self.running.read(py, |running| Ok(running.signer.largest_payload()))
+    }
+
+    #[getter]
+    fn deadline(&self, py: Python) -> Result<Option<Time>> {
+        self.running.read(py, |running| Ok(running.signer.deadline().map(Time)))
+    }
+
+    /// Adds a datagram.
+    fn push(&self, py: Python, datagram: Data) -> Result<Vec<Bytes>> {
+        self.step(py, |running, now| Ok(running.signer.push(&datagram, now, &mut running.ready)?))
+    }
+
+    /// Closes the block if it is full or its time is over.
+    fn poll(&self, py: Python) -> Result<Vec<Bytes>> {
+        self.step(py, |running, now| Ok(running.signer.poll(now, &mut running.ready)?))
+    }
+
+    /// Closes the block now.
+    fn flush(&self, py: Python) -> Result<Vec<Bytes>> {
+        self.step(py, |running, now| Ok(running.signer.flush(now, &mut running.ready)?))
+    }
+
+    /// Closes the block, erases its period, and goes on in the key's next.
+    fn evolve(&self, py: Python) -> Result<Vec<Bytes>> {
+        let key = self.key.get();
+        self.step(py, |running, now| running.move_on(key, now))
+    }
+
+    /// Closes the flow's last block, and erases its period.
+    fn finish(&self, py: Python) -> Result<Vec<Bytes>> {
+        let last = |mut running: Running| {
+            running.check_process()?;
+            running.signer.finish(Timestamp::now(), &mut running.ready)?;
+            Ok(take(&mut running.ready))
+        };
+        self.running.close(py, last).ok_or_else(|| Failure::misuse(FINISHED))?
+    }
+}
+
+impl Signer {
+    fn step(
+        &self,
+        py: Python,
+        work: impl FnOnce(&mut Running, Timestamp) -> Result<()> + Send,
+    ) -> Result<Vec<Bytes>> {
+        let key = self.key.get();
+        self.running.change(py, |running| {
+            running.check_process()?;
+            let (now, current) = (Timestamp::now(), running.signer.key());
+            let due = current.verifying_key().schedule().map(|schedule| schedule.period_at(now));
+            if !key.is_in_memory && due.is_some_and(|due| due > current.period()) {
+                running.move_on(key, now)?;
+            }
+            work(running, now)?;
+            Ok(take(&mut running.ready))
+        })
+    }
+}
+
+impl Running {
+    /// A child would give the same numbers to other packets.
+    fn check_process(&self) -> Result<()> {
+        match self.process == std::process::id() {
+            true => Ok(()),
+            false => Err(Failure::misuse("the flow was started before this process forked")),
+        }
+    }
+
+    fn move_on(&mut self, key: &SigningKey, now: Timestamp) -> Result<()> {
+        let next = key.held.change_detached(|held| Ok(held.take_period()?))?;
+        Ok(match next.period() > self.signer.key().period() {
+            true => self.signer.replace_key(next, now, &mut self.ready),
+            false => self.signer.flush(now, &mut self.ready),
+        }?)
+    }
+}
+
+fn take(packets: &mut Packets) -> Vec<Bytes> {
+    let taken = packets.iter().map(|packet| Bytes(packet.to_vec())).collect();
+    packets.clear();
+    taken
+}

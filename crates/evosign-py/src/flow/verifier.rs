@@ -1,0 +1,123 @@
+//! The receiver's side.
+
+use std::collections::BTreeMap;
+
+use evosign::flow::{self, Joiner, Packets, Received, VerifyOptions};
+use evosign::{Timestamp, TrustedKey};
+use pyo3::prelude::*;
+
+use crate::convert::{Bytes, Data, Several, Span, Time};
+use crate::errors::{Result, warn};
+use crate::guarded::Guarded;
+use crate::public::Keys;
+use crate::record::record;
+
+/// Checks packets, and gives out only the datagrams that verify, each once.
+#[pyclass(frozen, module = "evosign.flow")]
+pub(super) struct Verifier(Guarded<Receiver>);
+
+struct Receiver {
+    verifier: flow::Verifier,
+    joiner: Joiner,
+    joined: Packets,
+}
+
+record!(
+    "evosign.flow",
+    Datagram { payload: Bytes, flow: u64, sequence: u64, period: u64, claimed_time: Time }
+);
+
+record!("evosign.flow", Counts {
+    verified: u64,
+    lost: u64,
+    before_joining: u64,
+    duplicate: u64,
+    rejected: u64,
+    rejections: BTreeMap<String, u64>,
+    dropped: u64,
+    held: u64,
+    flows: u64,
+    unfinished_flows: u64,
+});
+
+#[pymethods]
+impl Verifier {
+    #[new]
+    #[pyo3(signature = (keys, *, name="", max_age=Some(Span(VerifyOptions::USUAL_MAX_AGE))))]
+    fn live(py: Python, keys: Keys, name: &str, max_age: Option<Span>) -> Result<Self> {
+        Self::new(py, &keys, VerifyOptions::live(name).max_age(max_age.map(|age| age.0)))
+    }
+
+    /// For a recording: any age, and any name unless one is given.
+    #[staticmethod]
+    #[pyo3(signature = (keys, *, name=None))]
+    fn recorded(py: Python, keys: Keys, name: Option<&str>) -> Result<Self> {
+        Self::new(py, &keys, name.into_iter().fold(VerifyOptions::recorded(), VerifyOptions::name))
+    }
+
+    /// Takes a packet, or several, which is faster. A bad one is counted, and raises nothing.
+    fn receive(&self, py: Python, packets: Several<Data>) -> Result<Vec<Datagram>> {
+        self.0.change(py, |Receiver { verifier, joiner, joined }| {
+            let mut datagrams = Vec::new();
+            let deliver = |received: Received| {
+                let Received::Verified(verified) = received else { return };
+                let packet = verified.content();
+                joined.clear();
+                joiner.push(packet, joined);
+                datagrams.extend(joined.iter().map(|payload| Datagram {
+                    payload: Bytes(payload.to_vec()),
+                    flow: packet.flow.number,
+                    sequence: packet.sequence.saturating_sub(packet.piece.into()),
+                    period: verified.period(),
+                    claimed_time: Time(packet.time),
+                }));
+            };
+            match &packets.0[..] {
+                [only] => _ = verifier.receive(only, Timestamp::now(), deliver),
+                many => {
+                    verifier.receive_all(many.iter().map(|own| &**own), Timestamp::now(), deliver)
+                }
+            }
+            Ok(datagrams)
+        })
+    }
+
+    /// Trusts these keys from now on, as after a theft.
+    fn set_keys(&self, py: Python, keys: Keys) -> Result<()> {
+        let keys = trusted(py, &keys)?;
+        self.0.change(py, |receiver| {
+            receiver.verifier.set_keys(keys);
+            Ok(())
+        })
+    }
+
+    #[getter]
+    fn counts(&self, py: Python) -> Result<Counts> {
+        let counts = self.0.read(py, |receiver| Ok(receiver.verifier.counts()))?;
+        Ok(Counts {
+            verified: counts.verified,
+            lost: counts.lost,
+            before_joining: counts.before_joining,
+            duplicate: counts.duplicate,
+            rejected: counts.rejected,
+            rejections: counts.rejections().map(|(why, count)| (why.to_string(), count)).collect(),
+            dropped: counts.dropped,
+            held: counts.held,
+            flows: counts.flows,
+            unfinished_flows: counts.unfinished_flows,
+        })
+    }
+}
+
+impl Verifier {
+    fn new(py: Python, keys: &Keys, options: VerifyOptions) -> Result<Self> {
+        let verifier = flow::Verifier::new(trusted(py, keys)?, options);
+        let receiver = Receiver { verifier, joiner: Joiner::new(), joined: Packets::new() };
+        Ok(Self(Guarded::new(receiver, "the verifier is closed")))
+    }
+}
+
+fn trusted(py: Python, keys: &Keys) -> PyResult<Vec<TrustedKey>> {
+    keys.0.keys().iter().try_for_each(|key| warn(py, key.key().scheme().weakness()))?;
+    Ok(keys.0.keys().to_vec())
+}

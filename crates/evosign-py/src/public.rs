@@ -1,0 +1,159 @@
+//! Public keys, with what the verifier knows of their theft.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use evosign::internal::read_text_file;
+use evosign::{Registry, Signature, TrustedKey, TrustedKeys};
+use pyo3::prelude::*;
+
+use crate::convert::{Data, Several, StolenAt, Text, Time};
+use crate::errors::{Failure, Result, warn};
+use crate::record::{record, repr};
+
+/// A line of a public key file. Keep it: it remembers the periods that it has checked.
+#[pyclass(frozen, from_py_object, module = "evosign")]
+#[derive(Clone)]
+pub(crate) struct PublicKey(pub(crate) TrustedKey);
+
+/// A key, several, or the path of their file.
+pub(crate) struct Keys(pub(crate) TrustedKeys);
+
+record!("evosign", Verified { period: u64 });
+
+#[pymethods]
+impl PublicKey {
+    #[new]
+    fn new(text: Text) -> Result<Self> {
+        only(&TrustedKeys::parse(&text.0, &Registry::new())?)
+    }
+
+    /// Reads a public key file that has one key.
+    #[staticmethod]
+    fn read(py: Python, path: PathBuf) -> Result<Self> {
+        only(&read(py, &path)?)
+    }
+
+    #[getter]
+    pub(crate) fn fingerprint(&self) -> String {
+        self.0.key().fingerprint().to_string()
+    }
+
+    #[getter]
+    fn scheme(&self) -> &str {
+        self.0.key().scheme().as_str()
+    }
+
+    #[getter]
+    fn periods(&self) -> u64 {
+        self.0.key().scheme().periods()
+    }
+
+    #[getter]
+    fn name(&self) -> Option<&str> {
+        self.0.name()
+    }
+
+    #[getter]
+    fn stolen_at(&self) -> Option<u64> {
+        self.0.stolen_at()
+    }
+
+    /// When a period of a scheduled key begins.
+    fn start_of(&self, period: u64) -> Option<Time> {
+        self.0.key().schedule()?.start_of(period).map(Time)
+    }
+
+    /// A copy that rejects the period of the theft and all later ones.
+    fn with_theft(&self, stolen_at: StolenAt) -> Result<Self> {
+        let mut key = self.0.clone();
+        key.record_theft(stolen_at.0)?;
+        Ok(Self(key))
+    }
+
+    /// Checks what `SigningKey.sign` made, and raises unless it is valid.
+    fn verify(&self, py: Python, message: Data, signature: Data) -> Result<Verified> {
+        self.judge(py, |key| {
+            let signature = Signature::from_bytes(&signature).map_err(Failure::about_signature)?;
+            Ok(key.verify(&message, &signature)?)
+        })
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn __repr__(this: &Bound<Self>) -> PyResult<String> {
+        repr(this.as_any(), &["fingerprint", "scheme", "name", "stolen_at"])
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+
+    fn __hash__(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.identity().hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (self.__str__(),)
+    }
+}
+
+impl PublicKey {
+    pub(crate) fn judge<T>(
+        &self,
+        py: Python,
+        verify: impl FnOnce(&evosign::VerifyingKey) -> Result<evosign::Verified<T>> + Send,
+    ) -> Result<Verified> {
+        let judge = || Ok::<_, Failure>(self.0.check_theft(verify(self.0.key())?)?.period());
+        let period = py.detach(judge)?;
+        warn(py, self.0.key().scheme().weakness())?;
+        Ok(Verified { period })
+    }
+
+    /// With the theft, so that a `set` of keys cannot lose one.
+    fn identity(&self) -> (evosign::Fingerprint, Option<u64>) {
+        (self.0.key().fingerprint(), self.0.stolen_at())
+    }
+}
+
+/// Every key of a public key file.
+#[pyfunction]
+pub(crate) fn read_public_keys(py: Python, path: PathBuf) -> Result<Vec<PublicKey>> {
+    Ok(read(py, &path)?.keys().iter().cloned().map(PublicKey).collect())
+}
+
+impl FromPyObject<'_, '_> for Keys {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
+        if let Ok(key) = object.cast::<PublicKey>() {
+            return Ok(Self(key.get().0.clone().into()));
+        }
+        if let Ok(path) = object.extract::<PathBuf>() {
+            return Ok(Self(read(object.py(), &path)?));
+        }
+        let keys = object.extract::<Several<PublicKey>>()?.0;
+        if keys.is_empty() {
+            return Err(Failure::misuse("no public key is given").into());
+        }
+        Ok(Self(TrustedKeys::new(keys.into_iter().map(|key| key.0)).map_err(Failure::from)?))
+    }
+}
+
+fn read(py: Python, path: &Path) -> Result<TrustedKeys> {
+    py.detach(|| Ok(TrustedKeys::parse(&read_text_file(path)?, &Registry::new())?))
+}
+
+fn only(keys: &TrustedKeys) -> Result<PublicKey> {
+    match keys.keys() {
+        [only] => Ok(PublicKey(only.clone())),
+        many => {
+            let message = format!("there are {} keys, not one; use read_public_keys", many.len());
+            Err(Failure::Named("InputError", message))
+        }
+    }
+}

@@ -1,0 +1,58 @@
+from datetime import datetime, timezone
+from pathlib import Path
+
+import evosign
+import pytest
+from evosign import SigningKey
+
+
+def test_a_file_verifies_until_it_changes():
+    key, other = SigningKey.create("my.key"), SigningKey.generate()
+    Path("Zoë.txt").write_text("one")
+    assert key.sign_file("Zoë.txt", comment="=1+1", hash="sha256") == Path("Zoë.txt.evosig")
+    for keys in ["my.pub", key.public_key, [other.public_key, key.public_key]]:
+        signed = evosign.verify_file("Zoë.txt", keys)
+        assert (signed.period, signed.name, signed.comment) == (0, "Zoë.txt", "=1+1")
+        assert signed.key == key.public_key
+        assert abs(datetime.now(timezone.utc) - signed.claimed_time).total_seconds() < 600
+    assert Path("my.journal").read_text().startswith("0\t")
+    with pytest.raises(evosign.OtherKeyError):
+        evosign.verify_file("Zoë.txt", other.public_key)
+    with pytest.raises(evosign.StolenKeyError):
+        evosign.verify_file("Zoë.txt", [key.public_key, key.public_key.with_theft(0)])
+    Path("Zoë.txt").write_text("two")
+    with pytest.raises(evosign.BadSignatureError):
+        evosign.verify_file("Zoë.txt", "my.pub")
+
+
+def test_a_refusal_spends_no_period_and_replaces_nothing():
+    key = SigningKey.create("my.key")
+    Path("a").write_text("a")
+    key.sign_file("a")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for path, options in [
+        ("a", {}),
+        ("a", {"output": "my.key", "force": True}),
+        ("a.evosig", {"output": "a.evosig", "force": True}),
+        ("a", {"output": "no/folder"}),
+        ("missing", {}),
+    ]:
+        with pytest.raises(OSError):
+            key.sign_file(path, **options)
+    assert before == {path: path.read_bytes() for path in Path().iterdir()}
+    key.sign_file("a", force=True)
+    assert evosign.verify_file("a", "my.pub").period == 1
+
+
+def test_text_reads_the_same_however_it_was_saved():
+    key = SigningKey.generate()
+    signature = key.sign_data(b"data")
+    Path("keys").write_text(f"# ours\n{key.public_key} shop stolen-at=1\n", encoding="utf-16")
+    (public,) = evosign.read_public_keys("keys")
+    assert (public.name, public.stolen_at) == ("shop", 1)
+    for saved in [signature, signature.replace("\n", "\r\n").encode("utf-16")]:
+        assert evosign.verify_data(b"data", saved, public).period == 0
+    with pytest.raises(evosign.BadSignatureError):
+        evosign.verify_data(b"data", signature[:80], public)
+    with pytest.raises(ValueError, match="no public key"):
+        evosign.verify_data(b"data", signature, [])

@@ -1,0 +1,57 @@
+import json
+import time
+
+import pytest
+from evosign import SigningKey, flow
+
+TICKS = [b"tick %d" % number for number in range(40)]
+
+
+def signed(signer, datagrams=TICKS):
+    return [packet for each in datagrams for packet in signer.push(each)] + signer.finish()
+
+
+def test_every_packet_verifies_alone_and_once():
+    key = SigningKey.generate()
+    packets = signed(flow.Signer(key, name="ticks", block=8, degree="star"))
+    verifier = flow.Verifier(key.public_key, name="ticks")
+    assert verifier.receive([packets[0].replace(b"tick 0", b"tick 9"), b"noise"]) == []
+    got = [each for packet in packets[::2] for each in verifier.receive(packet)]
+    assert [(each.sequence, each.payload) for each in got] == list(enumerate(TICKS))[::2]
+    assert verifier.receive(packets[::2]) == []
+    counts = verifier.counts
+    assert (counts.verified, counts.lost, counts.duplicate, counts.rejected) == (20, 20, 20, 2)
+    assert flow.Verifier(key.public_key, name="other").receive(packets) == []
+
+
+def test_a_long_datagram_comes_out_whole():
+    key = SigningKey.generate()
+    packets = signed(flow.Signer(key, compact=True, max_packet=1472), [bytes(5000)])
+    assert max(map(len, packets)) <= 1472
+    assert [each.payload for each in flow.Verifier(key.public_key).receive(packets)] == [bytes(5000)]
+
+
+def test_periods_before_a_theft_stay_provable(command):
+    key = SigningKey.create("feed.key")
+    with pytest.raises(ValueError):
+        flow.Signer(key, block=0)
+    signer = flow.Signer(key)
+    packets = signer.push(b"early") + signer.evolve() + signed(signer, [b"late"])
+    assert key.period == 2
+    flow.write_recording("recording", packets)
+    with pytest.raises(FileExistsError):
+        flow.write_recording("feed.key", packets)
+    verifier = flow.Verifier.recorded(key.public_key.with_theft(1))
+    got = verifier.receive(flow.read_recording("recording"))
+    assert [(each.payload, each.period) for each in got] == [(b"early", 0)]
+    assert json.loads(command("flow verify -p feed.pub --json recording"))["verified"] == 2
+
+
+def test_a_scheduled_key_file_moves_on_with_the_clock():
+    key = SigningKey.create("feed.key", "isum(10, ed25519)", every=1)
+    signer = flow.Signer(key, close_after="1ms")
+    first, packets = signer.period, signer.push(b"a")
+    time.sleep(1.1)
+    packets += signer.poll()
+    assert signer.period == key.period > first
+    assert len(flow.Verifier(key.public_key).receive(packets)) == 1
