@@ -21,12 +21,13 @@ fn main() {
          echo 'int main(void) {}' | cc -fsanitize=address -xc - -o $d/a && $d/a",
     );
     let openssl = tools && works("pkg-config libcrypto");
-    let tests: [(&str, bool, fn()); 5] = [
+    let tests: [(&str, bool, fn()); 6] = [
         ("header_is_current", true, header_is_current),
         ("api", tools, || {
             let version = concat!(env!("CARGO_PKG_VERSION"), "\n");
             assert_eq!(run("tests/api.c", &format!("-pthread {SHARED}")), version);
         }),
+        ("manual", tools, the_manuals_example_works),
         ("theft_shared", tools, || assert_eq!(run("examples/theft.c", SHARED), THEFT)),
         ("theft_static", tools, || {
             let libraries = format!("$(pkg-config --libs-only-L evosign) {STATIC} && rm lib/*.so*");
@@ -62,14 +63,23 @@ fn header_is_current() {
     assert!(fs::read(&path).unwrap() == generated, "run this test with EVOSIGN_WRITE_HEADER=1");
 }
 
+fn the_manuals_example_works() {
+    let manual = fs::read_to_string(format!("{HERE}/../../docs/c.md")).unwrap();
+    let source = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    let example = manual.split("```").find_map(|block| block.strip_prefix("c\n")).unwrap();
+    fs::write(&source, example).unwrap();
+    assert_eq!(run(source.path().to_str().unwrap(), SHARED), "valid, from period 0\n");
+}
+
 fn run(source: &str, libraries: &str) -> String {
     let (folder, test) = (tempfile::tempdir().unwrap(), env::current_exe().unwrap());
     let script = format!(
         "make -s -C '{HERE}/../..' install-c BUILT='{built}' PREFIX=\"$PWD\"
          export PKG_CONFIG_PATH=$PWD/lib/pkgconfig LD_LIBRARY_PATH=$PWD/lib
          cc -std=c99 -pedantic -Wall -Wextra -Werror -g -fsanitize=address,undefined \
-            -fno-sanitize-recover=all $(pkg-config --cflags evosign) '{HERE}/{source}' {libraries}
+            -fno-sanitize-recover=all $(pkg-config --cflags evosign) '{source}' {libraries}
          ./a.out",
+        source = Path::new(HERE).join(source).display(),
         built = test.parent().unwrap().display()
     );
     shell(&script, folder.path()).unwrap_or_else(|errors| panic!("{errors}"))

@@ -46,13 +46,14 @@ pub(crate) fn read_message(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
 }
 
 pub(crate) fn read_within(path: &Path, mib: u64) -> Result<Zeroizing<Vec<u8>>> {
-    let bytes = read_start(path, (mib << 20) + 1)?;
-    if bytes.len() as u64 > mib << 20 {
-        return Err(
-            Failure::new(format!("it is larger than the limit of {mib} MiB")).concerning(path)
-        );
+    let too_large =
+        || Failure::new(format!("it is larger than the limit of {mib} MiB")).concerning(path);
+    if !is_stream(path) && path.metadata().is_ok_and(|about| about.len() > mib << 20) {
+        return Err(too_large());
     }
-    Ok(bytes)
+    Some(read_start(path, (mib << 20) + 1)?)
+        .filter(|bytes| bytes.len() as u64 <= mib << 20)
+        .ok_or_else(too_large)
 }
 
 /// Reads up to `len` bytes.

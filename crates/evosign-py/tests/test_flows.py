@@ -28,7 +28,9 @@ def test_a_long_datagram_comes_out_whole():
     key = SigningKey.generate()
     packets = signed(flow.Signer(key, compact=True, max_packet=1472), [bytes(5000)])
     assert max(map(len, packets)) <= 1472
-    assert [each.payload for each in flow.Verifier(key.public_key).receive(packets)] == [bytes(5000)]
+    assert [each.payload for each in flow.Verifier(key.public_key).receive(packets)] == [
+        bytes(5000)
+    ]
 
 
 def test_periods_before_a_theft_stay_provable(command):

@@ -30,7 +30,9 @@ def test_a_change_is_found_and_a_line_is_proven():
     with log.Sealer("log.key", "seals", "app.log") as sealer:
         sealed = sealer.seal()
     assert sealed.lines == 2
-    assert log.verify("log.pub", "seals", ["app.log"], checkpoints=sealed.checkpoint, keep={"*": 60})
+    assert log.verify(
+        "log.pub", "seals", ["app.log"], checkpoints=sealed.checkpoint, keep={"*": 60}
+    )
     assert not log.verify("log.pub", "seals", "app.log", stolen_at=0)
 
     proof, public = log.prove("seals", "app.log", 2), evosign.PublicKey.read("log.pub")

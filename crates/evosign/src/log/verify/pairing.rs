@@ -46,8 +46,12 @@ impl<'a> Pairing<'a> {
             stands_at: Vec::new(),
             lens: Vec::new(),
         };
+        // A compressed file can only be read forwards.
+        let mut by_first: Vec<_> =
+            (0..sealed.len()).filter(|at| sealed[*at].last.is_some()).collect();
+        by_first.sort_by_key(|index| sealed[*index].first.as_ref().map(|(offset, _)| *offset));
         for file in given {
-            let (holds, len) = probe(sealed, file)?;
+            let (holds, len) = probe(sealed, &by_first, file)?;
             let path = sealed_path(&file.path, sealed, &holds, listing);
             pairing.holds.push(holds);
             pairing.lens.push(len);
@@ -202,25 +206,28 @@ pub(super) fn open(file: &Listed) -> Result<Source> {
 }
 
 /// The sealed files whose first piece and last chunk stand in their places, and the file's length.
-fn probe(sealed: &[SealedFile], file: &Listed) -> Result<(Vec<usize>, Option<u64>)> {
-    let mut firsts: Vec<_> = sealed
-        .iter()
-        .zip(0..)
-        .filter_map(|(file, index)| Some((file.first?, file.last?, index)))
-        .collect();
-    firsts.sort_by_key(|((offset, _), ..)| *offset);
+fn probe(
+    sealed: &[SealedFile],
+    by_first: &[usize],
+    file: &Listed,
+) -> Result<(Vec<usize>, Option<u64>)> {
     let mut source = open(file)?;
-    firsts.retain(|((offset, piece), ..)| {
-        source.seek(*offset) && piece.find(source.line()).is_some()
-    });
+    let starts_alike = |index: &usize| {
+        let first = sealed[*index].first.as_ref();
+        first.is_some_and(|(offset, piece)| {
+            source.seek(*offset) && piece.find(source.line()).is_some()
+        })
+    };
+    let mut holds: Vec<_> = by_first.iter().copied().filter(starts_alike).collect();
 
-    firsts.sort_by_key(|(_, (chunk, _), _)| chunk.start.offset);
+    holds.sort_by_key(|index| sealed[*index].last.as_ref().map(|(chunk, _)| chunk.start.offset));
     let mut source = open(file)?;
-    firsts.retain(|(_, (chunk, seed), _)| {
-        source.seek(chunk.start.offset) && chunk.matches(seed, source.peek(chunk.len))
+    holds.retain(|index| {
+        sealed[*index].last.as_ref().is_some_and(|(chunk, seed)| {
+            source.seek(chunk.start.offset) && chunk.matches(seed, source.peek(chunk.len))
+        })
     });
-    let len = source.remaining().map(|remaining| source.offset() + remaining);
-    Ok((firsts.into_iter().map(|(.., index)| index).collect(), len))
+    Ok((holds, source.remaining().map(|remaining| source.offset() + remaining)))
 }
 
 /// The sealed path that `path` is: the same one or, for logs that were moved, the one that ends
@@ -237,9 +244,13 @@ fn sealed_path<'a>(
     let is_given = |other: &Path| {
         listing.files.binary_search_by(|file| file.path.as_path().cmp(other)).is_ok()
     };
+    let name = path.file_name().unwrap_or_default();
     let paths = sealed.iter().map(|file| file.path.as_path()).enumerate();
     let alike = paths.filter(|(_, other)| {
-        other.file_name() == path.file_name() && (*other == path || !is_given(other))
+        // Comparing bytes first spares parsing nearly every path.
+        other.as_os_str().as_encoded_bytes().ends_with(name.as_encoded_bytes())
+            && other.file_name() == Some(name)
+            && (*other == path || !is_given(other))
     });
     alike
         .max_by_key(|(index, other)| (*other == path, holds.contains(index), shared(other)))

@@ -1,0 +1,110 @@
+//! Holds the chain to what lies outside it: the auditor's checkpoints, and the clock.
+
+use super::{Walk, seals};
+use crate::hash::Hash;
+use crate::log::Checkpoint;
+use crate::log::format::entry::Entry;
+use crate::log::format::record::{Header, Record};
+use crate::log::status::is_in_future;
+use crate::log::verify::verdict::FindingKind::*;
+
+impl Walk<'_> {
+    pub(super) fn check_checkpoints(&mut self, record: &Record, hash: Hash) {
+        let period = record.period();
+        for entry in &record.entries {
+            let Entry::Continues(old) = entry else { continue };
+            if period > 0 || Some(old.key) == self.verdict.fingerprint {
+                self.flag(OtherChain, format_args!("seal {period} claims to continue a chain, which only the first seal of a new key can"));
+            } else {
+                self.flag(
+                    Continues,
+                    format_args!(
+                        "this chain continues that of key {} from its seal {} of {}",
+                        old.key, old.period, old.time
+                    ),
+                );
+                // The old chain's checkpoints are for an audit of the old chain.
+                self.checkpoints.retain(|checkpoint| {
+                    checkpoint.key != old.key
+                        || (checkpoint.period >= old.period && checkpoint != old)
+                });
+            }
+        }
+        let own = self.verdict.fingerprint;
+        while let Some(checkpoint) =
+            self.checkpoints.pop_if(|checkpoint| checkpoint.period <= period)
+        {
+            let sealed = match period - checkpoint.period {
+                0 => hash,
+                1 => record.header.previous,
+                _ if self.last.is_none() && Some(checkpoint.key) == own => {
+                    self.flag(
+                        Unanchored,
+                        format_args!(
+                            "the chain begins at seal {period}, after the checkpoint of seal {}",
+                            checkpoint.period
+                        ),
+                    );
+                    continue;
+                }
+                _ => [0; 32],
+            };
+            if sealed == checkpoint.seal && Some(checkpoint.key) == own {
+                self.verdict.anchored = Some(checkpoint.period);
+                self.first_anchor.get_or_insert(checkpoint.time);
+            } else {
+                self.mismatch(checkpoint, "this chain has another seal there");
+            }
+        }
+    }
+
+    /// A checkpoint shows that the chain is the right one, not what its lost seals said.
+    pub(super) fn check_start(&mut self, first: u64) {
+        let Some(gone) = first.checked_sub(1).map(|last| seals(0, last)) else { return };
+        match self.first_anchor {
+            None => self.flag(
+                Unanchored,
+                format_args!("{gone} gone, and no checkpoint vouches for the rest"),
+            ),
+            Some(time) if self.audit.has_all_expired(time) => {
+                self.flag(Expired, format_args!("{gone} gone, and older than every retention"))
+            }
+            Some(_) => self.flag(
+                Pruned,
+                format_args!("{gone} gone, so what was sealed then cannot be checked"),
+            ),
+        }
+    }
+
+    pub(super) fn check_end(&mut self, Header { time, due, .. }: Header) {
+        match self.audit.until {
+            Some(until) if !self.reaches_until => self.flag(
+                Overdue,
+                format_args!("no seal is dated {until} or later; the last is of {time}"),
+            ),
+            None if self.audit_began > due => {
+                self.flag(Overdue, format_args!("the next seal was due at {due}: the sealer is off, or the newest seals were removed"));
+            }
+            _ => {}
+        }
+        if is_in_future(time) {
+            self.flag(
+                Future,
+                format_args!("the last seal is dated {time}, which has not come by this clock"),
+            );
+        }
+    }
+
+    pub(super) fn mismatch(&mut self, checkpoint: Checkpoint, why: &str) {
+        let Checkpoint { key, period, time, .. } = checkpoint;
+        let why = if Some(key) == self.verdict.fingerprint {
+            why.to_owned()
+        } else {
+            format!("it is of key {key}")
+        };
+        self.flag(
+            CheckpointMismatch,
+            format_args!("the checkpoint of seal {period}, of {time}, is not in this chain: {why}"),
+        );
+    }
+}
