@@ -7,6 +7,7 @@
 mod commands;
 mod describe;
 mod failure;
+mod files_to_sign;
 mod input;
 mod meter;
 mod new_key;
@@ -46,7 +47,7 @@ struct Cli {
 enum Command {
     /// Make a key pair
     Keygen(keygen::Keygen),
-    /// Sign files
+    /// Sign files, all in one period, as FILE.evosig
     Sign(sign::Sign),
     /// Check the signatures of files
     Verify(verify::Verify),

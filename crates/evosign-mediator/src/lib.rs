@@ -10,6 +10,21 @@
 //! | sign and check mail | [`mail`] |
 //!
 //! A user or a mediator is a *name*: a path to which each of its files adds a suffix.
+//!
+//! ```no_run
+//! use evosign::Progress;
+//! use evosign::file::{Digest, HashAlgorithm};
+//! use evosign::sas::{Content, Use};
+//! use evosign_mediator::{Certificate, Client, Depth, Trust};
+//!
+//! let trust = Trust::new(Certificate::parse(&std::fs::read("ca/ca.crt")?)?)?;
+//! let digest = Digest::of_reader(&b"pay 10"[..], HashAlgorithm::Blake3, &Progress::new())?;
+//! let content = Content::new(Use::File, digest);
+//!
+//! let signature = Client::open("alice".as_ref(), trust.clone(), None)?.sign(&content)?;
+//! println!("signed by {}", trust.verify(&signature, &content, Depth::Full)?.user.subject);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod mail;
 pub mod server;
@@ -23,5 +38,7 @@ mod verify;
 
 pub use client::{Client, Enrolment, Standing, self_revoke, stored_signature};
 pub use error::{Error, Result};
-pub use pki::{Ca, Certificate, Issued, Subject, Url, requested};
+#[doc(hidden)]
+pub use pki::requested;
+pub use pki::{Ca, Certificate, Issued, Subject, Url};
 pub use verify::{Depth, Ruling, Signed, Trust};

@@ -1,6 +1,7 @@
 //! The `unsafe` parts of evosign, behind safe interfaces.
 //!
 //! This crate is internal: depend on `evosign` instead.
+#![doc(hidden)]
 
 #[cfg(not(unix))]
 compile_error!("evosign needs a Unix-like system");

@@ -20,6 +20,7 @@ impl Progress {
     }
 
     /// `reader`, with the bytes that it gives counted here.
+    #[doc(hidden)]
     pub fn count_reads<R: Read>(&self, reader: R) -> impl Read + use<R> {
         Counted(reader, self.clone())
     }

@@ -3,18 +3,18 @@
 //! Everything that can be refused is refused before the key changes. Then, in order: sign, evolve
 //! and save, append to the journal, release the signatures.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use evosign::file::{Digest, FileSignature, HashAlgorithm, Journal, Statement};
+use evosign::file::{Digest, FileSignature, Journal, Statement};
 use evosign::internal::journal_of;
-use evosign::{Error, Progress, SigningKey};
+use evosign::{Error, SigningKey};
 
 use crate::failure::{Failure, Result, Status};
+use crate::files_to_sign::FilesToSign;
 use crate::new_key::{self, beside_key};
 use crate::open_key::{AllowWeak, KeyArgs, metered};
-use crate::output::{Output, check_spares};
-use crate::{describe, input, meter, say};
+use crate::output::check_spares;
+use crate::{describe, input, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Sign {
@@ -33,18 +33,6 @@ pub(crate) struct Sign {
     #[arg(long, value_name = "SIG")]
     after: Option<PathBuf>,
 
-    /// Where to write the signature of a single file; `-` is standard output [default: FILE.evosig]
-    #[arg(short, long, value_name = "SIG")]
-    output: Option<PathBuf>,
-
-    /// Replace existing signatures
-    #[arg(long)]
-    force: bool,
-
-    /// How to hash the files: blake3 or sha256
-    #[arg(long, value_name = "NAME", default_value_t)]
-    hash: HashAlgorithm,
-
     /// Let a scheduled key catch up by more than 35 days and more than two periods
     #[arg(long)]
     confirm_jump: bool,
@@ -52,19 +40,20 @@ pub(crate) struct Sign {
     #[command(flatten)]
     weak: AllowWeak,
 
-    /// The files, all signed in one period; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    given: FilesToSign,
 }
 
 impl Sign {
     pub(crate) fn run(self) -> Result<()> {
-        input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.files))?;
+        input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.given.files))?;
         let journal_path = journal_of(&self.key.key);
-        let (files, outputs) = self.plan(&journal_path)?;
+        let (files, outputs) = self.given.plan(".evosig")?;
+        let own = [journal_path.clone(), beside_key(&self.key.key, ".pub")];
+        check_spares(&outputs, self.key.paths().chain(&own).chain(&files))?;
         let after = self.after.as_deref().map(input::read_signature).transpose()?;
         let must_create = self.check_key()?;
-        let digests = self.hash(&files)?;
+        let digests = self.given.hash(&files)?;
         // Also checks the comment, before a key is made for it.
         self.statements(&files, &digests)?;
 
@@ -109,41 +98,6 @@ impl Sign {
         Ok(())
     }
 
-    /// The files, each once, and where their signatures go.
-    fn plan(&self, journal: &PathBuf) -> Result<(Vec<PathBuf>, Vec<Output>)> {
-        if self.output.is_some() && self.files.len() > 1 {
-            let failure = Failure::new("-o names the signature of one file, but several are given");
-            return Err(failure.hint("leave it out to get FILE.evosig beside each"));
-        }
-        let (mut files, mut outputs, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for file in &self.files {
-            if !input::is_stream(file)
-                && file.metadata().map_err(Failure::io("open", file))?.is_dir()
-            {
-                let failure = Failure::new(format!("{} is a directory", file.display()));
-                return Err(failure.hint("sign the files in it, or an archive of it"));
-            }
-            let path = match &self.output {
-                Some(path) => path.clone(),
-                None if input::is_stream(file) => file.clone(),
-                None => input::with_suffix(file, ".evosig"),
-            };
-            if self.output.is_none() && !input::is_stream(file) && !file.is_file() {
-                let failure =
-                    Failure::new("a pipe or a device has no place beside it for a signature");
-                return Err(failure.concerning(file).hint("give -o"));
-            }
-            let output = Output::for_signature(&path, self.force)?;
-            if output.real_path().is_none_or(|real| seen.insert(real.to_owned())) {
-                files.push(file.clone());
-                outputs.push(output);
-            }
-        }
-        let public = beside_key(&self.key.key, ".pub");
-        check_spares(&outputs, self.key.paths().chain([journal, &public]).chain(&files))?;
-        Ok((files, outputs))
-    }
-
     /// Refuses a key that cannot sign before time goes into hashing. Says whether to make one.
     fn check_key(&self) -> Result<bool> {
         let path = &self.key.key;
@@ -161,15 +115,6 @@ impl Sign {
         }
         self.weak.check(&self.key, &info)?;
         Ok(false)
-    }
-
-    fn hash(&self, files: &[PathBuf]) -> Result<Vec<Digest>> {
-        let progress = Progress::new();
-        let hash = |path: &PathBuf| {
-            Digest::of_file(&input::open(path)?, self.hash, &progress)
-                .map_err(Failure::io("read", path))
-        };
-        meter::bytes(&progress, input::total_size(files), || files.iter().map(hash).collect())
     }
 
     fn statements(&self, files: &[PathBuf], digests: &[Digest]) -> evosign::Result<Vec<Statement>> {

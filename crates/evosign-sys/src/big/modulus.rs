@@ -3,7 +3,7 @@
 //! A *residue* is below the modulus and has its width. `R` is 2 to the power of that width in bits.
 
 use aws_lc_sys::{
-    BN_MONT_CTX, BN_MONT_CTX_free, BN_MONT_CTX_new_consttime, BN_mod_exp_mont,
+    BIGNUM, BN_CTX, BN_MONT_CTX, BN_MONT_CTX_free, BN_MONT_CTX_new_consttime, BN_mod_exp_mont,
     BN_mod_exp_mont_consttime, BN_mod_exp_mont_consttime_x2, BN_mod_mul_montgomery,
 };
 
@@ -24,6 +24,15 @@ pub struct Modulus {
     /// `-1 / value` modulo 2^64, which tells the lowest limb and so stays in locked memory too.
     negated_inverse: Nat,
 }
+
+type Exponentiation = unsafe extern "C" fn(
+    *mut BIGNUM,
+    *const BIGNUM,
+    *const BIGNUM,
+    *const BIGNUM,
+    *mut BN_CTX,
+    *const BN_MONT_CTX,
+) -> std::ffi::c_int;
 
 impl Modulus {
     /// Returns `None` for an even number, for 1, and above 65,536 bits.
@@ -159,32 +168,22 @@ impl Modulus {
 
     /// A power of a residue.
     pub fn pow(&self, base: &[u64], exponent: &[u64]) -> Nat {
-        self.check_width(base);
-        let (context, mut power) = (self.context(), self.widened(&[]));
-        // SAFETY: all views are live, and the result has the modulus's width.
-        check(unsafe {
-            BN_mod_exp_mont_consttime(
-                &mut view_mut(&mut power),
-                &view(base),
-                &view(exponent),
-                &context.N,
-                Scratch::new().get(),
-                &context,
-            )
-        });
-        power
+        self.pow_by(BN_mod_exp_mont_consttime, base, exponent)
     }
 
     /// The same, in a time that depends on the exponent.
     pub fn pow_public(&self, base: &[u64], exponent: &[u64]) -> Nat {
         // This branch also makes the constant-time test report a secret exponent.
-        let exponent =
-            &exponent[..exponent.iter().rposition(|limb| *limb != 0).map_or(0, |top| top + 1)];
+        let len = exponent.iter().rposition(|limb| *limb != 0).map_or(0, |top| top + 1);
+        self.pow_by(BN_mod_exp_mont, base, &exponent[..len])
+    }
+
+    fn pow_by(&self, algorithm: Exponentiation, base: &[u64], exponent: &[u64]) -> Nat {
         self.check_width(base);
         let (context, mut power) = (self.context(), self.widened(&[]));
-        // SAFETY: as for `pow`.
+        // SAFETY: all views are live, and the result has the modulus's width.
         check(unsafe {
-            BN_mod_exp_mont(
+            algorithm(
                 &mut view_mut(&mut power),
                 &view(base),
                 &view(exponent),

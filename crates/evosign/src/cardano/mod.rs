@@ -60,6 +60,7 @@ pub fn verify<'a>(
 ///
 /// A verification key does not say which it belongs to, and cardano-cli's label can be wrong.
 /// Trying each is sound, since a signature can lead to the key at its true depth only.
+#[doc(hidden)]
 pub fn schemes_with_signature_len(len: usize) -> Vec<Scheme> {
     let sum = format!("cardano({})", len.saturating_sub(64) / 64);
     let compact = format!("cardano-compact({})", len.saturating_sub(96) / 32);

@@ -24,6 +24,7 @@ mod statement;
 
 pub use digest::{Digest, HashAlgorithm, Hasher};
 pub use journal::Journal;
+#[doc(hidden)]
 pub use kind::Kind;
 pub use signature::FileSignature;
 pub use statement::Statement;

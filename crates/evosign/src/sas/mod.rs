@@ -1,14 +1,18 @@
-//! The chains and signatures of server-aided signing (Ding, Mazzocchi and Tsudik, 2002).
+//! What the `evosign-mediator` crate signs and verifies (Ding, Mazzocchi and Tsudik, 2002).
 //!
 //! A user's secret is a hash chain, whose last link a CA certifies. For each signature a *mediator*
 //! signs the message's digest together with the next link, and the user completes that *half* by
-//! revealing the link before it. Certificates are opaque bytes here: the `evosign-mediator` crate
-//! has them, and the verifier, the client and the server.
+//! revealing the link before it.
 
 mod chain;
 mod half;
 mod signature;
 
-pub use chain::{Chain, MAX_CHAIN_LEN, Token, hash_times};
-pub use half::{Batch, HalfSignature, Request, certificate_id};
+pub use chain::Token;
 pub use signature::{Content, SasSignature, Use};
+
+// For `evosign-mediator` alone, and no promise.
+#[doc(hidden)]
+pub use chain::{Chain, MAX_CHAIN_LEN, hash_times};
+#[doc(hidden)]
+pub use half::{Batch, HalfSignature, Request, certificate_id};

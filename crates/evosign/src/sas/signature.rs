@@ -43,8 +43,10 @@ pub struct SasSignature {
     /// The user's certificate, in DER.
     pub certificate: Vec<u8>,
     /// The mediator's half.
+    #[doc(hidden)]
     pub half: HalfSignature,
     /// The user's half: the link before the request's token.
+    #[doc(hidden)]
     pub release: Token,
 }
 
@@ -54,7 +56,7 @@ impl Content {
         Self { purpose, hash }
     }
 
-    /// For a [`Request`](super::Request).
+    /// What the mediator sees.
     pub fn digest(&self) -> [u8; 32] {
         Tag::SAS_CONTENT.hash(&[&self.to_bytes()])
     }
@@ -86,6 +88,7 @@ impl Content {
 
 impl SasSignature {
     /// A signature of these parts.
+    #[doc(hidden)]
     pub fn new(
         content: Content,
         certificate: Vec<u8>,

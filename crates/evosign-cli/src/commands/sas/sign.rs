@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
-use evosign::Progress;
-use evosign::file::{Digest, HashAlgorithm};
 use evosign::sas::{Content, Use};
 use evosign_mediator::stored_signature;
 
 use super::{ClientArgs, name_of};
 use crate::failure::{Failure, Result};
+use crate::files_to_sign::FilesToSign;
 use crate::output::{Output, check_spares};
 use crate::report::Report;
-use crate::{input, meter, say};
+use crate::{input, say};
 
 /// From so few signatures left, each one warns.
 const NEAR_THE_END: u64 = 100;
@@ -21,25 +20,12 @@ pub(crate) struct Sign {
     #[command(flatten)]
     client: ClientArgs,
 
-    /// Where to write the signature of a single file; `-` is standard output [default: FILE.sas]
-    #[arg(short, long, value_name = "SIG")]
-    output: Option<PathBuf>,
-
-    /// Replace existing signatures
-    #[arg(long)]
-    force: bool,
-
-    /// How to hash the files: blake3 or sha256
-    #[arg(long, value_name = "NAME", default_value_t)]
-    hash: HashAlgorithm,
-
     /// Report as JSON, one object a line
     #[arg(long)]
     json: bool,
 
-    /// The files; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    #[command(flatten)]
+    given: FilesToSign,
 }
 
 #[derive(clap::Args)]
@@ -74,19 +60,13 @@ impl Sign {
     }
 
     fn sign(&self) -> Result<()> {
-        input::check_stdin_once(self.client.paths().chain(&self.files))?;
-        let outputs = self.plan()?;
-        let progress = Progress::new();
-        let hash = |path: &PathBuf| {
-            Digest::of_file(&input::open(path)?, self.hash, &progress)
-                .map_err(Failure::io("read", path))
-        };
-        let hashes = meter::bytes(&progress, input::total_size(&self.files), || {
-            self.files.iter().map(hash).collect::<Result<Vec<_>>>()
-        })?;
+        input::check_stdin_once(self.client.paths().chain(&self.given.files))?;
+        let (files, outputs) = self.given.plan(".sas")?;
+        check_spares(&outputs, self.client.paths().chain(&files))?;
+        let hashes = self.given.hash(&files)?;
 
         let mut client = self.client.open()?;
-        for ((file, output), hash) in self.files.iter().zip(&outputs).zip(hashes) {
+        for ((file, output), hash) in files.iter().zip(&outputs).zip(hashes) {
             let (content, before) = (Content::new(Use::File, hash), client.standing());
             let signature = client.sign(&content)?;
             if let Some(pending) = before.pending.filter(|pending| *pending != content) {
@@ -121,27 +101,6 @@ impl Sign {
             ));
         }
         Ok(())
-    }
-
-    fn plan(&self) -> Result<Vec<Output>> {
-        let place = |file: &PathBuf| match (&self.output, self.files.len()) {
-            (Some(_), 2..) => {
-                Err(Failure::new("-o names the signature of one file, but several are given"))
-            }
-            (Some(output), _) => Output::for_signature(output, self.force),
-            (None, _) if input::is_stream(file) => Output::for_signature(file, false),
-            (None, _) => Output::for_signature(&input::with_suffix(file, ".sas"), self.force),
-        };
-        let outputs = self.files.iter().map(place).collect::<Result<Vec<_>>>()?;
-        check_spares(&outputs, self.client.paths().chain(&self.files))?;
-        let mut seen = std::collections::HashSet::new();
-        match outputs
-            .iter()
-            .find(|output| output.real_path().is_some_and(|real| !seen.insert(real)))
-        {
-            Some(twice) => Err(Failure::new("its file is given twice").concerning(twice.path())),
-            None => Ok(outputs),
-        }
     }
 }
 
