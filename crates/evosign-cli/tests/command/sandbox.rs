@@ -82,7 +82,10 @@ impl Sandbox {
     pub(crate) fn refuses(&self, line: &str, code: i32, cause: &str) -> Ran {
         let before = self.snapshot();
         let ran = self.run(line).expect(code, cause);
-        assert!(self.snapshot() == before, "`{line}` changed a file");
+        let after = self.snapshot();
+        let changed =
+            before.keys().chain(after.keys()).find(|path| before.get(*path) != after.get(*path));
+        assert_eq!(changed, None, "`{line}` changed a file");
         ran
     }
 
@@ -93,6 +96,8 @@ impl Sandbox {
 
     fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
         let paths = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().path());
+        // SQLite notes in it what a running mediator has read.
+        let paths = paths.filter(|path| path.extension().is_none_or(|end| end != "db-shm"));
         paths.map(|path| (path.clone(), fs::read(path).ok())).collect()
     }
 }
