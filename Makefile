@@ -8,6 +8,7 @@ LIBDIR ?= $(PREFIX)/lib
 BUILT ?= $(or $(CARGO_TARGET_DIR),target)/release
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 SHARE = $(DESTDIR)$(PREFIX)/share
+ZSH = $(SHARE)/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
 .PHONY: all install install-c install-command deb
 
@@ -27,11 +28,11 @@ install-c:
 
 install-command:
 	install -Dm755 "$(BUILT)/evosign" "$(DESTDIR)$(PREFIX)/bin/evosign"
-	install -d "$(SHARE)/bash-completion/completions" "$(SHARE)/zsh/vendor-completions" \
+	install -d "$(SHARE)/bash-completion/completions" "$(ZSH)" \
 		"$(SHARE)/fish/vendor_completions.d"
 	"$(BUILT)/evosign" man "$(SHARE)/man/man1"
 	"$(BUILT)/evosign" completions bash > "$(SHARE)/bash-completion/completions/evosign"
-	"$(BUILT)/evosign" completions zsh > "$(SHARE)/zsh/vendor-completions/_evosign"
+	"$(BUILT)/evosign" completions zsh > "$(ZSH)/_evosign"
 	"$(BUILT)/evosign" completions fish > "$(SHARE)/fish/vendor_completions.d/evosign.fish"
 
 deb: all

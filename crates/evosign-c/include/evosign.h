@@ -6,6 +6,7 @@
  * - A pointer is NULL, which is refused unless stated, or valid for its use.
  * - Any number of threads may use a handle through `const` pointers. A call that takes it without
  *   `const` needs it alone.
+ * - A thread needs 1 MiB of stack.
  * - fork() copies keys, and a copy does not evolve. Open keys after forking.
  */
 
@@ -40,7 +41,8 @@ typedef struct evosign_buffer evosign_buffer;
 //
 // One in memory stays in its period until it is evolved. One in a key file follows the rules of
 // the `evosign` command: a counter key evolves and is saved before each signature is returned,
-// and a scheduled key first catches up with the clock.
+// and a scheduled key first catches up with the clock. While a scheduled key is open, nothing else
+// can evolve it: call evosign_key_evolve() in every period.
 typedef struct evosign_key evosign_key;
 
 // Settings for keys. Wherever they are taken as `const`, NULL means the defaults. They may be
@@ -77,6 +79,9 @@ typedef struct evosign_scheme {
     size_t signature_len;
     // How many periods a key has. 0 and 1 both mean an ordinary scheme.
     uint64_t periods;
+    // How many bytes of stack the callbacks use at most, if over 64 KiB; up to 512 KiB. So much is
+    // wiped after each one that has a secret.
+    size_t stack_usage;
     // Derives the secret of period 0 from a uniformly random seed, and from nothing else.
     int (*generate)(void *context, const uint8_t *seed, uint8_t *secret);
     // Derives the public key, which is the same in every period.
@@ -191,6 +196,10 @@ uint64_t evosign_key_period(const struct evosign_key *key);
 // How many periods the key has in all. 0 for NULL.
 uint64_t evosign_key_periods(const struct evosign_key *key);
 
+// Text for the key's owner, or an empty one: its journal shows that it uses periods again, as a key
+// restored from a copy does. Ask after opening it.
+evosign_status evosign_key_warning(const struct evosign_key *key, struct evosign_buffer **out);
+
 // The key's public key, which is the same in every period.
 evosign_status evosign_key_public(const struct evosign_key *key, struct evosign_public **out);
 
@@ -201,7 +210,8 @@ evosign_status evosign_key_evolve(struct evosign_key *key);
 // Erases every period before `period`.
 evosign_status evosign_key_evolve_to(struct evosign_key *key, uint64_t period);
 
-// Signs a message in one call. The result is binary, and is for evosign_verify() alone.
+// Signs a message in one call. The result is binary, and is for evosign_verify() alone. The
+// journal gets no line.
 evosign_status evosign_sign(struct evosign_key *key,
                             const void *message,
                             size_t len,
@@ -248,6 +258,10 @@ evosign_status evosign_public_text(const struct evosign_public *keys, struct evo
 // The fingerprint in hexadecimal. There must be exactly one key.
 evosign_status evosign_public_fingerprint(const struct evosign_public *keys,
                                           struct evosign_buffer **out);
+
+// Text for the verifier, or an empty one: why a key's parameters are weak. Such keys still verify.
+evosign_status evosign_public_warning(const struct evosign_public *keys,
+                                      struct evosign_buffer **out);
 
 // Rejects `period` and all later ones from now on. There must be exactly one key; for several,
 // put `stolen-at=` in their file.
@@ -312,6 +326,10 @@ EVOSIGN_CHECK
 evosign_status evosign_verify_final(struct evosign_verifier *verifier,
                                     const struct evosign_public *keys,
                                     uint64_t *period);
+
+// The fingerprint of the key that signed, once evosign_verify_final() has succeeded.
+evosign_status evosign_verified_fingerprint(const struct evosign_verifier *verifier,
+                                            struct evosign_buffer **out);
 
 // The name that was signed, once evosign_verify_final() has succeeded. It may hold any bytes.
 evosign_status evosign_verified_name(const struct evosign_verifier *verifier,

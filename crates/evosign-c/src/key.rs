@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use evosign::TrustedKey;
 use evosign::internal::HeldKey;
+use evosign::text::escape;
 
 use crate::buffer::evosign_buffer;
 use crate::options::{EVOSIGN_ALLOW_WEAK, evosign_options};
@@ -15,7 +16,8 @@ use crate::status::{evosign_status, guarded};
 ///
 /// One in memory stays in its period until it is evolved. One in a key file follows the rules of
 /// the `evosign` command: a counter key evolves and is saved before each signature is returned,
-/// and a scheduled key first catches up with the clock.
+/// and a scheduled key first catches up with the clock. While a scheduled key is open, nothing else
+/// can evolve it: call evosign_key_evolve() in every period.
 pub struct evosign_key(pub(crate) HeldKey);
 
 /// Makes a key in memory, at period 0. `scheme` is an expression such as "mmm(32, ml-dsa-65)", or
@@ -79,6 +81,18 @@ pub unsafe extern "C" fn evosign_key_periods(key: *const evosign_key) -> u64 {
     key.as_ref().map_or(0, |key| key.0.key().verifying_key().scheme().periods())
 }
 
+/// Text for the key's owner, or an empty one: its journal shows that it uses periods again, as a key
+/// restored from a copy does. Ask after opening it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_key_warning(
+    key: *const evosign_key,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || {
+        Ok(evosign_buffer::new(escape(shared(key, "key")?.0.warning()?.unwrap_or_default())))
+    })
+}
+
 /// The key's public key, which is the same in every period.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_key_public(
@@ -107,7 +121,8 @@ pub unsafe extern "C" fn evosign_key_evolve_to(
     guarded(|| Ok(exclusive(key, "key")?.0.evolve(Some(period))?))
 }
 
-/// Signs a message in one call. The result is binary, and is for evosign_verify() alone.
+/// Signs a message in one call. The result is binary, and is for evosign_verify() alone. The
+/// journal gets no line.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_sign(
     key: *mut evosign_key,

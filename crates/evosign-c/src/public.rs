@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use evosign::internal::read_text_file;
-use evosign::{Signature, Theft, TrustedKey, TrustedKeys};
+use evosign::internal::{read_signature, read_text_file};
+use evosign::{Theft, TrustedKey, TrustedKeys};
 
 use crate::buffer::evosign_buffer;
 use crate::options::evosign_options;
@@ -58,6 +58,20 @@ pub unsafe extern "C" fn evosign_public_fingerprint(
     })
 }
 
+/// Text for the verifier, or an empty one: why a key's parameters are weak. Such keys still verify.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_public_warning(
+    keys: *const evosign_public,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || {
+        let mut keys = shared(keys, "keys")?.0.keys().iter();
+        Ok(evosign_buffer::new(
+            keys.find_map(|key| key.key().scheme().weakness()).unwrap_or_default(),
+        ))
+    })
+}
+
 /// Rejects `period` and all later ones from now on. There must be exactly one key; for several,
 /// put `stolen-at=` in their file.
 #[unsafe(no_mangle)]
@@ -88,7 +102,7 @@ pub unsafe extern "C" fn evosign_verify(
 ) -> evosign_status {
     guarded(|| {
         let (keys, message) = (shared(keys, "keys")?, bytes(message, len, "message")?);
-        let signature = Signature::from_bytes(bytes(signature, signature_len, "signature")?)
+        let signature = read_signature(bytes(signature, signature_len, "signature")?)
             .map_err(Failure::about_signature)?;
         let mut verdicts = keys.0.keys().iter().filter_map(|trusted| {
             Some(trusted.check_theft(trusted.key().verify(message, &signature).ok()?))

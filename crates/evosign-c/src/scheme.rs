@@ -13,6 +13,8 @@ use crate::status::{EVOSIGN_OK, Failure, evosign_status, guarded};
 /// The length of the seed that `generate` gets.
 pub const EVOSIGN_SEED_LEN: usize = 32;
 
+const LEAST_STACK: usize = 64 << 10;
+const MOST_STACK: usize = 512 << 10;
 const MAX_PART_LEN: usize = 1 << 20;
 
 /// A signature scheme of your own, to use inside the constructions.
@@ -34,6 +36,9 @@ pub struct evosign_scheme {
     pub signature_len: usize,
     /// How many periods a key has. 0 and 1 both mean an ordinary scheme.
     pub periods: u64,
+    /// How many bytes of stack the callbacks use at most, if over 64 KiB; up to 512 KiB. So much is
+    /// wiped after each one that has a secret.
+    pub stack_usage: usize,
     /// Derives the secret of period 0 from a uniformly random seed, and from nothing else.
     pub generate: Option<
         unsafe extern "C" fn(context: *mut c_void, seed: *const u8, secret: *mut u8) -> c_int,
@@ -119,6 +124,9 @@ impl Table {
         if lens.iter().any(|len| !(1..=MAX_PART_LEN).contains(len)) {
             return refuse("has a length that is 0 or above the limit of 1 MiB");
         }
+        if self.0.stack_usage > MOST_STACK {
+            return refuse("has a `stack_usage` above the limit of 512 KiB");
+        }
         if self.periods() > 1 && self.0.evolve.is_none() {
             return refuse("has several periods, but no `evolve`");
         }
@@ -160,6 +168,10 @@ impl BaseScheme for Table {
 
     fn periods(&self) -> u64 {
         self.0.periods.max(1)
+    }
+
+    fn stack_usage(&self) -> usize {
+        self.0.stack_usage.max(LEAST_STACK)
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

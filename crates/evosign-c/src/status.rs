@@ -103,11 +103,8 @@ impl Failure {
     }
 
     /// For `map_err` on parsing a signature: one that is malformed is rejected.
-    pub(crate) fn about_signature(error: Error) -> Self {
-        match error {
-            Error::NewerFormat { .. } => error.into(),
-            _ => Self(EVOSIGN_BAD_SIGNATURE, error.to_string()),
-        }
+    pub(crate) fn about_signature(reason: impl ToString) -> Self {
+        Self(EVOSIGN_BAD_SIGNATURE, reason.to_string())
     }
 }
 

@@ -125,6 +125,19 @@ pub unsafe extern "C" fn evosign_verify_final(
     })
 }
 
+/// The fingerprint of the key that signed, once evosign_verify_final() has succeeded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verified_fingerprint(
+    verifier: *const evosign_verifier,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    new_handle(out, || {
+        let verifier = shared(verifier, "verifier")?;
+        verifier.proven()?;
+        Ok(evosign_buffer::new(verifier.signature.claimed_fingerprint().to_string()))
+    })
+}
+
 /// The name that was signed, once evosign_verify_final() has succeeded. It may hold any bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_verified_name(

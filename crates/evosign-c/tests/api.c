@@ -52,6 +52,41 @@ static void messages(void) {
     evosign_public_free(trusted), evosign_key_free(key);
 }
 
+static void warnings(void) {
+    evosign_options *options;
+    evosign_key *key;
+    evosign_public *trusted;
+    evosign_signer *signer;
+    evosign_verifier *verifier;
+    evosign_buffer *signature, *none, *reused, *weak, *own, *signers;
+    OK(evosign_options_new(&options));
+    OK(evosign_options_set_flags(options, EVOSIGN_ALLOW_WEAK));
+    OK(evosign_key_create(options, "isum(1, rsa-1024)", "weak.key", &key));
+    CHECK(system("cp weak.key weak.copy") == 0);
+    OK(evosign_sign_init(NULL, NULL, &signer));
+    OK(evosign_sign_final(signer, key, &signature));
+    OK(evosign_key_warning(key, &none));
+    evosign_key_free(key);
+    CHECK(rename("weak.copy", "weak.key") == 0);
+    OK(evosign_key_open(options, "weak.key", &key));
+    OK(evosign_key_warning(key, &reused));
+    OK(evosign_key_public(key, &trusted));
+    OK(evosign_public_warning(trusted, &weak));
+    CHECK(!*TEXT(none) && strstr(TEXT(reused), "periods again") && strstr(TEXT(weak), "1024"));
+
+    OK(evosign_verify_init(BYTES(signature), &verifier));
+    CHECK(evosign_verified_fingerprint(verifier, &signers) == EVOSIGN_MISUSE);
+    OK(evosign_verify_final(verifier, trusted, NULL));
+    OK(evosign_verified_fingerprint(verifier, &signers));
+    OK(evosign_public_fingerprint(trusted, &own));
+    CHECK(strcmp(TEXT(own), TEXT(signers)) == 0);
+
+    evosign_buffer_free(signature), evosign_buffer_free(none), evosign_buffer_free(reused);
+    evosign_buffer_free(weak), evosign_buffer_free(own), evosign_buffer_free(signers);
+    evosign_signer_free(signer), evosign_verifier_free(verifier), evosign_public_free(trusted);
+    evosign_key_free(key), evosign_options_free(options);
+}
+
 static void streams(void) {
     evosign_key *key, *other;
     evosign_public *own, *others, *both;
@@ -198,7 +233,7 @@ static int toy_evolve(void *context, uint8_t *secret, uint64_t from, uint64_t to
 
 static void schemes(void) {
     int inverted = 1;
-    evosign_scheme toy = {0, &inverted, 1, 1, 1, 5, toy_generate, toy_public, NULL, toy_verify, NULL};
+    evosign_scheme toy = {0, &inverted, 1, 1, 1, 5, 0, toy_generate, toy_public, NULL, toy_verify, NULL};
     evosign_options *options;
     OK(evosign_options_new(&options));
     CHECK(evosign_options_add_scheme(options, "test/toy", &toy) == EVOSIGN_MISUSE);
@@ -257,7 +292,7 @@ static void threads(void) {
 }
 
 int main(void) {
-    messages(), streams(), key_files(), refusals(), schemes(), threads();
+    messages(), streams(), warnings(), key_files(), refusals(), schemes(), threads();
     printf("%s\n", evosign_version());
     return 0;
 }

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::convert::{Bytes, Data, Text};
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::key::SigningKey;
 use crate::public::{PublicKey, Verified};
 use crate::record::record;
@@ -77,8 +77,20 @@ fn parse_signing_key(py: Python, data: Text) -> Result<SigningKey> {
 
 /// The contents of a kes.skey: a copy that is not encrypted, does not evolve and cannot be wiped.
 #[pyfunction]
-fn export_signing_key<'py>(py: Python<'py>, key: &SigningKey) -> Result<Bound<'py, PyBytes>> {
-    let text = key.held.read(py, |held| Ok(hazmat::cardano::write_signing_key(held.key())?))?;
+#[pyo3(signature = (key, *, evolved=false))]
+fn export_signing_key<'py>(
+    py: Python<'py>,
+    key: &SigningKey,
+    evolved: bool,
+) -> Result<Bound<'py, PyBytes>> {
+    let text = key.held.read(py, |held| {
+        if held.key().period() > 0 && !evolved {
+            return Err(Failure::misuse(
+                "cardano-node takes any key to be at period 0; for other uses, pass evolved=True",
+            ));
+        }
+        Ok(hazmat::cardano::write_signing_key(held.key())?)
+    })?;
     Ok(PyBytes::new(py, text.expose()))
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use evosign::store::{Access, Passphrase};
 use evosign::text::{parse_duration, parse_time};
 use evosign::{Error, Theft, Timestamp};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{
@@ -100,9 +100,9 @@ impl FromPyObject<'_, '_> for Time {
         let text = if object.is_instance_of::<PyString>() {
             object.to_owned()
         } else if object.cast::<PyDateTime>()?.call_method0("utcoffset")?.is_none() {
-            return Err(PyValueError::new_err(
-                "the datetime needs a time zone, such as timezone.utc",
-            ));
+            return Err(
+                Failure::misuse("the datetime needs a time zone, such as timezone.utc").into()
+            );
         } else {
             object.call_method0("isoformat")?
         };
@@ -135,7 +135,7 @@ impl FromPyObject<'_, '_> for Span {
         }
         if object.is_instance_of::<PyInt>() || object.is_instance_of::<PyFloat>() {
             let span = Duration::try_from_secs_f64(object.extract()?);
-            return span.map(Self).map_err(|error| PyValueError::new_err(error.to_string()));
+            return span.map(Self).map_err(|error| Failure::misuse(error.to_string()).into());
         }
         object.extract().map(Self)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use evosign::Error;
 use evosign::text::escape;
-use pyo3::exceptions::{PyOSError, PyUserWarning, PyValueError};
+use pyo3::exceptions::{PyOSError, PyUserWarning};
 use pyo3::prelude::*;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
@@ -21,7 +21,7 @@ pub(crate) enum Failure {
 
 impl Failure {
     pub(crate) fn misuse(message: impl Into<String>) -> Self {
-        PyValueError::new_err(message.into()).into()
+        Self::Named("InputError", message.into())
     }
 
     /// For `map_err` on a file operation.
@@ -30,18 +30,14 @@ impl Failure {
     }
 
     /// For `map_err` on parsing a signature: one that is malformed is rejected.
-    pub(crate) fn about_signature(error: Error) -> Self {
-        match error {
-            Error::NewerFormat { .. } => error.into(),
-            _ => Self::Named("BadSignatureError", error.to_string()),
-        }
+    pub(crate) fn about_signature(reason: impl ToString) -> Self {
+        Self::Named("BadSignatureError", reason.to_string())
     }
 }
 
-/// Verifying with weak parameters works, and warns.
-pub(crate) fn warn(py: Python, weakness: Option<impl AsRef<str>>) -> PyResult<()> {
-    let Some(weakness) = weakness else { return Ok(()) };
-    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(weakness.as_ref())?, 1)
+pub(crate) fn warn(py: Python, warning: Option<impl AsRef<str>>) -> PyResult<()> {
+    let Some(warning) = warning else { return Ok(()) };
+    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning.as_ref())?, 1)
 }
 
 impl From<Error> for Failure {
@@ -97,12 +93,17 @@ fn hint(error: &Error) -> &'static str {
 
 /// Python chooses the subclass, such as `FileNotFoundError`, by the number.
 fn os_error(error: &io::Error, path: &Path) -> PyErr {
-    const EEXIST: i32 = 17;
-    let exists = (error.kind() == ErrorKind::AlreadyExists).then_some(EEXIST);
-    let Some(number) = error.raw_os_error().or(exists) else {
+    let by_kind = match error.kind() {
+        ErrorKind::NotFound => Some(2),
+        ErrorKind::AlreadyExists => Some(17),
+        _ => None,
+    };
+    let Some(number) = error.raw_os_error().or(by_kind) else {
         return PyOSError::new_err(escape(format!("{}: {error}", path.display())));
     };
-    let text = io::Error::from_raw_os_error(number).to_string();
+    let text = error
+        .get_ref()
+        .map_or_else(|| io::Error::from_raw_os_error(number).to_string(), ToString::to_string);
     let text = text.split(" (os error").next().unwrap_or_default().to_owned();
     PyOSError::new_err((number, text, path.as_os_str().to_owned()))
 }

@@ -79,7 +79,8 @@ pub(crate) fn prepare_output<'a>(
             && read_text_file(output).is_ok_and(|old| Kind::of(&old) == Some(Kind::Signature))
     };
     if exists && !(force && is_signature()) {
-        return Err(failed(ErrorKind::AlreadyExists.into()));
+        let why = if force { "force=True replaces only a signature" } else { "File exists" };
+        return Err(failed(std::io::Error::new(ErrorKind::AlreadyExists, why)));
     }
     let new = NewFile::create(output, 0o666).map_err(&failed)?;
     Ok(move |text: &[u8]| {

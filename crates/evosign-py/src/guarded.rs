@@ -1,7 +1,9 @@
 //! A value that Python's threads share, and that can be closed.
 
-use std::sync::RwLock;
+use std::process;
+use std::sync::{LockResult, RwLock, TryLockError, TryLockResult};
 
+use evosign::Error;
 use pyo3::Python;
 
 use crate::errors::{Failure, Result};
@@ -10,11 +12,12 @@ pub(crate) struct Guarded<T> {
     value: RwLock<Option<T>>,
     /// What to say once it is closed.
     closed: &'static str,
+    process: u32,
 }
 
 impl<T: Send + Sync> Guarded<T> {
     pub(crate) fn new(value: T, closed: &'static str) -> Self {
-        Self { value: RwLock::new(Some(value)), closed }
+        Self { value: RwLock::new(Some(value)), closed, process: process::id() }
     }
 
     /// Runs `work` without the GIL, beside other readers.
@@ -23,10 +26,7 @@ impl<T: Send + Sync> Guarded<T> {
         py: Python,
         work: impl FnOnce(&T) -> Result<R> + Send,
     ) -> Result<R> {
-        py.detach(|| {
-            let value = self.value.read().map_err(|_| spoilt())?;
-            work(value.as_ref().ok_or_else(|| Failure::misuse(self.closed))?)
-        })
+        py.detach(|| self.read_detached(work))
     }
 
     /// Runs `work` without the GIL, alone.
@@ -39,17 +39,39 @@ impl<T: Send + Sync> Guarded<T> {
     }
 
     /// For a thread that has let go of the GIL already.
+    pub(crate) fn read_detached<R>(&self, work: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        let value = self.lock(|| self.value.try_read(), || self.value.read())?;
+        work(value.as_ref().ok_or_else(|| Failure::misuse(self.closed))?)
+    }
+
     pub(crate) fn change_detached<R>(&self, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
-        let mut value = self.value.write().map_err(|_| spoilt())?;
+        let mut value = self.lock(|| self.value.try_write(), || self.value.write())?;
         work(value.as_mut().ok_or_else(|| Failure::misuse(self.closed))?)
     }
 
     /// Closes it, and gives `last` the value unless it was closed before.
     pub(crate) fn close<R: Send>(&self, py: Python, last: impl FnOnce(T) -> R + Send) -> Option<R> {
-        py.detach(|| self.value.write().unwrap_or_else(|lock| lock.into_inner()).take().map(last))
+        py.detach(|| {
+            self.value.clear_poison();
+            self.lock(|| self.value.try_write(), || self.value.write()).ok()?.take().map(last)
+        })
     }
-}
 
-fn spoilt() -> Failure {
-    evosign::Error::Interrupted.into()
+    /// In a forked child, the lock may belong to a thread that is not there, so the wait has an end.
+    fn lock<G>(
+        &self,
+        attempt: impl Fn() -> TryLockResult<G>,
+        wait: impl FnOnce() -> LockResult<G>,
+    ) -> Result<G> {
+        for _ in 0..10_000 {
+            match attempt() {
+                Ok(guard) => return Ok(guard),
+                Err(TryLockError::WouldBlock) if self.process != process::id() => {
+                    std::thread::sleep(std::time::Duration::from_micros(200));
+                }
+                Err(_) => return wait().map_err(|_| Error::Interrupted.into()),
+            }
+        }
+        Err(Failure::Named("Error", "another thread was using it when this process forked".into()))
+    }
 }

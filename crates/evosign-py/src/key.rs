@@ -1,15 +1,17 @@
 //! Secret keys, in memory or in a key file.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use evosign::file::{HashAlgorithm, Hasher, Statement};
 use evosign::internal::{HeldKey, generate};
-use evosign::{Registry, Schedule, Timestamp, TrustedKey};
+use evosign::text::escape;
+use evosign::{Error, Registry, Schedule, Timestamp, TrustedKey};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::convert::{Bytes, Data, Secret, Span, Spelled, Time, access};
-use crate::errors::{Failure, Result};
+use crate::errors::{Failure, Result, warn};
 use crate::files;
 use crate::guarded::Guarded;
 use crate::public::PublicKey;
@@ -77,7 +79,16 @@ impl SigningKey {
         allow_weak: bool,
     ) -> Result<Self> {
         let access = access(passphrase, wrap_file).wait(wait).confirm_jump(confirm_jump);
-        Ok(Self::new(py.detach(|| HeldKey::open(&path, &access, allow_weak))?))
+        let held = loop {
+            match py.detach(|| HeldKey::open(&path, &access, allow_weak)) {
+                Err(Error::Io { source, .. }) if source.kind() == ErrorKind::Interrupted => {
+                    py.check_signals()?
+                }
+                opened => break opened?,
+            }
+        };
+        warn(py, held.warning()?.map(escape))?;
+        Ok(Self::new(held))
     }
 
     #[getter]
@@ -132,7 +143,8 @@ impl SigningKey {
         })
     }
 
-    /// Erases the current period, or every period before `to`.
+    /// Erases the current period, or every period before `to`. Without `to`, a scheduled key in a
+    /// file moves only as far as the clock has.
     #[pyo3(signature = (to=None))]
     fn evolve(&self, py: Python, to: Option<u64>) -> Result<()> {
         self.held.change(py, |held| Ok(held.evolve(to)?))

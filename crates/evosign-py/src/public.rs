@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use evosign::internal::read_text_file;
-use evosign::{Registry, Signature, TrustedKey, TrustedKeys};
+use evosign::internal::{read_signature, read_text_file};
+use evosign::{Registry, TrustedKey, TrustedKeys};
 use pyo3::prelude::*;
 
 use crate::convert::{Data, Several, StolenAt, Text, Time};
@@ -74,7 +74,7 @@ impl PublicKey {
     /// Checks what `SigningKey.sign` made, and raises unless it is valid.
     fn verify(&self, py: Python, message: Data, signature: Data) -> Result<Verified> {
         self.judge(py, |key| {
-            let signature = Signature::from_bytes(&signature).map_err(Failure::about_signature)?;
+            let signature = read_signature(&signature).map_err(Failure::about_signature)?;
             Ok(key.verify(&message, &signature)?)
         })
     }
@@ -153,7 +153,7 @@ fn only(keys: &TrustedKeys) -> Result<PublicKey> {
         [only] => Ok(PublicKey(only.clone())),
         many => {
             let message = format!("there are {} keys, not one; use read_public_keys", many.len());
-            Err(Failure::Named("InputError", message))
+            Err(Failure::misuse(message))
         }
     }
 }

@@ -161,6 +161,21 @@ impl PublicKey {
         self.0.fingerprint().to_string()
     }
 
+    fn __eq__(&self, other: &Self) -> bool {
+        self.0.fingerprint() == other.0.fingerprint()
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.0.fingerprint().as_bytes().iter().fold(0, |hash, byte| hash << 8 | u64::from(*byte))
+    }
+
+    fn __getnewargs__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+        Ok((self.modulus(py)?, self.exponent(py)?))
+    }
+
     /// Raises unless this key signed the whole of `message`.
     fn verify(
         &self,

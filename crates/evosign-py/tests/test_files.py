@@ -56,3 +56,16 @@ def test_text_reads_the_same_however_it_was_saved():
         evosign.verify_data(b"data", signature[:80], public)
     with pytest.raises(ValueError, match="no public key"):
         evosign.verify_data(b"data", signature, [])
+
+
+def test_a_restored_key_warns_and_a_wrap_file_takes_no_public_name():
+    with SigningKey.create("my.key") as key:
+        copy = Path("my.key").read_bytes()
+        key.sign_data(b"")
+    Path("my.key").write_bytes(copy)
+    with pytest.warns(UserWarning, match="using periods again"):
+        SigningKey.open("my.key")
+    for name in ["new.pub", "./new.journal", "new.key"]:
+        with pytest.raises(evosign.InputError, match="wrap file"):
+            SigningKey.create("new.key", wrap_file=name)
+    assert not list(Path().glob("new*"))

@@ -57,3 +57,7 @@ def test_a_scheduled_key_file_moves_on_with_the_clock():
     packets += signer.poll()
     assert signer.period == key.period > first
     assert len(flow.Verifier(key.public_key).receive(packets)) == 1
+    assert signer.deadline == key.public_key.start_of(signer.period + 1)
+    key.close()
+    with pytest.raises(ValueError, match="closed"):
+        signer.poll()

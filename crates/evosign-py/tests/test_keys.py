@@ -26,7 +26,12 @@ def test_a_theft_is_survived():
 def test_whatever_is_changed_is_a_bad_signature():
     key = SigningKey.generate("isum(2, ed25519)")
     signature = key.sign(b"a")
-    cases = [(b"b", signature), (b"a", signature + b"\0")]
+    cases = [
+        (b"b", signature),
+        (b"a", signature + b"\0"),
+        (b"a", b"junk"),
+        (b"a", key.sign_data(b"a").encode()),
+    ]
     cases += [(b"a", signature[:length]) for length in range(len(signature))]
     for message, changed in cases:
         with pytest.raises(evosign.BadSignatureError):
@@ -62,7 +67,7 @@ def test_bad_options_name_their_cause():
         ({"start": "2027-01-01"}, "needs `every`"),
         ({"every": 60, "start": datetime.fromisoformat("2027-01-01")}, "time zone"),
     ]:
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(evosign.InputError, match=cause):
             SigningKey.generate(**options)
 
 

@@ -1,5 +1,8 @@
 import logging
+import multiprocessing
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -92,3 +95,26 @@ def test_trouble_with_the_seals_is_reported_and_loses_no_record(capsys):
     handler.close()
     assert "cannot seal" in capsys.readouterr().err
     assert Path("app.log").read_text() == "kept\n"
+
+
+def test_sealing_goes_on_after_logging_is_configured_anew():
+    script = """
+import logging.config, evosign
+logger = logging.getLogger("audit")
+logger.addHandler(evosign.log.Handler("app.log", "log.key", "seals", create=True, interval=3600))
+logger.error("before")
+logging.config.dictConfig({"version": 1, "disable_existing_loggers": False})
+logger.error("after")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert proven() == 2
+
+
+def test_a_worker_makes_its_last_seal():
+    def work():
+        emit(log.Handler("app.log", "log.key", "seals", create=True, interval=3600), "worker")
+
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start()
+    worker.join()
+    assert proven() == 1

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def test_rsa_goes_both_ways_with_openssl(key):
     again = rsa.PrivateKey.parse(Path("key.pem").read_text(), passphrase="secret")
     assert again.sign(encoding, b"pay 10") == theirs
     public = rsa.PublicKey(key.public_key.modulus, 65537)
-    assert public.fingerprint == rsa.PublicKey.parse(key.public_key.to_pem()).fingerprint
+    assert (
+        public == rsa.PublicKey.parse(key.public_key.to_pem()) == pickle.loads(pickle.dumps(public))
+    )
     assert public.verify(encoding, b"pay 10", theirs).hash == "sha256"
     with pytest.raises(evosign.BadSignatureError):
         public.verify(encoding, b"pay 11", theirs)
@@ -49,6 +52,8 @@ def test_cardano_keys_go_through_their_files():
     assert public == cardano.parse_verification_key(cardano.verification_key(key.public_key))
     key = cardano.parse_signing_key(cardano.export_signing_key(key))
     key.evolve(5)
+    with pytest.raises(evosign.InputError, match="evolved=True"):
+        cardano.export_signing_key(key)
     signature = cardano.sign(key, b"header")
     assert (len(signature), cardano.verify(public, 5, b"header", signature).period) == (448, 5)
     with pytest.raises(evosign.BadSignatureError):

@@ -112,7 +112,7 @@ pub enum Error {
     WrongWrapFile,
 
     /// Another handle has the key file open.
-    #[error("the key is in use by another process")]
+    #[error("the key is in use by another process, or is open already")]
     Busy,
 
     /// The key has started a chain of seals, in which any other use would leave a gap.

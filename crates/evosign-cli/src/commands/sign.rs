@@ -3,10 +3,10 @@
 //! Everything that can be refused is refused before the key changes. Then, in order: sign, evolve
 //! and save, append to the journal, release the signatures.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use evosign::file::{Digest, FileSignature, Journal, Statement};
-use evosign::internal::journal_of;
+use evosign::internal::{journal_of, reuse_warning};
 use evosign::{Error, SigningKey};
 
 use crate::failure::{Failure, Result, Status};
@@ -73,7 +73,7 @@ impl Sign {
         // A journal that does not exist yet is made only once nothing can be refused any more.
         let existing = journal_path.exists().then(|| Journal::open(&journal_path)).transpose()?;
         if let Some(journal) = &existing {
-            warn_of_reuse(journal, &journal_path, key.key())?;
+            reuse_warning(journal, &journal_path, key.key())?.iter().for_each(say::warning);
         }
         let sign_all = |key: &SigningKey| {
             let journal = existing.map_or_else(|| Journal::open(&journal_path), Ok)?;
@@ -124,21 +124,4 @@ impl Sign {
         };
         files.iter().zip(digests).map(statement).collect()
     }
-}
-
-/// The journal lies beside the key and proves nothing, but it can show an honest mistake.
-fn warn_of_reuse(journal: &Journal, path: &Path, key: &SigningKey) -> Result<()> {
-    let public = key.verifying_key();
-    let first_unused = key.period().saturating_add(public.schedule().is_some().into());
-    if let Some(last) =
-        journal.last_period(public.fingerprint())?.filter(|last| *last >= first_unused)
-    {
-        say::warning(format_args!(
-            "the key is at period {}, but {} already lists period {last}: if the key was restored \
-             from a copy, it is using periods again",
-            key.period(),
-            path.display()
-        ));
-    }
-    Ok(())
 }

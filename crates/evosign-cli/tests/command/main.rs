@@ -7,6 +7,7 @@ mod kes;
 mod keys;
 mod lab;
 mod logs;
+mod manual;
 mod mediators;
 mod relays;
 mod rsa;

@@ -2,12 +2,16 @@
 
 import logging
 import logging.handlers
+import multiprocessing.util
 import os
+import sys
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from ._errors import BusyError, Error, InputError
 from ._log import Sealed, Sealer
@@ -46,8 +50,9 @@ class Handler(logging.handlers.WatchedFileHandler):
             Sealer, key, seals, filename, passphrase=passphrase, wrap_file=wrap_file
         )
         self._sealing = threading.RLock()
-        self._stop = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._is_closed = False
+        # Ends the thread, if this process has one.
+        self._stop: threading.Event | None = None
         self._sealer: Sealer | None = None
         self._sealed_version: tuple[int, int, int] | None = None
         self._sealed_at = 0.0
@@ -60,19 +65,29 @@ class Handler(logging.handlers.WatchedFileHandler):
             # Before any record, so that only lines that were already there count as sealed late.
             self.seal()
         except BaseException:
-            self._stop.set()
+            self._is_closed = True
             self._release()
             raise
         self._start()
 
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
-        self._start()
+        if self._stop is not None:
+            return
+        # A forked child has no thread yet, and `dictConfig` closes handlers that stay in use.
+        with self._sealing:
+            if not threading.main_thread().is_alive():
+                self._seal_last()
+                return
+            if self._is_closed:
+                self._is_closed = False
+                _logging._handlerList.append(weakref.ref(self))
+            self._start()
 
     def seal(self) -> Sealed:
         """Seals the records so far, without waiting for the interval."""
         with self._sealing:
-            if self._stop.is_set():
+            if self._is_closed:
                 raise ValueError("the handler is closed")
             version = self._version()
             sealed = self._held().seal()
@@ -84,39 +99,53 @@ class Handler(logging.handlers.WatchedFileHandler):
         """Makes a last seal. `logging` calls this when the program ends."""
         super().close()
         with self._sealing:
-            if self._stop.is_set():
-                return
-            self._stop.set()
+            self._is_closed, stop, self._stop = True, self._stop, None
             self._release()
-            if self._thread is None:
-                return
-            try:
-                with suppress(BusyError), self._open_sealer(next_within=self._last_promise) as last:
-                    _check(last.seal())
-            except (Error, OSError):
-                self._report()
+            if stop is not None:
+                stop.set()
+                self._seal_last()
 
     def _start(self) -> None:
-        """A forked child has no thread until its first record."""
-        if self._thread is None and not self._stop.is_set():
-            self._thread = threading.Thread(target=self._follow, name="evosign", daemon=True)
-            self._thread.start()
+        # A worker of `multiprocessing` ends without shutting `logging` down.
+        if multiprocessing.parent_process() is not None:
+            multiprocessing.util.Finalize(None, self.close, exitpriority=0)
+        self._stop = threading.Event()
+        threading.Thread(
+            target=self._follow, args=[self._stop], name="evosign", daemon=True
+        ).start()
 
-    def _follow(self) -> None:
-        while not self._stop.wait(min(self._interval, self._heartbeat)):
+    def _follow(self, stop: threading.Event) -> None:
+        while not stop.wait(min(self._interval, self._heartbeat)):
             with self._sealing:
-                is_due = time.monotonic() - self._sealed_at >= self._heartbeat
-                if self._stop.is_set() or not is_due and self._version() == self._sealed_version:
-                    continue
-                try:
-                    # After a fork, whichever process has the key seals the lines of both.
-                    with suppress(BusyError):
-                        _check(self.seal())
-                    self._trouble = ""
-                except (Error, OSError) as error:
-                    if str(error) != self._trouble:
-                        self._trouble = str(error)
-                        self._report()
+                if not stop.is_set():
+                    self._seal_if_due()
+
+    def _seal_if_due(self) -> None:
+        is_late = time.monotonic() - self._sealed_at >= self._heartbeat
+        if is_late or self._version() != self._sealed_version:
+            self._attempt(self.seal)
+
+    def _seal_last(self) -> None:
+        def seal() -> Sealed:
+            with self._open_sealer(next_within=self._last_promise) as sealer:
+                return sealer.seal()
+
+        self._release()
+        self._attempt(seal)
+
+    def _attempt(self, seal: Callable[[], Sealed]) -> None:
+        try:
+            trouble = "; ".join(f"{path}: {reason}" for path, reason in seal().failed)
+        except BusyError:
+            # After a fork, whichever process has the key seals the lines of both.
+            trouble = ""
+        except (Error, OSError) as error:
+            trouble = str(error)
+        # Not through `handleError`, which programs in production silence.
+        if trouble and trouble != self._trouble:
+            with suppress(OSError, ValueError):
+                print(f"evosign: cannot seal {self.baseFilename}: {trouble}", file=sys.stderr)
+        self._trouble = trouble
 
     def _held(self) -> Sealer:
         with self._sealing:
@@ -137,15 +166,9 @@ class Handler(logging.handlers.WatchedFileHandler):
             return about.st_ino, about.st_size, about.st_mtime_ns
         return None
 
-    def _report(self) -> None:
-        self.handleError(logging.makeLogRecord({"msg": f"cannot seal {self.baseFilename}"}))
 
-
-def _check(sealed: Sealed) -> None:
-    for path, reason in sealed.failed:
-        raise Error(f"{path}: {reason}")
-
-
+# Its lock and its list of handlers have no public names.
+_logging: Any = logging
 _all: "weakref.WeakSet[Handler]" = weakref.WeakSet()
 _all_lock = threading.Lock()
 _paused: list[Handler] = []
@@ -153,10 +176,15 @@ _paused: list[Handler] = []
 
 def _before_fork() -> None:
     """A child's copy of a key would never evolve, so no key is in memory during a fork."""
+    # First, since `dictConfig` holds it while it makes and closes handlers.
+    _logging._lock.acquire()
     _all_lock.acquire()
     _paused.extend(_all)
     for handler in _paused:
         handler._sealing.acquire()
+        # The parent may be about to leave, as a daemon's does.
+        if handler._stop is not None:
+            handler._seal_if_due()
         handler._release()
 
 
@@ -164,12 +192,12 @@ def _after_fork(*, is_child: bool) -> None:
     while _paused:
         handler = _paused.pop()
         if is_child:
-            was_closed = handler._stop.is_set()
-            handler._thread, handler._stop = None, threading.Event()
-            if was_closed:
-                handler._stop.set()
+            handler._stop = None
         handler._sealing.release()
     _all_lock.release()
+    # In the child, `logging` has renewed it.
+    if not is_child:
+        _logging._lock.release()
 
 
 os.register_at_fork(

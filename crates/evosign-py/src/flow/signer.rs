@@ -64,9 +64,14 @@ impl Signer {
         self.running.read(py, |running| Ok(running.signer.largest_payload()))
     }
 
+    /// When `poll` next has something to do, or None.
     #[getter]
     fn deadline(&self, py: Python) -> Result<Option<Time>> {
-        self.running.read(py, |running| Ok(running.signer.deadline().map(Time)))
+        let follows_clock = !self.key.get().is_in_memory;
+        self.running.read(py, |running| {
+            let end = running.end_of_period().filter(|_| follows_clock);
+            Ok(running.signer.deadline().into_iter().chain(end).min().map(Time))
+        })
     }
 
     /// Adds a datagram.
@@ -84,7 +89,8 @@ impl Signer {
         self.step(py, |running, now| Ok(running.signer.flush(now, &mut running.ready)?))
     }
 
-    /// Closes the block, erases its period, and goes on in the key's next.
+    /// Closes the block, erases its period, and goes on in the key's next. A scheduled key must
+    /// have left that period.
     fn evolve(&self, py: Python) -> Result<Vec<Bytes>> {
         let key = self.key.get();
         self.step(py, |running, now| running.move_on(key, now))
@@ -110,10 +116,12 @@ impl Signer {
         let key = self.key.get();
         self.running.change(py, |running| {
             running.check_process()?;
-            let (now, current) = (Timestamp::now(), running.signer.key());
-            let due = current.verifying_key().schedule().map(|schedule| schedule.period_at(now));
-            if !key.is_in_memory && due.is_some_and(|due| due > current.period()) {
-                running.move_on(key, now)?;
+            let now = Timestamp::now();
+            match running.end_of_period().filter(|_| !key.is_in_memory) {
+                Some(end) if end <= now => running.move_on(key, now)?,
+                // A closed key is refused now, and not when the period ends.
+                Some(_) => key.held.read_detached(|_| Ok(()))?,
+                None => {}
             }
             work(running, now)?;
             Ok(take(&mut running.ready))
@@ -128,6 +136,11 @@ impl Running {
             true => Ok(()),
             false => Err(Failure::misuse("the flow was started before this process forked")),
         }
+    }
+
+    fn end_of_period(&self) -> Option<Timestamp> {
+        let key = self.signer.key();
+        key.verifying_key().schedule()?.start_of(key.period().checked_add(1)?)
     }
 
     fn move_on(&mut self, key: &SigningKey, now: Timestamp) -> Result<()> {

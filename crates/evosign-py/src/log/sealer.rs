@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use evosign::Registry;
 use evosign::log::{self, Checkpoint, SealOptions, Skipped};
+use evosign::store::KeyFile;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -29,7 +31,7 @@ impl Sealer {
     #[new]
     #[pyo3(signature = (
         key, seals, logs, *, passphrase=None, wrap_file=None, next_within=None, continues=None,
-        include=Several::default(), exclude=Several::default(),
+        include=Several::default(), exclude=Several::default(), allow_weak=false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords")]
     fn new(
@@ -43,7 +45,12 @@ impl Sealer {
         continues: Option<Text>,
         include: Several<String>,
         exclude: Several<String>,
+        allow_weak: bool,
     ) -> Result<Self> {
+        let info = py.detach(|| KeyFile::inspect(&key, &Registry::new()))?;
+        if let Some(weakness) = info.key.scheme().weakness().filter(|_| !allow_weak) {
+            return Err(Failure::misuse(format!("{weakness}; a Sealer takes allow_weak=True")));
+        }
         let options = SealOptions::new();
         let options =
             next_within.into_iter().map(|span| span.0).fold(options, SealOptions::next_within);

@@ -32,9 +32,21 @@ impl HeldKey {
             return Err(Error::malformed("name for a secret key", "it ends in .pub").into());
         }
         let public_path = beside_key(path, ".pub");
+        let absolute = |path: &Path| std::path::absolute(path).ok();
+        if let Some(wrap_file) = &access.wrap_file
+            && (wrap_file.extension().is_some_and(|extension| extension == "pub")
+                || [path, &journal_of(path)].map(absolute).contains(&absolute(wrap_file)))
+        {
+            let reason = "it is that of a public key, of the key itself or of its journal";
+            return Err(Error::malformed("name for a wrap file", reason).into());
+        }
         for name in [path, &public_path] {
             if name.symlink_metadata().is_ok() {
-                return Err(Error::io("create", name)(io::ErrorKind::AlreadyExists.into()).into());
+                return Err(Error::io("create", name)(io::Error::new(
+                    io::ErrorKind::AlreadyExists,
+                    "it exists, and no key is overwritten",
+                ))
+                .into());
             }
         }
         let failed = Error::io("create", &public_path);
@@ -62,6 +74,16 @@ impl HeldKey {
         match self {
             Self::Memory(key) => key,
             Self::File(file, _) => file.key(),
+        }
+    }
+
+    /// See [`reuse_warning`].
+    pub fn warning(&self) -> Result<Option<String>> {
+        match self {
+            Self::File(file, path) if path.exists() => {
+                reuse_warning(&Journal::open(path)?, path, file.key())
+            }
+            _ => Ok(None),
         }
     }
 
@@ -112,6 +134,21 @@ impl HeldKey {
         let journal = std::path::absolute(journal_of(path)).map_err(Error::io("open", path))?;
         Ok(Self::File(file.into(), journal))
     }
+}
+
+/// The journal lies beside the key and proves nothing, but it can show an honest mistake.
+pub fn reuse_warning(journal: &Journal, path: &Path, key: &SigningKey) -> Result<Option<String>> {
+    let public = key.verifying_key();
+    let first_unused = key.period().saturating_add(public.schedule().is_some().into());
+    let reused = journal.last_period(public.fingerprint())?.filter(|last| *last >= first_unused);
+    Ok(reused.map(|last| {
+        format!(
+            "the key is at period {}, but {} already lists period {last}: if the key was restored \
+             from a copy, it is using periods again",
+            key.period(),
+            path.display()
+        )
+    }))
 }
 
 /// A key of the scheme `expression`, or of the default for its schedule.

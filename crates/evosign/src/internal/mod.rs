@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use evosign_sys::Secret;
 
+use crate::file::Kind;
 use crate::plugin::BaseScheme;
 use crate::rsa::files::{encrypted, envelope};
 use crate::store::Passphrase;
-use crate::{Registry, Result, Scheme};
+use crate::{Error, Registry, Result, Scheme, Signature};
 
-pub use held_key::{HeldKey, generate, public_key_file};
+pub use held_key::{HeldKey, generate, public_key_file, reuse_warning};
 pub use paths::{beside_key, journal_of, read_text_file, with_suffix};
 
 /// Gives what stands in for a base.
@@ -57,6 +58,17 @@ pub fn write_private_key(der: Secret, passphrase: Option<&Passphrase>) -> Result
 /// The PKCS#8 inside an encrypted one.
 pub fn decrypt_private_key(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret> {
     encrypted::open(der, passphrase)
+}
+
+/// A binary signature, or why it is rejected. Most junk starts with what looks like a newer version.
+pub fn read_signature(bytes: &[u8]) -> std::result::Result<Signature, String> {
+    Signature::from_bytes(bytes).map_err(|error| match error {
+        _ if Kind::of(bytes) == Some(Kind::Signature) => {
+            "it is the text of an .evosig, which signs a file or data and not a message".to_owned()
+        }
+        Error::NewerFormat { .. } => "it is not a signature, or needs a newer evosign".to_owned(),
+        _ => error.to_string(),
+    })
 }
 
 /// `len` bytes from the system's random generator.

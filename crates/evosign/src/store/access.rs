@@ -14,7 +14,7 @@ use crate::{Error, Registry, Result, text};
 #[derive(Debug, Default)]
 pub struct Access {
     pub(super) passphrase: Option<Passphrase>,
-    pub(super) wrap_file: Option<PathBuf>,
+    pub(crate) wrap_file: Option<PathBuf>,
     pub(super) registry: Registry,
     pub(super) fail_if_busy: bool,
     pub(super) long_jumps: bool,
