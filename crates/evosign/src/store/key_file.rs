@@ -92,11 +92,8 @@ impl KeyFile {
             wrap_file.lock(access.fail_if_busy)?;
             Ok(wrap_file)
         };
-        let load = |saved: &[u8], chain: Option<&[u8]>| {
-            Ok((SigningKey::load(saved, &access.registry)?, chain.map(<[u8]>::to_vec)))
-        };
-        let (slots, (key, chain)) =
-            Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), load)?;
+        let (slots, key, chain) =
+            Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), &access.registry)?;
         Ok((Self::new(key, slots, access), chain))
     }
 

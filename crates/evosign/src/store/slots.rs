@@ -12,7 +12,7 @@ use super::cipher::{CELL_LEN, Kdf, MasterKey};
 use super::disk::{Disk, MAX_FILE_LEN};
 use super::layout::{Header, Slot};
 use crate::codec::{Reader, Writer};
-use crate::{Error, Result, SigningKey};
+use crate::{Error, Registry, Result, SigningKey};
 
 pub(super) struct Slots<D> {
     key_file: D,
@@ -44,14 +44,14 @@ impl<D: Disk> Slots<D> {
         Ok(slots)
     }
 
-    /// Decrypts the newest slot and hands it to `load`. Only if that succeeds is anything
-    /// written, to finish an update that was interrupted.
-    pub(super) fn open<T>(
+    /// Loads the key in the newest slot, and its chain's state if it has one. Only if that succeeds
+    /// is anything written, to finish an update that was interrupted.
+    pub(super) fn open(
         key_file: D,
         open_wrap_file: impl FnOnce(&Header) -> Result<D>,
         passphrase: Option<&Passphrase>,
-        load: impl FnOnce(&[u8], Option<&[u8]>) -> Result<T>,
-    ) -> Result<(Self, T)> {
+        registry: &Registry,
+    ) -> Result<(Self, SigningKey, Option<Vec<u8>>)> {
         let image = key_file.read()?;
         let image = image.expose();
         let header = Header::read(image)?;
@@ -73,8 +73,12 @@ impl<D: Disk> Slots<D> {
         let context = header.context(live.generation, live.period);
         let plaintext = master.open(&context, cell, body).ok_or_else(undecryptable)?;
         let mut reader = Reader::new("key file", plaintext.expose());
-        let chain = live.has_chain.then(|| reader.sized()).transpose()?;
-        let loaded = load(reader.take(reader.remaining())?, chain)?;
+        let chain = live.has_chain.then(|| reader.sized()).transpose()?.map(<[u8]>::to_vec);
+        let key = SigningKey::load(reader.take(reader.remaining())?, registry)?;
+        // These are what `inspect` shows, so they must be what signs.
+        if key.verifying_key().to_bytes() != header.public_key || key.period() != live.period {
+            return Err(reader.malformed("its secret is not of the key and period that it names"));
+        }
 
         let interrupted = has_leftovers(&live, image) || !is_blank(cells, live.other_head_block());
         let mut slots = Self { key_file, wrap_file, header, master, live };
@@ -84,7 +88,7 @@ impl<D: Disk> Slots<D> {
             slots.write_live(cell, body)?;
             slots.wipe(slots.live.unused(image.len()))?;
         }
-        Ok((slots, loaded))
+        Ok((slots, key, chain))
     }
 
     /// After an error the files still hold one of the two states, but this value is spent.

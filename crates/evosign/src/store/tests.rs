@@ -98,8 +98,8 @@ impl Machine {
 
     fn open(&self) -> Result<(Slots<FakeDisk>, SigningKey)> {
         let [key_file, wrap_file] = self.0.clone();
-        let load = |saved: &[u8], _: Option<&[u8]>| SigningKey::load(saved, &Registry::new());
-        Slots::open(key_file, |_| Ok(wrap_file), None, load)
+        let (slots, key, _) = Slots::open(key_file, |_| Ok(wrap_file), None, &Registry::new())?;
+        Ok((slots, key))
     }
 
     fn evolve(&self) -> Result<()> {
