@@ -111,8 +111,13 @@ impl Frame for TreeFrame {
     fn write_proof(&self, out: &mut Vec<u8>) {
         if self.tree.lists_pairs() {
             // The child wrote its public key, which this layout has in the first pair instead.
-            out.truncate(out.len() - size_of::<Hash>());
-            return out.put(self.pairs.as_flattened().as_flattened());
+            // The stored copy is not used, so that checking the proof also checks the leaf's seed.
+            let key: Hash = *out.last_chunk().expect("the child is an Ed25519 key");
+            out.truncate(out.len() - key.len());
+            let mut first = self.pairs[0];
+            first[(self.leaf & 1) as usize] = key;
+            out.put(first.as_flattened());
+            return out.put(self.pairs[1..].as_flattened().as_flattened());
         }
         for ([left, right], level) in self.pairs.iter().zip(0..) {
             let [_, sibling] = Side::of(self.leaf, level).arrange(left, right);
