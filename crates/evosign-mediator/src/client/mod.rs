@@ -69,6 +69,11 @@ impl Client {
         let evidence = Evidence::open(&with_suffix(name, ".evidence"), &root)?;
 
         let index = evidence.next_index().unwrap_or(length - 1);
+        if index >= length {
+            let path = with_suffix(name, ".evidence");
+            let reason = format!("{} names an index outside this key's chain", path.display());
+            return Err(Error::OwnStateLost { reason });
+        }
         let saved = files::read(&with_suffix(name, ".chain")).ok();
         let saved = saved.and_then(|saved| Chain::restore(identity.expose_seed(), saved.expose()));
         let saved_index = saved.as_ref().map(Chain::index);
