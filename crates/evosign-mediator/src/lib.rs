@@ -27,6 +27,8 @@
 //! ```
 
 pub mod mail;
+#[doc(hidden)]
+pub mod parsers;
 pub mod server;
 
 mod client;

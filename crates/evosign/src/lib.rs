@@ -43,6 +43,8 @@ pub mod hazmat;
 #[doc(hidden)]
 pub mod internal;
 pub mod log;
+#[doc(hidden)]
+pub mod parsers;
 pub mod rsa;
 pub mod sas;
 pub mod store;

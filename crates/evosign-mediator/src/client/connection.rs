@@ -177,7 +177,7 @@ fn connect(url: &Url, config: &Arc<ClientConfig>) -> io::Result<Stream> {
 }
 
 /// The status and the body, once all of it is there.
-fn whole_answer(received: &[u8]) -> io::Result<Option<(u16, Vec<u8>)>> {
+pub(crate) fn whole_answer(received: &[u8]) -> io::Result<Option<(u16, Vec<u8>)>> {
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut answer = httparse::Response::new(&mut headers);
     let httparse::Status::Complete(start) = answer.parse(received).map_err(io::Error::other)?

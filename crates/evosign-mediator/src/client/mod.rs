@@ -17,6 +17,7 @@ use evosign::sas::{Chain, Content, HalfSignature, Request, SasSignature, Use};
 use evosign::store::Passphrase;
 use evosign_sys::NewFile;
 
+pub(crate) use connection::whole_answer;
 pub use enrol::Enrolment;
 pub use keyless::{self_revoke, stored_signature};
 

@@ -13,6 +13,7 @@ use evosign::sas::{Content, Use};
 use mailparse::{MailHeader, MailHeaderMap};
 
 pub use sign::sign;
+pub(crate) use sign::sign_as;
 pub use verify::{VerifiedMail, verify};
 
 use crate::{Error, Result};

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use evosign::sas::{Content, SasSignature};
 
 use super::entity::{head_and_body, is_one_line, with_line_ends};
 use super::transport::{header_line, is_about_content, safe_entity};
@@ -11,13 +12,21 @@ use crate::{Client, Error, Result};
 /// Signs a whole message, whose `From` must be the client's address. The result has the message's
 /// own kind of line ends.
 pub fn sign(client: &mut Client, message: &[u8]) -> Result<Vec<u8>> {
+    let signer = client.certificate().subject.to_string();
+    sign_as(&signer, message, |content| client.sign(content))
+}
+
+pub(crate) fn sign_as(
+    signer: &str,
+    message: &[u8],
+    sign: impl FnOnce(&Content) -> Result<SasSignature>,
+) -> Result<Vec<u8>> {
     let (preface, message) = without_preface(message);
     let (headers, body) = head_and_body(message)
         .map_err(|reason| Error::unusable(format!("it is no mail message: {reason}")))?;
     let from = sender(&headers)
         .ok_or_else(|| Error::unusable("the message needs one From header, with one address"))?;
-    let signer = client.certificate().subject.to_string();
-    if !from.eq_ignore_ascii_case(&signer) {
+    if !from.eq_ignore_ascii_case(signer) {
         return Err(Error::unusable(format!(
             "the message is from {from}, and the key is that of {signer}"
         )));
@@ -33,7 +42,7 @@ pub fn sign(client: &mut Client, message: &[u8]) -> Result<Vec<u8>> {
     }
     let (own, outer): (Vec<_>, Vec<_>) = headers.into_iter().partition(is_about_content);
     signed.extend(safe_entity(&own, body)?);
-    let signature = client.sign(&content_of(&signed)?)?.to_string();
+    let signature = sign(&content_of(&signed)?)?.to_string();
 
     let boundary =
         format!("=_evosign_{}", hex::encode(evosign::internal::random_secret(12)?.expose()));

@@ -88,6 +88,10 @@ impl Audit {
 
     /// Goes on past damage. An error means that the audit could not be carried out.
     pub fn verify(&self, keys: &TrustedKeys) -> Result<Verdict> {
+        self.verify_within(ATTEMPTS, keys)
+    }
+
+    pub(crate) fn verify_within(&self, most_looks: usize, keys: &TrustedKeys) -> Result<Verdict> {
         // The seals are read first, so that a log that grows meanwhile has all that they cover.
         let (mut verdict, catalog) = chain::check(self, keys)?;
         let mut attempts = 0;
@@ -95,7 +99,7 @@ impl Audit {
             let listing = self.logs.list(&self.seals);
             let outcome = files::check(self, &catalog, &listing, &verdict);
             attempts += 1;
-            let is_final = attempts == ATTEMPTS
+            let is_final = attempts == most_looks
                 || outcome.as_ref().is_ok_and(|(_, findings)| findings.is_clean())
                 || {
                     std::thread::sleep(Duration::from_millis(50));

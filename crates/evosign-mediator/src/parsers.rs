@@ -1,0 +1,30 @@
+//! What the fuzz targets cannot reach without a mediator. None of it is a promise.
+
+use evosign::sas::{Content, SasSignature};
+
+use crate::pki::{Crl, Suicide};
+use crate::{Certificate, Result};
+
+/// [`mail::sign`](crate::mail::sign), with `sign` in place of a client.
+pub fn sign_mail(
+    signer: &str,
+    message: &[u8],
+    sign: impl FnOnce(&Content) -> Result<SasSignature>,
+) -> Result<Vec<u8>> {
+    crate::mail::sign_as(signer, message, sign)
+}
+
+/// The serial numbers in a revocation list of `ca`.
+pub fn revoked_serials(file: &[u8], ca: &Certificate) -> Result<Vec<Vec<u8>>> {
+    Crl::verify(file, ca).map(|crl| crl.serials)
+}
+
+/// Whether `file` holds a secret for revoking a certificate.
+pub fn is_suicide_secret(file: &[u8]) -> bool {
+    Suicide::parse(file).is_some()
+}
+
+/// The status and the body of a mediator's answer, if it is whole.
+pub fn answer(received: &[u8]) -> Option<(u16, Vec<u8>)> {
+    crate::client::whole_answer(received).ok().flatten()
+}
