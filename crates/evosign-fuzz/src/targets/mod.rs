@@ -1,0 +1,42 @@
+//! One file for each target, with its `check` and its `seeds`.
+
+mod cardano;
+mod expressions;
+mod flows;
+mod key_files;
+mod key_states;
+mod lab;
+mod mail;
+mod proofs;
+mod public_keys;
+mod rsa;
+mod sas;
+mod seals;
+mod signatures;
+mod stolen_seals;
+
+use crate::Target;
+
+macro_rules! targets {
+    ($($name:ident),*) => {
+        &[$(Target { name: stringify!($name), check: $name::check, seeds: $name::seeds }),*]
+    };
+}
+
+/// All of them.
+pub static TARGETS: &[Target] = targets![
+    expressions,
+    public_keys,
+    key_states,
+    key_files,
+    rsa,
+    cardano,
+    signatures,
+    seals,
+    stolen_seals,
+    proofs,
+    flows,
+    sas,
+    mail,
+    lab
+];
