@@ -5,7 +5,7 @@ use std::path::Path;
 
 use evosign::file::{Digest, HashAlgorithm};
 use evosign::sas::{Content, Use};
-use evosign::{KeyOptions, Registry, hazmat};
+use evosign::{KeyOptions, Registry, Theft, Timestamp, hazmat};
 use evosign_fuzz::TARGETS;
 use evosign_mediator::{Certificate, Client, Error, Trust};
 use sha2::{Digest as _, Sha256};
@@ -66,5 +66,13 @@ fn a_secret_with_the_wrong_seed_in_its_leaf_is_refused() {
             assert!(hazmat::import_secret(&saved, &Registry::new()).is_err(), "{scheme}");
             key.evolve().unwrap();
         }
+    }
+}
+
+#[test]
+fn every_time_of_a_theft_reads_back() {
+    let typed = ["@-188000000000", "0000-01-01T00:00+01:00"].map(|text| text.parse().unwrap());
+    for theft in [Timestamp::MIN, Timestamp::MAX].map(Theft::Time).into_iter().chain(typed) {
+        assert_eq!(theft.to_string().parse::<Theft>().unwrap(), theft);
     }
 }

@@ -20,6 +20,9 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
         Some(Timestamp::now())
     } else if let Some(second) = text.strip_prefix('@') {
         second.parse().ok().and_then(|second| Timestamp::from_second(second).ok())
+    } else if text.starts_with('-') {
+        // A time before the year 0 is printed so, and a file that we wrote must read back.
+        text.parse().ok()
     } else {
         year_first(text).or_else(|| rfc2822::parse(text).ok().map(|time| time.timestamp()))
     };
