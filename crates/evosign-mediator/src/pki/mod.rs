@@ -4,6 +4,8 @@ mod ca;
 mod certificate;
 mod crl;
 mod identity;
+#[cfg(test)]
+mod rejections;
 mod request;
 mod subject;
 mod url;
