@@ -9,6 +9,8 @@ mod elgamal;
 mod group;
 mod ml_dsa;
 mod rabin;
+#[cfg(test)]
+mod rejections;
 mod rfc6979;
 mod rsa;
 
