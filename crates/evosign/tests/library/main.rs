@@ -12,6 +12,8 @@ mod outside;
 mod peer;
 mod properties;
 mod public_key_files;
+mod rejections;
+mod rejections_of_packets;
 mod rsa;
 
 use evosign::{KeyOptions, Scheme, SigningKey, hazmat};
