@@ -30,6 +30,8 @@
 mod joiner;
 mod packets;
 mod recording;
+#[cfg(test)]
+mod rejections;
 mod sign;
 mod sorter;
 mod verify;

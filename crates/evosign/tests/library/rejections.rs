@@ -39,6 +39,15 @@ fn a_partial_check_covers_the_first_level_and_the_length() {
 }
 
 #[test]
+fn a_leading_zero_makes_no_second_signature() {
+    let key = seeded("rabin-512", 1);
+    let bytes = key.sign(b"m").unwrap().to_bytes();
+    let (front, root) = bytes.split_at(bytes.len() - 4 - 64);
+    let longer = Signature::from_bytes(&[front, &[0, 0, 0, 65, 0], &root[4..]].concat()).unwrap();
+    assert!(key.verifying_key().verify(b"m", &longer).is_err());
+}
+
+#[test]
 fn levels_that_a_scheme_does_not_have_mean_all_of_it() {
     for (expression, first, last) in [
         ("effs(16, 4, 512)", 3, 2),

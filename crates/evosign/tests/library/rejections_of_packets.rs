@@ -66,16 +66,39 @@ fn an_announcement_is_passed_on_once() {
 #[test]
 fn a_forgotten_flow_cannot_be_replayed_whatever_the_order_of_its_times() {
     let (packets, mut verifier) =
-        (flow(key(), SignOptions::new().block(1), &[10, 20, 30]), verifier());
+        (flow(key(), SignOptions::new().block(1), &[10, 20, 30, 40]), verifier());
     for index in [0, 2, 1] {
         assert_eq!(outcome(&mut verifier, &packets[index]), Outcome::Accepted);
     }
     // The first of these is older, and is forgotten second.
-    for time in [0].into_iter().chain([40; 256]) {
+    for time in [0].into_iter().chain([50; 256]) {
         let other = flow(key(), SignOptions::new(), &[time]);
         assert_eq!(outcome(&mut verifier, &other[0]), Outcome::Accepted);
     }
     assert_eq!(outcome(&mut verifier, &packets[2]), Outcome::Rejected(Rejection::Replayed));
+}
+
+#[test]
+fn a_late_packet_does_not_hide_a_flows_latest_period() {
+    let key = || seeded("isum(1, ed25519)", 1);
+    let (mut signer, mut out) = (Signer::new(key(), SignOptions::new()).unwrap(), Packets::new());
+    signer.push(b"before", at(0), &mut out).unwrap();
+    signer.evolve(at(0), &mut out).unwrap();
+    signer.push(b"after", at(0), &mut out).unwrap();
+    signer.finish(at(0), &mut out).unwrap();
+    let packets: Vec<_> = out.iter().collect();
+    let mut verifier = Verifier::new([trusted(key())], VerifyOptions::recorded());
+    verifier.receive_all(packets.into_iter().rev(), at(0), |_| ());
+    assert_eq!(verifier.flows().next().unwrap().periods, 0..=1);
+}
+
+#[test]
+fn an_announcement_shows_the_loss_of_all_that_came_before() {
+    let mut packets = flow(key(), SignOptions::new().compact(true), &[0; 1000]);
+    packets.retain(|packet| packet[1] == 1);
+    let mut verifier = verifier();
+    verifier.receive_all([&packets[0][..], &packets[packets.len() / 2]], at(0), |_| ());
+    assert!(verifier.counts().lost > 100 && verifier.counts().unfinished_flows == 1);
 }
 
 #[test]
@@ -110,7 +133,7 @@ fn a_partial_check_is_counted_until_the_level_is_raised() {
 fn numbers_and_lengths_beyond_the_format_are_malformed() {
     let varint = |number: u64| {
         let last = (number | 1).ilog2() / 7;
-        (0..=last).map(move |at| (number >> (7 * at)) as u8 & 0x7f | u8::from(at < last) << 7)
+        (0..=last).map(move |at| ((number >> (7 * at)) as u8 & 0x7f) | (u8::from(at < last) << 7))
     };
     let judge = |[first, count, degree, name_len]: [u64; 4], form: u8, body: &[u8]| {
         let mut packet = [&[1, form][..], &[0; 12]].concat();
