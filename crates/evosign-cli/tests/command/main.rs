@@ -9,6 +9,7 @@ mod lab;
 mod logs;
 mod manual;
 mod mediators;
+mod rejections;
 mod relays;
 mod rsa;
 mod sandbox;

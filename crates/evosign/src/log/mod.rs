@@ -31,6 +31,8 @@ mod logs;
 mod proof;
 mod prove;
 mod prune;
+#[cfg(test)]
+mod rejections;
 mod seal;
 mod source;
 mod status;
