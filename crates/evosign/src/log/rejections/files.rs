@@ -167,3 +167,16 @@ fn a_long_file_is_recognised_by_its_start_and_a_resealed_one_by_its_ends() {
     resealed.write("a", new).write("copy", old + last);
     assert_eq!(resealed.verdict(|audit| audit).status(), Status::Invalid);
 }
+
+#[test]
+fn a_pruned_file_cannot_claim_a_path_that_another_file_has_had_since() {
+    for (other, given, expected) in [
+        ("b", &[("a", "other\n")][..], "missing moved"),
+        ("a#1", &[("a.1", "other\n"), ("a", "newer\n")], "missing newer-lines"),
+    ] {
+        let mut chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[(other, "other\n")]);
+        chain.seals[0].1.clear();
+        given.iter().for_each(|(name, text)| _ = chain.write(name, text));
+        assert_eq!(chain.findings(|audit| audit), expected);
+    }
+}
