@@ -83,8 +83,12 @@ impl Sandbox {
         let before = self.snapshot();
         let ran = self.run(line).expect(code, cause);
         let after = self.snapshot();
-        let changed =
-            before.keys().chain(after.keys()).find(|path| before.get(*path) != after.get(*path));
+        // A mediator that is running moves its key on and reads its database meanwhile.
+        let is_own = |path: &&PathBuf| {
+            line.starts_with("mediator") || path.file_stem().is_none_or(|name| name != "med")
+        };
+        let mut paths = before.keys().chain(after.keys()).filter(is_own);
+        let changed = paths.find(|path| before.get(*path) != after.get(*path));
         assert_eq!(changed, None, "`{line}` changed a file");
         ran
     }
@@ -96,8 +100,6 @@ impl Sandbox {
 
     fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
         let paths = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().path());
-        // SQLite notes in it what a running mediator has read.
-        let paths = paths.filter(|path| path.extension().is_none_or(|end| end != "db-shm"));
         paths.map(|path| (path.clone(), fs::read(path).ok())).collect()
     }
 }

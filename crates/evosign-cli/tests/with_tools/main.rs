@@ -10,6 +10,7 @@ mod mediators;
 mod networks;
 mod openssl;
 mod real_files;
+mod rejections;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/relays.rs"]
 mod relays;
@@ -34,12 +35,14 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 29] = [
+    let tests: [(&str, bool, fn()); 31] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
         ("faults::keygen", strace, faults::keygen),
         ("faults::kes_import_and_export", strace, faults::kes_import_and_export),
+        ("rejections::reads", strace, rejections::a_failed_read_excuses_nothing),
+        ("rejections::temporary_file", strace, rejections::a_failed_temporary_file_ends_the_audit),
         ("logs::faults", strace, logs::faults),
         ("logs::full_disk", strace, logs::a_follower_outlasts_a_full_disk),
         (

@@ -61,12 +61,15 @@ impl Equation for ElGamal {
     fn verify(y: &Nat, message: &[u8], signature: &[u8]) -> Result<()> {
         let Group { p, q, g } = &*GROUP;
         let (commitment, s) = signature.split_at(LEN);
-        // A multiple of the order for `r` would take the key out of the equation.
-        let r = p.residue(commitment).filter(|r| !q.reduce(r).equals(&[0]));
-        let (r, s) = r.zip(q.residue(s)).ok_or(Error::BadSignature)?;
+        let (r, s) = usable(commitment).zip(q.residue(s)).ok_or(Error::BadSignature)?;
         let product = p.mul(&p.pow_public(y, &r), &p.pow_public(&r, &s));
         accept_if(product.equals(&p.pow_public(g, &hash(commitment, message))))
     }
+}
+
+/// A multiple of the order would take the key out of the equation.
+fn usable(commitment: &[u8]) -> Option<Nat> {
+    GROUP.p.residue(commitment).filter(|r| !GROUP.q.reduce(r).equals(&[0]))
 }
 
 fn hash(commitment: &[u8], message: &[u8]) -> Nat {
@@ -79,4 +82,11 @@ fn the_prime_is_safe_and_the_generator_has_the_prime_order() {
     let Group { p, q, g } = &*GROUP;
     assert!(is_prime(p.value(), Origin::Random) && is_prime(q.value(), Origin::Random));
     assert!(g.bits() > 2000 && p.pow_public(g, q.value()).equals(&[1]));
+}
+
+#[test]
+fn no_multiple_of_the_order_is_a_commitment() {
+    let Group { q, g, .. } = &*GROUP;
+    assert!(usable(&g.publish(LEN)).is_some());
+    assert!(usable(&q.value().publish(LEN)).is_none() && usable(&[0; LEN]).is_none());
 }
