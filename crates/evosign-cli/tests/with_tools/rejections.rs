@@ -29,6 +29,9 @@ pub(crate) fn a_failed_read_excuses_nothing() {
             );
         }
     }
+    // A file that does not decompress is damaged, which is worse than unreadable.
+    sandbox.shell("gzip sealed; truncate -s -4 sealed.gz");
+    traced(&sandbox, "", "sealed.gz").expect(1, "");
 }
 
 /// So many lines that their hints go through a temporary file.

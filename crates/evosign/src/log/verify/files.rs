@@ -193,9 +193,12 @@ impl Accounts<'_> {
     fn unpaired(&mut self, given: &Listed, is_successor: bool) -> Result<()> {
         let mut source = pairing::open(given)?;
         let lines = count_lines(&mut source);
-        let is_being_packed = source.is_compressed()
-            && source.error.is_some()
-            && given.path.with_extension("").exists();
+        if !source.is_compressed()
+            && let Some(error) = source.error.take()
+        {
+            return Err(Error::io("read", &given.shown)(error));
+        }
+        let is_being_packed = source.error.is_some() && given.path.with_extension("").exists();
         match (is_being_packed, is_successor) {
             (true, _) => {
                 self.findings.of_file(Skipped, &given.shown, None, "it is still being compressed")
