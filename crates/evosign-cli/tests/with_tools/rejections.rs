@@ -37,14 +37,18 @@ pub(crate) fn a_failed_read_excuses_nothing() {
 /// So many lines that their hints go through a temporary file.
 pub(crate) fn a_failed_temporary_file_ends_the_audit() {
     let sandbox = Sandbox::new();
-    sandbox.write("long", "x\n".repeat(2_000_000));
+    let lines = |last: &str| ("x\n".repeat(1023) + last).repeat(3500);
+    sandbox.write("long", lines("y\n"));
     sandbox.ok(&format!("{SEAL} long"));
-    traced(&sandbox, "-y -e trace=write,pread64", "long").expect(0, "");
+    // With the end of every chunk changed, the next chunk is read in the search for agreement.
+    sandbox.write("long", lines("z\n"));
+    traced(&sandbox, "-y -e trace=write,pread64", "long").expect(1, "");
     let trace = sandbox.text("trace");
-    for call in ["write", "pread64"] {
-        let mut calls = trace.lines().filter(|line| line.starts_with(call));
-        let nth = 1 + calls.position(|line| line.contains("(deleted)")).unwrap();
-        traced(&sandbox, &format!("-e inject={call}:error=EIO:when={nth}"), "long").expect(2, "");
+    for (call, cause) in [("write", "write a temporary file"), ("pread64", "temporary file")] {
+        let calls = trace.lines().filter(|line| line.starts_with(call)).zip(1..);
+        let (_, last) = calls.filter(|(line, _)| line.contains("(deleted)")).last().unwrap();
+        traced(&sandbox, &format!("-e inject={call}:error=EIO:when={last}"), "long")
+            .expect(2, cause);
     }
 }
 
