@@ -81,14 +81,11 @@ impl Data {
             verifying.is_within(3.3, 4.3),
         );
         let signing = ratio("sign", &standard, &provable);
-        // The paper's signer does not verify its own signature before release, as ours does.
-        let bare = |bits, group| self.time("sign", bits, group) - self.time("verify", bits, group);
-        let unchecked = by_size(&|bits| bare(bits, &standard) / bare(bits, &provable));
         report.find(
             "Signing does not depend on the exponent.",
-            "less one verification, a full one takes within 1.1 times a quarter's time",
-            format!("{unchecked} times; {signing} with our check before release"),
-            unchecked.is_within(0.9, 1.1),
+            "a full one takes within 1.1 times a quarter's time",
+            format!("{signing} times; each signature is checked with the exponent before release"),
+            signing.is_within(0.9, 1.1),
         );
         let with = |hash| [("group", USUAL), ("hash", hash)];
         let hashing = ratio("sign", &with("shake256"), &with("sha256"));
