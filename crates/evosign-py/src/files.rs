@@ -50,11 +50,7 @@ pub(crate) fn verify_data(
     signature: Text,
     keys: Keys,
 ) -> Result<VerifiedFile> {
-    verify(py, &signature.0, &keys, |algorithm| {
-        let mut hasher = Hasher::new(algorithm);
-        hasher.update(&data);
-        Ok(hasher.digest())
-    })
+    verify(py, &signature.0, &keys, |algorithm| Ok(digest_of_data(&data, algorithm)))
 }
 
 pub(crate) fn signature_of(path: &Path) -> PathBuf {
@@ -64,6 +60,12 @@ pub(crate) fn signature_of(path: &Path) -> PathBuf {
 pub(crate) fn digest(path: &Path, algorithm: HashAlgorithm) -> Result<Digest> {
     let digest = |file| Digest::of_file(&file, algorithm, &Progress::new());
     File::open(path).and_then(digest).map_err(Failure::io(path))
+}
+
+pub(crate) fn digest_of_data(data: &[u8], algorithm: HashAlgorithm) -> Digest {
+    let mut hasher = Hasher::new(algorithm);
+    hasher.update(data);
+    hasher.digest()
 }
 
 /// Refuses an `output` before a period is spent on it. Even `force` replaces only a signature.

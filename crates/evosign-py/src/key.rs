@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use evosign::file::{HashAlgorithm, Hasher, Statement};
+use evosign::file::{HashAlgorithm, Statement};
 use evosign::internal::{HeldKey, generate};
 use evosign::text::escape;
 use evosign::{Error, Registry, Schedule, Timestamp, TrustedKey};
@@ -136,9 +136,8 @@ impl SigningKey {
         hash: Option<Spelled<HashAlgorithm>>,
     ) -> Result<String> {
         py.detach(|| {
-            let mut hasher = Hasher::new(hash.map(|hash| hash.0).unwrap_or_default());
-            hasher.update(&data);
-            let statement = Statement::new(hasher.digest(), name, comment)?;
+            let digest = files::digest_of_data(&data, hash.map(|hash| hash.0).unwrap_or_default());
+            let statement = Statement::new(digest, name, comment)?;
             self.held.change_detached(|held| Ok(held.sign_statement(statement)?.to_string()))
         })
     }

@@ -1,6 +1,7 @@
 //! Plain RSA in the three deterministic standards.
 
-use evosign::rsa::{self, Exponent, Hash, HashBits, KeySpec, Padding, Trailer};
+use evosign::internal::choose_rsa_key;
+use evosign::rsa::{self, Exponent, Hash, HashBits, Padding, Trailer};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt};
 
@@ -72,12 +73,10 @@ impl PrivateKey {
         provable: bool,
         allow_weak: bool,
     ) -> Result<Self> {
-        let spec = match (bits, primes) {
-            (Some(_), Some(_)) => return Err(Failure::misuse("give `bits` or `primes`, not both")),
-            (None, Some(primes)) => KeySpec::with_primes(&primes).require_tight_proof(provable),
-            (bits, None) if provable => KeySpec::provable(bits.unwrap_or(4096)),
-            (bits, None) => KeySpec::new(bits.unwrap_or(3072)),
-        };
+        if bits.is_some() && primes.is_some() {
+            return Err(Failure::misuse("give `bits` or `primes`, not both"));
+        }
+        let spec = choose_rsa_key(bits, primes.as_deref(), provable);
         let spec =
             spec.exponent(exponent.map(|own| own.0).unwrap_or_default()).allow_weak(allow_weak);
         Ok(Self(py.detach(|| rsa::PrivateKey::generate(&spec))?))

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use evosign::internal::choose_scheme;
 use evosign::text::{parse_duration, parse_time};
-use evosign::{KeyOptions, Progress, Schedule, Scheme, SigningKey, Timestamp};
+use evosign::{KeyOptions, Progress, Registry, Schedule, SigningKey, Timestamp};
 
 use crate::failure::Result;
 use crate::meter;
@@ -47,11 +48,7 @@ impl Keygen {
     pub(crate) fn run(self) -> Result<()> {
         let start = self.start.unwrap_or_else(Timestamp::now);
         let schedule = self.every.map(|every| Schedule::new(start, every)).transpose()?;
-        let scheme = match (&self.scheme, &schedule) {
-            (Some(expression), _) => expression.parse()?,
-            (None, Some(schedule)) => Scheme::for_schedule(schedule),
-            (None, None) => Scheme::default(),
-        };
+        let scheme = choose_scheme(&Registry::new(), self.scheme.as_deref(), schedule.as_ref())?;
         let new = self.new.prepare()?;
 
         let progress = Progress::new();

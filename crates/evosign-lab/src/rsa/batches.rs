@@ -4,7 +4,7 @@ use evosign::rsa::{HashBits, PrivateKey, PublicKey};
 use evosign::text::escape;
 
 use super::keys::MAX_KEYS;
-use super::signing::{MAX_SIGNATURES, Verdict, weaknesses};
+use super::signing::{MAX_SIGNATURES, Verdict};
 use super::{Key, Signed, Signing};
 use crate::report::{row, to_csv};
 use crate::sheet::{Sheet, Text};
@@ -126,8 +126,13 @@ pub(crate) fn read_rests(file: &[u8]) -> Result<Vec<Vec<u8>>> {
     rests.collect()
 }
 
-pub(crate) fn write_verdicts(keys: &[Key], all: &[Signed], verdicts: &[Verdict]) -> String {
-    let rows = all.iter().zip(verdicts).zip(weaknesses(keys, all));
+pub(crate) fn write_verdicts(
+    keys: &[Key],
+    all: &[Signed],
+    verdicts: &[Verdict],
+    weaknesses: &[Option<String>],
+) -> String {
+    let rows = all.iter().zip(verdicts).zip(weaknesses);
     let rows = rows.map(|((Signed { how, message, .. }, verdict), weakness)| {
         let (key, recovered) =
             (&keys[how.key], verdict.as_ref().ok().and_then(Option::as_deref).map(shown));

@@ -232,7 +232,8 @@ fn verify(
     });
     Ok(json!({
         "valid": verdicts.iter().flatten().count(), "count": all.len(), "first": first,
-        "csv": batches::write_verdicts(keys, all, &verdicts), "shown": timings("Verifying", times, Some(table)),
+        "csv": batches::write_verdicts(keys, all, &verdicts, &weaknesses),
+        "shown": timings("Verifying", times, Some(table)),
     }))
 }
 

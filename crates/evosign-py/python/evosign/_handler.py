@@ -2,7 +2,6 @@
 
 import logging
 import logging.handlers
-import multiprocessing.util
 import os
 import sys
 import threading
@@ -107,8 +106,10 @@ class Handler(logging.handlers.WatchedFileHandler):
 
     def _start(self) -> None:
         # A worker of `multiprocessing` ends without shutting `logging` down.
-        if multiprocessing.parent_process() is not None:
-            multiprocessing.util.Finalize(None, self.close, exitpriority=0)
+        # It has these modules already, and other programs need not load them.
+        util = sys.modules.get("multiprocessing.util")
+        if util and sys.modules["multiprocessing"].parent_process() is not None:
+            util.Finalize(None, self.close, exitpriority=0)
         self._stop = threading.Event()
         threading.Thread(
             target=self._follow, args=[self._stop], name="evosign", daemon=True

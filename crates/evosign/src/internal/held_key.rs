@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 
 use evosign_sys::NewFile;
 
-use super::{beside_key, journal_of};
+use super::{beside_key, choose_scheme, journal_of};
 use crate::file::{FileSignature, Journal, Statement};
 use crate::store::{Access, KeyFile};
-use crate::{
-    Error, KeyOptions, Registry, Result, Schedule, Scheme, SigningKey, TrustedKey, VerifyingKey,
-};
+use crate::{Error, KeyOptions, Registry, Result, Schedule, SigningKey, TrustedKey, VerifyingKey};
 
 /// A secret key, wherever it lives.
 #[derive(Debug)]
@@ -158,10 +156,7 @@ pub fn generate(
     schedule: Option<Schedule>,
     allow_weak: bool,
 ) -> Result<SigningKey> {
-    let scheme = match expression {
-        Some(expression) => registry.parse(expression)?,
-        None => schedule.as_ref().map(Scheme::for_schedule).unwrap_or_default(),
-    };
+    let scheme = choose_scheme(registry, expression, schedule.as_ref())?;
     let options = KeyOptions::new().allow_weak(allow_weak);
     SigningKey::generate_with(&scheme, &schedule.into_iter().fold(options, KeyOptions::schedule))
 }

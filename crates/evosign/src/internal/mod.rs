@@ -1,5 +1,6 @@
 //! What evosign's other crates share with this one. None of it is a promise.
 
+mod defaults;
 mod held_key;
 mod paths;
 
@@ -13,6 +14,7 @@ use crate::rsa::files::{encrypted, envelope};
 use crate::store::Passphrase;
 use crate::{Error, Registry, Result, Scheme, Signature};
 
+pub use defaults::{choose_rsa_key, choose_scheme};
 pub use held_key::{HeldKey, generate, public_key_file, reuse_warning};
 pub use paths::{beside_key, journal_of, read_text_file, with_suffix};
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use evosign::Progress;
+use evosign::internal::choose_rsa_key;
 use evosign::rsa::{Exponent, KeySpec, PrivateKey};
 
 use crate::failure::{Failure, Result};
@@ -10,10 +11,6 @@ use crate::open_key::{AllowWeak, NewPassphrase};
 use crate::output::Output;
 use crate::report::Report;
 use crate::{input, meter, new_key};
-
-const USUAL_BITS: usize = 3072;
-/// A proof passes on the strength of half the modulus.
-const PROVABLE_BITS: usize = 4096;
 
 #[derive(clap::Args)]
 pub(crate) struct Keygen {
@@ -81,11 +78,8 @@ impl Keygen {
     }
 
     fn spec(&self) -> KeySpec {
-        let spec = match (&self.primes[..], self.provable) {
-            ([], false) => KeySpec::new(self.bits.unwrap_or(USUAL_BITS)),
-            ([], true) => KeySpec::provable(self.bits.unwrap_or(PROVABLE_BITS)),
-            (primes, provable) => KeySpec::with_primes(primes).require_tight_proof(provable),
-        };
+        let primes = Some(&self.primes[..]).filter(|primes| !primes.is_empty());
+        let spec = choose_rsa_key(self.bits, primes, self.provable);
         spec.exponent(self.exponent.clone().unwrap_or_default()).allow_weak(self.weak.allow_weak)
     }
 }
