@@ -39,6 +39,7 @@ tags! {
     SEAL_DETAILS = "seal-details",
     LOG_FILE = "log-file",
     LOG_EDGE = "log-edge",
+    LOG_TRACKS = "log-tracks",
     RSA_KEY = "rsa-key",
     DSA_KEY = "dsa-key",
     EFFS_KEY = "effs-key",

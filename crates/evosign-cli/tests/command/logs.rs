@@ -315,7 +315,7 @@ fn no_other_file_excuses_an_edited_or_a_lost_log() {
         ("rm a.log", 1, "missing 1 20"),
         ("seq 100 119 > a.log", 1, "altered 1 20"),
         ("echo forged > a.log.3", 3, "unsealed 1 1"),
-        ("mv c.log x; mv b.log c.log; mv x b.log", 0, "moved"),
+        ("mv c.log x; mv b.log c.log; mv x b.log", 1, "misplaced"),
         ("echo first > empty.log", 0, "newer-lines 1 1"),
         ("mv c.log c.log.2; echo one > c.log.1; echo two > c.log", 0, "newer-lines 1 1"),
     ] {
@@ -337,7 +337,7 @@ fn the_retention_of_an_old_rotation_began_when_it_was_written() {
     sandbox.shell("mv var/a.log.1 var/a.log.2; rm var/a.log.4");
     assert_eq!(sandbox.findings("--keep *=27d var", 0), ["expired 1 11"]);
     sandbox.ok("log prune --seals seals --before now");
-    assert_eq!(sandbox.findings("--keep *=0s var", 0), ["expired 1 9", "expired 1 11"]);
+    assert_eq!(sandbox.findings("--keep *=0s var", 3), ["nothing-proven", "expired 1 11", "expired 1 9"]);
 }
 
 #[test]

@@ -85,7 +85,7 @@ pub(crate) fn a_clock_moved_by_years_and_corrected() {
         )
         .expect(0, "");
         assert_eq!(sandbox.findings("a", 3)[0], meanwhile);
-        sandbox.ok(&format!("{SEAL} b"));
+        sandbox.ok(&format!("{SEAL} a b"));
         let mut notes = sandbox.findings("a b", 0);
         notes.sort();
         assert_eq!(notes, ["clock-stepped", "sealer-off"]);

@@ -5,9 +5,8 @@ import logging.handlers
 import os
 import sys
 import threading
-import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -36,25 +35,40 @@ class Handler(logging.handlers.WatchedFileHandler):
         next_within: Span = "1d",
         passphrase: Text | None = None,
         wrap_file: FilePath | None = None,
+        host: str | None = None,
+        keep: dict[str, Span] | None = None,
+        ephemeral: str | Iterable[str] = (),
     ) -> None:
-        self._interval, self._heartbeat = seconds(interval), seconds(heartbeat)
-        self._last_promise = seconds(next_within)
-        if not (self._interval and self._heartbeat):
+        # The pause before a sealer has been opened to say how long it should be.
+        self._first_pause = min(seconds(interval), seconds(heartbeat))
+        if not self._first_pause:
             raise InputError("the interval and the heartbeat cannot be zero")
+        next_within = seconds(next_within)
+        ephemeral = [ephemeral] if isinstance(ephemeral, str) else list(ephemeral)
         filename, key, seals = map(os.path.abspath, (filename, key, seals))
         wrap_file = wrap_file and os.path.abspath(wrap_file)
         if create and not os.path.lexists(key):
             SigningKey.create(key, passphrase=passphrase, wrap_file=wrap_file).close()
         self._open_sealer = partial(
-            Sealer, key, seals, filename, passphrase=passphrase, wrap_file=wrap_file
+            Sealer,
+            key,
+            seals,
+            filename,
+            passphrase=passphrase,
+            wrap_file=wrap_file,
+            next_within=next_within,
+            interval=interval,
+            heartbeat=heartbeat,
+            host=host,
+            keep=keep,
+            ephemeral=ephemeral,
         )
         self._sealing = threading.RLock()
         self._is_closed = False
         # Ends the thread, if this process has one.
         self._stop: threading.Event | None = None
         self._sealer: Sealer | None = None
-        self._sealed_version: tuple[int, int, int] | None = None
-        self._sealed_at = 0.0
+        self._has_unsealed_records = False
         self._trouble = ""
         with _all_lock:
             _all.add(self)
@@ -71,6 +85,7 @@ class Handler(logging.handlers.WatchedFileHandler):
 
     def emit(self, record: logging.LogRecord) -> None:
         super().emit(record)
+        self._has_unsealed_records = True
         if self._stop is not None:
             return
         # A forked child has no thread yet, and `dictConfig` closes handlers that stay in use.
@@ -88,11 +103,8 @@ class Handler(logging.handlers.WatchedFileHandler):
         with self._sealing:
             if self._is_closed:
                 raise ValueError("the handler is closed")
-            version = self._version()
-            sealed = self._held().seal()
-            if not sealed.failed:
-                self._sealed_version, self._sealed_at = version, time.monotonic()
-            return sealed
+            self._has_unsealed_records = False
+            return self._tell_alarms(self._held()._seal_and_go_on())
 
     def close(self) -> None:
         """Makes a last seal. `logging` calls this when the program ends."""
@@ -116,23 +128,22 @@ class Handler(logging.handlers.WatchedFileHandler):
         ).start()
 
     def _follow(self, stop: threading.Event) -> None:
-        while not stop.wait(min(self._interval, self._heartbeat)):
+        pause = self._first_pause
+        while not stop.wait(pause):
             with self._sealing:
                 if not stop.is_set():
-                    self._seal_if_due()
-
-    def _seal_if_due(self) -> None:
-        is_late = time.monotonic() - self._sealed_at >= self._heartbeat
-        if is_late or self._version() != self._sealed_version:
-            self._attempt(self.seal)
+                    self._attempt(lambda: self._tell_alarms(self._held().tick()))
+                    pause = self._sealer.pause() if self._sealer else self._first_pause
 
     def _seal_last(self) -> None:
-        def seal() -> Sealed:
-            with self._open_sealer(next_within=self._last_promise) as sealer:
-                return sealer.seal()
-
+        self._attempt(lambda: self._tell_alarms(self._held().seal()))
         self._release()
-        self._attempt(seal)
+
+    def _tell_alarms(self, sealed: Sealed) -> Sealed:
+        for alarm in sealed.alarms:
+            # `!a` escapes a name that a terminal would act on.
+            _warn(f"ALARM in seal {alarm.period}: {str(alarm.file or '')!a}: {alarm.message!a}")
+        return sealed
 
     def _attempt(self, seal: Callable[[], Sealed]) -> None:
         try:
@@ -142,18 +153,14 @@ class Handler(logging.handlers.WatchedFileHandler):
             trouble = ""
         except (Error, OSError) as error:
             trouble = str(error)
-        # Not through `handleError`, which programs in production silence.
         if trouble and trouble != self._trouble:
-            with suppress(OSError, ValueError):
-                print(f"evosign: cannot seal {self.baseFilename}: {trouble}", file=sys.stderr)
+            _warn(f"cannot seal {self.baseFilename}: {trouble}")
         self._trouble = trouble
 
     def _held(self) -> Sealer:
         with self._sealing:
             if self._sealer is None:
-                slack = min(max(self._heartbeat / 10, 3), 60)
-                promise = self._heartbeat + min(self._interval, self._heartbeat) + slack
-                self._sealer = self._open_sealer(next_within=promise)
+                self._sealer = self._open_sealer()
             return self._sealer
 
     def _release(self) -> None:
@@ -161,11 +168,11 @@ class Handler(logging.handlers.WatchedFileHandler):
             self._sealer.close()
         self._sealer = None
 
-    def _version(self) -> tuple[int, int, int] | None:
-        with suppress(OSError):
-            about = os.stat(self.baseFilename)
-            return about.st_ino, about.st_size, about.st_mtime_ns
-        return None
+
+def _warn(message: str) -> None:
+    """Not through `handleError`, which programs in production silence."""
+    with suppress(OSError, ValueError):
+        print(f"evosign: {message}", file=sys.stderr)
 
 
 # Its lock and its list of handlers have no public names.
@@ -184,8 +191,8 @@ def _before_fork() -> None:
     for handler in _paused:
         handler._sealing.acquire()
         # The parent may be about to leave, as a daemon's does.
-        if handler._stop is not None:
-            handler._seal_if_due()
+        if handler._stop is not None and handler._has_unsealed_records:
+            handler._attempt(handler.seal)
         handler._release()
 
 

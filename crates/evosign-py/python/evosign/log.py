@@ -2,6 +2,7 @@
 
 from ._handler import Handler
 from ._log import (
+    Alarm,
     Finding,
     ProvenFile,
     ProvenLine,
@@ -14,6 +15,7 @@ from ._log import (
 )
 
 __all__ = [
+    "Alarm",
     "Finding",
     "Handler",
     "ProvenFile",

@@ -7,7 +7,7 @@ use evosign::log::{self, Audit, Checkpoint, LineProof};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::select;
+use super::{retentions, select};
 use crate::convert::{Bytes, Several, Span, StolenAt, Text, Time};
 use crate::errors::{Failure, Result, warn};
 use crate::public::Keys;
@@ -22,6 +22,8 @@ record!("evosign.log", Verdict {
     assumes_sealer_ran: bool,
     files: Vec<ProvenFile>,
     findings: Vec<Finding>,
+    host: Option<String>,
+    ephemeral_deleted: u64,
 }
     fn __bool__(&self) -> bool {
         self.status == log::Status::Valid.to_string()
@@ -59,7 +61,8 @@ record!(
 #[pyfunction]
 #[pyo3(signature = (
     keys, seals, logs, *, checkpoints=Several::default(), keep=None, until=None, stolen_at=None,
-    include=Several::default(), exclude=Several::default(),
+    include=Several::default(), exclude=Several::default(), max_gap=None,
+    require=Several::default(), fail_on=Several::default(),
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords")]
 pub(super) fn verify(
@@ -73,16 +76,32 @@ pub(super) fn verify(
     stolen_at: Option<StolenAt>,
     include: Several<String>,
     exclude: Several<String>,
+    max_gap: Option<Span>,
+    require: Several<String>,
+    fail_on: Several<String>,
 ) -> Result<Verdict> {
     let mut audit = Audit::new(seals, select(logs.0, include, exclude)?);
     for text in checkpoints.0 {
         audit = Checkpoint::parse_all(&text.0)?.into_iter().fold(audit, Audit::checkpoint);
     }
-    for (pattern, span) in keep.iter().flatten() {
-        audit = audit.keep(&pattern.extract::<String>()?, span.extract::<Span>()?.0)?;
+    for (pattern, duration) in retentions(keep)? {
+        audit = audit.keep(&pattern, duration)?;
     }
-    let audit = until.into_iter().map(|time| time.0).fold(audit, Audit::until);
-    let audit = stolen_at.into_iter().map(|theft| theft.0).fold(audit, Audit::stolen_at);
+    for pattern in require.0 {
+        audit = audit.require(&pattern)?;
+    }
+    for kind in fail_on.0 {
+        audit = audit.fail_on(kind.parse()?);
+    }
+    if let Some(time) = until {
+        audit = audit.until(time.0);
+    }
+    if let Some(theft) = stolen_at {
+        audit = audit.stolen_at(theft.0);
+    }
+    if let Some(gap) = max_gap {
+        audit = audit.max_gap(gap.0);
+    }
     let verdict = py.detach(|| audit.verify(&keys.0))?;
     let signer = verdict.fingerprint.and_then(|fingerprint| keys.0.find(fingerprint).ok());
     warn(py, signer.and_then(|signer| signer.key().scheme().weakness()))?;
@@ -123,7 +142,7 @@ impl From<log::Verdict> for Verdict {
         };
         let finding = |finding: log::Finding| Finding {
             kind: finding.kind.to_string(),
-            status: finding.kind.status().to_string(),
+            status: finding.status.to_string(),
             file: finding.file,
             lines: finding.lines.map(RangeInclusive::into_inner),
             message: finding.message,
@@ -137,6 +156,8 @@ impl From<log::Verdict> for Verdict {
             assumes_sealer_ran: verdict.assumes_sealer_ran,
             files: verdict.files.into_iter().map(file).collect(),
             findings: verdict.findings.into_iter().map(finding).collect(),
+            host: verdict.host,
+            ephemeral_deleted: verdict.ephemeral_deleted,
         }
     }
 }

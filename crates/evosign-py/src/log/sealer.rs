@@ -1,14 +1,15 @@
 //! Making seals.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use evosign::Registry;
 use evosign::log::{self, Checkpoint, SealOptions, Skipped};
 use evosign::store::KeyFile;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 
-use super::select;
+use super::{retentions, select};
 use crate::convert::{Secret, Several, Span, Text, Time, access};
 use crate::errors::{Failure, Result};
 use crate::guarded::Guarded;
@@ -24,6 +25,15 @@ record!("evosign.log", Sealed {
     lines: u64,
     skipped: Vec<(PathBuf, String)>,
     failed: Vec<(PathBuf, String)>,
+    alarms: Vec<Alarm>,
+});
+
+record!("evosign.log", Alarm {
+    kind: String,
+    file: Option<PathBuf>,
+    message: String,
+    period: u64,
+    time: Time,
 });
 
 #[pymethods]
@@ -32,6 +42,7 @@ impl Sealer {
     #[pyo3(signature = (
         key, seals, logs, *, passphrase=None, wrap_file=None, next_within=None, continues=None,
         include=Several::default(), exclude=Several::default(), allow_weak=false,
+        host=None, keep=None, ephemeral=Several::default(), interval=None, heartbeat=None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords")]
     fn new(
@@ -46,17 +57,42 @@ impl Sealer {
         include: Several<String>,
         exclude: Several<String>,
         allow_weak: bool,
+        host: Option<String>,
+        keep: Option<Bound<PyDict>>,
+        ephemeral: Several<String>,
+        interval: Option<Span>,
+        heartbeat: Option<Span>,
     ) -> Result<Self> {
         let info = py.detach(|| KeyFile::inspect(&key, &Registry::new()))?;
         if let Some(weakness) = info.key.scheme().weakness().filter(|_| !allow_weak) {
             return Err(Failure::misuse(format!("{weakness}; a Sealer takes allow_weak=True")));
         }
-        let options = SealOptions::new();
-        let options =
-            next_within.into_iter().map(|span| span.0).fold(options, SealOptions::next_within);
-        let earlier = continues.map(|text| Checkpoint::parse_all(&text.0)).transpose()?;
-        let latest = earlier.and_then(|mut all| all.pop());
-        let options = latest.into_iter().fold(options, SealOptions::continues);
+        let mut options = SealOptions::new();
+        type Setter = fn(SealOptions, Duration) -> SealOptions;
+        let spans: [(_, Setter); 3] = [
+            (next_within, SealOptions::next_within),
+            (interval, SealOptions::interval),
+            (heartbeat, SealOptions::heartbeat),
+        ];
+        for (span, set) in spans {
+            if let Some(span) = span {
+                options = set(options, span.0);
+            }
+        }
+        if let Some(text) = continues
+            && let Some(last) = Checkpoint::parse_all(&text.0)?.pop()
+        {
+            options = options.continues(last);
+        }
+        if let Some(host) = host {
+            options = options.host(host);
+        }
+        for (pattern, duration) in retentions(keep)? {
+            options = options.keep(&pattern, duration)?;
+        }
+        for pattern in ephemeral.0 {
+            options = options.ephemeral(&pattern)?;
+        }
         let logs = logs.0.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
         let logs = select(logs, include, exclude)?;
         let access = access(passphrase, wrap_file.as_deref().map(absolute).transpose()?);
@@ -67,16 +103,22 @@ impl Sealer {
 
     /// Seals all that is new, or makes an empty seal if nothing is.
     fn seal(&self, py: Python) -> Result<Sealed> {
-        let sealed = self.0.change(py, |sealer| Ok(sealer.seal()?))?;
-        let pairs =
-            |files: Vec<Skipped>| files.into_iter().map(|own| (own.path, own.reason)).collect();
-        Ok(Sealed {
-            checkpoint: sealed.checkpoint.map(|checkpoint| checkpoint.to_string()),
-            due: sealed.due.map(Time),
-            lines: sealed.lines,
-            skipped: pairs(sealed.skipped),
-            failed: pairs(sealed.failed),
-        })
+        self.0.change(py, |sealer| Ok(sealer.seal()?.into()))
+    }
+
+    /// Does what is due for a sealer that keeps running. Call it again after `pause()` seconds.
+    fn tick(&self, py: Python) -> Result<Sealed> {
+        self.0.change(py, |sealer| Ok(sealer.tick()?.into()))
+    }
+
+    /// The seconds until `tick` has something to do.
+    fn pause(&self, py: Python) -> Result<f64> {
+        self.0.read(py, |sealer| Ok(sealer.pause().as_secs_f64()))
+    }
+
+    /// `seal` for the handler, which promises the next seal by the heartbeat.
+    fn _seal_and_go_on(&self, py: Python) -> Result<Sealed> {
+        self.0.change(py, |sealer| Ok(sealer.seal_and_go_on()?.into()))
     }
 
     /// Wipes the key from memory, and unlocks its file. It makes no seal.
@@ -91,6 +133,28 @@ impl Sealer {
     #[pyo3(signature = (*_exception))]
     fn __exit__(&self, py: Python, _exception: &Bound<PyTuple>) {
         self.close(py);
+    }
+}
+
+impl From<log::Sealed> for Sealed {
+    fn from(sealed: log::Sealed) -> Self {
+        let pairs =
+            |files: Vec<Skipped>| files.into_iter().map(|own| (own.path, own.reason)).collect();
+        let alarm = |alarm: log::Alarm| Alarm {
+            kind: alarm.kind.to_string(),
+            file: alarm.file,
+            message: alarm.message,
+            period: alarm.period,
+            time: Time(alarm.time),
+        };
+        Self {
+            checkpoint: sealed.checkpoint.map(|checkpoint| checkpoint.to_string()),
+            due: sealed.due.map(Time),
+            lines: sealed.lines,
+            skipped: pairs(sealed.skipped),
+            failed: pairs(sealed.failed),
+            alarms: sealed.alarms.into_iter().map(alarm).collect(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::journal;
-use crate::log::{HINTS_MAGIC, SEALS_MAGIC, is_checkpoint};
+use crate::log::{HINTS_MAGIC, SEALS_MAGIC, TRACKS_MAGIC, is_checkpoint};
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
 use crate::text::Armor;
 use crate::{VerifyingKey, cardano, flow, rsa, text};
@@ -60,7 +60,7 @@ impl Kind {
         if file.starts_with(WRAP_MAGIC) {
             return Some(Self::WrapFile);
         }
-        if file.starts_with(SEALS_MAGIC) || file.starts_with(HINTS_MAGIC) {
+        if [SEALS_MAGIC, HINTS_MAGIC, TRACKS_MAGIC].iter().any(|magic| file.starts_with(magic)) {
             return Some(Self::Seals);
         }
         if file.starts_with(flow::RECORDING_MAGIC) {
@@ -75,7 +75,7 @@ impl Kind {
             Some(Self::SasSignature)
         } else if SAS_STATES.iter().any(|start| file.starts_with(start.as_bytes())) {
             Some(Self::SasState)
-        } else if is_checkpoint(&compact) {
+        } else if is_checkpoint(&text) {
             Some(Self::Checkpoint)
         } else if Armor::SIGNATURE.starts(&compact) {
             Some(Self::Signature)

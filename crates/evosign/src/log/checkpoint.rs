@@ -1,9 +1,11 @@
 //! A few lines that name one seal. Kept off the host, they show any later cut before that seal.
 
 use std::fmt;
+use std::str::FromStr;
 
 use jiff::Timestamp;
 
+use super::format::record::Record;
 use crate::codec::{Reader, Writer};
 use crate::file::Kind;
 use crate::hash::Hash;
@@ -20,15 +22,37 @@ pub struct Checkpoint {
     pub(super) period: u64,
     pub(super) seal: Hash,
     pub(super) time: Timestamp,
+    pub(super) received: Option<Timestamp>,
+}
+
+/// Reads the text of a file of checkpoints that has lost its comments, blanks and line breaks.
+struct Fields<'a> {
+    rest: &'a str,
+    /// What was left when the last step began. An error lies there.
+    before: usize,
 }
 
 impl Checkpoint {
-    /// Reads one or more checkpoints, in any common encoding and with any wrapping.
+    /// Reads one or more checkpoints, in any common encoding and with any wrapping. A `#` starts a
+    /// comment. An error names the line.
     pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
-        let text = text::without_blanks(&text::decode(file)).to_lowercase();
-        let all =
-            text.strip_prefix(START).ok_or_else(|| Error::malformed(WHAT, Kind::mismatch(file)))?;
-        all.split(START).map(Self::parse).collect()
+        let text = text::decode(file);
+        let compact: String = text.lines().flat_map(significant).collect();
+        if !compact.contains(START) {
+            return Err(Error::malformed(WHAT, Kind::mismatch(file)));
+        }
+        let (mut fields, mut all) = (Fields { rest: &compact, before: compact.len() }, Vec::new());
+        while !fields.rest.is_empty() {
+            match fields.checkpoint() {
+                Ok(checkpoint) => all.push(checkpoint),
+                Err(Error::Malformed { reason, .. }) => {
+                    let line = line_of(&text, compact.len() - fields.before.max(1));
+                    return Err(Error::malformed(WHAT, format!("line {line}: {reason}")));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(all)
     }
 
     /// The key of the chain.
@@ -41,9 +65,35 @@ impl Checkpoint {
         self.period
     }
 
-    /// The time that the seal claims.
+    /// The time that the seal claims. A thief can claim any.
     pub fn time(&self) -> Timestamp {
         self.time
+    }
+
+    /// When its keeper got it, if he said so. The seal existed by then.
+    pub fn received(&self) -> Option<Timestamp> {
+        self.received
+    }
+
+    /// Dates the checkpoint by its keeper's clock, in place of any such date that it came with.
+    #[must_use]
+    pub fn received_at(self, time: Timestamp) -> Self {
+        Self { received: Some(time), ..self }
+    }
+
+    pub(super) fn of(key: Fingerprint, record: &Record) -> Self {
+        Self {
+            key,
+            period: record.period(),
+            seal: record.hash(key),
+            time: record.header.time,
+            received: None,
+        }
+    }
+
+    /// The checkpoint as a seal can hold it.
+    pub(super) fn undated(self) -> Self {
+        Self { received: None, ..self }
     }
 
     pub(super) fn write(&self, out: &mut impl Writer) {
@@ -54,42 +104,99 @@ impl Checkpoint {
     }
 
     pub(super) fn read(reader: &mut Reader) -> Result<Self> {
-        let key = Fingerprint(reader.array()?);
-        Ok(Self { key, period: reader.u64()?, seal: reader.array()?, time: reader.millis()? })
-    }
-
-    fn parse(mut rest: &str) -> Result<Self> {
-        let invalid = |field| Error::malformed(WHAT, format!("its {field} is missing or mistyped"));
-        let mut before = |field| {
-            let value;
-            (value, rest) = rest.split_once(field).ok_or_else(|| invalid(field))?;
-            Ok::<_, Error>(value)
-        };
-        let [version, key, period, time] =
-            [before("key")?, before("period")?, before("time")?, before("seal")?];
-        Reader::new(WHAT, &[version.parse().map_err(|_| invalid("version"))?]).version(1)?;
-        let hash = |digits, field| hex::FromHex::from_hex(digits).map_err(|_| invalid(field));
-        Ok(Self {
-            key: Fingerprint(hash(key, "key")?),
-            period: period.parse().map_err(|_| invalid("period"))?,
-            seal: hash(rest, "seal")?,
-            time: time.parse().map_err(|_| invalid("time"))?,
-        })
+        let (key, period) = (Fingerprint(reader.array()?), reader.u64()?);
+        Ok(Self { key, period, seal: reader.array()?, time: reader.millis()?, received: None })
     }
 }
 
-/// Recognises a checkpoint, given without blanks.
-pub(crate) fn is_checkpoint(compact: &str) -> bool {
-    compact.starts_with(START)
+impl<'a> Fields<'a> {
+    fn checkpoint(&mut self) -> Result<Checkpoint> {
+        self.before = self.rest.len();
+        if !self.rest.starts_with(START) {
+            return Err(Error::malformed(
+                WHAT,
+                "it is no part of a checkpoint; a comment starts with #",
+            ));
+        }
+        Reader::new(WHAT, &[self.number(START)?]).version(1)?;
+        Ok(Checkpoint {
+            key: Fingerprint(self.hash("key")?),
+            period: self.number("period")?,
+            time: self.time("time")?,
+            seal: self.hash("seal")?,
+            received: self
+                .rest
+                .starts_with("received")
+                .then(|| self.time("received"))
+                .transpose()?,
+        })
+    }
+
+    fn number<T: FromStr>(&mut self, label: &str) -> Result<T> {
+        let len = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).count();
+        self.field(label, len, |digits| digits.parse().ok())
+    }
+
+    fn hash(&mut self, label: &str) -> Result<Hash> {
+        self.field(label, |_| 64, |digits| hex::FromHex::from_hex(digits).ok())
+    }
+
+    fn time(&mut self, label: &str) -> Result<Timestamp> {
+        let len = |rest: &str| {
+            let len = rest.bytes().take_while(|byte| b"0123456789-+:.t".contains(byte)).count();
+            len + usize::from(rest[len..].starts_with('z'))
+        };
+        self.field(label, len, |time| time.parse().ok())
+    }
+
+    /// Takes `label` and the value behind it, whose length `len` tells.
+    fn field<T>(
+        &mut self,
+        label: &str,
+        len: impl Fn(&str) -> usize,
+        parse: impl Fn(&'a str) -> Option<T>,
+    ) -> Result<T> {
+        self.before = self.rest.len();
+        let field = self.rest.strip_prefix(label).and_then(|rest| rest.split_at_checked(len(rest)));
+        let Some((value, rest)) = field.and_then(|(value, rest)| Some((parse(value)?, rest)))
+        else {
+            let name = if label == START { "version" } else { label };
+            return Err(Error::malformed(WHAT, format!("its {name} is missing or mistyped")));
+        };
+        self.rest = rest;
+        Ok(value)
+    }
+}
+
+/// The characters of a line that carry meaning.
+fn significant(line: &str) -> impl Iterator<Item = char> {
+    let characters = line.chars().take_while(|c| *c != '#').filter(|c| !c.is_whitespace());
+    characters.map(|c| c.to_ascii_lowercase())
+}
+
+/// The number of the line that has the significant byte at `offset`.
+fn line_of(text: &str, offset: usize) -> usize {
+    let mut seen = 0;
+    let has_it = |line: &str| {
+        seen += significant(line).map(char::len_utf8).sum::<usize>();
+        seen > offset
+    };
+    text.lines().position(has_it).map_or(1, |index| index + 1)
+}
+
+/// Recognises a file of checkpoints.
+pub(crate) fn is_checkpoint(text: &str) -> bool {
+    text.lines().flat_map(significant).take(START.len()).eq(START.chars())
 }
 
 impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { key, period, seal, time } = self;
+        let Self { key, period, seal, time, received } = self;
         let seal = hex::encode(seal);
         writeln!(
             f,
             "evosign log checkpoint 1\nkey {key}\nperiod {period}\ntime {time}\nseal {seal}"
-        )
+        )?;
+        received.map_or(Ok(()), |time| writeln!(f, "received {time}"))
     }
 }

@@ -25,28 +25,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod alarm;
 mod checkpoint;
+mod clock;
 mod format;
 mod logs;
+mod names;
+mod pattern;
+mod policy;
 mod proof;
 mod prove;
 mod prune;
-#[cfg(test)]
-mod rejections;
 mod seal;
+mod skip;
 mod source;
+mod stamp;
 mod status;
 #[cfg(test)]
-mod thief;
+mod tests;
 mod verify;
 
+pub use alarm::{Alarm, AlarmKind};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::is_checkpoint;
-pub(crate) use format::segment::{HINTS_MAGIC, SEALS_MAGIC};
-pub use logs::{Logs, Skipped};
+pub(crate) use format::segment::{HINTS_MAGIC, SEALS_MAGIC, TRACKS_MAGIC};
+pub use logs::Logs;
 pub use proof::{LineProof, ProvenLine};
 pub use prove::prove;
 pub use prune::prune;
 pub use seal::{SealOptions, Sealed, Sealer};
-pub use status::{LastSeal, last_seal};
+pub use skip::Skipped;
+pub use status::{LastSeal, last_seal, latest_alarms};
 pub use verify::{Audit, Finding, FindingKind, ProvenFile, Status, Verdict};

@@ -4,14 +4,16 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::format::chunk::{self, SEED_LEN, Seed};
+use super::format::chunk::{self, Seed};
 use super::format::entry::{Chunk, Entry, FileId, FileName};
+use super::format::event::OpenFile;
 use super::format::hints::Hints;
 use super::format::record::{Header, Record};
 use super::format::segment::{self, Segment};
-use super::logs::{absolute, unrotated};
+use super::logs::absolute;
+use super::names::unrotated;
 use super::proof::{LineProof, Part};
-use super::source::Source;
+use super::source::{Reading, Source};
 use crate::merkle::Inclusion;
 use crate::{Error, Fingerprint, Result, Signature};
 
@@ -29,11 +31,22 @@ struct Lead {
 /// Proves line number `line`, from 1, of `log`, which may have been rotated or compressed. Needs no
 /// key. The line's chunk must be intact, and lie where it was sealed.
 pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Result<LineProof> {
-    let log = log.as_ref();
-    let open = || Source::open(log).map_err(Error::io("open", log));
-    open()?;
+    let (log, segments) = (log.as_ref(), segment::list(seals.as_ref())?);
+    segment::open_regular(log).map_err(Error::io("open", log))?;
+    let indexed: Vec<_> =
+        segments.iter().filter(|segment| may_hold(segment, line)).cloned().collect();
+    match prove_from(&indexed, log, line) {
+        // The index is not signed, and may be damaged.
+        Err(Error::Unprovable { .. }) if indexed.len() < segments.len() => {
+            prove_from(&segments, log, line)
+        }
+        proof => proof,
+    }
+}
+
+fn prove_from(segments: &[Segment], log: &Path, line: u64) -> Result<LineProof> {
     let mut files: HashMap<FileId, (Option<FileName>, Vec<Lead>)> = HashMap::new();
-    for segment in segment::list(seals.as_ref())?.iter().filter(|segment| may_hold(segment, line)) {
+    for segment in segments {
         gather(segment, line, &mut files)?;
     }
 
@@ -49,15 +62,20 @@ pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Resul
     });
     files.sort_by_key(|(name, _)| Reverse((is_own(name), name.serial)));
     for (file, leads) in &files {
-        let mut source = open()?;
-        if let Some(parts) = leads.iter().map(|lead| lead.part(&mut source, line)).collect() {
-            return Ok(LineProof { key: leads[0].key, file: file.clone(), parts });
+        for reading in [Reading::Unpacked, Reading::Raw] {
+            let mut source = Source::open(log, reading).map_err(Error::io("open", log))?;
+            if let Some(parts) = leads.iter().map(|lead| lead.part(&mut source, line)).collect() {
+                return Ok(LineProof { key: leads[0].key, file: file.clone(), parts });
+            }
+            if !source.is_compressed() {
+                break;
+            }
         }
     }
     let reason = match files.first() {
         None => "no seal covers it",
         Some((_, leads)) if leads.iter().any(|lead| lead.seed.is_none()) => {
-            "its seal has been pruned"
+            "its seal has been pruned, or its hints are damaged"
         }
         Some(_) => "the log does not match any seal of such a line",
     };
@@ -84,18 +102,21 @@ fn gather(
 ) -> Result<()> {
     let contents = segment.read()?;
     let Some(key) = contents.fingerprint() else { return Ok(()) };
-    let hints = Hints::open(segment)?;
+    let hints = Hints::read(segment, &contents.records)?;
     for record @ Record { header, entries, signature } in &contents.records {
         let mut offset = 0;
         for (index, entry) in entries.iter().enumerate() {
             match entry {
-                Entry::File(name) => files.entry(name.id()).or_default().0 = Some(name.clone()),
+                Entry::File(name) | Entry::Open(OpenFile { name, .. }) => {
+                    files.entry(name.id()).or_default().0 = Some(name.clone());
+                }
                 Entry::Chunk(chunk) if chunk.lines().contains(&line) => {
-                    let seed = hints.part(record.period(), offset..offset + SEED_LEN as u64)?;
+                    let details = hints.details(record.period());
                     files.entry(chunk.file).or_default().1.push(Lead {
                         key,
                         chunk: *chunk,
-                        seed: seed.and_then(|seed| seed.try_into().ok()),
+                        seed: details
+                            .and_then(|(details, _)| details.get(offset..)?.first_chunk().copied()),
                         in_seal: Inclusion::of(entries.iter().map(Entry::leaf).collect(), index),
                         header: *header,
                         signature: signature.clone(),
@@ -103,7 +124,7 @@ fn gather(
                 }
                 _ => {}
             }
-            offset += entry.chunk().map_or(0, Chunk::details_len) as u64;
+            offset += entry.chunk().map_or(0, Chunk::details_len);
         }
     }
     Ok(())

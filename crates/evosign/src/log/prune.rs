@@ -7,9 +7,9 @@ use std::path::Path;
 use evosign_sys::NewFile;
 use jiff::Timestamp;
 
+use super::clock::is_in_future;
 use super::format::hints::{self, Hints};
 use super::format::segment::{self, Segment};
-use super::status::is_in_future;
 use crate::{Error, Result};
 
 /// Prunes the seals at the start of the chain that are dated before `before`, and returns how many
@@ -20,8 +20,10 @@ pub fn prune(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
     let first_kept = first_kept(&segments, before)?;
     let mut pruned = 0;
     for segment in segments.iter().filter(|segment| segment.first_period < first_kept) {
-        let _sealer_waits = segment::lock(folder)?;
-        pruned += prune_segment(segment, first_kept)?;
+        if segment.hints().exists() {
+            let _sealer_waits = segment::lock(folder)?;
+            pruned += prune_segment(segment, first_kept)?;
+        }
     }
     Ok(pruned)
 }
@@ -42,8 +44,12 @@ fn first_kept(segments: &[Segment], before: Timestamp) -> Result<u64> {
 }
 
 fn prune_segment(segment: &Segment, first_kept: u64) -> Result<u64> {
-    let (old, path) = (Hints::open(segment)?, segment.hints());
-    let (dropped, kept): (Vec<_>, Vec<_>) = old.periods().partition(|period| *period < first_kept);
+    let (records, path) = (segment.read()?.records, segment.hints());
+    let old = Hints::read(segment, &records)?;
+    let present = records
+        .iter()
+        .filter_map(|record| Some((record.period(), old.details(record.period())?.0)));
+    let (dropped, kept): (Vec<_>, Vec<_>) = present.partition(|(period, _)| *period < first_kept);
     let failed = Error::io("prune", &path);
     if dropped.is_empty() {
         return Ok(0);
@@ -51,8 +57,8 @@ fn prune_segment(segment: &Segment, first_kept: u64) -> Result<u64> {
         fs::remove_file(&path).map_err(failed)?;
     } else {
         let mut bytes = hints::header();
-        for period in kept {
-            bytes.extend(hints::framed(period, &old.details(period)?.unwrap_or_default()));
+        for (period, details) in kept {
+            bytes.extend(hints::framed(period, details));
         }
         let about = path.metadata().map_err(&failed)?;
         NewFile::replace(&path, about.mode(), &bytes).map_err(failed)?;

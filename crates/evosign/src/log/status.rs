@@ -4,12 +4,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::Checkpoint;
-use super::format::segment;
+use super::clock::is_ahead_of;
+use super::format::recap::Recap;
+use super::format::segment::{self, Contents};
+use super::{Alarm, Checkpoint};
 use crate::{Error, Result};
-
-/// Clocks may differ by this much before a seal counts as dated in the future.
-const CLOCK_SKEW: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
 
 /// What the newest seal claims. No signature has been checked.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +18,8 @@ pub struct LastSeal {
     pub checkpoint: Checkpoint,
     /// When it promises the next.
     pub due: Timestamp,
+    /// How many alarms the chain has, up to and with this seal.
+    pub alarms: u64,
 }
 
 impl LastSeal {
@@ -35,27 +36,27 @@ impl LastSeal {
 
 /// The newest seal in a folder, or `None` if it has none.
 pub fn last_seal(seals: impl AsRef<Path>) -> Result<Option<LastSeal>> {
-    for segment in segment::list(seals.as_ref())?.iter().rev() {
+    let contents = newest_records(seals.as_ref())?;
+    let Some(record) = contents.records.last() else { return Ok(None) };
+    let damaged = || Error::malformed("file of seals", "its header is damaged");
+    let checkpoint = Checkpoint::of(contents.fingerprint().ok_or_else(damaged)?, record);
+    let alarms = Recap::of(&contents.records).alarm_count;
+    Ok(Some(LastSeal { checkpoint, due: record.header.due, alarms }))
+}
+
+/// Up to ten of the latest alarms in a folder, the oldest first, and at least one if there is any.
+/// No signature is checked. An [`Audit`](super::Audit) lists them all.
+pub fn latest_alarms(seals: impl AsRef<Path>) -> Result<Vec<Alarm>> {
+    Ok(Recap::of(&newest_records(seals.as_ref())?.records).latest_alarms)
+}
+
+/// The last segment that has any seal, or an empty one.
+fn newest_records(folder: &Path) -> Result<Contents> {
+    for segment in segment::list(folder)?.iter().rev() {
         let contents = segment.read()?;
-        let Some(record) = contents.records.last() else { continue };
-        let damaged = || Error::malformed("file of seals", "its header is damaged");
-        let key = contents.fingerprint().ok_or_else(damaged)?;
-        let checkpoint = Checkpoint {
-            key,
-            period: record.period(),
-            seal: record.hash(key),
-            time: record.header.time,
-        };
-        return Ok(Some(LastSeal { checkpoint, due: record.header.due }));
+        if !contents.records.is_empty() {
+            return Ok(contents);
+        }
     }
-    Ok(None)
-}
-
-/// Whether a seal dated `time` lies in the future by this machine's clock.
-pub(super) fn is_in_future(time: Timestamp) -> bool {
-    is_ahead_of(time, Timestamp::now())
-}
-
-fn is_ahead_of(time: Timestamp, now: Timestamp) -> bool {
-    time.duration_since(now) > CLOCK_SKEW
+    Ok(Contents::default())
 }

@@ -1,21 +1,15 @@
-//! `evosign log checkpoint`, `status` and `prune`, which need only the folder of seals.
+//! `evosign log status` and `prune`, which need only the folder of seals.
 
 use std::time::Duration;
 
 use evosign::Timestamp;
 use evosign::log::{self, Checkpoint};
 use evosign::text::{parse_duration, parse_time};
+use serde_json::json;
 
 use super::SealsArg;
-use crate::failure::{Failure, Result, Status};
-use crate::output;
+use crate::failure::{Result, Status};
 use crate::report::Report;
-
-#[derive(clap::Args)]
-pub(crate) struct MakeCheckpoint {
-    #[command(flatten)]
-    folder: SealsArg,
-}
 
 #[derive(clap::Args)]
 pub(crate) struct ShowStatus {
@@ -25,6 +19,10 @@ pub(crate) struct ShowStatus {
     /// Also exit 3 if the newest seal is older than this
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     max_age: Option<Duration>,
+
+    /// Exit 1 if the chain has an alarm
+    #[arg(long, value_name = "KIND", value_parser = ["alarm"])]
+    fail_on: Option<String>,
 
     /// Report as JSON
     #[arg(long)]
@@ -43,15 +41,6 @@ pub(crate) struct Prune {
     /// Report as JSON
     #[arg(long)]
     json: bool,
-}
-
-impl MakeCheckpoint {
-    pub(crate) fn run(self) -> Result<()> {
-        let last = log::last_seal(&self.folder.seals)?;
-        let last =
-            last.ok_or_else(|| Failure::new("it holds no seal").concerning(&self.folder.seals))?;
-        output::print(last.checkpoint.to_string())
-    }
 }
 
 impl ShowStatus {
@@ -75,8 +64,26 @@ impl ShowStatus {
                 .text("due", last.due)
                 .number("age_seconds", age.as_secs());
         }
-        report.print(self.json)?;
-        Ok(if status == "ok" { Status::Done } else { Status::Incomplete })
+        let count = last.map_or(0, |last| last.alarms);
+        let alarms = if count > 0 { log::latest_alarms(&self.folder.seals)? } else { Vec::new() };
+        let mut latest = Vec::new();
+        report.number("alarms", count);
+        for alarm in &alarms {
+            report.line("ALARM", format!("seal {} of {:.0}: {alarm}", alarm.period, alarm.time));
+            latest.push(json!({
+                "kind": alarm.kind.to_string(),
+                "file": alarm.file.as_ref().map(|file| file.to_string_lossy()),
+                "message": alarm.message,
+                "period": alarm.period,
+                "time": alarm.time.to_string(),
+            }));
+        }
+        report.field("latest_alarms", latest).print(self.json)?;
+        Ok(match status {
+            _ if count > 0 && self.fail_on.is_some() => Status::Rejected,
+            "ok" => Status::Done,
+            _ => Status::Incomplete,
+        })
     }
 }
 

@@ -1,13 +1,18 @@
 //! `evosign log`: seals for plain-text logs.
 
+mod alarms;
+mod checkpoint;
 mod folder;
 mod proof;
 mod seal;
+mod verdict;
 mod verify;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use evosign::log::{Checkpoint, Logs};
+use evosign::log::Logs;
+use evosign::text::parse_duration;
 
 use crate::failure::{Failure, Result, Status};
 use crate::input;
@@ -20,9 +25,9 @@ pub(crate) enum Log {
     Append(seal::Append),
     /// Check logs against their seals
     Verify(verify::Verify),
-    /// Print a few lines that name the newest seal, to keep off the host
-    Checkpoint(folder::MakeCheckpoint),
-    /// Say whether the sealer keeps its promise, without a key and in constant time
+    /// Print a few lines that name the newest seal, or keep and date them off the host
+    Checkpoint(checkpoint::MakeCheckpoint),
+    /// Say whether the sealer keeps its promise or has raised an alarm, without a key and in constant time
     Status(folder::ShowStatus),
     /// Drop the seeds and hints of old seals, whose lines can then never be verified again
     Prune(folder::Prune),
@@ -82,6 +87,7 @@ impl LogsArgs {
     }
 }
 
-fn read_checkpoints(path: &std::path::Path) -> Result<Vec<Checkpoint>> {
-    Checkpoint::parse_all(&input::read_small(path)?).map_err(Failure::about(path))
+fn parse_retention(text: &str) -> std::result::Result<(String, Duration), String> {
+    let (pattern, duration) = text.rsplit_once('=').ok_or("write it as 'syslog=35d' or '*=1y'")?;
+    Ok((pattern.trim().to_owned(), parse_duration(duration).map_err(|error| error.to_string())?))
 }

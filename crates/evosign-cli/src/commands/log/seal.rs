@@ -1,13 +1,16 @@
 //! `evosign log seal` and `evosign log append`.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use evosign::Error;
 use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
 
-use super::{LogsArgs, SealsArg, read_checkpoints};
+use super::alarms::{Alarms, COMMAND_TIME};
+use super::{LogsArgs, SealsArg, checkpoint, parse_retention};
 use crate::failure::{Failure, Result};
 use crate::open_key::{AllowWeak, KeyArgs};
 use crate::running::{Signals, parse_positive};
@@ -64,6 +67,22 @@ struct ChainArgs {
     #[arg(long, value_name = "CHECKPOINT")]
     continues: Option<PathBuf>,
 
+    /// The name of this host in the seals [default: the system's]
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+
+    /// Sign that files which match are kept this long after their last line
+    #[arg(long, value_name = "PATTERN=DURATION", value_parser = parse_retention)]
+    keep: Vec<(String, Duration)>,
+
+    /// Sign that files which match may be deleted whole at any time, by anyone
+    #[arg(long, value_name = "PATTERN")]
+    ephemeral: Vec<String>,
+
+    /// Run this shell command for each alarm, with the facts in EVOSIGN_ALARM_* variables
+    #[arg(long, value_name = "COMMAND")]
+    on_alarm: Option<OsString>,
+
     #[command(flatten)]
     weak: AllowWeak,
 }
@@ -75,12 +94,13 @@ impl Seal {
         let check = logs.clone();
         let mut sealer =
             self.chain.open(logs, || if self.follow { Ok(()) } else { Ok(check.check()?) })?;
-        let mut monitor = Monitor::default();
-        let sealed = match stop {
-            Some(stop) => sealer.follow(&stop, |outcome| monitor.hear(outcome)),
+        let mut monitor = Monitor::new(&self.chain)?;
+        let sealed = match &stop {
+            Some(stop) => sealer.follow(stop, |outcome| monitor.hear(outcome)),
             None => meter::bytes(&sealer.progress().clone(), None, || sealer.seal()),
         };
-        monitor.finish(&sealed.map_err(Failure::about(&self.chain.key.key))?)
+        drop(sealer);
+        monitor.finish(sealed.map_err(Failure::about(&self.chain.key.key)), stop.is_some())
     }
 }
 
@@ -93,22 +113,43 @@ impl Append {
         let (input, stop) = (input::open(&stdin)?, Signals::catch()?.stop);
         crate::output::check_appendable(&self.log, self.chain.key.paths())?;
         let mut sealer = self.chain.open(Logs::new([&self.log]), || Ok(()))?;
-        let mut monitor = Monitor::default();
+        let mut monitor = Monitor::new(&self.chain)?;
         let sealed = sealer.append(input, &stop, |outcome| monitor.hear(outcome));
-        monitor.finish(&sealed.map_err(Failure::about(&self.chain.key.key))?)
+        drop(sealer);
+        monitor.finish(
+            sealed.map_err(Failure::about(&self.chain.key.key)),
+            stop.load(Ordering::Relaxed),
+        )
     }
 }
 
 impl ChainArgs {
+    fn options(&self) -> Result<SealOptions> {
+        let mut options = SealOptions::new().interval(self.interval).heartbeat(self.heartbeat);
+        if let Some(duration) = self.next_within {
+            options = options.next_within(duration);
+        }
+        if let Some(path) = &self.continues
+            && let Some(last) = checkpoint::read_all(path)?.pop()
+        {
+            options = options.continues(last);
+        }
+        if let Some(host) = &self.host {
+            options = options.host(host);
+        }
+        for (pattern, duration) in &self.keep {
+            options = options.keep(pattern, *duration)?;
+        }
+        for pattern in &self.ephemeral {
+            options = options.ephemeral(pattern)?;
+        }
+        Ok(options)
+    }
+
     /// `check` has its say before a key is made, so that a mistake leaves nothing behind.
     fn open(&self, logs: Logs, check: impl FnOnce() -> Result<()>) -> Result<Sealer> {
         input::check_stdin_once(self.key.paths().chain(&self.continues))?;
-        let mut options = SealOptions::new().interval(self.interval).heartbeat(self.heartbeat);
-        options = self.next_within.into_iter().fold(options, SealOptions::next_within);
-        if let Some(path) = &self.continues {
-            options =
-                read_checkpoints(path)?.pop().into_iter().fold(options, SealOptions::continues);
-        }
+        let options = self.options()?;
         let (key, seals) = (&self.key.key, &self.folder.seals);
         if self.create && new_key::is_absent(key)? {
             check()?;
@@ -135,13 +176,19 @@ impl ChainArgs {
 }
 
 /// Says each thing once, so that a sealer whose own messages are logged does not feed itself.
-#[derive(Default)]
 struct Monitor {
+    alarms: Alarms,
     skipped: HashSet<PathBuf>,
     failure: Option<String>,
 }
 
 impl Monitor {
+    fn new(chain: &ChainArgs) -> Result<Self> {
+        let alarms = Alarms::new(chain.on_alarm.clone())
+            .map_err(Failure::io("prepare", Path::new("--on-alarm")))?;
+        Ok(Self { alarms, skipped: HashSet::new(), failure: None })
+    }
+
     fn hear(&mut self, outcome: std::result::Result<&Sealed, &Error>) {
         let failure = outcome.err().map(Error::to_string);
         match (&failure, &self.failure) {
@@ -152,7 +199,8 @@ impl Monitor {
             _ => {}
         }
         self.failure = failure;
-        if let Ok(Sealed { skipped, failed, .. }) = outcome {
+        if let Ok(sealed @ Sealed { skipped, failed, .. }) = outcome {
+            self.alarms.tell(sealed);
             let left_out = || skipped.iter().chain(failed);
             for file in left_out().filter(|file| !self.skipped.contains(&file.path)) {
                 say::note(format_args!("skipped {}: {}", file.path.display(), file.reason));
@@ -161,8 +209,17 @@ impl Monitor {
         }
     }
 
-    fn finish(mut self, sealed: &Sealed) -> Result<()> {
-        self.hear(Ok(sealed));
+    /// After a signal, the commands for alarms get only a moment more.
+    fn finish(mut self, sealed: Result<Sealed>, is_signalled: bool) -> Result<()> {
+        if let Ok(sealed) = &sealed {
+            self.hear(Ok(sealed));
+        }
+        self.alarms.finish(if is_signalled {
+            Duration::from_millis(300)
+        } else {
+            2 * COMMAND_TIME
+        });
+        let sealed = sealed?;
         if let Some((seal, due)) = sealed.checkpoint.zip(sealed.due) {
             let (period, lines, files) = (seal.period(), sealed.lines, sealed.files);
             say::note(format_args!(

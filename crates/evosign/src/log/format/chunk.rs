@@ -29,32 +29,17 @@ pub(in crate::log) struct Piece {
     open_len: u32,
 }
 
-/// The length of the next chunk in `bytes`, or `None` if more bytes could make it longer.
-pub(in crate::log) fn cut(bytes: &[u8], is_last: bool) -> Option<usize> {
-    let room = &bytes[..bytes.len().min(MAX_BYTES)];
-    // Counting newlines in bulk is several times faster than finding each.
-    let (mut len, mut lines) = (0, 0);
-    for block in room.chunks(8 << 10) {
-        let here = memchr::memchr_iter(b'\n', block).count();
-        if lines + here >= MAX_PIECES {
-            return memchr::memchr_iter(b'\n', block)
-                .nth(MAX_PIECES - lines - 1)
-                .map(|at| len + at + 1);
-        }
-        (len, lines) = (len + block.len(), lines + here);
-    }
-    match room.len() {
-        MAX_BYTES => Some(memchr::memrchr(b'\n', room).map_or(MAX_BYTES, |at| at + 1)),
-        len => (is_last && len > 0).then_some(len),
-    }
-}
-
 /// Cuts after each newline.
 pub(in crate::log) fn split(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
     ends.map(move |end| &bytes[std::mem::replace(&mut start, end)..end])
         .filter(|piece| !piece.is_empty())
+}
+
+/// The length of the last piece if it has no newline, or else 0.
+pub(in crate::log) fn open_len(pieces: &[&[u8]]) -> usize {
+    pieces.last().filter(|last| !last.ends_with(b"\n")).map_or(0, |last| last.len())
 }
 
 pub(in crate::log) fn salts(seed: &Seed, count: usize) -> Vec<Salt> {
@@ -82,7 +67,9 @@ impl Chunk {
         let Some(bytes) = bytes.get(..self.len) else { return false };
         let mut pieces = Vec::with_capacity(self.pieces + 1);
         pieces.extend(split(bytes).take(self.pieces + 1));
-        pieces.len() == self.pieces && merkle::root(leaves(seed, &pieces)) == self.root
+        pieces.len() == self.pieces
+            && open_len(&pieces) == self.open_len
+            && merkle::root(leaves(seed, &pieces)) == self.root
     }
 
     /// `details` are the chunk's seed and hints.
@@ -108,7 +95,8 @@ impl Piece {
     /// describes.
     pub(in crate::log) fn find(&self, line: &[u8]) -> Option<(usize, Hash)> {
         let piece = if self.open_len == 0 { line } else { line.get(..self.open_len as usize)? };
-        if piece.is_empty() || piece.len() as u8 != self.hint[0] {
+        let is_open = !piece.ends_with(b"\n");
+        if piece.is_empty() || is_open != (self.open_len > 0) || piece.len() as u8 != self.hint[0] {
             return None;
         }
         let leaf = merkle::leaf(&self.salt, piece);

@@ -3,12 +3,15 @@
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::chunk::{HINT_LEN, MAX_BYTES, MAX_PIECES, SEED_LEN};
+use super::event::{Event, OpenFile, SignedPolicy};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
 use crate::log::Checkpoint;
+use crate::log::alarm::{Alarm, Concern};
+use crate::log::skip::Reason;
 use crate::{Result, merkle};
 
 /// Keeps sums of offsets and of line numbers far from overflow.
@@ -18,11 +21,25 @@ pub(in crate::log) type FileId = [u8; 16];
 
 #[derive(Clone)]
 pub(in crate::log) enum Entry {
-    /// Stands before a file's first chunk in each segment, so that every segment reads alone.
+    /// Version 1's form of [`Open`](Self::Open). It also names a log that is first seen empty.
     File(FileName),
     Chunk(Chunk),
     /// The chain of another key, which this one follows after a break-in.
     Continues(Checkpoint),
+    /// Counts for the chunks that follow it.
+    Policy(Box<SignedPolicy>),
+    /// Stands before a file's chunks and events in each segment, so that every segment reads alone.
+    Open(OpenFile),
+    Event(FileId, Event),
+    /// A file is left out from now on or, without a reason, no longer.
+    Skipped(PathBuf, Option<Reason>),
+    Started,
+    Stopped,
+    Alarm(Concern),
+    /// How many alarms the earlier segments have, and the last of them.
+    EarlierAlarms(u64, Alarm),
+    /// The seal before this one was cut short in the folder, and was put back from the key file.
+    Restored,
 }
 
 /// One file's life, from its first line through every rename.
@@ -71,16 +88,48 @@ impl Entry {
         merkle::leaf(&[], &bytes)
     }
 
+    /// The bytes that it takes in a seal.
+    pub(in crate::log) fn len(&self) -> usize {
+        let mut bytes = Vec::with_capacity(80);
+        self.write(&mut bytes);
+        bytes.len()
+    }
+
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         out.put_u8(match self {
             Self::File(_) => 1,
             Self::Chunk(_) => 2,
             Self::Continues(_) => 3,
+            Self::Policy(_) => 4,
+            Self::Open(_) => 5,
+            Self::Event(..) => 6,
+            Self::Skipped(..) => 7,
+            Self::Started => 8,
+            Self::Stopped => 9,
+            Self::Alarm(_) => 10,
+            Self::EarlierAlarms(..) => 11,
+            Self::Restored => 12,
         });
         match self {
             Self::File(name) => name.write(out),
             Self::Chunk(chunk) => chunk.write(out),
             Self::Continues(checkpoint) => checkpoint.write(out),
+            Self::Policy(policy) => policy.write(out),
+            Self::Open(file) => file.write(out),
+            Self::Event(file, event) => {
+                out.put(file);
+                event.write(out);
+            }
+            Self::Skipped(path, reason) => {
+                write_path(path, out);
+                out.put_u8(reason.map_or(0, |reason| reason as u8));
+            }
+            Self::Alarm(concern) => concern.write(out),
+            Self::EarlierAlarms(count, last) => {
+                out.put_varint(*count);
+                last.write(out);
+            }
+            Self::Started | Self::Stopped | Self::Restored => {}
         }
     }
 
@@ -89,6 +138,23 @@ impl Entry {
             1 => FileName::read(reader).map(Self::File),
             2 => Chunk::read(reader).map(Self::Chunk),
             3 => Checkpoint::read(reader).map(Self::Continues),
+            4 => Ok(Self::Policy(Box::new(SignedPolicy::read(reader)?))),
+            5 => OpenFile::read(reader).map(Self::Open),
+            6 => Ok(Self::Event(reader.array()?, Event::read(reader)?)),
+            7 => {
+                let (path, number) = (read_path(reader)?, reader.u8()?);
+                match Reason::from_number(number) {
+                    None if number > 0 => {
+                        Err(reader.malformed("a file is skipped for an unknown reason"))
+                    }
+                    reason => Ok(Self::Skipped(path, reason)),
+                }
+            }
+            8 => Ok(Self::Started),
+            9 => Ok(Self::Stopped),
+            10 => Concern::read(reader).map(Self::Alarm),
+            11 => Ok(Self::EarlierAlarms(reader.varint()?, Alarm::read(reader)?)),
+            12 => Ok(Self::Restored),
             _ => Err(reader.malformed("an entry is of an unknown kind")),
         }
     }
@@ -103,7 +169,7 @@ impl FileName {
 
     pub(in crate::log) fn write(&self, out: &mut impl Writer) {
         out.put_varint(self.serial);
-        out.put_short(self.path.as_os_str().as_bytes());
+        write_path(&self.path, out);
     }
 
     pub(in crate::log) fn read(reader: &mut Reader) -> Result<Self> {
@@ -113,6 +179,10 @@ impl FileName {
 
 pub(in crate::log) fn read_path(reader: &mut Reader) -> Result<PathBuf> {
     Ok(OsStr::from_bytes(reader.short()?).into())
+}
+
+pub(in crate::log) fn write_path(path: &Path, out: &mut impl Writer) {
+    out.put_short(path.as_os_str().as_bytes());
 }
 
 impl Chunk {

@@ -1,26 +1,28 @@
 //! A segment's `.hints` file: for each seal that has chunks, its period, a length, and its details.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io;
+use std::collections::HashMap;
+use std::io::{self, Read};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
-use super::segment::{HINTS_MAGIC, Segment, VERSION, open_regular};
-use crate::codec::{Reader, Writer};
+use super::record::{Record, details_hash};
+use super::segment::{HINTS_MAGIC, Segment, open_regular};
+use crate::codec::Writer;
 use crate::{Error, Result};
 
-const FRAME_LEN: u64 = 12;
-/// Twice what the largest seal needs.
-const MAX_DETAILS: u64 = 6 << 20;
+const VERSION: u8 = 1;
+const FRAME_LEN: usize = 12;
+/// A file is full at 8 MiB, and no seal has more than 4. What lies beyond this is not read.
+const MAX_LEN: u64 = 16 << 20;
 
+#[derive(Default)]
 pub(in crate::log) struct Hints {
-    path: PathBuf,
-    /// `None` if all is pruned.
-    file: Option<File>,
-    details: BTreeMap<u64, Range<u64>>,
-    pub(in crate::log) has_header: bool,
+    bytes: Vec<u8>,
+    /// By period: where the details lie, and whether they have the hash that their seal says.
+    details: HashMap<u64, (Range<usize>, bool)>,
+    /// Where the last details that belong to a seal end, or 0 if the file has no header.
+    pub(in crate::log) end: usize,
+    /// What was sealed is not all there, or not only that, and pruning does not explain it.
+    pub(in crate::log) is_damaged: bool,
 }
 
 pub(in crate::log) fn header() -> Vec<u8> {
@@ -28,70 +30,89 @@ pub(in crate::log) fn header() -> Vec<u8> {
 }
 
 pub(in crate::log) fn framed(period: u64, details: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(FRAME_LEN as usize + details.len());
+    let mut bytes = Vec::with_capacity(FRAME_LEN + details.len());
     bytes.put_u64(period);
     bytes.put_sized(details);
     bytes
 }
 
 impl Hints {
-    /// Finds where each seal's details lie, as far as the file is whole.
-    pub(in crate::log) fn open(segment: &Segment) -> Result<Self> {
-        let path = segment.hints();
-        let file = match open_regular(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            file => Some(file.map_err(Error::io("open", &path))?),
-        };
-        let len =
-            file.as_ref().map(File::metadata).transpose().map_err(Error::io("read", &path))?;
-        let len = len.map_or(0, |about| about.len());
-        let mut hints = Self { path, file, details: BTreeMap::new(), has_header: false };
-        let mut at = header().len() as u64;
-        hints.has_header = len >= at && hints.read(0..at)? == header();
-        while hints.has_header && at + FRAME_LEN <= len {
-            let frame = hints.read(at..at + FRAME_LEN)?;
-            let mut frame = Reader::new("hints", &frame);
-            let (period, size) = (frame.u64()?, u64::from(frame.u32()?));
-            let details = at + FRAME_LEN..at + FRAME_LEN + size;
-            let in_order = hints.details.last_key_value().is_none_or(|(last, _)| *last < period);
-            if !(1..=MAX_DETAILS).contains(&size) || details.end > len || !in_order {
-                break;
-            }
-            at = details.end;
-            hints.details.insert(period, details);
+    /// Finds the details of `records`, which are the segment's. It goes on past damage.
+    pub(in crate::log) fn read(segment: &Segment, records: &[Record]) -> Result<Self> {
+        let (path, mut bytes) = (segment.hints(), Vec::new());
+        let read = open_regular(&path).and_then(|file| {
+            bytes.reserve(file.metadata()?.len().min(MAX_LEN) as usize + 1);
+            file.take(MAX_LEN).read_to_end(&mut bytes)
+        });
+        match read {
+            // All is pruned.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(Error::io("read", &path)(error)),
+            Ok(_) => Ok(Self::parse(bytes, records)),
         }
-        Ok(hints)
     }
 
-    /// The details of a seal, unless they are pruned.
-    pub(in crate::log) fn details(&self, period: u64) -> Result<Option<Vec<u8>>> {
-        self.part(period, 0..u64::MAX)
+    /// A seal's details, unless they are pruned or lost, and whether they are as it signed them.
+    pub(in crate::log) fn details(&self, period: u64) -> Option<(&[u8], bool)> {
+        self.details.get(&period).map(|(range, is_sound)| (&self.bytes[range.clone()], *is_sound))
     }
 
-    /// As much of `part` as a seal's details have.
-    pub(in crate::log) fn part(&self, period: u64, part: Range<u64>) -> Result<Option<Vec<u8>>> {
-        let within = |all: &Range<u64>| {
-            let at = |offset| all.start.saturating_add(offset).min(all.end);
-            self.read(at(part.start)..at(part.end))
+    /// The length of the file. What follows [`end`](Self::end) is of a seal that is not there yet.
+    pub(in crate::log) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn parse(bytes: Vec<u8>, records: &[Record]) -> Self {
+        let with_details = || records.iter().filter(|record| record.details_len() > 0);
+        let mut wanted: HashMap<[u8; FRAME_LEN], &Record> = HashMap::new();
+        for record in with_details() {
+            let mut frame = [0; FRAME_LEN];
+            frame[..8].copy_from_slice(&record.period().to_be_bytes());
+            frame[8..].copy_from_slice(&(record.details_len() as u32).to_be_bytes());
+            wanted.insert(frame, record);
+        }
+
+        let start = if bytes.starts_with(&header()) { header().len() } else { 0 };
+        let mut hints = Self { end: start, ..Self::default() };
+        let (mut at, mut unsound_bytes) = (start, 0);
+        while !wanted.is_empty()
+            && let Some(frame) = bytes.get(at..).and_then(<[u8]>::first_chunk)
+        {
+            let Some(record) = wanted.remove(frame) else {
+                at += 1;
+                continue;
+            };
+            let range = at + FRAME_LEN..at + FRAME_LEN + record.details_len();
+            // The bound keeps frames that overlap from costing quadratic time.
+            let Some(details) = bytes.get(range.clone()).filter(|_| unsound_bytes < 2 * MAX_LEN)
+            else {
+                at += 1;
+                continue;
+            };
+            let is_sound = details_hash(details) == record.header.details;
+            hints.is_damaged |= !is_sound || at != hints.end || start == 0;
+            hints.end = range.end;
+            // Details that were cut short have the next frame inside them.
+            at = if is_sound { range.end } else { range.start };
+            unsound_bytes += if is_sound { 0 } else { range.len() as u64 };
+            hints.details.insert(record.period(), (range, is_sound));
+        }
+
+        // Pruning drops details only from the front, and removes a file that has none left.
+        let is_there = |record: &&Record| hints.details.contains_key(&record.period());
+        let mut kept = with_details().skip_while(|record| !is_there(record)).peekable();
+        hints.is_damaged |= match kept.peek() {
+            Some(_) => !kept.all(|record| is_there(&record)),
+            None => {
+                with_details().next().is_some() && !is_of_a_later_seal(&bytes[start..], records)
+            }
         };
-        self.details.get(&period).map(within).transpose()
+        Self { bytes, ..hints }
     }
+}
 
-    pub(in crate::log) fn periods(&self) -> impl Iterator<Item = u64> {
-        self.details.keys().copied()
-    }
-
-    /// Where the details of the seals before `period` end, or 0 if the file has no header.
-    pub(in crate::log) fn end_before(&self, period: u64) -> u64 {
-        let empty = if self.has_header { header().len() as u64 } else { 0 };
-        self.details.range(..period).next_back().map_or(empty, |(_, details)| details.end)
-    }
-
-    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        let read =
-            self.file.as_ref().map_or(Ok(()), |file| file.read_exact_at(&mut bytes, range.start));
-        read.map_err(Error::io("read", &self.path))?;
-        Ok(bytes)
-    }
+/// Whether `frames` begin with details that were written for a seal after all of `records`.
+fn is_of_a_later_seal(frames: &[u8], records: &[Record]) -> bool {
+    let period = frames.first_chunk().copied().map(u64::from_be_bytes);
+    period.zip(records.last()).is_some_and(|(period, last)| period == last.period() + 1)
 }

@@ -2,6 +2,8 @@
 
 pub(super) mod chunk;
 pub(super) mod entry;
+pub(super) mod event;
 pub(super) mod hints;
+pub(super) mod recap;
 pub(super) mod record;
 pub(super) mod segment;

@@ -10,7 +10,9 @@ use crate::hash::{Hash, Tag};
 use crate::{Fingerprint, Result, Signature, merkle};
 
 const FRAME_MARK: [u8; 2] = [0xe5, b'S'];
-pub(super) const FRAME_LEN: usize = 8;
+pub(in crate::log) const FRAME_LEN: usize = 8;
+/// In a seal, and in a segment. An entry of one byte takes far more than that in memory.
+pub(super) const MAX_ENTRIES: usize = 1 << 20;
 /// Every so often a proof is stored whole, so that damage to one record does not reach far.
 const WHOLE_PROOF_EVERY: u64 = 64;
 
@@ -99,6 +101,11 @@ impl Record {
         self.entries.iter().filter_map(Entry::chunk)
     }
 
+    /// The size of its chunks' seeds and hints.
+    pub(in crate::log) fn details_len(&self) -> usize {
+        self.chunks().map(Chunk::details_len).sum()
+    }
+
     /// The framed record, to follow `before` in its segment.
     pub(in crate::log) fn to_bytes(&self, before: Option<&Self>) -> Vec<u8> {
         let mut body = Vec::new();
@@ -119,11 +126,12 @@ impl Record {
     }
 
     /// Reads a body. If the record before is lost, the proof may come out wrong and fail later.
-    pub(super) fn read(body: &[u8], before: Option<&Self>) -> Result<Self> {
+    pub(in crate::log) fn read(body: &[u8], before: Option<&Self>) -> Result<Self> {
         let mut reader = Reader::new("seal", body);
         let (period, header) = (reader.varint_in(0..=u64::MAX - 1)?, Header::read(&mut reader)?);
-        let entries =
-            (0..reader.varint()?).map(|_| Entry::read(&mut reader)).collect::<Result<_>>()?;
+        let entries = (0..reader.varint_in(0..=MAX_ENTRIES as u64)?)
+            .map(|_| Entry::read(&mut reader))
+            .collect::<Result<_>>()?;
         let base = before.map_or(&[][..], |seal| &seal.signature.proof);
         let front = reader.short()?;
         let shared = &base[base.len() - reader.varint_in(0..=base.len() as u64)? as usize..];

@@ -2,21 +2,26 @@
 //!
 //! `N.seals` holds the records and is kept for good. `N.hints` holds their seeds and hints, and
 //! can be pruned. `N.index`, written when a segment is full, only says which lines to look for.
+//! `N.tracks` is the sealer's own memory of many files, and no verifier reads it.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::record::{FRAME_LEN, Frame, Record};
+use rustix::fs::{Mode, OFlags};
+
+use super::record::{FRAME_LEN, Frame, MAX_ENTRIES, Record};
 use crate::codec::{Reader, Writer};
 use crate::{Error, Fingerprint, Result};
 
 pub(crate) const SEALS_MAGIC: &[u8] = b"evosign log seals\0";
 pub(crate) const HINTS_MAGIC: &[u8] = b"evosign log hints\0";
 pub(in crate::log) const INDEX_HEADER: &str = "evosign log index 1\n";
-pub(super) const VERSION: u8 = 1;
-/// A segment is full at 1 MiB, and no record is larger than 4.
-const MAX_LEN: usize = 8 << 20;
+pub(crate) const TRACKS_MAGIC: &[u8] = b"evosign log tracks\0";
+/// Version 1 has only chunks and the names of files.
+pub(in crate::log) const VERSION: u8 = 2;
+/// A segment is full at 1 MiB more than it takes to restate the open files, and at 20 at most.
+const MAX_LEN: usize = 32 << 20;
 /// A sealer's proofs fill a segment long before they add up to this; a forger's need not.
 const MAX_PROOF_BYTES: usize = 96 << 20;
 
@@ -30,6 +35,8 @@ pub(in crate::log) struct Segment {
 /// A segment's records. Nothing here is verified.
 #[derive(Default)]
 pub(in crate::log) struct Contents {
+    /// 0 if the header is damaged.
+    pub(in crate::log) version: u8,
     /// The public key in binary form, unless the header is damaged.
     pub(in crate::log) key: Option<Vec<u8>>,
     pub(in crate::log) records: Vec<Record>,
@@ -44,13 +51,18 @@ pub(in crate::log) struct Contents {
 
 /// The segments of a folder, in order.
 pub(in crate::log) fn list(folder: &Path) -> Result<Vec<Segment>> {
+    list_by(folder, "seals")
+}
+
+/// The segments that have a file with this extension, in order.
+pub(in crate::log) fn list_by(folder: &Path, extension: &str) -> Result<Vec<Segment>> {
     let failed = Error::io("list", folder);
     let mut segments = Vec::new();
     for entry in fs::read_dir(folder).map_err(&failed)? {
         let name = entry.map_err(&failed)?.file_name();
-        let number = name.to_str().and_then(|name| name.strip_suffix(".seals")?.parse().ok());
+        let number = name.to_str().and_then(|name| name.split_once('.')?.0.parse().ok());
         let segment = number.map(|first_period| Segment::new(folder, first_period));
-        segments.extend(segment.filter(|segment| segment.seals().ends_with(&name)));
+        segments.extend(segment.filter(|segment| segment.path(extension).ends_with(&name)));
     }
     segments.sort_by_key(|segment| segment.first_period);
     Ok(segments)
@@ -86,6 +98,10 @@ impl Segment {
         self.path("index")
     }
 
+    pub(in crate::log) fn tracks(&self) -> PathBuf {
+        self.path("tracks")
+    }
+
     pub(in crate::log) fn read(&self) -> Result<Contents> {
         let path = self.seals();
         let mut bytes = Vec::new();
@@ -101,13 +117,17 @@ impl Segment {
     }
 }
 
-/// Opening a pipe that was planted under a file's name would block for ever.
+/// Never waits: not for a pipe that was planted under a file's name, nor for a lease on the file.
 pub(in crate::log) fn open_regular(path: &Path) -> io::Result<File> {
-    if path.metadata()?.is_file() {
-        File::open(path)
-    } else {
-        Err(io::Error::other("it is not a regular file"))
-    }
+    let check = |about: fs::Metadata| {
+        if about.is_file() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
+    };
+    // Asked first as well, since merely opening a device can have effects.
+    check(path.metadata()?)?;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    check(file.metadata()?)?;
+    Ok(file)
 }
 
 impl Contents {
@@ -120,15 +140,17 @@ impl Contents {
         let mut contents = Self { len: bytes.len(), ..Self::default() };
         if let Some(rest) = bytes.strip_prefix(SEALS_MAGIC) {
             let mut reader = Reader::new("file of seals", rest);
-            match reader.version(VERSION).and_then(|()| reader.sized()) {
+            let version = if rest.first() == Some(&1) { 1 } else { VERSION };
+            match reader.version(version).and_then(|()| reader.sized()) {
                 Err(newer @ Error::NewerFormat { .. }) => return Err(newer),
-                key => contents.key = key.ok().map(<[u8]>::to_vec),
+                Ok(key) => (contents.version, contents.key) = (version, Some(key.to_vec())),
+                Err(_) => {}
             }
         }
         let mut at = contents.key.as_deref().map_or(0, |key| header(key).len());
         contents.last = at..at;
         let blank_from = bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-        let (mut in_damage, mut proof_bytes) = (false, 0);
+        let (mut in_damage, mut proof_bytes, mut entries) = (false, 0, 0);
         while at < bytes.len() {
             let frame = Frame::at(&bytes[at..]);
             if let Frame::Whole(body) = frame
@@ -140,6 +162,8 @@ impl Contents {
                     proof_bytes,
                     MAX_PROOF_BYTES,
                 )?;
+                entries += record.entries.len();
+                Error::check_limit("entries in a file of seals", entries, MAX_ENTRIES)?;
                 contents.records.push(record);
                 contents.last = at..at + FRAME_LEN + body.len();
                 (at, in_damage) = (contents.last.end, false);

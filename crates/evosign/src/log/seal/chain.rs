@@ -1,29 +1,71 @@
-//! A key and its folder of seals, kept at the same period.
+//! A key and its folder of seals, kept at the same period, and the draft of the next seal.
 //!
 //! Invariant: a period signs once. A seal is saved with the evolved key, and the old slot wiped,
 //! before the seal is appended; after a crash that same seal is appended, never signed again.
+//! The table is saved with each seal, so it is only changed together with the draft.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::state::{Saved, State};
-use super::writer::{self, SegmentWriter};
+use super::Sealed;
+use super::slices::HashedChunk;
+use super::state::{self, Saved, State};
+use super::table::Table;
+use super::writer::SegmentWriter;
+use super::{rebuild, repair};
+use crate::hash::Hash;
 use crate::key::Purpose;
-use crate::log::Checkpoint;
-use crate::log::format::entry::Entry;
+use crate::log::alarm::{AlarmKind, Concern};
+use crate::log::format::entry::{Chunk, Entry};
+use crate::log::format::event::SignedPolicy;
+use crate::log::format::recap::Recap;
 use crate::log::format::record::{Header, Record, details_hash, seal_hash};
-use crate::log::format::segment::{self, Contents, Segment};
 use crate::log::logs::absolute;
-use crate::log::status::last_seal;
+use crate::log::policy::Policy;
+use crate::log::skip::Reason;
+use crate::log::{Checkpoint, clock};
 use crate::store::{Access, KeyFile};
 use crate::{Error, Result};
 
+/// A backlog takes several seals, each of which has to fit in memory and in the key's slot.
+const FULL_DETAILS: usize = 1 << 20;
+const FULL_ENTRIES: usize = 2 << 20;
+/// The most bytes of paths among the files that are signed as skipped.
+const MAX_SKIPPED: usize = 1 << 20;
+
 pub(super) struct Chain {
-    pub(super) key: KeyFile,
-    pub(super) state: State,
+    key: KeyFile,
     writer: SegmentWriter,
+    pub(super) folder: PathBuf,
+    last_hash: Hash,
+    continues: Option<Checkpoint>,
+    /// The lines that were there when the chain began are not all sealed yet.
+    pub(super) late: bool,
+    pub(super) table: Table,
+    /// The policy of the last seal, or of the draft. `None` before the first of version 2.
+    pub(super) policy: Option<Policy>,
+    named_in_version_1: BTreeSet<PathBuf>,
+    /// What the current segment says, and the draft as far as files are stated or skipped.
+    recap: Recap,
+    /// `None` until there is something to say.
+    draft: Option<Draft>,
+    /// The first seal of this sealer has been drafted.
+    has_started: bool,
+    /// What has been sealed and not yet reported.
+    sealed: Sealed,
+    /// What opening found, for the first seal.
+    findings: Vec<Entry>,
+}
+
+#[derive(Default)]
+struct Draft {
+    segment: u64,
+    entries: Vec<Entry>,
+    entry_bytes: usize,
+    details: Vec<u8>,
 }
 
 impl Chain {
@@ -34,7 +76,7 @@ impl Chain {
         continues: Option<Checkpoint>,
     ) -> Result<Self> {
         let (key, state) = KeyFile::open_for_chain(key, access)?;
-        let (public, period) = (key.key().verifying_key().clone(), key.key().period());
+        let (public, period) = (key.key().verifying_key(), key.key().period());
         if public.schedule().is_some() || public.scheme().is_cardano() {
             return Err(Error::Unsupported(
                 "logs are sealed with a counter key, one period for each seal",
@@ -53,101 +95,261 @@ impl Chain {
             ));
         }
 
-        let mut chain = Self {
-            writer: SegmentWriter::new(folder, public.to_bytes(), None),
-            key,
-            state: State::default(),
-        };
         let is_same_folder = state.folder == absolute(folder);
-        chain.reconcile(folder, &state.last, is_same_folder)?;
-        state.folder = absolute(folder);
-        chain.state = state;
-
-        let end = last_segment(folder)?;
-        let ends_badly =
-            end.as_ref().is_some_and(|(_, contents)| contents.torn && !contents.records.is_empty());
-        chain.writer = SegmentWriter::new(folder, public.to_bytes(), end);
-        if ends_badly {
-            // These bytes are not ours. They stay as evidence, and must not swallow the next seal.
-            chain.writer.start(period)?;
+        let mut end = repair::reconcile(folder, public, period, &state.last, is_same_folder)?;
+        if !state.table.load(folder)? {
+            rebuild::from_seals(&mut state.table, folder)?;
+            let message =
+                "the sealer's list of files was damaged, and has been made anew from the seals"
+                    .to_owned();
+            end.findings.push(Entry::Alarm(Concern {
+                kind: AlarmKind::Damage,
+                file: None,
+                message,
+            }));
         }
-        Ok(chain)
+        Ok(Self {
+            key,
+            writer: end.writer,
+            folder: folder.canonicalize().unwrap_or_else(|_| absolute(folder)),
+            last_hash: state.last.hash,
+            continues: state.continues,
+            late: state.late,
+            table: state.table,
+            policy: end.recap.policy.as_ref().and_then(|policy| policy.compile().ok()),
+            named_in_version_1: state.named_in_version_1,
+            recap: end.recap,
+            draft: None,
+            has_started: false,
+            sealed: Sealed::default(),
+            findings: end.findings,
+        })
     }
 
-    /// The segment of the next seal.
-    pub(super) fn segment(&mut self) -> Result<u64> {
-        self.key.key().state()?;
-        self.writer.segment_for(self.key.key().period())
+    /// Whether the last seal was made for a log that was named by this path.
+    pub(super) fn was_named(&self, path: &Path) -> bool {
+        match &self.policy {
+            Some(policy) => policy.scope.named.contains(path),
+            None => self.named_in_version_1.contains(path),
+        }
+    }
+
+    /// Whether the seals know of a file at `path` that they leave out, an empty one say.
+    pub(super) fn has_skipped(&self, path: &Path) -> bool {
+        self.recap.skipped.contains_key(path)
+    }
+
+    /// The time of the last seal and of the next, unless the sealer that made it said that it stopped.
+    pub(super) fn promise_of_running_sealer(&self) -> Option<(Timestamp, Timestamp)> {
+        self.writer
+            .last_header()
+            .filter(|_| self.recap.is_running)
+            .map(|last| (last.time, last.due))
+    }
+
+    pub(super) fn has_news(&self) -> bool {
+        self.draft.is_some() || !self.findings.is_empty()
+    }
+
+    pub(super) fn take_sealed(&mut self) -> Sealed {
+        std::mem::take(&mut self.sealed)
+    }
+
+    /// Adds an entry to the next seal.
+    pub(super) fn note(&mut self, entry: Entry) -> Result<()> {
+        self.draft()?.push(entry);
+        Ok(())
+    }
+
+    /// Signs a policy that differs from the last, and an alarm if it is weaker.
+    pub(super) fn note_policy(&mut self, policy: Policy) -> Result<()> {
+        if self.policy.as_ref() == Some(&policy) {
+            return Ok(());
+        }
+        let sealed = self
+            .table
+            .iter()
+            .filter(|track| track.is_sealed() && !track.gone)
+            .map(|track| &*track.name.path);
+        let mut ways =
+            self.policy.as_ref().map_or(Vec::new(), |old| policy.weakenings(old, sealed));
+        let signed = SignedPolicy::of(&policy);
+        self.policy = Some(policy);
+        self.draft()?;
+        if self.recap.policy.as_ref() != Some(&signed) {
+            self.recap.policy = Some(signed.clone());
+            self.note(Entry::Policy(Box::new(signed)))?;
+        }
+        if ways.is_empty() {
+            return Ok(());
+        }
+        if ways.len() > 10 {
+            let more = ways.split_off(10).len();
+            ways.push(format!("and {more} more"));
+        }
+        let message = format!("the sealer was given a weaker policy: {}", ways.join("; "));
+        self.note(Entry::Alarm(Concern { kind: AlarmKind::WeakerPolicy, file: None, message }))
+    }
+
+    /// Signs how `skips`, the files that are left out now, differ from those before.
+    pub(super) fn note_skips(&mut self, mut skips: BTreeMap<PathBuf, Reason>) -> Result<()> {
+        // Each kind has room of its own, so that a heap of empty files cannot hide an unreadable log.
+        let mut used = [0; 2];
+        skips.retain(|path, reason| {
+            let used = &mut used[usize::from(reason.leaves_out_a_log())];
+            *used += path.as_os_str().len();
+            *used <= MAX_SKIPPED
+        });
+        if skips == self.recap.skipped {
+            return Ok(());
+        }
+        self.draft()?;
+        let old = std::mem::take(&mut self.recap.skipped);
+        for path in old.keys().filter(|path| !skips.contains_key(*path)) {
+            self.note(Entry::Skipped(path.clone(), None))?;
+        }
+        for (path, reason) in skips.iter().filter(|(path, reason)| old.get(*path) != Some(*reason))
+        {
+            self.note(Entry::Skipped(path.clone(), Some(*reason)))?;
+        }
+        self.recap.skipped = skips;
+        Ok(())
+    }
+
+    /// States a file, unless this segment has. It must come before any change to the file's track.
+    pub(super) fn introduce(&mut self, serial: u64) -> Result<()> {
+        self.draft()?;
+        match self.table.get(serial) {
+            Some(track) if self.recap.stated.insert(track.name.id()) => {
+                self.note(Entry::Open(track.statement()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Appends chunks to a file. The caller brings the track's mark up to date.
+    pub(super) fn add_chunks(&mut self, serial: u64, chunks: Vec<HashedChunk>) -> Result<()> {
+        self.introduce(serial)?;
+        let (track, late) = (self.table.change(serial), self.late);
+        let draft = self.draft.as_mut().expect("the file has just been introduced");
+        let idle = track.stamp.idle().as_secs().clamp(0, u32::MAX.into()) as u32;
+        if let Some(policy) = &self.policy {
+            let written = track.stamp.modified().min(clock::now());
+            track.deadline = track.deadline.extended(written, policy.retention(&track.name.path));
+        }
+        let file = track.name.id();
+        for HashedChunk { len, pieces, open_len, root, details } in chunks {
+            let chunk = Chunk { file, start: track.end, len, pieces, open_len, late, idle, root };
+            track.end = chunk.end();
+            draft.push(Entry::Chunk(chunk));
+            draft.details.extend(details);
+        }
+        Ok(())
+    }
+
+    /// For a moment at which the table and the draft agree.
+    pub(super) fn commit_if_full(&mut self, promise: Duration) -> Result<()> {
+        let is_full = |draft: &Draft| {
+            draft.details.len() >= FULL_DETAILS || draft.entry_bytes >= FULL_ENTRIES
+        };
+        if self.draft.as_ref().is_some_and(is_full) { self.commit(promise) } else { Ok(()) }
     }
 
     /// Signs, saves and appends one seal.
-    pub(super) fn commit(
-        &mut self,
-        mut entries: Vec<Entry>,
-        details: Vec<u8>,
-        time: Timestamp,
-        promise: Duration,
-    ) -> Result<(Checkpoint, Timestamp)> {
-        let segment = self.segment()?;
+    pub(super) fn commit(&mut self, promise: Duration) -> Result<()> {
+        self.restate_open_files()?;
+        let Draft { segment, entries, details, .. } =
+            self.draft.take().expect("restating begins one");
         let key = self.key.key();
-        let (fingerprint, period) = (key.verifying_key().fingerprint(), key.period());
-        entries.extend(self.state.continues.filter(|_| period == 0).map(Entry::Continues));
+        let (fingerprint, period, now) =
+            (key.verifying_key().fingerprint(), key.period(), clock::now());
         let whole_millis =
             |time: Timestamp| Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time);
-        let due = whole_millis(time.checked_add(promise).unwrap_or(Timestamp::MAX));
-        let (time, previous) = (whole_millis(time), self.state.last.hash);
-        let header = Header { previous, time, due, details: details_hash(&details) };
+        let (time, due) =
+            (whole_millis(now), whole_millis(now.checked_add(promise).unwrap_or(Timestamp::MAX)));
+        let header =
+            Header { previous: self.last_hash, time, due, details: details_hash(&details) };
         let content = header.content_of(&entries);
         let record = Record { header, entries, signature: key.sign_for(Purpose::Log, &content)? };
 
         let hash = seal_hash(fingerprint, period, &content);
-        self.state.last =
-            Saved { hash, previous, segment, record: self.writer.encode(&record), details };
-        self.key.evolve_with_chain(&self.state.to_bytes())?;
-        self.writer.append(&self.state.last, record)?;
-        Ok((Checkpoint { key: fingerprint, period, seal: hash, time }, due))
+        let saved = Saved {
+            hash,
+            previous: self.last_hash,
+            segment,
+            record: self.writer.encode(&record),
+            details,
+        };
+        let state = state::save(
+            &saved,
+            (&self.folder, period),
+            self.continues,
+            self.late,
+            &mut self.table,
+        )?;
+        self.key.evolve_with_chain(&state)?;
+        self.writer.append(&saved, &record)?;
+        self.table.tidy(&self.folder, period);
+
+        self.last_hash = hash;
+        self.recap.add(&record);
+        self.has_started = self.recap.is_running;
+        for entry in record.entries {
+            if let Entry::Alarm(concern) = entry {
+                self.sealed.alarms.push(concern.signed_in(period, time));
+            }
+        }
+        self.sealed.checkpoint =
+            Some(Checkpoint { key: fingerprint, period, seal: hash, time, received: None });
+        self.sealed.due = Some(due);
+        Ok(())
     }
 
-    /// Checks that the folder ends with the saved seal, or with the one before, and then appends.
-    fn reconcile(&mut self, folder: &Path, saved: &Saved, is_same_folder: bool) -> Result<()> {
-        let (own, period) = (self.key.key().verifying_key().fingerprint(), self.key.key().period());
-        let end = last_segment(folder)?;
-        if let Some(other) =
-            end.as_ref().and_then(|(_, contents)| contents.fingerprint()).filter(|key| *key != own)
-        {
-            return Err(Error::OtherChain { key: other });
-        }
-        let last =
-            if end.is_some() { last_seal(folder)? } else { None }.map(|last| last.checkpoint);
-        let (seals, hash) = last.map_or((0, [0; 32]), |last| (last.period + 1, last.seal));
-        let in_saved_segment =
-            end.as_ref().filter(|(segment, _)| segment.first_period == saved.segment);
-        let position = in_saved_segment.map(|(_, contents)| contents.last.clone());
-
-        if seals > period {
-            Err(Error::KeyBehindSeals { period, seals })
-        } else if seals == period && hash == saved.hash {
-            // After a failed sync the seal can be read although it never reached the disk.
-            let ours = position.filter(|last| period > 0 && last.len() == saved.record.len());
-            ours.map_or(Ok(()), |last| {
-                writer::rewrite(folder, saved, period - 1, last.start, false)
-            })
-        } else if seals + 1 == period && hash == saved.previous && (end.is_some() || is_same_folder)
-        {
-            if position.is_none() {
-                self.writer.start(saved.segment)?;
+    /// The draft, begun if need be. The first in a segment restates what earlier ones said.
+    fn draft(&mut self) -> Result<&mut Draft> {
+        if self.draft.is_none() {
+            self.key.key().state()?;
+            let period = self.key.key().period();
+            let paths = self.table.len() + self.recap.skipped.len();
+            let mut draft =
+                Draft { segment: self.writer.segment_for(period, paths)?, ..Draft::default() };
+            if draft.segment == period {
+                self.recap.stated.clear();
+                self.recap.policy = self.policy.as_ref().map(SignedPolicy::of);
+                let policy =
+                    self.recap.policy.clone().map(|policy| Entry::Policy(Box::new(policy)));
+                policy.into_iter().chain(self.recap.restated()).for_each(|entry| draft.push(entry));
             }
-            let offset = Segment::new(folder, saved.segment).read()?.last.end;
-            writer::rewrite(folder, saved, seals, offset, true)
-        } else if seals == period || (seals + 1 == period && seals > 0) {
-            Err(Error::ForkedSeals { period: seals - 1 })
-        } else {
-            Err(Error::KeyAheadOfSeals { period, seals })
+            let continues = self.continues.filter(|_| period == 0).map(Entry::Continues);
+            let started = (!self.has_started).then_some(Entry::Started);
+            for entry in continues.into_iter().chain(started).chain(self.findings.drain(..)) {
+                draft.push(entry);
+            }
+            self.has_started = true;
+            self.draft = Some(draft);
         }
+        Ok(self.draft.as_mut().expect("it has just been begun"))
+    }
+
+    /// States the open files that this segment has not, as far as they fit the draft.
+    fn restate_open_files(&mut self) -> Result<()> {
+        self.draft()?;
+        let draft = self.draft.as_mut().expect("it has just been begun");
+        for track in self.table.iter().filter(|track| track.is_sealed() && !track.gone) {
+            if draft.entry_bytes >= 2 * FULL_ENTRIES {
+                break;
+            }
+            if self.recap.stated.insert(track.name.id()) {
+                draft.push(Entry::Open(track.statement()));
+            }
+        }
+        Ok(())
     }
 }
 
-fn last_segment(folder: &Path) -> Result<Option<(Segment, Contents)>> {
-    let last = if folder.exists() { segment::list(folder)?.pop() } else { None };
-    last.map(|segment| segment.read().map(|contents| (segment, contents))).transpose()
+impl Draft {
+    fn push(&mut self, entry: Entry) {
+        self.entry_bytes += entry.len();
+        self.entries.push(entry);
+    }
 }

@@ -1,49 +1,58 @@
-//! The sealer: finds what is new in the logs, and seals it.
+//! The sealer: signs what happens to the logs, and what is new in them.
+//!
+//! One [`run::Run`] holds the open chain. Each step of it may [`look`] at the files, works on the
+//! [`backlog`] for a bounded time, and commits what has gathered to the [`chain`].
 
-mod batches;
+mod append;
+mod backlog;
 mod chain;
-mod discover;
 mod follow;
-mod pass;
+mod look;
+mod options;
+mod rebuild;
+mod repair;
+mod run;
+mod slices;
 mod state;
+mod survey;
+mod table;
 mod track;
+mod watch;
 mod writer;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::{Checkpoint, Logs, Skipped};
+pub use options::SealOptions;
+
+use super::logs::absolute;
+use super::policy::MAX_PATTERNS;
+use super::{Alarm, Checkpoint, Logs, Skipped};
 use crate::store::Access;
 use crate::{Error, Progress, Result};
-use chain::Chain;
-use discover::Ignored;
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+use run::Run;
 
 /// Seals logs with one counter key, which it holds locked. From its first seal on, the key serves
 /// that chain and nothing else.
+///
+/// Call [`seal`](Self::seal) to seal once, [`follow`](Self::follow) or [`append`](Self::append) to
+/// keep sealing, or [`tick`](Self::tick) from a loop of your own.
 pub struct Sealer {
     key: PathBuf,
     access: Access,
     seals: PathBuf,
     logs: Logs,
     options: SealOptions,
-    /// `None` after a failure. Opening it again is also how a failure is repaired.
-    chain: Option<Chain>,
-    ignored: Ignored,
     progress: Progress,
-}
-
-/// When to seal, and what to promise.
-#[derive(Clone, Debug)]
-pub struct SealOptions {
-    interval: Duration,
-    heartbeat: Duration,
-    next_within: Option<Duration>,
-    continues: Option<Checkpoint>,
+    /// `None` after a failure. Opening it again is also how a failure is repaired. The mutex is
+    /// never locked: it only lets threads share a reference to the sealer.
+    run: Mutex<Option<Run>>,
+    /// When [`tick`](Self::tick) next has something to do.
+    next_tick: Instant,
 }
 
 /// What one look at the logs led to.
@@ -62,51 +71,13 @@ pub struct Sealed {
     pub skipped: Vec<Skipped>,
     /// The files that should have been sealed, but could not be read or synced to their end.
     pub failed: Vec<Skipped>,
-}
-
-impl SealOptions {
-    /// New lines each second, and a heartbeat every five minutes.
-    pub fn new() -> Self {
-        let (interval, heartbeat) = (Duration::from_secs(1), Duration::from_secs(300));
-        Self { interval, heartbeat, next_within: None, continues: None }
-    }
-
-    /// How often a running sealer looks for new lines.
-    #[must_use]
-    pub fn interval(self, interval: Duration) -> Self {
-        Self { interval, ..self }
-    }
-
-    /// How long a running sealer goes without a seal when nothing is new.
-    #[must_use]
-    pub fn heartbeat(self, heartbeat: Duration) -> Self {
-        Self { heartbeat, ..self }
-    }
-
-    /// What the last seal of a run promises. The default is a day, or the heartbeat for a running
-    /// sealer that is told to stop.
-    #[must_use]
-    pub fn next_within(self, next_within: Duration) -> Self {
-        Self { next_within: Some(next_within), ..self }
-    }
-
-    /// Starts the chain as the successor of another key's, after a break-in. The lines that are
-    /// already there are marked as sealed late.
-    #[must_use]
-    pub fn continues(self, checkpoint: Checkpoint) -> Self {
-        Self { continues: Some(checkpoint), ..self }
-    }
-}
-
-impl Default for SealOptions {
-    fn default() -> Self {
-        Self::new()
-    }
+    /// The alarms that were signed since the last result. Tell someone.
+    pub alarms: Vec<Alarm>,
 }
 
 impl Sealer {
-    /// Locks the key, checks that it and the folder `seals` are at the same seal, and appends a
-    /// seal that a crash left in the key file. Fails with [`Error::Busy`] beside another sealer.
+    /// Locks the key, checks that it and the folder `seals` are at the same seal, and repairs what
+    /// a crash or damage left. Fails with [`Error::Busy`] beside another sealer.
     pub fn open(
         key: impl AsRef<Path>,
         access: Access,
@@ -120,20 +91,34 @@ impl Sealer {
                 "the interval and the heartbeat cannot be zero",
             ));
         }
-        let (key, seals) = (key.as_ref().to_owned(), seals.as_ref().to_owned());
-        let (access, ignored) = (access.wait(false), Ignored::default());
-        let chain = Some(Chain::open(&key, &access, &seals, options.continues)?);
-        Ok(Self { key, access, seals, logs, options, chain, ignored, progress: Progress::new() })
+        let patterns = logs.pattern_count() + options.keep.len() + options.ephemeral.len();
+        Error::check_limit("patterns", patterns, MAX_PATTERNS)?;
+        let mut sealer = Self {
+            key: key.as_ref().to_owned(),
+            access: access.wait(false),
+            seals: seals.as_ref().to_owned(),
+            logs,
+            options,
+            progress: Progress::new(),
+            run: Mutex::default(),
+            next_tick: Instant::now(),
+        };
+        sealer.with_run(|_| Ok(()))?;
+        Ok(sealer)
     }
 
     /// Seals all that is new, or makes an empty seal if nothing is. A named file must be there,
-    /// unless it has been sealed before.
+    /// unless a sealer of this chain has been given it before.
     pub fn seal(&mut self) -> Result<Sealed> {
-        let known = self.with_chain(|chain, _, _| Ok(chain.state.known_logs.clone()))?;
-        let is_rotated_away =
-            |path: &&PathBuf| !path.exists() && known.contains(&super::logs::absolute(path));
-        Logs::new(self.logs.paths.iter().filter(|path| !is_rotated_away(path))).check()?;
-        self.pass(true, self.options.next_within.unwrap_or(DAY))
+        let promise = self.options.next_within.unwrap_or(options::DAY);
+        self.seal_all(promise, true)
+    }
+
+    /// [`seal`](Self::seal) for a caller that goes on to [`tick`](Self::tick): it promises the
+    /// next seal by the heartbeat.
+    #[doc(hidden)]
+    pub fn seal_and_go_on(&mut self) -> Result<Sealed> {
+        self.seal_all(self.options.running_promise(), false)
     }
 
     /// The count of bytes that this sealer has hashed.
@@ -141,22 +126,35 @@ impl Sealer {
         &self.progress
     }
 
-    fn pass(&mut self, always: bool, promise: Duration) -> Result<Sealed> {
-        let progress = self.progress.clone();
-        self.with_chain(|chain, logs, ignored| {
-            pass::run(chain, logs, ignored, always, promise, &progress)
+    fn seal_all(&mut self, promise: Duration, is_last: bool) -> Result<Sealed> {
+        let paths = self.logs.paths.clone();
+        let required = self.with_run(|run| {
+            Ok(Logs::new(paths.iter().filter(|path| path.exists() || !run.knows(&absolute(path)))))
+        })?;
+        required.check()?;
+        self.with_run(|run| {
+            run.drain(promise, || false)?;
+            run.conclude(promise, is_last)
         })
     }
 
-    /// Only a success puts the chain back, since a failure may leave it ahead of the disk.
-    fn with_chain<T>(
-        &mut self,
-        work: impl FnOnce(&mut Chain, &Logs, &mut Ignored) -> Result<T>,
-    ) -> Result<T> {
-        let reopen = || Chain::open(&self.key, &self.access, &self.seals, self.options.continues);
-        let mut chain = self.chain.take().map_or_else(reopen, Ok)?;
-        let result = work(&mut chain, &self.logs, &mut self.ignored)?;
-        self.chain = Some(chain);
+    /// Only a success puts the run back, since a failure may leave it ahead of the disk.
+    fn with_run<T>(&mut self, work: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
+        let slot = self.run.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut run = match slot.take() {
+            Some(run) => run,
+            None => {
+                let chain = chain::Chain::open(
+                    &self.key,
+                    &self.access,
+                    &self.seals,
+                    self.options.continues,
+                )?;
+                Run::new(chain, self.logs.clone(), self.options.clone(), self.progress.clone())
+            }
+        };
+        let result = work(&mut run)?;
+        *slot = Some(run);
         Ok(result)
     }
 }

@@ -1,32 +1,31 @@
 //! What a sealer keeps in its key's slot, so that it changes atomically with the key's period.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::table::Table;
 use super::track::Track;
 use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
 use crate::log::Checkpoint;
-use crate::log::format::entry::read_path;
+use crate::log::format::entry::{read_path, write_path};
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 
 #[derive(Default)]
 pub(super) struct State {
-    /// The last seal, as it goes into the folder. A crash may have kept it from there.
     pub(super) last: Saved,
     pub(super) folder: PathBuf,
     pub(super) continues: Option<Checkpoint>,
     /// The lines that were there when the chain began are not all sealed yet.
     pub(super) late: bool,
-    pub(super) next_serial: u64,
-    /// The named logs, whose older rotations have been noted, and those that were named when empty.
-    pub(super) known_logs: BTreeSet<PathBuf>,
-    pub(super) tracks: Vec<Track>,
+    pub(super) table: Table,
+    /// The logs that version 1 was given by name. Since then, the signed policy says that.
+    pub(super) named_in_version_1: BTreeSet<PathBuf>,
 }
 
+/// The last seal, as it goes into the folder. A crash may have kept it from there.
 #[derive(Default)]
 pub(super) struct Saved {
     pub(super) hash: Hash,
@@ -36,38 +35,62 @@ pub(super) struct Saved {
     pub(super) details: Vec<u8>,
 }
 
-impl State {
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
-        let mut out = vec![VERSION];
-        out.put(&self.last.hash);
-        out.put(&self.last.previous);
-        out.put_varint(self.last.segment);
-        out.put_short(&self.last.record);
-        out.put_short(self.folder.as_os_str().as_bytes());
-        out.put_optional(self.continues.as_ref(), Checkpoint::write);
-        out.put_u8(self.late.into());
-        out.put_varint(self.next_serial);
-        out.put_varint(self.known_logs.len() as u64);
-        self.known_logs.iter().for_each(|path| out.put_short(path.as_os_str().as_bytes()));
-        out.put_varint(self.tracks.len() as u64);
-        self.tracks.iter().for_each(|track| track.write(&mut out));
-        out.put_short(&self.last.details);
-        out
-    }
+/// The state after the seal of `period`. It may write the table's file.
+pub(super) fn save(
+    last: &Saved,
+    (folder, period): (&Path, u64),
+    continues: Option<Checkpoint>,
+    late: bool,
+    table: &mut Table,
+) -> Result<Vec<u8>> {
+    let mut out = Vec::with_capacity(last.record.len() + last.details.len() + (8 << 10));
+    out.put_u8(VERSION);
+    out.put(&last.hash);
+    out.put(&last.previous);
+    out.put_varint(last.segment);
+    out.put_short(&last.record);
+    write_path(folder, &mut out);
+    out.put_optional(continues.as_ref(), Checkpoint::write);
+    out.put_u8(late.into());
+    table.save(folder, period, &mut out)?;
+    out.put_short(&last.details);
+    Ok(out)
+}
 
+impl State {
+    /// Reads either version.
     pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let reader = &mut Reader::new("sealer's state", bytes);
-        reader.version(VERSION)?;
+        let version = if bytes.first() == Some(&1) { 1 } else { VERSION };
+        reader.version(version)?;
         let (hash, previous, segment) = (reader.array()?, reader.array()?, reader.varint()?);
         let record = reader.short()?.to_vec();
-        Ok(Self {
+        let mut state = Self {
             folder: read_path(reader)?,
             continues: reader.optional(Checkpoint::read)?,
             late: reader.flag()?,
-            next_serial: reader.varint()?,
-            known_logs: (0..reader.varint()?).map(|_| read_path(reader)).collect::<Result<_>>()?,
-            tracks: (0..reader.varint()?).map(|_| Track::read(reader)).collect::<Result<_>>()?,
-            last: Saved { hash, previous, segment, record, details: reader.short()?.to_vec() },
-        })
+            ..Self::default()
+        };
+        if version == 1 {
+            state.read_tracks_of_version_1(reader)?;
+        } else {
+            state.table = Table::read(reader)?;
+        }
+        state.last = Saved { hash, previous, segment, record, details: reader.short()?.to_vec() };
+        Ok(state)
+    }
+
+    fn read_tracks_of_version_1(&mut self, reader: &mut Reader) -> Result<()> {
+        self.table.next_serial = reader.varint_in(0..=u64::MAX / 2)?;
+        for _ in 0..reader.varint()? {
+            self.named_in_version_1.insert(read_path(reader)?);
+        }
+        for _ in 0..reader.varint()? {
+            let track = Track::read(reader, 1)?;
+            if track.end.offset > 0 {
+                self.table.insert(track);
+            }
+        }
+        Ok(())
     }
 }

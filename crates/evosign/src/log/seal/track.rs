@@ -1,42 +1,56 @@
 //! How far one file is sealed, and how to know it again under another name or compressed.
 //!
-//! A file is known by its *edges*: the first and the last KiB of what is sealed.
+//! A file is known quickly by its *edges*, the first and the last KiB of what is sealed, and
+//! thoroughly by a checksum of all of it. Neither proves anything: only the seals do.
 
-use std::os::unix::ffi::OsStrExt;
+use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
-use crate::log::format::entry::{FileName, Position, read_path};
-use crate::log::logs::Stamp;
-use crate::log::source::Source;
+use crate::log::format::entry::{FileName, Position, read_path, write_path};
+use crate::log::format::event::OpenFile;
+use crate::log::policy::Deadline;
+use crate::log::source::Reading;
+use crate::log::stamp::Stamp;
 
 pub(super) const EDGE: usize = 1024;
 
 #[derive(Clone)]
 pub(super) struct Track {
     pub(super) name: FileName,
+    /// How it was read when it was first sealed.
+    pub(super) reading: Reading,
     pub(super) end: Position,
-    pub(super) head: Hash,
-    pub(super) tail: Hash,
-    /// Where it was last seen, and how.
+    pub(super) mark: Mark,
+    pub(super) deadline: Deadline,
+    /// Where it was last seen, in what state, and how that file is read.
     pub(super) location: PathBuf,
     pub(super) stamp: Stamp,
+    pub(super) view: Reading,
     /// It was sealed to its end as `stamp` describes it.
     pub(super) settled: bool,
-    /// A search did not find it.
-    pub(super) absent: bool,
+    /// A seal says that it is gone. It is remembered in case it turns up again.
+    pub(super) gone: bool,
     /// A rotation from before its log was first sealed. It is noted only to be left alone.
     pub(super) predates: bool,
-    /// The last segment that has its name.
-    pub(super) named_in: Option<u64>,
+}
+
+/// What the first so many bytes of a file are recognised by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Mark {
+    pub(super) head: Hash,
+    pub(super) tail: Hash,
+    /// The CRC-32 of all the bytes, if they have all been read since the format's version 2.
+    pub(super) checksum: Option<u32>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Edges {
-    head: Vec<u8>,
+    pub(super) head: Vec<u8>,
     tail: Vec<u8>,
 }
 
@@ -45,91 +59,130 @@ pub(super) fn edge_hash(bytes: &[u8]) -> Hash {
 }
 
 impl Edges {
-    /// The edges of the first `len` bytes of a source at its start. Leaves it at `len`.
-    pub(super) fn read(source: &mut Source, len: u64) -> Option<Self> {
-        let edge = len.min(EDGE as u64) as usize;
-        let head = source.peek(edge).get(..edge)?.to_vec();
-        source.seek(len - edge as u64);
-        let tail = source.peek(edge).get(..edge)?.to_vec();
-        source.seek(len).then_some(Self { head, tail })
+    pub(super) fn of(bytes: &[u8]) -> Self {
+        let edge = bytes.len().min(EDGE);
+        Self { head: bytes[..edge].to_vec(), tail: bytes[bytes.len() - edge..].to_vec() }
     }
 
-    pub(super) fn extend(&mut self, bytes: &[u8]) {
-        self.head.extend(bytes.iter().take(EDGE - self.head.len()));
-        self.tail.extend(&bytes[bytes.len().saturating_sub(EDGE)..]);
+    /// The edges of the first `len` bytes of a plain file, or `None` if it is shorter.
+    pub(super) fn read(file: &File, len: u64) -> io::Result<Option<Self>> {
+        let edge = len.min(EDGE as u64);
+        let read = |offset| {
+            let mut bytes = vec![0; edge as usize];
+            file.read_exact_at(&mut bytes, offset).map(|()| bytes)
+        };
+        match read(0).and_then(|head| Ok(Self { head, tail: read(len - edge)? })) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+            edges => edges.map(Some),
+        }
+    }
+
+    /// Goes on with the bytes that have the edges `next`.
+    pub(super) fn extend(&mut self, next: &Self) {
+        self.head.extend(next.head.iter().take(EDGE - self.head.len()));
+        self.tail.extend(&next.tail);
         self.tail.drain(..self.tail.len().saturating_sub(EDGE));
     }
 
-    /// Whether a plain file has these edges now. After a truncation, what was read from it may be
-    /// a mixture of two files.
-    pub(super) fn still_hold(&self, source: &Source, len: u64) -> bool {
-        let holds = |edge: &[u8], offset| {
-            let mut now = vec![0; edge.len()];
-            source.file().read_exact_at(&mut now, offset).is_ok() && now == edge
-        };
-        source.is_compressed()
-            || (holds(&self.head, 0) && holds(&self.tail, len - self.tail.len() as u64))
+    pub(super) fn mark(&self, checksum: Option<u32>) -> Mark {
+        Mark { head: edge_hash(&self.head), tail: edge_hash(&self.tail), checksum }
     }
+}
 
-    pub(super) fn hashes(&self) -> (Hash, Hash) {
-        (edge_hash(&self.head), edge_hash(&self.tail))
+impl Mark {
+    /// Whether both may be of the same bytes.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        (self.head, self.tail) == (other.head, other.tail)
+            && self.checksum.zip(other.checksum).is_none_or(|(own, other)| own == other)
     }
 }
 
 impl Track {
-    pub(super) fn new(name: FileName, location: PathBuf, stamp: Stamp) -> Self {
-        let (head, tail) = Edges::default().hashes();
-        let (settled, absent, predates) = (false, false, false);
+    pub(super) fn new(name: FileName, location: PathBuf, stamp: Stamp, reading: Reading) -> Self {
         Self {
             name,
+            reading,
             end: Position::START,
-            head,
-            tail,
+            mark: Edges::default().mark(Some(0)),
+            deadline: Deadline::PAST,
             location,
             stamp,
-            settled,
-            absent,
-            predates,
-            named_in: None,
+            view: reading,
+            settled: false,
+            gone: false,
+            predates: false,
         }
     }
 
-    /// If a source at its start is this file, leaves it where the seals end.
-    pub(super) fn resume(&self, source: &mut Source) -> Option<Edges> {
-        Edges::read(source, self.end.offset)
-            .filter(|edges| edges.hashes() == (self.head, self.tail))
+    /// Whether any seal speaks of it. A file is first named together with its first chunk.
+    pub(super) fn is_sealed(&self) -> bool {
+        self.end.offset > 0 && !self.predates
     }
 
+    pub(super) fn statement(&self) -> OpenFile {
+        OpenFile {
+            name: self.name.clone(),
+            location: self.location.clone(),
+            reading: self.reading,
+            end: self.end,
+        }
+    }
+
+    /// Version 1's fields, and then those of version 2.
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         self.name.write(out);
         self.end.write(out);
-        out.put(&self.head);
-        out.put(&self.tail);
-        out.put_short(self.location.as_os_str().as_bytes());
-        let Stamp { inode: [device, number], len, modified_nanos } = self.stamp;
-        [device, number, len, modified_nanos as u64]
-            .into_iter()
-            .for_each(|field| out.put_varint(field));
-        out.put(&[self.settled, self.absent, self.predates].map(u8::from));
-        out.put_optional(self.named_in, |segment, out| out.put_varint(segment));
+        out.put(&self.mark.head);
+        out.put(&self.mark.tail);
+        write_path(&self.location, out);
+        let Stamp { inode: [device, number], born_nanos, len, modified_nanos } = self.stamp;
+        for field in [device, number, len, modified_nanos as u64] {
+            out.put_varint(field);
+        }
+        out.put(&[self.settled, self.gone, self.predates].map(u8::from));
+
+        out.put_varint(born_nanos);
+        out.put_optional(self.mark.checksum, |checksum, out| out.put_u32(checksum));
+        out.put(&[self.reading, self.view].map(|reading| u8::from(reading == Reading::Unpacked)));
+        let time = Some(self.deadline.time).filter(|_| self.deadline != Deadline::NONE);
+        out.put_optional(time, |time, out| out.put_millis(time));
+        out.put_u8(self.deadline.is_ephemeral.into());
     }
 
-    pub(super) fn read(reader: &mut Reader) -> Result<Self> {
-        Ok(Self {
-            name: FileName::read(reader)?,
-            end: Position::read(reader)?,
-            head: reader.array()?,
-            tail: reader.array()?,
-            location: read_path(reader)?,
+    pub(super) fn read(reader: &mut Reader, version: u8) -> Result<Self> {
+        let (name, end) = (FileName::read(reader)?, Position::read(reader)?);
+        let mark = Mark { head: reader.array()?, tail: reader.array()?, checksum: None };
+        let location = read_path(reader)?;
+        let mut track = Self {
+            reading: Reading::of_version_1(&name.path),
+            view: Reading::of_version_1(&location),
+            name,
+            end,
+            mark,
+            deadline: Deadline::NONE,
+            location,
             stamp: Stamp {
                 inode: [reader.varint()?, reader.varint()?],
+                born_nanos: 0,
                 len: reader.varint()?,
                 modified_nanos: reader.varint()? as i64,
             },
             settled: reader.flag()?,
-            absent: reader.flag()?,
+            gone: reader.flag()?,
             predates: reader.flag()?,
-            named_in: reader.optional(Reader::varint)?,
-        })
+        };
+        if version == 1 {
+            // The last segment that named it.
+            reader.optional(Reader::varint)?;
+            return Ok(track);
+        }
+        track.stamp.born_nanos = reader.varint()?;
+        track.mark.checksum = reader.optional(Reader::u32)?;
+        for reading in [&mut track.reading, &mut track.view] {
+            *reading = if reader.flag()? { Reading::Unpacked } else { Reading::Raw };
+        }
+        track.deadline.time = reader.optional(Reader::millis)?.unwrap_or(Deadline::NONE.time);
+        track.deadline.is_ephemeral = reader.flag()?;
+        Ok(track)
     }
 }

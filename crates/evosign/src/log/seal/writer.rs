@@ -10,121 +10,145 @@ use evosign_sys::{NewFile, sync_folder_of};
 
 use super::state::Saved;
 use crate::log::format::hints::{self, Hints};
-use crate::log::format::record::Record;
+use crate::log::format::record::{Header, Record};
 use crate::log::format::segment::{self, Contents, Segment};
 use crate::{Error, Result};
 
 const FULL_SEALS: u64 = 1 << 20;
+/// A segment gets this much more room for each path that it has to restate, up to a limit.
+const ROOM_FOR_A_PATH: u64 = 256;
+const MOST_SEALS: u64 = 16 << 20;
 const FULL_HINTS: u64 = 8 << 20;
 /// A verifier expands the shared proofs of one segment, so their number is bounded too.
 const FULL_PROOFS: usize = 8 << 20;
 /// Hints let their reader test guesses at lines, so they are no more public than logs usually are.
-const MODE: u32 = 0o640;
+pub(super) const MODE: u32 = 0o640;
 
 pub(super) struct SegmentWriter {
     folder: PathBuf,
     key: Vec<u8>,
-    /// `None` until the first segment is made.
+    /// `None` if the next seal begins a segment.
     current: Option<Segment>,
     len: u64,
+    hints_len: u64,
     proof_bytes: usize,
-    /// The last record of the current segment.
+    /// The last record of the current segment, without its entries.
     last: Option<Record>,
 }
 
 impl SegmentWriter {
-    pub(super) fn new(folder: &Path, key: Vec<u8>, end: Option<(Segment, Contents)>) -> Self {
-        let (current, contents) = end.unzip();
-        let Contents { mut records, len, .. } = contents.unwrap_or_default();
-        let proof_bytes = records.iter().map(|record| record.signature.proof.len()).sum();
-        Self {
-            folder: folder.to_owned(),
-            key,
-            current,
-            len: len as u64,
-            proof_bytes,
-            last: records.pop(),
-        }
+    pub(super) fn new(folder: &Path, key: Vec<u8>) -> Self {
+        let folder = folder.to_owned();
+        Self { folder, key, current: None, len: 0, hints_len: 0, proof_bytes: 0, last: None }
     }
 
-    /// The segment that the seal of `period` will go into, made if need be.
-    pub(super) fn segment_for(&mut self, period: u64) -> Result<u64> {
+    /// Goes on in a segment that is whole.
+    pub(super) fn resume(&mut self, segment: Segment, mut contents: Contents, hints_len: u64) {
+        self.proof_bytes = contents.records.iter().map(|record| record.signature.proof.len()).sum();
+        (self.current, self.len, self.hints_len) = (Some(segment), contents.len as u64, hints_len);
+        self.last = contents.records.pop().map(|last| Record { entries: Vec::new(), ..last });
+    }
+
+    pub(super) fn last_header(&self) -> Option<Header> {
+        self.last.as_ref().map(|last| last.header)
+    }
+
+    /// The segment that the seal of `period` will go into, made if need be. A new one has to
+    /// restate about this many `paths`. Fails if the current one was changed under us.
+    pub(super) fn segment_for(&mut self, period: u64, paths: usize) -> Result<u64> {
         if let Some(current) = &self.current {
-            let hints_len = current.hints().metadata().map_or(0, |about| about.len());
-            let is_full = self.len >= FULL_SEALS
-                || hints_len >= FULL_HINTS
+            self.check_unchanged(current)?;
+            if hints_len(current) != self.hints_len {
+                let hints = Hints::read(current, &current.read()?.records)?;
+                if hints.is_damaged || hints.len() != hints.end {
+                    return Err(changed_by_another(&current.hints()));
+                }
+                self.hints_len = hints.end as u64;
+            }
+            let is_full = self.len >= MOST_SEALS.min(FULL_SEALS + ROOM_FOR_A_PATH * paths as u64)
+                || self.hints_len >= FULL_HINTS
                 || self.proof_bytes >= FULL_PROOFS;
             if !is_full || self.last.is_none() {
                 return Ok(current.first_period);
             }
             write_index(current)?;
         }
-        self.start(period)?;
+        self.len = self.create(period)?;
+        (self.hints_len, self.proof_bytes, self.last) = (0, 0, None);
+        self.current = Some(Segment::new(&self.folder, period));
         Ok(period)
     }
 
-    /// Starts a segment that takes no notice of the bytes at the end of the one before.
-    pub(super) fn start(&mut self, period: u64) -> Result<()> {
+    /// Makes a segment, in place of one that has no seal. Returns its length.
+    pub(super) fn create(&self, period: u64) -> Result<u64> {
         let folder = fs::DirBuilder::new().recursive(true).mode(0o750).create(&self.folder);
         folder
             .and_then(|()| sync_folder_of(&self.folder))
             .map_err(Error::io("create", &self.folder))?;
-        let (segment, header) = (Segment::new(&self.folder, period), segment::header(&self.key));
-        let create = |path: &Path| {
-            let new = NewFile::create(path, MODE)?;
+        let (path, header) =
+            (Segment::new(&self.folder, period).seals(), segment::header(&self.key));
+        let create = || {
+            if path.symlink_metadata().is_ok() {
+                return NewFile::replace(&path, MODE, &header);
+            }
+            let new = NewFile::create(&path, MODE)?;
             new.file().write_all(&header)?;
             new.publish()
         };
-        create(&segment.seals()).map_err(Error::io("create", &segment.seals()))?;
-        (self.current, self.len, self.proof_bytes, self.last) =
-            (Some(segment), header.len() as u64, 0, None);
-        Ok(())
+        create().map(|()| header.len() as u64).map_err(Error::io("create", &path))
     }
 
     pub(super) fn encode(&self, record: &Record) -> Vec<u8> {
         record.to_bytes(self.last.as_ref())
     }
 
-    pub(super) fn append(&mut self, saved: &Saved, record: Record) -> Result<()> {
+    pub(super) fn append(&mut self, saved: &Saved, record: &Record) -> Result<()> {
         let segment = Segment::new(&self.folder, saved.segment);
         let _pruner_waits = segment::lock(&self.folder)?;
-        let path = segment.seals();
-        if path.metadata().map_err(Error::io("append to", &path))?.len() != self.len {
-            return Err(Error::io("append to", &path)(io::Error::other(
-                "something else has changed it",
-            )));
-        }
-        let hints_len = segment.hints().metadata().map_or(0, |about| about.len());
-        write_details(&segment, hints_len, record.period(), &saved.details)?;
-        write_at(&path, self.len, &saved.record)?;
+        self.check_unchanged(&segment)?;
+        // A new segment takes no notice of hints that lie under its name.
+        let offset = if self.last.is_some() { hints_len(&segment) } else { 0 };
+        write_details(&segment, offset, record.period(), &saved.details)?;
+        write_at(&segment.seals(), self.len, &saved.record)?;
         self.len += saved.record.len() as u64;
+        self.hints_len = hints_len(&segment);
         self.proof_bytes += record.signature.proof.len();
-        self.last = Some(record);
+        self.last = Some(Record {
+            header: record.header,
+            entries: Vec::new(),
+            signature: record.signature.clone(),
+        });
         Ok(())
     }
-}
 
-/// Writes the seal of `period` at `offset`, over whatever a crash left of it.
-pub(super) fn rewrite(
-    folder: &Path,
-    saved: &Saved,
-    period: u64,
-    offset: usize,
-    with_details: bool,
-) -> Result<()> {
-    let segment = Segment::new(folder, saved.segment);
-    let _pruner_waits = segment::lock(folder)?;
-    if with_details {
-        write_details(&segment, Hints::open(&segment)?.end_before(period), period, &saved.details)?;
+    fn check_unchanged(&self, segment: &Segment) -> Result<()> {
+        let path = segment.seals();
+        let len = path.metadata().map_err(Error::io("append to", &path))?.len();
+        if len == self.len { Ok(()) } else { Err(changed_by_another(&path)) }
     }
-    write_at(&segment.seals(), offset as u64, &saved.record)
 }
 
-fn write_details(segment: &Segment, offset: u64, period: u64, details: &[u8]) -> Result<()> {
+fn hints_len(segment: &Segment) -> u64 {
+    segment.hints().metadata().map_or(0, |about| about.len())
+}
+
+fn changed_by_another(path: &Path) -> Error {
+    Error::io("append to", path)(io::Error::other("something else has changed it"))
+}
+
+/// At offset 0 the file is begun.
+pub(super) fn write_details(
+    segment: &Segment,
+    offset: u64,
+    period: u64,
+    details: &[u8],
+) -> Result<()> {
     let (path, framed) = (segment.hints(), hints::framed(period, details));
     match offset {
         _ if details.is_empty() => Ok(()),
         0 => {
+            // Whatever has this name belongs to no seal.
+            fs::remove_file(&path).ok();
             write_at(&path, 0, &[hints::header(), framed].concat())?;
             sync_folder_of(&path).map_err(Error::io("sync", &path))
         }
@@ -132,7 +156,7 @@ fn write_details(segment: &Segment, offset: u64, period: u64, details: &[u8]) ->
     }
 }
 
-fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
+pub(super) fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
     let file = File::options().write(true).create(true).truncate(false).mode(MODE).open(path);
     let written =
         file.and_then(|file| file.write_all_at(bytes, offset).and_then(|()| file.sync_data()));

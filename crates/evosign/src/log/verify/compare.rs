@@ -3,6 +3,7 @@
 //! While chunks match where they should be, they are checked whole and on all cores. From the
 //! first that does not, pieces are followed one by one through their hints until order returns.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
@@ -15,21 +16,35 @@ use super::verdict::FindingKind::{Altered, Inserted, Removed};
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, Piece};
 use crate::log::format::entry::Position;
-use crate::log::source::{Source, WINDOW};
-use crate::log::status::is_in_future;
+use crate::log::source::{Source, WINDOW, read_aligned};
 use crate::{Progress, Result, cores, merkle};
 
-const BATCH_BYTES: usize = 2 << 20;
-const BATCH_CHUNKS: usize = 1024;
+/// A compressed file's batch has to be in memory. Of a plain one, each core reads its own runs.
+const PACKED_BATCH: usize = 2 << 20;
+const PLAIN_BATCH: usize = 32 << 20;
+const RUN_BYTES: usize = 128 << 10;
+const BATCH_CHUNKS: usize = 512;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Patience {
+    /// Only to learn whether the file holds the log.
+    UntilMismatch,
+    /// To say what differs.
+    ToTheEnd,
+}
 
 /// What became of the sealed lines.
 #[derive(Default)]
 pub(super) struct Outcome {
+    /// Every chunk that can be checked matched in its place, and the file is long enough for all.
+    pub(super) is_whole: bool,
     pub(super) damage: Damage,
     pub(super) unproven: Spans,
     pub(super) late: Spans,
-    /// The pruned lines, and the latest time among their seals.
-    pub(super) pruned: Option<(RangeInclusive<u64>, Timestamp)>,
+    /// The pruned lines, and whether any of them is within its own retention.
+    pub(super) pruned: Option<(RangeInclusive<u64>, bool)>,
+    /// The first lines, if their seals are gone with the start of the chain.
+    pub(super) before_the_chain: Option<RangeInclusive<u64>>,
     /// Those of the first and the last proven chunk.
     pub(super) times: Option<RangeInclusive<Timestamp>>,
 }
@@ -48,14 +63,17 @@ struct Comparison<'a, I> {
     /// Where the chunks before `upcoming` end, and where all of them do.
     sealed: Position,
     end: u64,
+    patience: Patience,
+    has_mismatch: bool,
     outcome: Outcome,
 }
 
-/// Leaves `source` after the last sealed line. `end` is the sealed length.
+/// Leaves `source` after the last sealed line. `end` is where the sealed bytes end.
 pub(super) fn compare(
     source: &mut Source,
     chunks: impl Iterator<Item = Result<SealedChunk>>,
-    end: u64,
+    end: Position,
+    patience: Patience,
     progress: &Progress,
 ) -> Result<Outcome> {
     let (upcoming, open, pieces, leaves, outcome) = Default::default();
@@ -68,22 +86,30 @@ pub(super) fn compare(
         leaves,
         absent: 0,
         sealed: Position::START,
-        end,
+        end: end.offset,
+        patience,
+        has_mismatch: false,
         outcome,
     };
-    let mut batch_chunks = BATCH_CHUNKS;
+    let mut batch_chunks = 1;
     loop {
         let before = this.source.offset();
-        if !this.pieces.is_empty() {
+        if this.has_mismatch && patience == Patience::UntilMismatch {
+            return Ok(this.outcome);
+        } else if !this.pieces.is_empty() {
             this.follow_piece()?;
         } else if this.read_ahead(1)? {
-            // After a mismatch, batches start small again, so that dense damage wastes little.
+            // Batches start small, and again after a mismatch, so that a wrong file wastes little.
             batch_chunks = if this.match_chunks(batch_chunks)? {
-                BATCH_CHUNKS.min(2 * batch_chunks)
+                BATCH_CHUNKS.min(4 * batch_chunks)
             } else {
                 1
             };
         } else {
+            this.skip_to(end);
+            this.outcome.is_whole = !this.has_mismatch
+                && this.outcome.damage.is_empty()
+                && this.source.offset() == end.offset;
             return Ok(this.outcome);
         }
         progress.add(this.source.offset() - before);
@@ -104,32 +130,22 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
     /// Says whether all the chunks that it tried matched.
     fn match_chunks(&mut self, most: usize) -> Result<bool> {
         let start = self.upcoming[0].chunk.start;
-        if start.offset > self.sealed.offset {
-            // The seals in between are gone, which the check of the chain has reported.
-            self.outcome.unproven.add(self.sealed.line..=start.last_line().max(self.sealed.line));
-            self.source.skip(start.offset - self.sealed.offset);
-            self.sealed = start;
-        }
+        self.skip_to(start);
+        let most_bytes = if self.source.is_compressed() { PACKED_BATCH } else { PLAIN_BATCH };
         let (mut count, mut len) = (0, 0);
         while count < most
-            && len < BATCH_BYTES
+            && len < most_bytes
             && self.read_ahead(count + 1)?
             && self.upcoming[count].chunk.start.offset == start.offset + len as u64
         {
             (count, len) = (count + 1, len + self.upcoming[count].chunk.len);
         }
-        let bytes = self.source.peek(len);
-        let matches = cores::map(
-            &self.upcoming.make_contiguous()[..count],
-            |SealedChunk { chunk, details, .. }| {
-                let bytes =
-                    bytes.get((chunk.start.offset - start.offset) as usize..).unwrap_or_default();
-                details
-                    .as_ref()
-                    .is_some_and(|details| chunk.matches(chunk::seed_of(details), bytes))
-            },
-        );
-        for is_match in matches {
+        for is_match in self.check_batch(count, len) {
+            let first = &self.upcoming[0];
+            self.has_mismatch |= !is_match && first.details.is_some() && first.is_sound;
+            if self.has_mismatch && self.patience == Patience::UntilMismatch {
+                return Ok(false);
+            }
             if !is_match && self.take_apart(1)? {
                 return Ok(false);
             }
@@ -139,6 +155,68 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
             self.conclude(&sealed, is_match);
         }
         Ok(true)
+    }
+
+    /// Passes over bytes whose seals are gone, which the check of the chain has reported.
+    fn skip_to(&mut self, start: Position) {
+        if start.offset > self.sealed.offset {
+            let lines = self.sealed.line..=start.last_line().max(self.sealed.line);
+            if self.sealed.offset == 0 {
+                self.outcome.before_the_chain = Some(lines.clone());
+            }
+            self.outcome.unproven.add(lines);
+            self.source.skip(start.offset - self.sealed.offset);
+            self.sealed = start;
+        }
+    }
+
+    /// Whether each of the next `count` chunks, of `len` bytes in all, matches what lies ahead.
+    fn check_batch(&mut self, count: usize, len: usize) -> Vec<bool> {
+        let (chunks, mut runs) = (&self.upcoming.make_contiguous()[..count], Vec::new());
+        let (first, mut rest) = (chunks[0].chunk.start.offset, chunks);
+        while let [next, ..] = rest {
+            let is_near = |other: &SealedChunk| {
+                other.chunk.start.offset - next.chunk.start.offset < RUN_BYTES as u64
+            };
+            runs.extend(rest.split_off(..rest.partition_point(is_near)));
+        }
+        let span = |run: &[SealedChunk]| {
+            run[0].chunk.start.offset - first..run[run.len() - 1].chunk.end().offset - first
+        };
+        let check = |run: &[SealedChunk], bytes: &[u8]| -> Vec<bool> {
+            let matches = |SealedChunk { chunk, details, .. }: &SealedChunk| {
+                let bytes = bytes
+                    .get((chunk.start.offset - run[0].chunk.start.offset) as usize..)
+                    .unwrap_or_default();
+                details
+                    .as_ref()
+                    .is_some_and(|details| chunk.matches(chunk::seed_of(details), bytes))
+            };
+            run.iter().map(matches).collect()
+        };
+        if self.source.is_compressed() {
+            let bytes = self.source.peek(len);
+            return cores::map(&runs, |run| {
+                check(run, bytes.get(span(run).start as usize..).unwrap_or_default())
+            })
+            .concat();
+        }
+        thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        let (file, offset, there) =
+            (self.source.file(), self.source.offset(), self.source.remaining().unwrap_or(0));
+        let checked = cores::map(&runs, |run| {
+            let range = offset + span(run).start.min(there)..offset + span(run).end.min(there);
+            BUFFER.with_borrow_mut(|buffer| {
+                read_aligned(file, range, buffer).map(|bytes| check(run, bytes))
+            })
+        });
+        match checked.into_iter().collect::<std::io::Result<Vec<_>>>() {
+            Ok(matches) => matches.concat(),
+            Err(error) => {
+                self.source.error = Some(error);
+                vec![false; count]
+            }
+        }
     }
 
     /// Takes chunks apart until `count` pieces are ahead, as far as they adjoin and have sound
@@ -196,12 +274,10 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
     }
 
     fn take_piece_if_there(&mut self) -> bool {
-        let found = self.pieces[0].find(self.source.line());
-        found.inspect(|(len, leaf)| {
-            self.source.skip(*len as u64);
-            self.settle(Some(*leaf));
-        });
-        found.is_some()
+        let Some((len, leaf)) = self.pieces[0].find(self.source.line()) else { return false };
+        self.source.skip(len as u64);
+        self.settle(Some(leaf));
+        true
     }
 
     /// Records that the next `pieces` are not there, and that the next `lines` are instead.
@@ -222,7 +298,9 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
             self.outcome.damage.add(kind, number, lost, stray);
             let len = stray.map_or(0, <[u8]>::len);
             self.source.skip(len as u64);
-            lost.inspect(|_| self.settle(None));
+            if lost.is_some() {
+                self.settle(None);
+            }
         }
     }
 
@@ -247,24 +325,22 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
 
     fn conclude(
         &mut self,
-        SealedChunk { chunk, time, details, is_sound }: &SealedChunk,
+        SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept }: &SealedChunk,
         is_match: bool,
     ) {
         let outcome = &mut self.outcome;
         if chunk.late {
             outcome.late.add(chunk.lines());
         }
-        if is_match {
+        if is_match && *is_trusted {
             outcome.times =
                 Some(outcome.times.as_ref().map_or(*time, |times| *times.start())..=*time);
             return;
         }
         outcome.unproven.add(chunk.lines());
         if details.is_none() && *is_sound {
-            let (lines, newest) = outcome.pruned.take().unwrap_or((chunk.lines(), Timestamp::MIN));
-            // A wrong clock dated it, unless no later seal of the span has a sane time.
-            let newest = if is_in_future(newest) { *time } else { newest.max(*time) };
-            outcome.pruned = Some((*lines.start()..=*chunk.lines().end(), newest));
+            let (lines, was_kept) = outcome.pruned.take().unwrap_or((chunk.lines(), false));
+            outcome.pruned = Some((*lines.start()..=*chunk.lines().end(), was_kept || *is_kept));
         }
     }
 }

@@ -50,7 +50,11 @@ impl Damage {
         (span.lines, span.swapped) = (*span.lines.start().min(lines.start())..=*lines.end(), None);
     }
 
-    pub(super) fn report(self, file: &Path, findings: &mut Findings) {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn report(&self, file: &Path, findings: &mut Findings) {
         let small = || self.0.iter().filter_map(|span| span.swapped.as_ref());
         let is_found = |piece: &Piece| {
             small().flat_map(|(_, lines)| lines).any(|line| piece.find(line).is_some())
@@ -91,7 +95,7 @@ impl Damage {
 }
 
 /// Line numbers, added in order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Spans(pub(super) Vec<RangeInclusive<u64>>);
 
 impl Spans {
@@ -104,6 +108,11 @@ impl Spans {
             }
             _ => self.0.push(lines),
         }
+    }
+
+    /// Makes these all the lines up to `last`.
+    pub(super) fn cover(&mut self, last: u64) {
+        self.0 = Vec::from([1..=last]);
     }
 
     /// The lines from 1 to `last` that are not among these.

@@ -1,15 +1,20 @@
-//! The audit: checks the chain, finds each sealed file among the given ones, and compares them.
+//! The audit keeps accounts. The seals say what must be there (`chain`, `ledger`), the given files
+//! what is (`evidence`), `matching` pairs them one to one, and `accounts` judges each entry.
 //!
 //! Invariant: a line counts as proven only if the root of its chunk, in a seal that verifies and
 //! precedes any theft, is recomputed from the file. Everything else only explains.
 
+mod accounts;
 mod align;
 mod catalog;
 mod chain;
 mod compare;
 mod damage;
-mod files;
-mod pairing;
+mod evidence;
+mod ledger;
+mod matching;
+mod order;
+mod prefix;
 mod verdict;
 
 use std::cmp::Reverse;
@@ -20,8 +25,9 @@ use jiff::Timestamp;
 
 pub use verdict::{Finding, FindingKind, ProvenFile, Status, Verdict};
 
-use super::logs::Pattern;
-use super::{Checkpoint, Logs};
+use super::logs::Listing;
+use super::pattern::Pattern;
+use super::{Checkpoint, Logs, clock};
 use crate::{Progress, Result, Theft, TrustedKeys};
 
 /// A rotation in the middle of an audit looks like damage, so such an audit looks again.
@@ -36,6 +42,9 @@ pub struct Audit {
     retention: Vec<(Pattern, Duration)>,
     until: Option<Timestamp>,
     theft: Option<Theft>,
+    max_gap: Option<Duration>,
+    required: Vec<Pattern>,
+    fail_on: Vec<FindingKind>,
     progress: Progress,
 }
 
@@ -50,6 +59,9 @@ impl Audit {
             retention: Vec::new(),
             until: None,
             theft: None,
+            max_gap: None,
+            required: Vec::new(),
+            fail_on: Vec::new(),
             progress,
         }
     }
@@ -62,7 +74,8 @@ impl Audit {
     }
 
     /// Files sealed at a path that matches `pattern` are kept for `duration` after their last
-    /// line, and may then be gone. Of several patterns that match, the first counts.
+    /// line, and may then be gone. Of several patterns that match, the first counts. This overrides
+    /// what the sealer signed for those paths, and says nothing of others.
     pub fn keep(mut self, pattern: &str, duration: Duration) -> Result<Self> {
         self.retention.push((Pattern::new(pattern)?, duration));
         Ok(self)
@@ -74,10 +87,31 @@ impl Audit {
         Self { until: Some(time), ..self }
     }
 
-    /// When the key was stolen. With a time, trust ends with the first seal that is due by then.
+    /// When the key was stolen. With a time, trust ends with the last checkpoint that was
+    /// [received](Checkpoint::received) before it; without one, no seal is trusted.
     #[must_use]
     pub fn stolen_at(self, theft: Theft) -> Self {
         Self { theft: Some(theft), ..self }
+    }
+
+    /// Makes the verdict incomplete if sealing paused for longer than `gap`, up to the present.
+    #[must_use]
+    pub fn max_gap(self, gap: Duration) -> Self {
+        Self { max_gap: Some(gap), ..self }
+    }
+
+    /// Makes the verdict incomplete unless a line is proven of a log that was sealed at a path that
+    /// matches `pattern`.
+    pub fn require(mut self, pattern: &str) -> Result<Self> {
+        self.required.push(Pattern::new(pattern)?);
+        Ok(self)
+    }
+
+    /// Makes the verdict invalid if it has a finding of this kind.
+    #[must_use]
+    pub fn fail_on(mut self, kind: FindingKind) -> Self {
+        self.fail_on.push(kind);
+        self
     }
 
     /// Counts the bytes of seals and of logs that have been checked in `progress`.
@@ -93,41 +127,54 @@ impl Audit {
 
     pub(crate) fn verify_within(&self, most_looks: usize, keys: &TrustedKeys) -> Result<Verdict> {
         // The seals are read first, so that a log that grows meanwhile has all that they cover.
-        let (mut verdict, catalog) = chain::check(self, keys)?;
-        let mut attempts = 0;
-        let (files, findings) = loop {
-            let listing = self.logs.list(&self.seals);
-            let outcome = files::check(self, &catalog, &listing, &verdict);
-            attempts += 1;
-            let is_final = attempts == most_looks
-                || outcome.as_ref().is_ok_and(|(_, findings)| findings.is_clean())
-                || {
-                    std::thread::sleep(Duration::from_millis(50));
-                    self.logs.list(&self.seals) == listing
-                };
-            if is_final {
-                break outcome?;
+        let (mut verdict, ledger) = chain::check(self, keys)?;
+        let (mut listing, mut looks) = (self.logs.list(&self.seals), 1);
+        let mut balance = accounts::check(self, &ledger, &listing, &verdict)?;
+        while looks < most_looks && !balance.findings.is_clean() {
+            clock::sleep(Duration::from_millis(50));
+            let earlier = std::mem::replace(&mut listing, self.logs.list(&self.seals));
+            if has_only_grown(&earlier, &listing) {
+                break;
             }
-        };
-        verdict.files = files;
-        verdict.findings.extend(findings.into_list());
-        verdict.findings.sort_by_key(|finding| Reverse(finding.kind.status()));
+            (balance, looks) = (accounts::check(self, &ledger, &listing, &verdict)?, looks + 1);
+        }
+
+        (verdict.files, verdict.ephemeral_deleted) = (balance.files, balance.ephemeral_deleted);
+        verdict.findings.extend(balance.findings.into_list());
+        // A fault that has been found is worth more than the news that not all could be read.
+        if let Some(refusal) = balance.refusal.filter(|_| verdict.status() != Status::Invalid) {
+            return Err(refusal);
+        }
+        for finding in
+            verdict.findings.iter_mut().filter(|finding| self.fail_on.contains(&finding.kind))
+        {
+            finding.status = Status::Invalid;
+        }
+        verdict.findings.sort_by_key(|finding| Reverse(finding.status));
         Ok(verdict)
     }
 
-    /// Whether data of `path` that was sealed at `time` may be gone, if a retention is stated.
-    fn has_expired(&self, path: &Path, time: Timestamp) -> Option<bool> {
-        let (_, duration) = self.retention.iter().find(|(pattern, _)| pattern.matches_log(path))?;
-        Some(self.has_run_out(time, *duration))
+    /// Whether the auditor allows everything, at any path, that was sealed by `time` to be gone.
+    fn has_all_expired(&self, time: Timestamp, now: Timestamp) -> bool {
+        let covers_all =
+            self.retention.iter().any(|(pattern, _)| ["*", "**"].contains(&pattern.text()));
+        let longest =
+            self.retention.iter().map(|(_, duration)| *duration).max().filter(|_| covers_all);
+        longest.is_some_and(|duration| time.checked_add(duration).is_ok_and(|end| end <= now))
     }
 
-    /// Whether everything sealed by `time` may be gone.
-    fn has_all_expired(&self, time: Timestamp) -> bool {
-        let longest = self.retention.iter().map(|(_, duration)| *duration).max();
-        longest.is_some_and(|duration| self.has_run_out(time, duration))
+    fn is_too_long(&self, from: Timestamp, to: Timestamp) -> bool {
+        self.max_gap.is_some_and(|gap| from.checked_add(gap).is_ok_and(|end| end < to))
     }
+}
 
-    fn has_run_out(&self, time: Timestamp, duration: Duration) -> bool {
-        time.checked_add(duration).is_ok_and(|end| end <= self.until.unwrap_or_else(Timestamp::now))
-    }
+/// Whether nothing has happened between two listings but that logs were written to.
+fn has_only_grown(before: &Listing, after: &Listing) -> bool {
+    before.files.len() == after.files.len()
+        && before.files.iter().zip(&after.files).all(|(before, after)| {
+            let is_live = || super::names::unrotated(&after.path).is_none();
+            let has_grown =
+                before.stamp.is_same_file(&after.stamp) && before.stamp.len <= after.stamp.len;
+            before.path == after.path && (before.stamp == after.stamp || (has_grown && is_live()))
+        })
 }

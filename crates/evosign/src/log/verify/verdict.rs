@@ -3,10 +3,11 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use jiff::Timestamp;
 
-use crate::Fingerprint;
+use crate::{Error, Fingerprint};
 
 /// Findings of one kind beyond this many are counted, not listed.
 const MAX_FINDINGS: usize = 10_000;
@@ -27,12 +28,16 @@ pub struct Verdict {
     pub anchored: Option<u64>,
     /// The first period that is not trusted, because of a theft.
     pub stolen_at: Option<u64>,
-    /// The theft was given as a time, so `stolen_at` holds only if the sealer was running then.
+    /// Always `false`: a theft that is given as a time is placed by dated checkpoints alone.
     pub assumes_sealer_ran: bool,
     /// The given files that seals were found for.
     pub files: Vec<ProvenFile>,
     /// Faults, gaps and notes, the gravest first.
     pub findings: Vec<Finding>,
+    /// The name of the host, as the last policy claims it.
+    pub host: Option<String>,
+    /// How many files that were sealed as ephemeral are gone.
+    pub ephemeral_deleted: u64,
 }
 
 /// What is proven of one given file.
@@ -63,6 +68,8 @@ pub struct Finding {
     pub lines: Option<RangeInclusive<u64>>,
     /// The facts in words. Pass it through [`escape`](crate::text::escape) to show it.
     pub message: String,
+    /// How it weighs: as its kind does, unless the audit was told to fail on that kind.
+    pub status: Status,
 }
 
 /// How a verdict or a finding weighs. Displayed in lower case.
@@ -90,6 +97,21 @@ macro_rules! kinds {
             }
         }
 
+        impl FromStr for FindingKind {
+            type Err = Error;
+
+            /// Reads the short name.
+            fn from_str(name: &str) -> Result<Self, Error> {
+                match name.trim() {
+                    $($($name => Ok(Self::$kind),)*)*
+                    other => {
+                        let known = [$($($name,)*)*].join(", ");
+                        Err(Error::malformed("kind of finding", format!("{other:?}; the kinds are {known}")))
+                    }
+                }
+            }
+        }
+
         impl fmt::Display for FindingKind {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(match self { $($(Self::$kind => $name,)*)* })
@@ -98,6 +120,7 @@ macro_rules! kinds {
     };
 }
 
+// Callers may have cast these to numbers, so new kinds go at the end.
 kinds! {
     Invalid {
         /// Sealed lines were replaced.
@@ -156,13 +179,45 @@ kinds! {
         Expired = "expired",
         /// A file in a given folder was left out.
         Skipped = "skipped",
+        /// The sealer signed an [`Alarm`](crate::log::Alarm).
+        Alarm = "alarm",
+        /// Files that were sealed as ephemeral are gone.
+        Ephemeral = "ephemeral",
+        /// A file of seals ends, or ended, in the middle of one.
+        SealCut = "seal-cut",
+    }
+    Incomplete {
+        /// A file or a folder could not be read.
+        Unreadable = "unreadable",
+        /// Not one line is proven.
+        NothingProven = "nothing-proven",
+        /// A log is no longer sealed, or is skipped, while the chain goes on.
+        Dropped = "dropped",
+        /// A new file took the place of an ephemeral one, without a rotation.
+        Replaced = "replaced",
+        /// Sealing paused for longer than the auditor allows.
+        Gap = "gap",
+        /// Nothing is proven of a log that the auditor requires.
+        Required = "required",
+        /// Seals of version 1 leave open whether two logs with the same lines were one.
+        Ambiguous = "ambiguous",
+    }
+    Invalid {
+        /// A log stands under another's name, or two have changed places.
+        Misplaced = "misplaced",
+        /// What a person would read in a file is not what was proven.
+        Disguised = "disguised",
     }
 }
 
 impl Verdict {
     /// That of the gravest finding.
     pub fn status(&self) -> Status {
-        self.findings.iter().map(|finding| finding.kind.status()).max().unwrap_or(Status::Valid)
+        self.findings
+            .iter()
+            .map(|finding| finding.kind.status().max(finding.status))
+            .max()
+            .unwrap_or(Status::Valid)
     }
 }
 
@@ -185,7 +240,7 @@ pub(super) struct Findings {
 
 impl Findings {
     pub(super) fn of_chain(&mut self, kind: FindingKind, message: String) {
-        self.push(Finding { kind, file: None, lines: None, message });
+        self.push(Finding { kind, file: None, lines: None, message, status: kind.status() });
     }
 
     pub(super) fn of_file(
@@ -195,17 +250,37 @@ impl Findings {
         lines: Option<RangeInclusive<u64>>,
         message: impl Into<String>,
     ) {
-        self.push(Finding { kind, file: Some(file.to_owned()), lines, message: message.into() });
+        self.push(Finding {
+            kind,
+            file: Some(file.to_owned()),
+            lines,
+            message: message.into(),
+            status: kind.status(),
+        });
     }
 
     pub(super) fn is_clean(&self) -> bool {
         self.counts.keys().all(|kind| kind.status() == Status::Valid)
     }
 
+    pub(super) fn fault_count(&self) -> usize {
+        self.counts
+            .iter()
+            .filter(|(kind, _)| kind.status() == Status::Invalid)
+            .map(|(_, count)| count)
+            .sum()
+    }
+
     pub(super) fn into_list(mut self) -> Vec<Finding> {
         for (kind, count) in self.counts.into_iter().filter(|(_, count)| *count > MAX_FINDINGS) {
             let message = format!("and {} more like these", count - MAX_FINDINGS);
-            self.listed.push(Finding { kind, file: None, lines: None, message });
+            self.listed.push(Finding {
+                kind,
+                file: None,
+                lines: None,
+                message,
+                status: kind.status(),
+            });
         }
         self.listed
     }

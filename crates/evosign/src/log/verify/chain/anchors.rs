@@ -1,14 +1,35 @@
 //! Holds the chain to what lies outside it: the auditor's checkpoints, and the clock.
 
+use jiff::Timestamp;
+
 use super::{Walk, seals};
+use crate::TrustedKey;
 use crate::hash::Hash;
 use crate::log::Checkpoint;
+use crate::log::clock::is_in_future;
 use crate::log::format::entry::Entry;
 use crate::log::format::record::{Header, Record};
-use crate::log::status::is_in_future;
 use crate::log::verify::verdict::FindingKind::*;
 
 impl Walk<'_> {
+    /// The first period that no checkpoint received before `theft` vouches for. The dates in seals
+    /// and checkpoints are claims, and play no part.
+    pub(super) fn first_period_after(&self, theft: Timestamp, trusted: &TrustedKey) -> u64 {
+        let key = trusted.key();
+        let is_earlier = |checkpoint: &&Checkpoint| {
+            checkpoint.key == key.fingerprint()
+                && checkpoint.received.is_some_and(|received| received < theft)
+        };
+        let last = self
+            .audit
+            .checkpoints
+            .iter()
+            .filter(is_earlier)
+            .map(|checkpoint| checkpoint.period)
+            .max();
+        last.map_or(0, |last| last.saturating_add(1).min(key.scheme().periods()))
+    }
+
     pub(super) fn check_checkpoints(&mut self, record: &Record, hash: Hash) {
         let period = record.period();
         for entry in &record.entries {
@@ -26,7 +47,7 @@ impl Walk<'_> {
                 // The old chain's checkpoints are for an audit of the old chain.
                 self.checkpoints.retain(|checkpoint| {
                     checkpoint.key != old.key
-                        || (checkpoint.period >= old.period && checkpoint != old)
+                        || (checkpoint.period >= old.period && checkpoint.undated() != *old)
                 });
             }
         }
@@ -51,7 +72,9 @@ impl Walk<'_> {
             };
             if sealed == checkpoint.seal && Some(checkpoint.key) == own {
                 self.verdict.anchored = Some(checkpoint.period);
-                self.first_anchor.get_or_insert(checkpoint.time);
+                let received = checkpoint.received.unwrap_or(self.audit_began);
+                self.first_anchor =
+                    Some(self.first_anchor.map_or(received, |first| first.min(received)));
             } else {
                 self.mismatch(checkpoint, "this chain has another seal there");
             }
@@ -66,7 +89,7 @@ impl Walk<'_> {
                 Unanchored,
                 format_args!("{gone} gone, and no checkpoint vouches for the rest"),
             ),
-            Some(time) if self.audit.has_all_expired(time) => {
+            Some(time) if self.audit.has_all_expired(time, self.ledger.now) => {
                 self.flag(Expired, format_args!("{gone} gone, and older than every retention"))
             }
             Some(_) => self.flag(
@@ -86,6 +109,9 @@ impl Walk<'_> {
                 self.flag(Overdue, format_args!("the next seal was due at {due}: the sealer is off, or the newest seals were removed"));
             }
             _ => {}
+        }
+        if self.audit.is_too_long(time, self.ledger.now) {
+            self.flag(Gap, format_args!("no seal since {time}, which is longer ago than allowed"));
         }
         if is_in_future(time) {
             self.flag(

@@ -1,23 +1,23 @@
-//! Walks the seals once, a segment at a time, and files the chunks of those that can be trusted.
+//! Walks the seals once, a segment at a time, and enters those that verify in the ledger.
 //!
 //! Invariant: each seal counts only by its own signature. A later seal vouches for nothing, since
-//! it may be the thief's.
+//! it may be the thief's. A theft only marks seals as untrusted: they are checked all the same.
 
 mod anchors;
 
 use jiff::Timestamp;
 
 use super::Audit;
-use super::catalog::Catalog;
+use super::ledger::{Ledger, Seal};
 use super::verdict::FindingKind::{self, *};
 use super::verdict::{Findings, Verdict};
 use crate::hash::Hash;
 use crate::key::Purpose;
-use crate::log::Checkpoint;
+use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
-use crate::log::format::record::{Header, Record, details_hash, seal_hash};
+use crate::log::format::record::{Header, Record, seal_hash};
 use crate::log::format::segment::{self, Contents, Segment};
-use crate::log::status::is_in_future;
+use crate::log::{Checkpoint, clock};
 use crate::scheme::construction::Vouched;
 use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
 
@@ -28,7 +28,7 @@ struct Walk<'a> {
     audit: &'a Audit,
     verdict: Verdict,
     findings: Findings,
-    catalog: Catalog,
+    ledger: Ledger<'a>,
     /// The checkpoints that no seal has settled yet, the latest first.
     checkpoints: Vec<Checkpoint>,
     /// The period that should come next, once a seal has been seen.
@@ -37,27 +37,30 @@ struct Walk<'a> {
     last: Option<(u64, Hash, Header)>,
     /// A seal is dated at the end of the archive or later.
     reaches_until: bool,
-    /// The time of the earliest checkpoint that matched. Unlike a seal's, a thief cannot choose it.
+    /// When the earliest checkpoint that matched was received. A thief cannot choose that time.
     first_anchor: Option<Timestamp>,
+    /// The alarms so far, those of seals that are gone included.
+    alarms: u64,
     /// Seals made during a long audit are not read, so the next is overdue only as of its start.
     audit_began: Timestamp,
 }
 
-pub(super) fn check(audit: &Audit, keys: &TrustedKeys) -> Result<(Verdict, Catalog)> {
+pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict, Ledger<'a>)> {
     let mut checkpoints = audit.checkpoints.clone();
     checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.period));
-    let (verdict, findings, catalog) = Default::default();
+    let ((verdict, findings), audit_began) = (Default::default(), clock::now());
     let mut walk = Walk {
         audit,
         verdict,
         findings,
-        catalog,
+        ledger: Ledger::new(audit, audit.until.unwrap_or(audit_began)),
         checkpoints,
         next: None,
         last: None,
         reaches_until: false,
         first_anchor: None,
-        audit_began: Timestamp::now(),
+        alarms: 0,
+        audit_began,
     };
     let mut chain_key: Option<&TrustedKey> = None;
     for segment in segment::list(&audit.seals)? {
@@ -99,11 +102,15 @@ pub(super) fn check(audit: &Audit, keys: &TrustedKeys) -> Result<(Verdict, Catal
     walk.finish()
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
     fn begin(&mut self, trusted: &TrustedKey) -> Result<()> {
         let mut trusted = trusted.clone();
-        if let Some(theft @ Theft::Period(_)) = self.audit.theft {
-            trusted.record_theft(theft)?;
+        match self.audit.theft {
+            Some(Theft::Time(time)) => {
+                trusted.record_theft(Theft::Period(self.first_period_after(time, &trusted)))?
+            }
+            Some(theft) => trusted.record_theft(theft)?,
+            None => {}
         }
         self.verdict.stolen_at = trusted.stolen_at();
         self.verdict.fingerprint = Some(trusted.key().fingerprint());
@@ -127,6 +134,10 @@ impl Walk<'_> {
                 format!("the bytes from offset {offset} are no seal"),
             );
         }
+        if contents.torn {
+            let message = "it ends in the middle of a seal: a write under way, a crash, or damage";
+            self.findings.of_file(SealCut, &segment.seals(), None, message);
+        }
         let key = trusted.key();
         let runs: Vec<_> = contents.records.chunks(RUN).collect();
         let hashes = cores::map(&runs, |run| {
@@ -139,7 +150,15 @@ impl Walk<'_> {
             };
             run.iter().map(verified).collect::<Vec<_>>()
         });
-        let hints = Hints::open(segment)?;
+        let hints = Hints::read(segment, &contents.records)?;
+        if hints.is_damaged {
+            self.findings.of_file(
+                SealDamaged,
+                &segment.hints(),
+                None,
+                "the seeds and hints in it are damaged",
+            );
+        }
         for (record, hash) in contents.records.iter().zip(hashes.into_iter().flatten()) {
             let Some(hash) = hash else {
                 self.flag(
@@ -149,8 +168,18 @@ impl Walk<'_> {
                 self.next = self.next.map(|next| next + u64::from(next == record.period()));
                 continue;
             };
-            if self.link(record, hash) && self.is_trusted(record) {
-                self.file(record, hints.details(record.period())?)?;
+            let follows_gap = self.last.map_or(0, |(last, ..)| last + 1) != record.period();
+            if self.link(record, hash) {
+                let is_trusted =
+                    self.verdict.stolen_at.is_none_or(|stolen_at| record.period() < stolen_at);
+                let seal = Seal {
+                    record,
+                    details: hints.details(record.period()),
+                    is_trusted,
+                    follows_gap,
+                };
+                self.ledger.add(&seal, &mut self.findings)?;
+                self.note_alarms(record);
             }
         }
         Ok(())
@@ -171,6 +200,17 @@ impl Walk<'_> {
                 self.flag(SealsMissing, format_args!("{} missing", seals(next, period - 1)))
             }
             _ => {}
+        }
+        if let Some((.., before)) =
+            self.last.filter(|(.., before)| self.audit.is_too_long(before.time, header.time))
+        {
+            self.flag(
+                Gap,
+                format_args!(
+                    "no seal from {} to {}, which is longer than allowed",
+                    before.time, header.time
+                ),
+            );
         }
         if let Some((_, previous, before)) = self.last.filter(|(last, ..)| last + 1 == period) {
             if header.previous != previous {
@@ -209,47 +249,46 @@ impl Walk<'_> {
         self.reaches_until |= self
             .audit
             .until
-            .is_some_and(|until| header.time >= until && !is_in_future(header.time));
+            .is_some_and(|until| header.time >= until && !clock::is_in_future(header.time));
         (self.next, self.last, self.verdict.due) =
             (Some(period + 1), Some((period, hash, header)), Some(header.due));
         true
     }
 
-    fn is_trusted(&mut self, record: &Record) -> bool {
-        let (period, header) = (record.period(), record.header);
-        if let Some(Theft::Time(theft)) = self.audit.theft
-            && header.due >= theft
-        {
-            // The seal before was due earlier, so this one was made in time, unless it says not.
-            let end = period + u64::from(header.time < theft);
-            if self.verdict.stolen_at.is_none_or(|known| end < known) {
-                (self.verdict.stolen_at, self.verdict.assumes_sealer_ran) = (Some(end), true);
+    fn note_alarms(&mut self, record: &Record) {
+        let (period, time) = (record.period(), record.header.time);
+        for entry in &record.entries {
+            let (alarm, remark) = match entry {
+                Entry::Alarm(concern) => (concern.clone().signed_in(period, time), String::new()),
+                Entry::EarlierAlarms(count, last) if *count > self.alarms => {
+                    let unseen = count - std::mem::replace(&mut self.alarms, count - 1);
+                    (last.clone(), format!("; the last of {unseen} alarms in seals that are gone"))
+                }
+                Entry::Restored => {
+                    self.flag(
+                        SealCut,
+                        format_args!(
+                            "seal {} was put back from the key file, after a crash or damage",
+                            period.saturating_sub(1)
+                        ),
+                    );
+                    continue;
+                }
+                _ => continue,
+            };
+            self.alarms = self.alarms.saturating_add(1);
+            let message = format!(
+                "{} ({}, in seal {} of {:.0}{remark})",
+                alarm.message, alarm.kind, alarm.period, alarm.time
+            );
+            match &alarm.file {
+                Some(file) => self.findings.of_file(Alarm, file, None, message),
+                None => self.findings.of_chain(Alarm, message),
             }
         }
-        self.verdict.stolen_at.is_none_or(|stolen_at| period < stolen_at)
     }
 
-    fn file(&mut self, record: &Record, details: Option<Vec<u8>>) -> Result<()> {
-        let is_sound =
-            details.as_ref().is_none_or(|details| details_hash(details) == record.header.details);
-        if !is_sound {
-            self.flag(
-                SealDamaged,
-                format_args!("the seeds and hints of seal {} are damaged", record.period()),
-            );
-        }
-        for misplaced in self.catalog.add(record, details.as_deref(), is_sound)? {
-            self.findings.of_file(
-                SealsReordered,
-                &misplaced,
-                None,
-                format!("seal {} does not append to this file", record.period()),
-            );
-        }
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<(Verdict, Catalog)> {
+    fn finish(mut self) -> Result<(Verdict, Ledger<'a>)> {
         while let Some(checkpoint) = self.checkpoints.pop() {
             self.mismatch(checkpoint, "the chain ends before it");
         }
@@ -259,9 +298,15 @@ impl Walk<'_> {
                 if let Some(stolen_at) =
                     self.verdict.stolen_at.filter(|stolen_at| *stolen_at <= last)
                 {
+                    let why = match self.audit.theft {
+                        Some(Theft::Time(_)) => {
+                            "not shown to precede the theft by a checkpoint that was received before it"
+                        }
+                        _ => "from after the theft",
+                    };
                     self.flag(
                         PastTheft,
-                        format_args!("{} from after the theft: no proof", seals(stolen_at, last)),
+                        format_args!("{} {why}: no proof", seals(stolen_at, last)),
                     );
                 }
                 self.check_end(header);
@@ -269,7 +314,9 @@ impl Walk<'_> {
             _ => self.flag(Unanchored, format_args!("there is no seal that verifies")),
         }
         self.verdict.findings = self.findings.into_list();
-        Ok((self.verdict, self.catalog))
+        self.verdict.host = self.ledger.policy.as_ref().map(|policy| policy.host.clone());
+        self.ledger.close();
+        Ok((self.verdict, self.ledger))
     }
 
     fn flag(&mut self, kind: FindingKind, message: std::fmt::Arguments) {

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::FindingKind::{self, *};
-use super::format::chunk;
-use super::format::entry::{Chunk, Entry, FileName, Position};
-use super::format::hints;
-use super::format::record::{Header, Record, details_hash};
-use super::format::segment::{self, Segment};
-use super::{Audit, Checkpoint, Logs, SealOptions, Sealer, Status, Verdict, last_seal};
 use crate::key::Purpose;
+use crate::log::FindingKind::{self, *};
+use crate::log::format::chunk;
+use crate::log::format::entry::{Chunk, Entry, FileName, Position};
+use crate::log::format::hints;
+use crate::log::format::record::{Header, Record, details_hash};
+use crate::log::format::segment::{self, Segment};
+use crate::log::{Audit, Checkpoint, Logs, SealOptions, Sealer, Status, Verdict, last_seal};
 use crate::store::{Access, KeyFile};
 use crate::{Error, Registry, Scheme, SigningKey, Theft, TrustedKeys, merkle};
 
@@ -285,14 +285,14 @@ fn claiming_that_a_later_checkpoint_is_an_old_chains() {
 fn changing_any_bit_of_a_proof() {
     use base64::Engine;
     let (host, base64) = (Host::broken_into(), base64::engine::general_purpose::STANDARD);
-    let text = super::prove(host.path("seals"), host.path("log"), 2).unwrap().to_string();
+    let text = crate::log::prove(host.path("seals"), host.path("log"), 2).unwrap().to_string();
     let mut bytes = crate::text::Armor::LOG_PROOF.read("proof", text.as_bytes()).unwrap();
     let check = |bytes: &[u8]| {
         let text = format!(
             "-----BEGIN EVOSIGN LOG PROOF-----{}-----END EVOSIGN LOG PROOF-----",
             base64.encode(bytes)
         );
-        super::LineProof::parse(text.as_bytes())?.verify(host.trusted.keys()[0].key())
+        crate::log::LineProof::parse(text.as_bytes())?.verify(host.trusted.keys()[0].key())
     };
     assert_eq!(check(&bytes).unwrap().content().text, LINES[1].as_bytes());
     for bit in 0..8 * bytes.len() {

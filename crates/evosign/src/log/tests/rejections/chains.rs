@@ -38,7 +38,7 @@ fn a_later_segment_that_cannot_be_trusted_is_not_passed_over() {
     let both = TrustedKeys::parse(both.as_bytes(), &Registry::new()).unwrap();
     for (bytes, expected) in [
         (segment::header(&other.key.verifying_key().to_bytes()), "other-chain"),
-        ([segment::SEALS_MAGIC, &[2]].concat(), "seal-damaged"),
+        ([segment::SEALS_MAGIC, &[3]].concat(), "seal-damaged"),
         (Vec::new(), "seal-damaged"),
         (
             [segment::header(&chain.key.verifying_key().to_bytes()), vec![1]].concat(),
@@ -72,7 +72,7 @@ fn a_checkpoint_must_match_in_key_and_in_hash() {
 #[test]
 fn a_checkpoint_from_before_the_first_seal_is_not_made_good_by_a_later_one() {
     let mut chain = Chain::of_hours(&[0, 1, 2]);
-    let kept = [0, 2].map(|index| chain.checkpoint(index));
+    let kept = [0, 2].map(|index| chain.checkpoint(index).received_at(at(2)));
     chain.seals.drain(..2);
     let with_both = |audit: Audit| audit.checkpoint(kept[0]).checkpoint(kept[1]);
     let findings = chain.findings(|audit| with_both(audit).keep("*", Duration::ZERO).unwrap());
@@ -102,14 +102,15 @@ fn only_the_first_seal_of_a_new_key_continues_a_chain_and_only_from_its_end() {
 }
 
 #[test]
-fn trust_ends_with_the_seal_that_is_due_at_the_theft() {
+fn trust_ends_with_the_last_checkpoint_that_was_received_before_the_theft() {
     let chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[("a", "2\n")]);
     let chain = chain.seal(5, &[("a", "3\n")]).seal(6, &[]);
     chain.write("a", "1\n2\n3\n");
+    let kept = [chain.checkpoint(0).received_at(at(0)), chain.checkpoint(1).received_at(at(1)), chain.checkpoint(2)];
     for (in_key_file, theft, stolen_at) in [
         (8, Theft::Time(at(1)), 1),
         (8, Theft::Time(at(2)), 2),
-        (8, Theft::Time(at(5)), 2),
+        (8, Theft::Time(at(6)), 2),
         (2, Theft::Time(at(1)), 1),
         (1, Theft::Time(at(5)), 1),
         (1, Theft::Period(2), 1),
@@ -117,8 +118,9 @@ fn trust_ends_with_the_seal_that_is_due_at_the_theft() {
     ] {
         let line = format!("{} stolen-at={in_key_file}", chain.key.verifying_key());
         let keys = TrustedKeys::parse(line.as_bytes(), &Registry::new()).unwrap();
-        let verdict = chain.audit().stolen_at(theft).verify(&keys).unwrap();
-        assert_eq!(kinds(&verdict), "past-theft sealer-off newer-lines");
+        let audit = kept.into_iter().fold(chain.audit(), Audit::checkpoint);
+ let verdict = audit.stolen_at(theft).verify(&keys).unwrap();
+        assert_eq!(kinds(&verdict), "past-theft sealer-off");
         assert_eq!(verdict.stolen_at, Some(stolen_at), "{theft}");
         assert_eq!(verdict.files[0].proven, [1..=stolen_at], "{theft}");
     }
@@ -132,14 +134,28 @@ fn a_seal_dated_in_the_future_reaches_nothing() {
 }
 
 #[test]
-fn lost_seals_expire_only_with_the_longest_retention() {
+fn lost_seals_expire_only_with_a_retention_for_everything_and_a_dated_checkpoint() {
     let mut chain = Chain::of_hours(&[0, 1, 2]);
-    let kept = chain.checkpoint(1);
+    let (claimed, dated) = (chain.checkpoint(1), chain.checkpoint(1).received_at(at(1)));
     chain.seals.remove(0);
-    for (hours, expected) in [(1, "expired"), (2, "pruned")] {
-        let keep = |audit: Audit| audit.keep("a", Duration::ZERO)?.keep("b", hours * HOUR);
+    for (kept, pattern, hours, expected) in [
+        (dated, "*", 1, "expired"),
+        (dated, "*", 2, "pruned"),
+        (dated, "a", 1, "pruned"),
+        (claimed, "*", 1, "pruned"),
+    ] {
+        let keep = |audit: Audit| audit.keep("b", hours * HOUR)?.keep(pattern, Duration::ZERO);
         assert_eq!(chain.findings(|audit| keep(audit).unwrap().checkpoint(kept)), expected);
     }
+}
+
+#[test]
+fn a_log_that_outlives_the_seals_of_its_first_lines_is_not_whole() {
+    let mut chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[]).seal(5, &[("a", "2\n")]);
+    let kept = chain.checkpoint(1).received_at(at(1));
+    chain.seals.remove(0);
+    let findings = chain.write("a", "x\n2\n").findings(|audit| audit.keep("*", HOUR).unwrap().checkpoint(kept));
+    assert_eq!(findings, "pruned sealer-off expired");
 }
 
 #[test]
@@ -154,7 +170,7 @@ fn a_checkpoint_in_a_gap_is_not_in_the_chain() {
 fn neither_backdating_nor_a_damaged_header_proves_a_thiefs_lines() {
     let chain = Chain::new().seal(0, &[("a", "1\n")]).seal(0, &[("a", "2\n")]);
     let verdict = chain.write("a", "1\n2\n").verdict(|audit| audit.stolen_at(Theft::Time(at(1))));
-    assert_eq!(verdict.files[0].proven, [1..=1]);
+    assert!(verdict.files[0].proven.is_empty());
 
     let (audit, seals) = (chain.audit().stolen_at(Theft::Period(1)), chain.store(0).seals());
     fs::write(&seals, [b"x", &fs::read(&seals).unwrap()[1..]].concat()).unwrap();

@@ -22,13 +22,22 @@ fn numbered(lines: std::ops::Range<u32>) -> String {
 
 #[test]
 fn a_chunk_must_append_both_in_bytes_and_in_lines() {
-    for (offset, line) in [(0, 2), (2, 1)] {
+    for (offset, line, mid_line) in [(0, 2, false), (2, 1, false), (2, 3, false), (2, 2, true)] {
         let chain =
             Chain::new().seal(0, &[("a", "1\n")]).seal_with(1, &[("a", "2\n")], |_, all| {
-                first_chunk(all).start = Position { offset, line, mid_line: false };
+                first_chunk(all).start = Position { offset, line, mid_line };
             });
         assert_eq!(chain.write("a", "1\n").findings(|audit| audit), "seals-reordered");
     }
+}
+
+#[test]
+fn a_chunk_can_neither_leave_a_hole_nor_miscount_its_lines() {
+    let sealed = |edit: fn(&mut Chunk)| Chain::new().seal(0, &[("a", "1\n")]).seal_with(1, &[("a", "2\n")], |_, all| edit(first_chunk(all)));
+    let hole = sealed(|chunk| chunk.start = Position { offset: 9, line: 3, mid_line: false });
+    assert_eq!(hole.write("a", "1\nforged\n2\n").findings(|audit| audit), "seals-reordered");
+    let miscounted = sealed(|chunk| chunk.open_len = 2);
+    assert_eq!(miscounted.write("a", "1\n2\n").verdict(|audit| audit).status(), Status::Invalid);
 }
 
 #[test]
@@ -129,7 +138,7 @@ fn a_file_that_is_gone_is_not_excused_by_another_or_by_anothers_retention() {
     let gone = Chain::new().seal(0, &[("a", "a\n")]);
     assert_eq!(gone.findings(|audit| audit.keep("b", Duration::ZERO).unwrap()), "missing");
 
-    let copied = Chain::new().seal(0, &[("/host/a", "old\n"), ("/host/a#1", "new\n")]);
+    let copied = Chain::new().seal(0, &[("/host/a", "old\n")]).seal(1, &[("/host/a#1", "new\n")]);
     assert_eq!(copied.write("a", "new\n").findings(|audit| audit), "missing");
 
     let prefix = Chain::new().seal(0, &[("a", "1\n"), ("b", "1\n2\n")]);
@@ -149,20 +158,21 @@ fn a_file_that_is_gone_is_not_excused_by_another_or_by_anothers_retention() {
 #[test]
 fn a_changed_file_is_recognised_under_another_name_and_beside_a_good_copy() {
     let sealed = || Chain::new().seal(0, &[("/host/a", &numbered(0..20))]);
-    assert_eq!(sealed().write("b", numbered(0..1)).findings(|audit| audit), "removed moved");
-    assert_eq!(sealed().write("b", numbered(0..10)).findings(keep(0)), "removed moved");
+    assert_eq!(sealed().write("b", numbered(0..1)).findings(|audit| audit), "not-given unsealed");
+    assert_eq!(sealed().write("b", numbered(0..10)).findings(|audit| audit), "removed moved");
+    assert_eq!(sealed().write("b", numbered(0..10)).findings(keep(0)), "unsealed expired");
     let with_copy = sealed();
     with_copy.write("a", numbered(0..19)).write("copy", numbered(0..20));
-    assert_eq!(with_copy.findings(|audit| audit), "removed moved");
+    assert_eq!(with_copy.findings(|audit| audit), "removed unsealed");
 }
 
 #[test]
-fn a_long_file_is_recognised_by_its_start_and_a_resealed_one_by_its_ends() {
+fn a_long_file_is_recognised_by_its_start_and_a_resealed_one_beside_its_copy() {
     let long = Chain::new().seal(0, &[("/host/a", &numbered(0..200))]);
     assert_eq!(long.write("b", numbered(0..10)).findings(|audit| audit), "removed moved");
 
     let (old, last) = (numbered(0..20), "last\n");
-    let new = numbered(0..1) + &numbered(1..20).replace("line", "lime") + last + "more\n";
+    let new = numbered(0..15) + &numbered(15..20).replace("line", "lime") + last + "more\n";
     let resealed = Chain::new().seal(0, &[("a", &old), ("a", last)]).seal(1, &[("a#1", &new)]);
     resealed.write("a", new).write("copy", old + last);
     assert_eq!(resealed.verdict(|audit| audit).status(), Status::Invalid);
@@ -171,7 +181,7 @@ fn a_long_file_is_recognised_by_its_start_and_a_resealed_one_by_its_ends() {
 #[test]
 fn a_pruned_file_cannot_claim_a_path_that_another_file_has_had_since() {
     for (other, given, expected) in [
-        ("b", &[("a", "other\n")][..], "missing moved"),
+        ("b", &[("a", "other\n")][..], "misplaced missing"),
         ("a#1", &[("a.1", "other\n"), ("a", "newer\n")], "missing newer-lines"),
     ] {
         let mut chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[(other, "other\n")]);

@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::format::entry::{Chunk, Entry, FileId, FileName, Position};
-use super::format::record::{Header, Record, details_hash};
-use super::format::segment::{self, Segment};
-use super::format::{chunk, hints};
-use super::{Audit, Checkpoint, Logs, Verdict};
 use crate::key::Purpose;
+use crate::log::format::entry::{Chunk, Entry, FileId, FileName, Position};
+use crate::log::format::record::{Header, Record, details_hash};
+use crate::log::format::segment::{self, Segment};
+use crate::log::format::{chunk, hints};
+use crate::log::{Audit, Checkpoint, FindingKind, Logs, Verdict};
 use crate::{KeyOptions, Registry, SigningKey, TrustedKeys, hazmat, merkle};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -109,6 +109,7 @@ impl Chain {
             period: record.period(),
             seal: record.hash(key),
             time: record.header.time,
+            received: None,
         }
     }
 
@@ -131,7 +132,10 @@ impl Chain {
             }
         }
         fs::write(segment.seals(), seals).unwrap();
-        fs::write(segment.hints(), hints).unwrap();
+        fs::write(segment.hints(), &hints).unwrap();
+        if hints == hints::header() {
+            fs::remove_file(segment.hints()).unwrap();
+        }
         segment
     }
 
@@ -153,7 +157,12 @@ impl Chain {
 
     /// The kinds of the findings, the gravest first.
     fn findings(&self, with: impl FnOnce(Audit) -> Audit) -> String {
-        kinds(&self.verdict(with))
+        let mut verdict = self.verdict(with);
+        // Seals of nothing serve to test the chain, and are not meant to prove a line.
+        if self.ends.is_empty() {
+            verdict.findings.retain(|finding| finding.kind != FindingKind::NothingProven);
+        }
+        kinds(&verdict)
     }
 }
 

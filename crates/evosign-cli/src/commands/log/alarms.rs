@@ -1,0 +1,100 @@
+//! Tells of the alarms that a sealer has signed: on stderr, and through `--on-alarm`.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use evosign::log::{Alarm, Sealed};
+use evosign::text::escape;
+
+use crate::say;
+
+/// A command that takes longer is killed, so that the next alarm gets its turn.
+pub(super) const COMMAND_TIME: Duration = Duration::from_secs(30);
+const MAX_WAITING: usize = 1000;
+const NAP: Duration = Duration::from_millis(5);
+
+/// The command runs on a thread of its own: sealing never waits for it.
+#[derive(Default)]
+pub(super) struct Alarms(Option<(SyncSender<Facts>, JoinHandle<()>)>);
+
+type Facts = [(&'static str, String); 6];
+
+impl Alarms {
+    pub(super) fn new(command: Option<OsString>) -> io::Result<Self> {
+        let Some(command) = command else { return Ok(Self::default()) };
+        let (sender, receiver) = mpsc::sync_channel(MAX_WAITING);
+        let thread = std::thread::Builder::new().spawn(move || {
+            for facts in receiver {
+                if let Err(error) = run(&command, facts) {
+                    say::warning(format_args!("the command of --on-alarm failed: {error}"));
+                }
+            }
+        })?;
+        Ok(Self(Some((sender, thread))))
+    }
+
+    pub(super) fn tell(&self, sealed: &Sealed) {
+        let key = sealed.checkpoint.map(|seal| seal.fingerprint().to_string()).unwrap_or_default();
+        let mut missed = 0;
+        for alarm in &sealed.alarms {
+            say::warning(format_args!("ALARM in seal {}: {alarm}", alarm.period));
+            if let Some((sender, _)) = &self.0 {
+                missed += usize::from(sender.try_send(facts(alarm, &key)).is_err());
+            }
+        }
+        if missed > 0 {
+            say::warning(format_args!(
+                "--on-alarm is not run for {missed} alarms: {MAX_WAITING} are waiting already"
+            ));
+        }
+    }
+
+    /// Waits up to `patience` for the commands that are still to run.
+    pub(super) fn finish(self, patience: Duration) {
+        let Some((sender, thread)) = self.0 else { return };
+        drop(sender);
+        let began = Instant::now();
+        while !thread.is_finished() {
+            if began.elapsed() > patience {
+                return say::warning("the command of --on-alarm has not finished for every alarm");
+            }
+            std::thread::sleep(NAP);
+        }
+    }
+}
+
+/// Names come from whoever can make a file, so they go only into the environment, and escaped.
+fn facts(alarm: &Alarm, key: &str) -> Facts {
+    let file = alarm.file.as_ref().map(|file| escape(file.as_os_str().as_encoded_bytes()));
+    [
+        ("EVOSIGN_ALARM_KIND", alarm.kind.to_string()),
+        ("EVOSIGN_ALARM_FILE", file.unwrap_or_default()),
+        ("EVOSIGN_ALARM_MESSAGE", escape(alarm.to_string())),
+        ("EVOSIGN_ALARM_PERIOD", alarm.period.to_string()),
+        ("EVOSIGN_ALARM_TIME", alarm.time.to_string()),
+        ("EVOSIGN_ALARM_KEY", key.to_owned()),
+    ]
+}
+
+fn run(command: &OsStr, facts: Facts) -> io::Result<()> {
+    // Standard input may be the log of `append`, and standard output is kept for data.
+    let stderr = io::stderr().as_fd().try_clone_to_owned()?;
+    let mut shell = Command::new("/bin/sh");
+    let mut child =
+        shell.arg("-c").arg(command).envs(facts).stdin(Stdio::null()).stdout(stderr).spawn()?;
+    let began = Instant::now();
+    while began.elapsed() < COMMAND_TIME {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(io::Error::other(status.to_string())),
+            None => std::thread::sleep(NAP),
+        }
+    }
+    child.kill().and_then(|()| child.wait())?;
+    Err(io::Error::other(format!("it was killed after {COMMAND_TIME:?}")))
+}

@@ -1,0 +1,189 @@
+//! The verdict of `evosign log verify`: short for a person, and whole as JSON.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+
+use evosign::Timestamp;
+use evosign::log::{Finding, FindingKind, ProvenFile, Status, Verdict};
+use serde_json::{Value, json};
+
+use crate::report::Report;
+
+/// Without `--verbose`, a person is shown this many files, and this many findings of a kind.
+const LISTED: usize = 20;
+
+/// `name` is that of the key in the public key file.
+pub(super) fn describe(
+    verdict: &Verdict,
+    name: Option<&str>,
+    is_verbose: bool,
+    report: &mut Report,
+) {
+    let most = if is_verbose { usize::MAX } else { LISTED };
+    report.title(headline(verdict)).field("status", verdict.status().to_string());
+    if let Some(name) = name {
+        report.line("key", name);
+    }
+    if let Some(fingerprint) = verdict.fingerprint {
+        report.text("fingerprint", fingerprint);
+    }
+    if let Some(host) = &verdict.host {
+        report.line("host", host);
+    }
+    let is_alarm = |finding: &&Finding| finding.kind == FindingKind::Alarm;
+    let is_note = |finding: &&Finding| finding.status == Status::Valid && !is_alarm(finding);
+    list_findings(verdict.findings.iter().filter(|finding| !is_note(finding)), most, report);
+    count(verdict, report);
+    describe_chain(verdict, report);
+    if verdict.files.len() <= most {
+        verdict.files.iter().for_each(|file| list_file(file, report));
+    } else {
+        report.line("proven", "add --verbose to list the files");
+    }
+    list_findings(verdict.findings.iter().filter(is_note), most, report);
+
+    report.field("name", name).field("host", verdict.host.as_deref());
+    report.field("alarms", verdict.findings.iter().filter(is_alarm).count());
+    report.field("ephemeral_deleted", verdict.ephemeral_deleted);
+    report.field("files", verdict.files.iter().map(file_json).collect::<Vec<_>>());
+    report.field("findings", verdict.findings.iter().map(finding_json).collect::<Vec<_>>());
+}
+
+fn headline(verdict: &Verdict) -> String {
+    let has_fault = verdict.findings.iter().any(|finding| finding.kind.status() == Status::Invalid);
+    let headline = match verdict.status() {
+        Status::Valid => "valid: everything sealed that must be kept is there and unchanged",
+        Status::Incomplete => {
+            "INCOMPLETE: nothing is wrong in what is there, but not all could be checked"
+        }
+        Status::Invalid if has_fault => {
+            "INVALID: sealed lines or seals are changed, misplaced or missing"
+        }
+        Status::Invalid => "INVALID: there is a finding of a kind that --fail-on names",
+    };
+    let has_alarm = verdict.findings.iter().any(|finding| finding.kind == FindingKind::Alarm);
+    format!("{headline}{}", if has_alarm { "; the sealer has raised an ALARM" } else { "" })
+}
+
+fn list_findings<'a>(
+    findings: impl Iterator<Item = &'a Finding> + Clone,
+    most: usize,
+    report: &mut Report,
+) {
+    let mut left = HashMap::<_, usize>::new();
+    findings.clone().for_each(|finding| *left.entry(finding.kind).or_default() += 1);
+    let totals = left.clone();
+    for Finding { kind, file, lines, message, status, .. } in findings {
+        let label = match status {
+            Status::Invalid => "FAULT",
+            Status::Incomplete => "GAP",
+            Status::Valid if *kind == FindingKind::Alarm => "ALARM",
+            Status::Valid => "note",
+        };
+        let left = left.entry(*kind).or_default();
+        let (listed, unlisted) = (totals[kind] - *left, *left);
+        *left -= 1;
+        if listed == most {
+            report.line(label, format!("{kind}: and {unlisted} more; add --verbose to list them"));
+        } else if listed < most {
+            let place = match (file, lines) {
+                (Some(file), Some(lines)) if lines.start() == lines.end() => {
+                    format!("{}, line {}: ", file.display(), span(lines))
+                }
+                (Some(file), Some(lines)) => format!("{}, lines {}: ", file.display(), span(lines)),
+                (Some(file), None) => format!("{}: ", file.display()),
+                (None, _) => String::new(),
+            };
+            report.line(label, format!("{kind}: {place}{message}"));
+        }
+    }
+}
+
+fn count(verdict: &Verdict, report: &mut Report) {
+    let sum = |lines: fn(&ProvenFile) -> u64| {
+        verdict.files.iter().map(lines).fold(0, u64::saturating_add)
+    };
+    let (proven, sealed, files) =
+        (sum(proven_lines), sum(|file| file.sealed_lines), verdict.files.len());
+    let plural = if files == 1 { "" } else { "s" };
+    report.line("lines", format!("{proven} proven of {sealed} sealed, in {files} file{plural}"));
+}
+
+fn describe_chain(verdict: &Verdict, report: &mut Report) {
+    if let (Some(periods), Some(times), Some(due)) = (&verdict.periods, &verdict.times, verdict.due)
+    {
+        report.line(
+            "seals",
+            format!("{}, dated {}; the next due by {due:.0}", span(periods), dates(times)),
+        );
+        report.field("first_period", *periods.start()).field("last_period", *periods.end());
+        report
+            .field("first_time", times.start().to_string())
+            .field("last_time", times.end().to_string());
+        report.field("due", due.to_string());
+    }
+    let anchored = match verdict.anchored {
+        Some(period) => format!("by a checkpoint, up to seal {period}"),
+        None => "by no checkpoint: removing the newest seals shows only once the next is overdue"
+            .to_owned(),
+    };
+    report.field("anchored", verdict.anchored.is_some()).field("anchored_period", verdict.anchored);
+    report.line("anchored", anchored).field("stolen_at", verdict.stolen_at);
+    if let Some(period) = verdict.stolen_at {
+        report.line("stolen_at", format!("period {period}: only earlier seals are trusted"));
+        if verdict.periods.as_ref().is_some_and(|periods| period > periods.end() + 1) {
+            report.warn([format!("the chain ends well before period {period}: check the theft, or seals have been removed")]);
+        }
+    }
+}
+
+fn list_file(file: &ProvenFile, report: &mut Report) {
+    let spans: Vec<_> = file.proven.iter().map(span).collect();
+    let proven = match &file.times {
+        Some(times) if !spans.is_empty() => {
+            format!("{} of {} lines, sealed {}", spans.join(", "), file.sealed_lines, dates(times))
+        }
+        _ => format!("none of {} lines", file.sealed_lines),
+    };
+    report.line("proven", format!("{}: {proven}", file.file.display()));
+}
+
+fn file_json(file: &ProvenFile) -> Value {
+    json!({
+        "file": file.file.to_string_lossy(),
+        "sealed_as": file.sealed_as.to_string_lossy(),
+        "sealed_lines": file.sealed_lines,
+        "proven_lines": proven_lines(file),
+        "proven": file.proven.iter().map(|lines| [lines.start(), lines.end()]).collect::<Vec<_>>(),
+        "first_time": file.times.as_ref().map(|times| times.start().to_string()),
+        "last_time": file.times.as_ref().map(|times| times.end().to_string()),
+    })
+}
+
+fn finding_json(Finding { kind, file, lines, message, status, .. }: &Finding) -> Value {
+    json!({
+        "kind": kind.to_string(),
+        "status": status.to_string(),
+        "file": file.as_ref().map(|file| file.to_string_lossy()),
+        "first_line": lines.as_ref().map(RangeInclusive::start),
+        "last_line": lines.as_ref().map(RangeInclusive::end),
+        "message": message,
+    })
+}
+
+fn proven_lines(file: &ProvenFile) -> u64 {
+    file.proven.iter().map(|lines| lines.end() - lines.start() + 1).sum()
+}
+
+fn span(numbers: &RangeInclusive<u64>) -> String {
+    if numbers.start() == numbers.end() {
+        numbers.start().to_string()
+    } else {
+        format!("{} to {}", numbers.start(), numbers.end())
+    }
+}
+
+fn dates(times: &RangeInclusive<Timestamp>) -> String {
+    let [first, last] = [times.start(), times.end()].map(|time| format!("{time:.0}"));
+    if first == last { first } else { format!("{first} to {last}") }
+}

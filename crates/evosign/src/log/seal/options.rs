@@ -1,0 +1,110 @@
+//! When to seal, and what to promise.
+
+use std::time::Duration;
+
+use crate::Result;
+use crate::log::Checkpoint;
+use crate::log::logs::Scope;
+use crate::log::pattern::Pattern;
+use crate::log::policy::Policy;
+
+pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// When to seal, and what to promise.
+#[derive(Clone, Debug)]
+pub struct SealOptions {
+    pub(super) interval: Duration,
+    pub(super) heartbeat: Duration,
+    pub(super) next_within: Option<Duration>,
+    pub(super) continues: Option<Checkpoint>,
+    host: Option<String>,
+    pub(super) keep: Vec<(Pattern, Duration)>,
+    pub(super) ephemeral: Vec<Pattern>,
+}
+
+impl SealOptions {
+    /// New lines each second, a heartbeat every five minutes, and no retention.
+    pub fn new() -> Self {
+        Self {
+            interval: Duration::from_secs(1),
+            heartbeat: Duration::from_secs(300),
+            next_within: None,
+            continues: None,
+            host: None,
+            keep: Vec::new(),
+            ephemeral: Vec::new(),
+        }
+    }
+
+    /// How often a running sealer looks for new lines.
+    #[must_use]
+    pub fn interval(self, interval: Duration) -> Self {
+        Self { interval, ..self }
+    }
+
+    /// How long a running sealer goes without a seal when nothing is new.
+    #[must_use]
+    pub fn heartbeat(self, heartbeat: Duration) -> Self {
+        Self { heartbeat, ..self }
+    }
+
+    /// What the last seal of a run promises. The default is a day, or the heartbeat for a running
+    /// sealer that is told to stop.
+    #[must_use]
+    pub fn next_within(self, next_within: Duration) -> Self {
+        Self { next_within: Some(next_within), ..self }
+    }
+
+    /// Starts the chain as the successor of another key's, after a break-in. The lines that are
+    /// already there are marked as sealed late.
+    #[must_use]
+    pub fn continues(self, checkpoint: Checkpoint) -> Self {
+        Self { continues: Some(checkpoint.undated()), ..self }
+    }
+
+    /// The name of the host in the seals. The default is the system's.
+    #[must_use]
+    pub fn host(self, name: impl Into<String>) -> Self {
+        Self { host: Some(name.into()), ..self }
+    }
+
+    /// Signs that files first sealed at a path that matches `pattern` are kept for `duration` after
+    /// they were last written. Of several patterns that match, the first counts.
+    pub fn keep(mut self, pattern: &str, duration: Duration) -> Result<Self> {
+        self.keep.push((Pattern::new(pattern)?, duration));
+        Ok(self)
+    }
+
+    /// Signs that files first sealed at a path that matches `pattern` may be deleted whole at any
+    /// time, by anyone. This goes before [`keep`](Self::keep).
+    pub fn ephemeral(mut self, pattern: &str) -> Result<Self> {
+        self.ephemeral.push(Pattern::new(pattern)?);
+        Ok(self)
+    }
+
+    pub(super) fn policy(&self, scope: Scope) -> Policy {
+        let system = || rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let host = self.host.clone().unwrap_or_else(system);
+        Policy { host, scope, keep: self.keep.clone(), ephemeral: self.ephemeral.clone() }
+    }
+
+    /// The time that a running sealer allows itself to make a seal that is due.
+    pub(super) fn slack(&self) -> Duration {
+        (self.heartbeat / 10).clamp(Duration::from_secs(3), Duration::from_secs(60))
+    }
+
+    pub(super) fn running_promise(&self) -> Duration {
+        self.heartbeat.saturating_add(self.slack())
+    }
+
+    /// The longest that a sealer works without looking up.
+    pub(super) fn slice(&self) -> Duration {
+        (self.interval / 4).clamp(Duration::from_millis(20), Duration::from_millis(250))
+    }
+}
+
+impl Default for SealOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,205 @@
+//! A sealer with its chain open: when it looks, how long it works, and when it seals.
+//!
+//! Invariant: no step takes much longer than a slice of time, whatever is in the files. What is
+//! left over waits in the backlog or among the surveys.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::backlog::Backlog;
+use super::chain::Chain;
+use super::look::{Looker, Outlook};
+use super::watch::Watch;
+use super::{SealOptions, Sealed};
+use crate::log::format::entry::Entry;
+use crate::log::logs::LeftOut;
+use crate::log::skip::Reason;
+use crate::log::{Logs, Skipped, clock};
+use crate::{Progress, Result};
+
+const CLOCK_STEP: SignedDuration = SignedDuration::from_secs(1);
+/// How soon to look again at a rotation that is under way.
+const MOMENT: Duration = Duration::from_millis(20);
+/// A single run gives up on files that are renamed during this many looks.
+const MAX_RACES: usize = 50;
+
+pub(super) struct Run {
+    chain: Chain,
+    logs: Logs,
+    options: SealOptions,
+    looker: Looker,
+    backlog: Backlog,
+    watch: Watch,
+    /// What the last look left open, and when that was.
+    outlook: Outlook,
+    looked: Option<Instant>,
+    /// When the last seal was made, by both clocks. `None` if one is due at once.
+    sealed: Option<(Instant, Timestamp)>,
+}
+
+impl Run {
+    pub(super) fn new(chain: Chain, logs: Logs, options: SealOptions, progress: Progress) -> Self {
+        // A sealer that is opened again, as Python's is around a fork, keeps the last one's rhythm.
+        let sealed = chain.promise_of_running_sealer().and_then(|(time, due)| {
+            let age = Duration::try_from(clock::now().duration_since(time)).ok()?;
+            let is_same_promise = time.checked_add(options.running_promise()).ok()? <= due;
+            Some((Instant::now().checked_sub(age)?, time)).filter(|_| is_same_promise)
+        });
+        let (looker, watch, outlook) = Default::default();
+        Self {
+            chain,
+            logs,
+            options,
+            looker,
+            backlog: Backlog::new(progress),
+            watch,
+            outlook,
+            looked: None,
+            sealed,
+        }
+    }
+
+    /// Whether an earlier seal was made for a log at `path`.
+    pub(super) fn knows(&self, path: &Path) -> bool {
+        self.chain.was_named(path) || self.chain.table.iter().any(|track| track.name.path == path)
+    }
+
+    pub(super) fn seal_at_next_tick(&mut self) {
+        self.sealed = None;
+    }
+
+    /// One step of a running sealer.
+    pub(super) fn tick(&mut self) -> Result<Sealed> {
+        let (must_seal, promise) =
+            (self.until_heartbeat().is_zero(), self.options.running_promise());
+        if must_seal || self.until_look().is_zero() {
+            if self.outlook.is_open() || self.watch.has_news(self.options.interval) {
+                self.look(promise)?;
+                self.watch.cover(&self.outlook, self.options.interval);
+            }
+            self.looked = Some(Instant::now());
+        }
+        self.work(promise)?;
+        if must_seal || self.chain.has_news() {
+            self.commit(promise)?;
+        }
+        Ok(self.report())
+    }
+
+    /// How long it is until a tick has something to do.
+    pub(super) fn pause(&self) -> Duration {
+        if self.is_busy() { Duration::ZERO } else { self.until_look().min(self.until_heartbeat()) }
+    }
+
+    /// Works until all that is there now is ready to be sealed, or `is_over`.
+    pub(super) fn drain(&mut self, promise: Duration, is_over: impl Fn() -> bool) -> Result<()> {
+        let (mut races, mut committed) = (0, Instant::now());
+        let patience = self.options.interval.min(Duration::from_secs(1));
+        self.look(promise)?;
+        loop {
+            self.work(promise)?;
+            let is_waiting = self.outlook.waits || (self.outlook.has_raced && races < MAX_RACES);
+            if is_over() || !(self.is_busy() || is_waiting) {
+                return Ok(());
+            }
+            // Neither a long file nor a wait may keep the other files from being sealed.
+            if self.has_long_work() && committed.elapsed() >= patience && self.chain.has_news() {
+                self.commit(promise)?;
+                committed = Instant::now();
+            }
+            if !self.is_busy() {
+                clock::sleep(MOMENT);
+                races += usize::from(self.outlook.has_raced);
+                self.look(promise)?;
+            } else if self.has_long_work() && self.until_look().is_zero() {
+                self.look(promise)?;
+            }
+        }
+    }
+
+    /// Makes a seal, which says that the sealer has stopped if it `is_last`.
+    pub(super) fn conclude(&mut self, promise: Duration, is_last: bool) -> Result<Sealed> {
+        if is_last {
+            self.chain.note(Entry::Stopped)?;
+        }
+        self.commit(promise)?;
+        if is_last {
+            self.seal_at_next_tick();
+        }
+        Ok(self.report())
+    }
+
+    fn look(&mut self, promise: Duration) -> Result<()> {
+        self.outlook = self.looker.look(&mut self.chain, &self.logs, &self.options, promise)?;
+        self.backlog.take_in(&self.chain.table, std::mem::take(&mut self.outlook.jobs));
+        self.looked = Some(Instant::now());
+        Ok(())
+    }
+
+    fn work(&mut self, promise: Duration) -> Result<()> {
+        let slice = self.options.slice();
+        let share = if self.looker.surveys.is_idle() { slice } else { slice / 2 };
+        self.backlog.work(&mut self.chain, Instant::now() + share, promise)?;
+        self.looker.surveys.work(Instant::now() + slice / 2);
+        self.outlook.has_raced |= self.backlog.take_raced();
+        if !self.is_busy() && !self.outlook.waits {
+            self.chain.late = false;
+        }
+
+        let left_out = self.left_out().filter(|file| !file.is_absent());
+        let skips: BTreeMap<_, _> = left_out.map(|file| (file.path.clone(), file.reason)).collect();
+        self.chain.note_skips(skips)
+    }
+
+    fn commit(&mut self, promise: Duration) -> Result<()> {
+        self.chain.commit(promise)?;
+        self.sealed = Some((Instant::now(), clock::now()));
+        Ok(())
+    }
+
+    fn report(&mut self) -> Sealed {
+        let shown = |file: &LeftOut| Skipped::new(&file.shown, file.words());
+        let skipped = self.outlook.left_out.iter().filter(|file| file.reason != Reason::Empty);
+        let (lines, files) = self.backlog.take_counts();
+        Sealed {
+            lines,
+            files,
+            skipped: skipped.map(shown).collect(),
+            failed: self.backlog.failures().map(shown).collect(),
+            ..self.chain.take_sealed()
+        }
+    }
+
+    fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
+        self.outlook.left_out.iter().chain(self.backlog.failures())
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.backlog.is_empty() || !self.looker.surveys.is_idle()
+    }
+
+    fn has_long_work(&self) -> bool {
+        self.backlog.has_long_jobs() || !self.looker.surveys.is_idle()
+    }
+
+    fn until_look(&self) -> Duration {
+        let pause = match self.outlook.waits && self.looker.surveys.is_idle() {
+            true => self.options.interval.min(5 * MOMENT),
+            false => self.options.interval,
+        };
+        self.looked.map_or(Duration::ZERO, |at| pause.saturating_sub(at.elapsed()))
+    }
+
+    fn until_heartbeat(&self) -> Duration {
+        let Some((at, time)) = self.sealed else { return Duration::ZERO };
+        let elapsed = SignedDuration::try_from(at.elapsed()).unwrap_or(SignedDuration::MAX);
+        // After a step of the clock, the last seal's promise is wrong by as much.
+        if (clock::now().duration_since(time) - elapsed).abs() > CLOCK_STEP {
+            return Duration::ZERO;
+        }
+        self.options.heartbeat.saturating_sub(at.elapsed())
+    }
+}

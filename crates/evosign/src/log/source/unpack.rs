@@ -1,0 +1,268 @@
+//! Decompresses a file member by member, and watches what lies between and around the members.
+//!
+//! gzip and Zstandard have room for bytes that decompress to nothing. Text in there is seen by
+//! whoever opens the file with the wrong tool, and no seal covers it.
+
+use std::fs::File;
+use std::io::{self, BufRead, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use bzip2::bufread::BzDecoder;
+use flate2::bufread::GzDecoder;
+use liblzma::bufread::XzDecoder;
+
+use crate::log::skip::has_text;
+
+/// A decompressor may use 2 to the power of this many bytes.
+const MEMORY_LOG: u32 = 28;
+const BUFFER: usize = 64 << 10;
+/// `bgzip` and `pzstd` note sizes in up to this many bytes.
+const HARMLESS_LEN: usize = 8;
+const MAX_SKIPPABLE: usize = 16 << 20;
+/// The end of the table that makes a Zstandard file seekable.
+const SEEK_TABLE_END: [u8; 4] = [0xb1, 0xea, 0x92, 0x8f];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Codec {
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
+}
+
+/// What is wrong with a compressed file, as far as it has been read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::log) enum Flaw {
+    /// It ends in the middle of a member, as it does while it is being written.
+    Unfinished,
+    Corrupt(String),
+    /// It has bytes that are no part of its content. This says where.
+    Smuggled(&'static str),
+    /// It needs more memory than a decompressor is given.
+    TooWide,
+}
+
+/// Reading gives [`io::ErrorKind::WouldBlock`] now and then, so that a file that takes long to
+/// yield a byte can be put aside. Only a failure to read the file itself is another error.
+pub(super) struct Unpacker {
+    codec: Codec,
+    /// `None` at the end.
+    member: Option<Member>,
+    /// Where the current member starts in the file.
+    start: u64,
+    is_padded: bool,
+    /// gzip stores the name of the file, which has a blank only if this file's name does.
+    name_has_blank: bool,
+    pub(super) flaw: Option<Flaw>,
+}
+
+enum Member {
+    Between(Input),
+    Gzip(Box<GzDecoder<Input>>),
+    Zstd(zstd::Decoder<'static, Input>),
+    Xz(XzDecoder<Input>),
+    Bzip2(BzDecoder<Input>),
+}
+
+/// The compressed bytes.
+struct Input {
+    file: File,
+    buffer: Vec<u8>,
+    ahead: Range<usize>,
+    position: u64,
+    may_read: bool,
+}
+
+impl Codec {
+    pub(super) const MAGIC_LEN: usize = 6;
+
+    /// The compressor that writes files which begin with `start`.
+    pub(super) fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+}
+
+impl Unpacker {
+    pub(super) fn new(codec: Codec, file: File, name_has_blank: bool) -> Self {
+        let input =
+            Input { file, buffer: vec![0; BUFFER], ahead: 0..0, position: 0, may_read: true };
+        let member = Some(Member::Between(input));
+        Self { codec, member, start: 0, is_padded: false, name_has_blank, flaw: None }
+    }
+
+    /// Takes one step towards the next member. Gives `None` at the end of the file.
+    fn advance(&mut self, mut input: Input) -> io::Result<Option<Member>> {
+        let zeros = match input.fill_buf() {
+            Ok([]) => return Ok(None),
+            Ok(bytes) => bytes.iter().take_while(|byte| **byte == 0).count(),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                return Ok(Some(Member::Between(input)));
+            }
+            Err(error) => return Err(error),
+        };
+        if zeros > 0 {
+            input.consume(zeros);
+            self.is_padded = true;
+            return Ok(Some(Member::Between(input)));
+        }
+        let front = input.peek(0, 8)?;
+        // Only xz goes on after padding. With the others, a reader would never see these lines.
+        if Codec::of(&front) != Some(self.codec) || (self.is_padded && self.codec != Codec::Xz) {
+            let is_cut = front.len() < Codec::MAGIC_LEN
+                && !front[0].is_ascii_alphanumeric()
+                && !self.is_padded;
+            self.note(if is_cut { Flaw::Unfinished } else { Flaw::Smuggled("after its end") });
+            return Ok(None);
+        }
+        (self.start, self.is_padded) = (input.position, false);
+        Ok(Some(match (self.codec, &front[..]) {
+            (Codec::Zstd, &[0x50..=0x5f, _, _, _, a, b, c, d]) => {
+                self.skip_frame(&mut input, u32::from_le_bytes([a, b, c, d]))?;
+                Member::Between(input)
+            }
+            (Codec::Zstd, _) => {
+                let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+                decoder.window_log_max(MEMORY_LOG)?;
+                Member::Zstd(decoder)
+            }
+            (Codec::Gzip, _) => Member::Gzip(Box::new(GzDecoder::new(input))),
+            (Codec::Bzip2, _) => Member::Bzip2(BzDecoder::new(input)),
+            (Codec::Xz, _) => {
+                let stream = liblzma::stream::Stream::new_stream_decoder(1 << MEMORY_LOG, 0)?;
+                Member::Xz(XzDecoder::new_stream(input, stream))
+            }
+        }))
+    }
+
+    fn skip_frame(&mut self, input: &mut Input, len: u32) -> io::Result<()> {
+        let len = len as usize;
+        let is_harmless = len <= HARMLESS_LEN
+            || (len <= MAX_SKIPPABLE && {
+                let payload = input.peek(8, len)?;
+                let is_table = payload.ends_with(&SEEK_TABLE_END) && !has_text(&payload, 8);
+                is_table || payload.iter().all(|byte| *byte == 0)
+            });
+        if !is_harmless {
+            self.note(Flaw::Smuggled("in a frame that Zstandard skips"));
+        }
+        (input.position, input.ahead) = (input.position + 8 + len as u64, 0..0);
+        Ok(())
+    }
+
+    /// Looks at what a member holds besides its content, once it has been read.
+    fn leave(&mut self, member: Member) -> Input {
+        match member {
+            Member::Between(input) => input,
+            Member::Zstd(decoder) => decoder.into_inner(),
+            Member::Xz(decoder) => decoder.into_inner(),
+            Member::Bzip2(decoder) => decoder.into_inner(),
+            Member::Gzip(decoder) => {
+                let is_odd =
+                    |byte: &u8| byte.is_ascii_control() || (*byte == b' ' && !self.name_has_blank);
+                let has_text = match decoder.header() {
+                    None => decoder.get_ref().position - self.start > 10 + HARMLESS_LEN as u64,
+                    Some(header) => {
+                        header.comment().is_some_and(|comment| !comment.is_empty())
+                            || header.extra().is_some_and(|extra| extra.len() > HARMLESS_LEN)
+                            || header
+                                .filename()
+                                .is_some_and(|name| name.len() > 255 || name.iter().any(is_odd))
+                    }
+                };
+                if has_text {
+                    self.note(Flaw::Smuggled("in its gzip header"));
+                }
+                decoder.into_inner()
+            }
+        }
+    }
+
+    fn note(&mut self, flaw: Flaw) {
+        if matches!(self.flaw, None | Some(Flaw::Unfinished)) {
+            self.flaw = Some(flaw);
+        }
+    }
+}
+
+impl Read for Unpacker {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let Some(mut member) = self.member.take() else { return Ok(0) };
+        let read = match &mut member {
+            Member::Between(_) => Ok(0),
+            Member::Gzip(decoder) => decoder.read(out),
+            Member::Zstd(decoder) => decoder.read(out),
+            Member::Xz(decoder) => decoder.read(out),
+            Member::Bzip2(decoder) => decoder.read(out),
+        };
+        match read {
+            Ok(0) => {
+                let input = self.leave(member);
+                self.member = self.advance(input)?;
+                Err(io::ErrorKind::WouldBlock.into())
+            }
+            Err(error) if error.raw_os_error().is_some() => Err(error),
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => {
+                self.note(flaw_of(&error));
+                self.leave(member);
+                Ok(0)
+            }
+            read => {
+                self.member = Some(member);
+                read
+            }
+        }
+    }
+}
+
+fn flaw_of(error: &io::Error) -> Flaw {
+    let words = error.to_string();
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => Flaw::Unfinished,
+        // Zstandard's errors are only words.
+        _ if words.contains("memory") => Flaw::TooWide,
+        _ => Flaw::Corrupt(words),
+    }
+}
+
+impl Input {
+    /// Up to `len` bytes from `offset` bytes ahead, without moving on.
+    fn peek(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        let read = self.file.read_at(&mut bytes, self.position + offset)?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+}
+
+impl BufRead for Input {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.ahead.is_empty() {
+            if !std::mem::replace(&mut self.may_read, true) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            self.ahead = 0..self.file.read_at(&mut self.buffer, self.position)?;
+            self.may_read = self.ahead.is_empty();
+        }
+        Ok(&self.buffer[self.ahead.clone()])
+    }
+
+    fn consume(&mut self, len: usize) {
+        self.ahead.start += len;
+        self.position += len as u64;
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = self.fill_buf()?.read(out)?;
+        self.consume(len);
+        Ok(len)
+    }
+}

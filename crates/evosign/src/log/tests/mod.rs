@@ -1,0 +1,5 @@
+//! The tests of sealed logs that need this module's internals, or its clock.
+
+mod rejections;
+mod simulator;
+mod thief;

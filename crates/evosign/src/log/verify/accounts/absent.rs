@@ -1,0 +1,409 @@
+//! A log that no file holds. Only its deadline excuses that; the rest here says what went wrong.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::Accounts;
+use super::present::TELLING_LINES;
+use crate::Result;
+use crate::log::names::{log_name, unrotated};
+use crate::log::policy::{Standing, kept_for};
+use crate::log::skip::{Reason, has_rewritten_name};
+use crate::log::verify::evidence::Likeness;
+use crate::log::verify::verdict::FindingKind::{self, *};
+
+/// How many files are searched for what is left of one log, and of all.
+const MAX_SUSPECTS: usize = 64;
+const ALL_SUSPECTS: usize = 20_000;
+/// A log of this many lines that may be gone is still recognised when it has been edited.
+const LONG_LOG: u64 = 64;
+
+/// What is worked out once for all absent logs.
+pub(super) struct Absences {
+    /// The files that hold no log and are not empty.
+    free: Vec<usize>,
+    suspects_left: usize,
+    /// What cannot be read: the names of such logs, such folders, and whether it is anything unknown.
+    unreadable_names: HashSet<OsString>,
+    unreadable_folders: HashSet<PathBuf>,
+    is_anything_hidden: bool,
+    /// By family: the seals in which one of its logs began or moved, and which log.
+    rotations: HashMap<PathBuf, Vec<(u64, usize)>>,
+    /// The files that stand for a second log of version 1.
+    shared: HashSet<usize>,
+    ephemeral_lines: u64,
+}
+
+impl Absences {
+    pub(super) fn new(accounts: &Accounts) -> Self {
+        let Accounts { evidence, matching, listing, prefix, .. } = accounts;
+        let files = || evidence.files.iter().enumerate();
+        let free = files()
+            .filter(|(index, file)| matching.owners[*index].is_none() && file.listed.stamp.len > 0);
+        let unreadable = || files().map(|(_, file)| file).filter(|file| file.trouble.is_some());
+        let unlisted = || {
+            listing
+                .left_out
+                .iter()
+                .filter(|own| own.reason == Reason::Unreadable && !own.is_absent())
+        };
+        let mut rotations = HashMap::<_, Vec<_>>::new();
+        for (log, own) in accounts.ledger.logs.iter().enumerate() {
+            rotations
+                .entry(matching.families[log][1].clone())
+                .or_default()
+                .extend(own.moves.iter().map(|(period, _)| (*period, log)));
+        }
+        rotations.values_mut().for_each(|moves| moves.sort());
+        Self {
+            free: free.map(|(index, _)| index).collect(),
+            suspects_left: ALL_SUSPECTS,
+            unreadable_names: unreadable()
+                .map(|file| log_name(&file.family))
+                .chain(unlisted().map(|own| log_name(&own.path)))
+                .collect(),
+            unreadable_folders: unlisted().map(|own| prefix.as_sealed(&own.path)).collect(),
+            is_anything_hidden: unreadable()
+                .any(|file| accounts.natives_of(&file.family).is_empty())
+                || unlisted().next().is_some(),
+            rotations,
+            shared: HashSet::new(),
+            ephemeral_lines: 0,
+        }
+    }
+}
+
+impl Accounts<'_> {
+    pub(super) fn enter_absent(&mut self, log: usize, absences: &mut Absences) -> Result<()> {
+        let (own, standing) = (&self.ledger.logs[log], self.ledger.standing(log));
+        if standing == Standing::Ephemeral {
+            self.check_not_replaced(log, absences)?;
+            self.balance.ephemeral_deleted += 1;
+            absences.ephemeral_lines = absences.ephemeral_lines.saturating_add(own.end.last_line());
+            return Ok(());
+        } else if standing == Standing::Expired {
+            return match self.edited_in_place(log)? {
+                Some(file)
+                    if own.end.last_line() >= LONG_LOG
+                        && own.gone_at.is_none()
+                        && !self.has_rotated_since(log) =>
+                {
+                    self.enter_damaged(log, file)
+                }
+                _ => Ok(self.note_absence(Expired, log, "is gone, as its retention allows")),
+            };
+        } else if self.is_excused_by_auditor(log) {
+            return Ok(self.note_absence(
+                Skipped,
+                log,
+                "is left out by the sealer and by this audit, and is not checked",
+            ));
+        } else if self.enter_out_of_order(log)? || self.enter_copy_of_version_1(log, absences)? {
+            return Ok(());
+        }
+
+        let is_hidden = self.matching.families[log]
+            .iter()
+            .any(|live| absences.unreadable_names.contains(&log_name(live)))
+            || own
+                .location()
+                .ancestors()
+                .any(|folder| absences.unreadable_folders.contains(folder));
+        if is_hidden {
+            return Ok(self.note_absence(Unreadable, log, "may be in what cannot be read"));
+        } else if let Some(file) = self.what_is_left_of(log, absences)? {
+            return self.enter_damaged(log, file);
+        } else if absences.is_anything_hidden {
+            return Ok(self.note_absence(Unreadable, log, "is in no file that can be read"));
+        } else if self.matching.has_given_up() {
+            return Ok(self.note_absence(
+                NotGiven,
+                log,
+                "was not found: too many files have strange names to try them all",
+            ));
+        }
+        let at_its_place = self.matching.at_place.get(own.location()).copied();
+        match at_its_place.filter(|file| {
+            own.gone_at.is_none() && self.is_spare(*file) && self.is_last_at_its_place(log)
+        }) {
+            Some(file) => self.enter_damaged(log, file),
+            None => Ok(self.enter_missing(log)),
+        }
+    }
+
+    pub(super) fn count_ephemeral(&mut self, absences: &Absences) {
+        let (files, lines) = (self.balance.ephemeral_deleted, absences.ephemeral_lines);
+        if files > 0 {
+            let message = format!(
+                "files that were sealed as ephemeral and are deleted: {files}, with {lines} lines"
+            );
+            self.balance.findings.of_chain(Ephemeral, message);
+        }
+    }
+
+    fn enter_missing(&mut self, log: usize) {
+        let own = &self.ledger.logs[log];
+        let paths = [own.location(), &own.home];
+        let is_asked_for =
+            paths.iter().any(|path| self.listing.scope.covers(&self.prefix.as_given(path)));
+        let has_successor = paths.iter().any(|path| self.matching.at_place.contains_key(*path));
+        let (kind, why) = match self.ledger.standing(log) {
+            Standing::Kept
+                if is_asked_for || kept_for(&self.audit.retention, &own.home).is_some() =>
+            {
+                (Lost, "is in no given file, although its retention has not run out")
+            }
+            // Whoever made a copy may have left files out.
+            Standing::Unstated if has_successor || (is_asked_for && !self.prefix.is_copy()) => {
+                (Missing, "is gone from this path and is in no other given file")
+            }
+            _ => (NotGiven, "was not given"),
+        };
+        self.note_absence(kind, log, why);
+    }
+
+    fn note_absence(&mut self, kind: FindingKind, log: usize, why: &str) {
+        let own = &self.ledger.logs[log];
+        let until = if own.written > Timestamp::MIN {
+            format!(" until {:.0}", own.written)
+        } else {
+            String::new()
+        };
+        let last = if *own.location() != *own.home {
+            format!(", last seen as {},", own.location().display())
+        } else {
+            String::new()
+        };
+        let message = format!("a file written here{until}{last} {why}");
+        self.balance.findings.of_file(kind, &own.home, Some(1..=own.end.last_line()), message);
+    }
+
+    /// The auditor leaves it out, and so does the sealer by now. Version 1 sealed some of the files
+    /// that both now know to be rewritten in place.
+    fn is_excused_by_auditor(&self, log: usize) -> bool {
+        let own = &self.ledger.logs[log];
+        let is_dropped =
+            self.ledger.policy.as_ref().is_some_and(|policy| !own.is_followed_by(policy));
+        let is_no_log = own.is_of_version_1
+            && has_rewritten_name(&own.home)
+            && !self.listing.scope.named.contains(&self.prefix.as_given(&own.home));
+        (is_dropped && self.is_excluded(&own.home)) || is_no_log
+    }
+
+    /// A file holds the log, under a name that a newer log has had. Says whether that is so.
+    fn enter_out_of_order(&mut self, log: usize) -> Result<bool> {
+        for file in self.matching.kin(log).filter(|file| self.is_spare(*file)).collect::<Vec<_>>() {
+            if let Some(fit) = self.evidence.holds_by_chance(log, file)?
+                && self.ledger.logs[log].is_checkable
+                && self.matching.is_out_of_order(log, &self.evidence.files[file].place)
+            {
+                let message = "it has the lines of an older log than the last one of this name: they have changed places";
+                self.balance.findings.of_file(
+                    Misplaced,
+                    self.evidence.files[file].shown(),
+                    None,
+                    message,
+                );
+                self.remains.insert(file);
+                self.enter_fit(log, file, &fit);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Version 1 sealed a rotation's copy as a second log if it saw it before the truncation. Says
+    /// whether this log is the other half of such a pair.
+    fn enter_copy_of_version_1(&mut self, log: usize, absences: &mut Absences) -> Result<bool> {
+        let logs = &self.ledger.logs;
+        for file in self.matching.kin(log).filter(|_| logs[log].is_of_version_1).collect::<Vec<_>>()
+        {
+            let Some(owner) = self.matching.owners[file] else { continue };
+            let (original, copy) = (&logs[log.min(owner)], &logs[log.max(owner)]);
+            // When its copy was seen, the original was still the newest file of its name.
+            let is_successor = |other: &usize| {
+                let (is_third, other) = (![log, owner].contains(other), &logs[*other]);
+                is_third
+                    && other.home == original.home
+                    && (original.born()..=copy.born()).contains(&other.born())
+            };
+            let is_pair = copy.is_of_version_1
+                && *original.home == *self.evidence.files[file].family
+                && !self.natives_of(&original.home).iter().any(is_successor)
+                && original.last_period <= copy.born()
+                && original.end == copy.end && original.moves.len() == 1
+                && copy.last_period == copy.born()
+                && !self.evidence.files[file].is_live()
+                && self.matching.at_place.contains_key(&*original.home);
+            if is_pair
+                && !absences.shared.contains(&file)
+                && self.evidence.holds_by_chance(log, file)?.is_some()
+            {
+                absences.shared.insert(file);
+                // Had the log been renamed, version 1 would have followed it to that name.
+                if unrotated(&copy.home).is_none() || copy.born() == original.born() {
+                    self.note_absence(Ambiguous, log, "has the same lines as another. Seals of version 1 do not say whether it was that one's copy, or is gone");
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a file is not accounted for yet.
+    fn is_spare(&self, file: usize) -> bool {
+        self.matching.owners[file].is_none()
+            && !self.remains.contains(&file)
+            && self.evidence.files[file].trouble.is_none()
+    }
+
+    fn is_last_at_its_place(&self, log: usize) -> bool {
+        !self.ledger.order.successors.contains_key(&log)
+    }
+
+    /// The file in the log's place, if it has too much of the log to be a new one.
+    fn edited_in_place(&mut self, log: usize) -> Result<Option<usize>> {
+        let file = self.matching.at_place.get(self.ledger.logs[log].location()).copied();
+        let Some(file) = file.filter(|file| self.is_spare(*file) && self.is_last_at_its_place(log))
+        else {
+            return Ok(None);
+        };
+        let likeness = self.evidence.likeness(log, file)?;
+        Ok(Some(file).filter(|_| likeness.is_alike && likeness.distinct_lines >= TELLING_LINES))
+    }
+
+    /// The file that looks most like a damaged form of the log.
+    fn what_is_left_of(&mut self, log: usize, absences: &mut Absences) -> Result<Option<usize>> {
+        // The sealer takes a rewritten file for a new log, so that one may hold it by now.
+        let own = &self.ledger.logs[log];
+        let resealed = self
+            .ledger
+            .order
+            .successors
+            .get(&log)
+            .and_then(|(next, _)| self.matching.holders[*next]);
+        let in_place =
+            [own.location(), &own.home].map(|path| self.matching.at_place.get(path).copied());
+        let is_newer = |file: &usize| {
+            self.matching.owners[*file].is_none_or(|owner| owner > log)
+                && !self.remains.contains(file)
+        };
+        let likely: Vec<_> =
+            resealed.into_iter().chain(in_place.into_iter().flatten()).filter(is_newer).collect();
+        for file in likely {
+            if self.evidence.likeness(log, file)?.is_alike
+                && self.evidence.holds(log, file)?.is_none()
+            {
+                return Ok(Some(file));
+            }
+        }
+        let others = self
+            .matching
+            .kin(log)
+            .chain(absences.free.iter().copied())
+            .filter(|file| self.is_spare(*file));
+        let mut best = (Likeness::default(), None);
+        for file in others.take(MAX_SUSPECTS.min(absences.suspects_left)).collect::<Vec<_>>() {
+            absences.suspects_left -= 1;
+            let likeness = self.evidence.likeness(log, file)?;
+            if likeness.is_alike && likeness > best.0 {
+                best = (likeness, Some(file));
+            }
+        }
+        Ok(best.1)
+    }
+
+    /// Says how a file differs from the log that it does not hold. This is always a fault.
+    fn enter_damaged(&mut self, log: usize, file: usize) -> Result<()> {
+        let Some(fit) = self.evidence.differences(log, file)? else {
+            return Ok(self.note_absence(Unreadable, log, "may be in what cannot be read"));
+        };
+        let faults = self.balance.findings.fault_count();
+        self.enter_fit(log, file, &fit);
+        if self.balance.findings.fault_count() == faults {
+            self.note_absence(Missing, log, "is in no given file as it was sealed");
+        }
+        self.note_move(log, file);
+        self.remains.insert(file);
+        Ok(())
+    }
+
+    /// An ephemeral file may vanish. But a new file in its place, while nothing else rotated, is
+    /// also what editing it with `sed -i` leaves.
+    fn check_not_replaced(&mut self, log: usize, absences: &Absences) -> Result<()> {
+        let (own, live) = (&self.ledger.logs[log], &self.matching.families[log][1]);
+        let is_stranger = |other: usize| self.matching.families[other][0] != *live;
+        let (file, newcomer, until) = match self.ledger.order.successors.get(&log) {
+            // A rotation's name that was seen vacant is filled by the next rotation.
+            Some(&(next, period))
+                if own.location() != live
+                    && own.gone_at.is_some_and(|gone| gone < period)
+                    && !is_stranger(next) =>
+            {
+                return Ok(());
+            }
+            Some(&(next, period))
+                if self.ledger.logs[next].born() == period || is_stranger(next) =>
+            {
+                (self.matching.holders[next], Some(next), period)
+            }
+            Some(_) => return Ok(()),
+            None => {
+                let file = self.matching.at_place.get(own.location()).copied();
+                let is_new = |file: &usize| {
+                    self.matching.owners[*file].is_none_or(is_stranger)
+                        && self.evidence.files[*file].trouble.is_none()
+                };
+                (file.filter(is_new).filter(|_| !self.has_rotated_since(log)), None, u64::MAX)
+            }
+        };
+        let moves = absences.rotations.get(live).map_or(&[][..], Vec::as_slice);
+        let since = own.gone_at.unwrap_or(until).min(until);
+        let mut meanwhile = moves[moves.partition_point(|(period, _)| *period < since)..]
+            .iter()
+            .take_while(|(period, _)| *period <= until);
+        if let Some(file) =
+            file.filter(|_| meanwhile.all(|(_, other)| *other == log || Some(*other) == newcomer))
+            && (newcomer.is_some() || !self.holds_the_live_log(file)?)
+        {
+            let message = format!(
+                "an ephemeral file of {} lines is gone, and this one took its place without a rotation: it may be an edited copy",
+                own.end.last_line()
+            );
+            self.balance.findings.of_file(
+                Replaced,
+                self.evidence.files[file].shown(),
+                None,
+                message,
+            );
+        }
+        Ok(())
+    }
+
+    /// If the live file begins as its predecessor did, this may be all that shows of a rotation.
+    fn holds_the_live_log(&mut self, file: usize) -> Result<bool> {
+        let live = self
+            .matching
+            .at_place
+            .get(&self.evidence.files[file].family)
+            .filter(|live| **live != file);
+        match live.and_then(|live| self.matching.owners[*live]) {
+            Some(log) => Ok(self.evidence.holds_by_chance(log, file)?.is_some()),
+            None => Ok(false),
+        }
+    }
+
+    /// Whether any rotation of the log has come or moved since the last seal.
+    fn has_rotated_since(&self, log: usize) -> bool {
+        self.matching.kin(log).any(|file| {
+            let given = &self.evidence.files[file];
+            let is_as_signed = |owner: usize| self.ledger.logs[owner].location() == given.place;
+            given.place != self.ledger.logs[log].location()
+                && !given.is_live()
+                && !self.matching.owners[file].is_some_and(is_as_signed)
+        })
+    }
+}

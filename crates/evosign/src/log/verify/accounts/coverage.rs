@@ -1,0 +1,150 @@
+//! Whether anything has slipped out of sealing, or out of the audit.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use jiff::SignedDuration;
+
+use super::Accounts;
+use crate::Error;
+use crate::log::names::log_name;
+use crate::log::skip::Reason;
+use crate::log::verify::verdict::FindingKind::*;
+use crate::log::verify::verdict::{Status, Verdict};
+
+/// Version 1 signs no policy. A log was passed over if it is older than a seal that lacks its end.
+const PASSED_OVER: SignedDuration = SignedDuration::from_mins(1);
+
+impl Accounts<'_> {
+    pub(super) fn check_coverage(&mut self, logs: &[usize], chain: &Verdict) {
+        self.check_dropped_files();
+        self.check_skipped_files(logs);
+        self.check_unreadable_files(chain);
+        for pattern in &self.audit.required {
+            let mut proven = self.balance.files.iter().filter(|file| !file.proven.is_empty());
+            if !proven.any(|file| pattern.matches_log(&file.sealed_as)) {
+                let message = format!("no line is proven of a log that matches {}", pattern.text());
+                self.balance.findings.of_chain(Required, message);
+            }
+        }
+        let is_otherwise_valid =
+            self.is_chain_valid && self.balance.findings.is_clean();
+        if is_otherwise_valid && self.balance.files.iter().all(|file| file.times.is_none()) {
+            self.balance
+                .findings
+                .of_chain(NothingProven, "not one line of the given files is proven".to_owned());
+        }
+    }
+
+    /// A log that is still written at its path, while the last seals were made without it.
+    fn check_dropped_files(&mut self) {
+        for file in 0..self.evidence.files.len() {
+            let owner = self.matching.owners[file];
+            let fit = owner.and_then(|log| self.evidence.holds(log, file).ok().flatten());
+            let (given, has_more) =
+                (&self.evidence.files[file], fit.is_some_and(|fit| fit.rest.lines > 0));
+            let is_dropped = match (
+                &self.ledger.policy,
+                owner.map(|log| (&self.ledger.logs[log], &self.matching.families[log][1])),
+            ) {
+                (Some(policy), Some((log, live))) => {
+                    !log.is_followed_by(policy) && (has_more || log.location() == live)
+                }
+                (Some(policy), None) => {
+                    let is_known = !self.natives_of(&given.place).is_empty()
+                        || self.ledger.seen_empty.contains_key(&given.place);
+                    is_known && !policy.scope.follows(&given.place)
+                }
+                (None, Some((log, _))) => {
+                    let is_old =
+                        self.last_seal.duration_since(given.listed.stamp.modified()) > PASSED_OVER;
+                    let is_newest =
+                        owner.is_some_and(|log| !self.ledger.order.successors.contains_key(&log));
+                    has_more && is_old && is_newest && given.is_live() && given.place == *log.home
+                }
+                (None, None) => false,
+            };
+            if is_dropped {
+                let message = "it has dropped out of sealing while the chain went on: what it has gained since is unprotected";
+                self.balance.findings.of_file(Dropped, given.shown(), None, message);
+            }
+        }
+    }
+
+    /// What the sealer says that it left out, and what this audit does.
+    fn check_skipped_files(&mut self, logs: &[usize]) {
+        let homes: HashSet<&Path> = logs
+            .iter()
+            .filter(|log| self.counts(**log))
+            .map(|log| &*self.ledger.logs[*log].home)
+            .collect();
+        let is_a_log = |place: &Path, reason: Reason| {
+            let was_a_log =
+                matches!(reason, Reason::Link | Reason::NotRegular) && homes.contains(place);
+            reason.leaves_out_a_log() || was_a_log
+        };
+        let mut skipped = BTreeMap::new();
+        for own in self.listing.left_out.iter().filter(|own| own.reason != Reason::Unreadable) {
+            skipped.insert(self.prefix.as_sealed(&own.path), (own.shown.clone(), own.reason));
+        }
+        for (path, reason) in self
+            .ledger
+            .skipped
+            .iter()
+            .filter(|(path, reason)| is_a_log(path, **reason) && !self.is_excluded(path))
+        {
+            skipped.insert(path.clone(), (path.clone(), *reason));
+        }
+        for (place, (shown, reason)) in &skipped {
+            match is_a_log(place, *reason) {
+                true => self.balance.findings.of_file(
+                    Dropped,
+                    shown,
+                    None,
+                    format!("it is not sealed, because {}", reason.words()),
+                ),
+                false => self.balance.findings.of_file(Skipped, shown, None, reason.words()),
+            }
+        }
+        for (path, reason) in
+            self.ledger.once_skipped.iter().filter(|(path, _)| !skipped.contains_key(*path))
+        {
+            self.balance.findings.of_file(
+                Skipped,
+                path,
+                None,
+                format!("for a time it was not sealed, because {}", reason.words()),
+            );
+        }
+    }
+
+    /// A named file that is not there is a mistake, unless the seals show that it was.
+    fn check_unreadable_files(&mut self, chain: &Verdict) {
+        let unlisted = self.listing.left_out.iter().filter(|own| own.reason == Reason::Unreadable);
+        let files = self.evidence.files.iter().filter_map(|file| {
+            Some((&file.listed.path, file.shown(), file.trouble.clone()?, false))
+        });
+        for (path, shown, why, is_absent) in
+            unlisted.map(|own| (&own.path, &*own.shown, own.words(), own.is_absent())).chain(files)
+        {
+            let is_sealed = self.namesakes.contains_key(&log_name(path))
+                || self.ledger.seen_empty.contains_key(path);
+            let is_a_mistake = if is_absent {
+                !is_sealed && chain.status() != Status::Invalid
+            } else {
+                path.exists()
+            };
+            if is_a_mistake && self.listing.scope.named.contains(path) {
+                self.balance
+                    .refusal
+                    .get_or_insert(Error::io("read", shown)(std::io::Error::other(why.clone())));
+            }
+            self.balance.findings.of_file(
+                if is_absent { Skipped } else { Unreadable },
+                shown,
+                None,
+                why,
+            );
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! A file that stands for no sealed log. It passes only if one of a few things explains it.
+
+use std::collections::HashSet;
+
+use super::Accounts;
+use crate::Result;
+use crate::log::names::{has_packed_name, unpacked};
+use crate::log::skip::{Reason, has_rewritten_content};
+use crate::log::source::{Flaw, is_stub};
+use crate::log::verify::evidence::Rest;
+use crate::log::verify::verdict::FindingKind::*;
+
+/// A copy that is under way is compared with this many of its family's newest files.
+const ORIGINALS: usize = 8;
+
+impl Accounts<'_> {
+    pub(super) fn enter_unclaimed_files(&mut self) -> Result<()> {
+        let (mut others, mut copied) = (Vec::new(), HashSet::new());
+        for file in 0..self.evidence.files.len() {
+            if self.matching.owners[file].is_some() || self.remains.contains(&file) {
+                continue;
+            }
+            let Some(content) = self.evidence.content(file) else { continue };
+            let is_begun = has_packed_name(&self.evidence.files[file].place)
+                && is_stub(self.evidence.start(file));
+            if (content.lines == 0 && content.flaw.is_none()) || is_begun {
+                continue;
+            } else if !self.is_expected(file) && self.enter_copy(file, &content)? {
+                copied.insert(self.evidence.files[file].family.clone());
+            } else {
+                others.push((file, content));
+            }
+        }
+        for (file, content) in others {
+            let has_copy = copied.contains(&self.evidence.files[file].family);
+            self.enter_unsealed(file, &content, has_copy);
+        }
+        Ok(())
+    }
+
+    /// Whether the seals know of a log that is written at this very path.
+    fn is_expected(&self, file: usize) -> bool {
+        let given = &self.evidence.files[file];
+        self.ledger.skipped.get(&given.place) == Some(&Reason::Empty)
+            || (given.is_live() && self.is_known_family(file))
+    }
+
+    fn is_known_family(&self, file: usize) -> bool {
+        let live = &self.evidence.files[file].family;
+        !self.natives_of(live).is_empty()
+            || self.ledger.seen_empty.contains_key(live)
+            || self.ledger.policy.as_ref().is_some_and(|policy| policy.scope.named.contains(live))
+    }
+
+    /// The same lines in a second place, as a rotation leaves them for a moment. Says whether it is so.
+    fn enter_copy(&mut self, file: usize, content: &Rest) -> Result<bool> {
+        let family = self.evidence.files[file].family.clone();
+        let kin: Vec<_> = self
+            .matching
+            .family(&family)
+            .iter()
+            .filter_map(|other| Some((self.matching.owners[*other]?, *other)))
+            .collect();
+        let mut held = Vec::new();
+        for (log, holder) in &kin {
+            if self.ledger.logs[*log].is_checkable
+                && self.matching.may_try_far()
+                && let Some(fit) = self.evidence.holds_by_chance(*log, file)?
+            {
+                held.push((*log, *holder, fit));
+            }
+        }
+        // More lines than were sealed must be the original's too, or newer than the last seal.
+        if let Some((log, holder, fit)) =
+            held.into_iter().max_by_key(|(log, ..)| self.ledger.logs[*log].end.offset)
+            && (fit.rest.lines == 0
+                || self.is_recent(file)
+                || self.evidence.is_start_of(file, holder))
+            && content.flaw != Some(Flaw::Unfinished)
+        {
+            self.note_move(log, file);
+            self.enter_fit(log, file, &fit);
+            return Ok(true);
+        }
+
+        let stem = unpacked(&self.evidence.files[file].place);
+        let originals = kin.iter().enumerate().filter(|(age, (_, other))| {
+            *age < ORIGINALS || unpacked(&self.evidence.files[*other].place) == stem
+        });
+        for other in originals.map(|(_, (_, other))| *other).collect::<Vec<_>>() {
+            if matches!(content.flaw, None | Some(Flaw::Unfinished))
+                && self.evidence.is_start_of(file, other)
+            {
+                let message = format!(
+                    "it is a copy of the start of {}, as a rotation under way leaves it",
+                    self.evidence.files[other].shown().display()
+                );
+                self.balance.findings.of_file(
+                    Skipped,
+                    self.evidence.files[file].shown(),
+                    None,
+                    message,
+                );
+                return Ok(true);
+            }
+        }
+        if kin.is_empty() { self.enter_copy_under_another_name(file) } else { Ok(false) }
+    }
+
+    fn enter_copy_under_another_name(&mut self, file: usize) -> Result<bool> {
+        for log in 0..self.ledger.logs.len() {
+            let Some(holder) =
+                self.matching.holders[log].filter(|_| self.ledger.logs[log].is_checkable)
+            else {
+                continue;
+            };
+            if !self.matching.may_try_far() {
+                break;
+            } else if let Some(fit) = self.evidence.holds_by_chance(log, file)?
+                && (fit.rest.lines == 0 || self.evidence.is_start_of(file, holder))
+                && self.rightful_owner(log, file).is_none()
+            {
+                self.note_move(log, file);
+                self.enter_fit(log, file, &fit);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn enter_unsealed(&mut self, file: usize, content: &Rest, has_copy: bool) {
+        let (is_known, path) =
+            (self.is_known_family(file), self.evidence.files[file].listed.path.clone());
+        let is_new_rotation =
+            is_known && self.is_recent(file) && (has_copy || self.has_lost_its_live_file(file));
+        let lines = Some(1..=content.lines).filter(|_| content.lines > 0);
+        let (kind, lines, message) = if self.is_expected(file) || is_new_rotation {
+            (NewerLines, lines, "this file is newer than the last seal, and not proven")
+        } else if is_known && self.evidence.is_shredded(file) {
+            (Skipped, None, Reason::Shredded.words())
+        } else if !is_known
+            && !self.listing.scope.named.contains(&path)
+            && has_rewritten_content(&path, self.evidence.start(file))
+        {
+            (Skipped, None, Reason::NotAppendOnly.words())
+        } else {
+            (Unsealed, lines, "no seal covers this file")
+        };
+        self.balance.findings.of_file(kind, self.evidence.files[file].shown(), lines, message);
+    }
+
+    /// Whether no sealed log is at the live path of this file's family any more.
+    fn has_lost_its_live_file(&self, file: usize) -> bool {
+        self.matching
+            .at_place
+            .get(&self.evidence.files[file].family)
+            .is_none_or(|live| self.matching.owners[*live].is_none())
+    }
+}

@@ -1,0 +1,373 @@
+//! What the seals say was sealed: the debit side of the accounts.
+//!
+//! Invariant: a log enters with its first chunk and never leaves. An event only changes where it is
+//! looked for. Only a deadline excuses its loss, and each chunk can only move that later.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Audit;
+use super::catalog::{Catalog, SealedChunk};
+use super::order::Order;
+use super::verdict::FindingKind::{self, *};
+use super::verdict::Findings;
+use crate::Result;
+use crate::log::clock::is_in_future;
+use crate::log::format::entry::{Chunk, Entry, FileId, FileName, Position};
+use crate::log::format::event::{OpenFile, SignedPolicy};
+use crate::log::format::record::Record;
+use crate::log::policy::{Deadline, Policy, Retention, Standing, kept_for};
+use crate::log::skip::Reason;
+use crate::log::source::Reading;
+
+pub(super) struct Ledger<'a> {
+    audit: &'a Audit,
+    /// The time at which retention is judged.
+    pub(super) now: Timestamp,
+    /// In the order in which they were first named.
+    pub(super) logs: Vec<Log>,
+    indices: HashMap<FileId, usize>,
+    pub(super) catalog: Catalog,
+    pub(super) order: Order,
+    /// The last one signed. Version 1 has none.
+    pub(super) policy: Option<Arc<Policy>>,
+    signed_policy: Option<SignedPolicy>,
+    /// The last one signed before any theft.
+    trusted_policy: Option<Arc<Policy>>,
+    /// The files that are left out at the end of the chain, and the logs that once were.
+    pub(super) skipped: BTreeMap<PathBuf, Reason>,
+    pub(super) once_skipped: BTreeMap<PathBuf, Reason>,
+    /// The paths at which a log was seen empty, and in which seal first.
+    pub(super) seen_empty: HashMap<PathBuf, u64>,
+    /// The logs that no seal says are gone.
+    open: BTreeSet<usize>,
+    /// The logs with chunks that are dated in the future. The next sane time stands in for theirs.
+    undated: BTreeMap<usize, Retention>,
+    /// The last seal before which others are missing. Only there may a log skip ahead.
+    resumed_at: Option<u64>,
+    /// The logs that have come to a path in the current seal.
+    arrivals: Vec<usize>,
+    paths: HashSet<Arc<Path>>,
+}
+
+/// One file's life, from its first line through every rename.
+pub(super) struct Log {
+    /// Where it was first sealed.
+    pub(super) home: Arc<Path>,
+    pub(super) reading: Reading,
+    /// It began in a seal of version 1, which has no events.
+    pub(super) is_of_version_1: bool,
+    /// Each path that it is said to have had, with the seal that says so. Never empty.
+    pub(super) moves: Vec<(u64, Arc<Path>)>,
+    /// The seal that says that it is gone.
+    pub(super) gone_at: Option<u64>,
+    /// The last seal that has a chunk of it.
+    pub(super) last_period: u64,
+    pub(super) end: Position,
+    /// Whether any chunk has its seed and hints.
+    pub(super) is_checkable: bool,
+    /// When it was last written, by the latest of its seals' claims.
+    pub(super) written: Timestamp,
+    pub(super) deadline: Deadline,
+    /// Since when the policy has left it out.
+    left_out_since: Option<Timestamp>,
+}
+
+/// A verified seal, and what the walk along the chain knows of it.
+pub(super) struct Seal<'a> {
+    pub(super) record: &'a Record,
+    /// Its seeds and hints unless they are pruned, and whether they have the signed hash.
+    pub(super) details: Option<(&'a [u8], bool)>,
+    pub(super) is_trusted: bool,
+    /// The seal before it is missing.
+    pub(super) follows_gap: bool,
+}
+
+impl Log {
+    /// Where the seals last put it.
+    pub(super) fn location(&self) -> &Path {
+        self.moves.last().map_or(&self.home, |(_, path)| path)
+    }
+
+    pub(super) fn born(&self) -> u64 {
+        self.moves[0].0
+    }
+
+    pub(super) fn is_followed_by(&self, policy: &Policy) -> bool {
+        policy.scope.follows(self.location()) || policy.scope.follows(&self.home)
+    }
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn new(audit: &'a Audit, now: Timestamp) -> Self {
+        let (logs, indices, catalog, order, skipped, once_skipped) = Default::default();
+        let (seen_empty, open, undated, arrivals, paths) = Default::default();
+        let (policy, signed_policy, trusted_policy, resumed_at) = (None, None, None, None);
+        Self {
+            audit,
+            now,
+            logs,
+            indices,
+            catalog,
+            order,
+            policy,
+            signed_policy,
+            trusted_policy,
+            skipped,
+            once_skipped,
+            seen_empty,
+            open,
+            undated,
+            resumed_at,
+            arrivals,
+            paths,
+        }
+    }
+
+    pub(super) fn add(&mut self, seal: &Seal, findings: &mut Findings) -> Result<()> {
+        let (period, time) = (seal.record.period(), seal.record.header.time);
+        let mut details = seal.details.map(|(details, _)| details);
+        if seal.follows_gap {
+            self.resumed_at = Some(period);
+        }
+        let mut named = Vec::new();
+        for entry in &seal.record.entries {
+            match entry {
+                Entry::File(name) => named.push(self.name(name, None, period)),
+                Entry::Open(file) => self.state(file, period, findings),
+                Entry::Chunk(chunk) => {
+                    let own = details
+                        .as_mut()
+                        .and_then(|details| details.split_off(..chunk.details_len()));
+                    self.append(*chunk, own, seal, findings)?;
+                }
+                Entry::Event(id, event) => {
+                    match (self.indices.get(id).copied(), event.destination()) {
+                        (Some(log), Some(path)) => self.relocate(log, path, period),
+                        (Some(log), None) => {
+                            self.logs[log].gone_at = Some(period);
+                            self.open.remove(&log);
+                        }
+                        (None, _) => {}
+                    }
+                }
+                Entry::Policy(policy) => self.adopt(policy, seal, findings),
+                Entry::Skipped(path, reason) => self.skip(path, *reason, period),
+                _ => {}
+            }
+        }
+        // Version 1 names a log without a chunk when it is first seen empty.
+        for log in named.into_iter().map(|log| &self.logs[log]).filter(|log| log.end.offset == 0) {
+            self.seen_empty.entry(log.home.to_path_buf()).or_insert(period);
+        }
+        for log in std::mem::take(&mut self.arrivals) {
+            if self.logs[log].end.offset > 0 {
+                self.order.arrive(log, period, &self.logs);
+            }
+        }
+        if !is_in_future(time) {
+            for (log, retention) in std::mem::take(&mut self.undated) {
+                self.logs[log].deadline = self.logs[log].deadline.extended(time, retention);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the walk. What is still dated in the future cannot have begun its retention.
+    pub(super) fn close(&mut self) {
+        for (log, retention) in std::mem::take(&mut self.undated) {
+            let log = &mut self.logs[log];
+            log.deadline = log.deadline.extended(log.written, retention);
+        }
+        self.order.close(&self.logs);
+    }
+
+    pub(super) fn standing(&self, log: usize) -> Standing {
+        self.logs[log].deadline.standing(self.now)
+    }
+
+    /// The log of this name. What a later statement says of how it is read counts for nothing.
+    fn name(&mut self, name: &FileName, stated: Option<&OpenFile>, period: u64) -> usize {
+        if let Some(known) = self.indices.get(&name.id()) {
+            return *known;
+        }
+        let (home, index) = (self.intern(&name.path), self.logs.len());
+        let location = stated.map_or_else(|| home.clone(), |file| self.intern(&file.location));
+        self.logs.push(Log {
+            reading: stated.map_or_else(|| Reading::of_version_1(&home), |file| file.reading),
+            home,
+            is_of_version_1: stated.is_none(),
+            moves: vec![(period, location)],
+            gone_at: None,
+            last_period: 0,
+            end: Position::START,
+            is_checkable: false,
+            written: Timestamp::MIN,
+            deadline: Deadline::PAST,
+            left_out_since: None,
+        });
+        self.indices.insert(name.id(), index);
+        self.open.insert(index);
+        self.arrivals.push(index);
+        index
+    }
+
+    fn state(&mut self, file: &OpenFile, period: u64, findings: &mut Findings) {
+        let log = self.name(&file.name, Some(file), period);
+        if self.logs[log].location() != file.location {
+            self.relocate(log, &file.location, period);
+        }
+        self.go_on_from(log, file.end, period, findings);
+    }
+
+    fn relocate(&mut self, log: usize, path: &Path, period: u64) {
+        let path = self.intern(path);
+        self.once_skipped.remove(&*path);
+        self.logs[log].moves.push((period, path));
+        self.logs[log].gone_at = None;
+        self.open.insert(log);
+        self.arrivals.push(log);
+    }
+
+    /// Checks that a seal takes up a log where the one before left it. Says whether the log can go
+    /// on from there at all.
+    fn go_on_from(
+        &mut self,
+        log: usize,
+        start: Position,
+        period: u64,
+        findings: &mut Findings,
+    ) -> bool {
+        let log = &mut self.logs[log];
+        if start == log.end {
+            return true;
+        }
+        let is_ahead = start.offset > log.end.offset && start.line >= log.end.line;
+        let has_lost_seals = self.resumed_at.is_some_and(|resumed| log.last_period < resumed);
+        if !(is_ahead && has_lost_seals) {
+            let message =
+                format!("seal {period} does not take up this file where the seal before left it");
+            findings.of_file(SealsReordered, &log.home, None, message);
+        }
+        if is_ahead {
+            log.end = start;
+        }
+        is_ahead
+    }
+
+    fn append(
+        &mut self,
+        chunk: Chunk,
+        details: Option<&[u8]>,
+        seal: &Seal,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let (period, time) = (seal.record.period(), seal.record.header.time);
+        let index = self.indices.get(&chunk.file).copied().unwrap_or_else(|| {
+            // A seal names it in each segment, so only damage or a thief leaves this.
+            let unnamed =
+                FileName { serial: 0, path: format!("file {}", hex::encode(chunk.file)).into() };
+            let index = self.name(&unnamed, None, period);
+            *self.indices.entry(chunk.file).or_insert(index)
+        });
+        if !self.go_on_from(index, chunk.start, period, findings) {
+            return Ok(());
+        }
+
+        let retention = self.retention(&self.logs[index].home, seal.is_trusted);
+        let written = time.checked_sub(Duration::from_secs(chunk.idle.into())).unwrap_or(time);
+        let is_sound = seal.details.is_none_or(|(_, is_sound)| is_sound);
+        let log = &mut self.logs[index];
+        (log.end, log.last_period, log.written) = (chunk.end(), period, log.written.max(written));
+        log.is_checkable |= details.is_some() && is_sound;
+        if is_in_future(time) {
+            self.undated
+                .entry(index)
+                .and_modify(|known| *known = retention.max(*known))
+                .or_insert(retention);
+        } else {
+            log.deadline = log.deadline.extended(written, retention);
+        }
+        if !self.once_skipped.is_empty() {
+            self.once_skipped.remove(log.location());
+        }
+        let is_kept =
+            Deadline::PAST.extended(written, retention).standing(self.now) == Standing::Kept;
+        let is_trusted = seal.is_trusted;
+        self.catalog
+            .push(index, &SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept })
+    }
+
+    /// The auditor's word, or else the policy's. A thief's policy may only make that stricter.
+    fn retention(&self, home: &Path, is_trusted: bool) -> Retention {
+        let signed = |policy: &Option<Arc<Policy>>| {
+            policy.as_ref().map_or(Retention::Unstated, |policy| policy.retention(home))
+        };
+        match kept_for(&self.audit.retention, home) {
+            Some(duration) => Retention::For(duration),
+            None if is_trusted => signed(&self.policy),
+            None => signed(&self.policy).max(signed(&self.trusted_policy)),
+        }
+    }
+
+    fn adopt(&mut self, signed: &SignedPolicy, seal: &Seal, findings: &mut Findings) {
+        if self.signed_policy.as_ref() == Some(signed) {
+            return;
+        }
+        let (period, time) = (seal.record.period(), seal.record.header.time);
+        let policy = Arc::new(signed.compile().unwrap_or_else(|error| {
+            findings.of_chain(
+                SealDamaged,
+                format!("the policy in seal {period} cannot be read: {error}"),
+            );
+            Policy::default()
+        }));
+        for index in &self.open {
+            let log = &mut self.logs[*index];
+            match (log.left_out_since, log.is_followed_by(&policy)) {
+                (None, false) => log.left_out_since = Some(time),
+                (Some(since), true) => {
+                    let kind: FindingKind =
+                        if self.audit.is_too_long(since, time) { Gap } else { SealerOff };
+                    findings.of_file(
+                        kind,
+                        &log.home,
+                        None,
+                        format!("it was left out of sealing from {since} to {time}"),
+                    );
+                    log.left_out_since = None;
+                }
+                _ => {}
+            }
+        }
+        if seal.is_trusted {
+            self.trusted_policy = Some(policy.clone());
+        }
+        (self.policy, self.signed_policy) = (Some(policy), Some(signed.clone()));
+    }
+
+    fn skip(&mut self, path: &Path, reason: Option<Reason>, period: u64) {
+        let Some(reason) = reason else {
+            let ended =
+                self.skipped.remove_entry(path).filter(|(_, reason)| reason.leaves_out_a_log());
+            return self.once_skipped.extend(ended);
+        };
+        if reason == Reason::Empty {
+            self.seen_empty.entry(path.to_owned()).or_insert(period);
+        }
+        self.skipped.insert(path.to_owned(), reason);
+    }
+
+    /// Rotation uses the same few paths over and over.
+    fn intern(&mut self, path: &Path) -> Arc<Path> {
+        self.paths.get(path).cloned().unwrap_or_else(|| {
+            let path: Arc<Path> = path.into();
+            self.paths.insert(path.clone());
+            path
+        })
+    }
+}
