@@ -1,4 +1,5 @@
-//! Sealing and verifying logs beside syslog-ng's `slogencrypt` and `slogverify`, and at scale.
+//! Sealing and verifying logs beside syslog-ng's `slogencrypt` and `slogverify`, beside
+//! `openssl dgst`, and at scale.
 
 mod common;
 
@@ -19,7 +20,8 @@ const VERIFY: &str = "log verify -p log.pub --seals seals app.log";
 fn main() -> io::Result<()> {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     type Section = fn() -> io::Result<()>;
-    let sections: [(&str, Section); 3] = [("slog", beside_slog), ("scale", scale), ("year", year)];
+    let sections: [(&str, Section); 4] =
+        [("openssl", beside_openssl), ("slog", beside_slog), ("scale", scale), ("year", year)];
     let wanted =
         |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     sections.into_iter().filter(|(name, _)| wanted(name)).try_for_each(|(_, section)| section())
@@ -105,6 +107,33 @@ fn beside_slog() -> io::Result<()> {
         println!(
             "{work:<7} peer {peer:>6.0}  evosign {own:>4.0}  {ratio:.0}x; target 100x {}",
             verdict(ratio >= 100.0)
+        );
+    }
+    Ok(())
+}
+
+fn beside_openssl() -> io::Result<()> {
+    println!("\nFive million lines of 130 bytes beside `openssl dgst -sha256`, in milliseconds");
+    let directory = folder_with_log(5 * MILLION)?;
+    let folder = directory.path();
+    let round = |_| {
+        new_key(folder)?;
+        Ok([
+            time(folder, "openssl", "dgst -sha256 app.log")?,
+            time(folder, EVOSIGN, SEAL)?,
+            time(folder, EVOSIGN, VERIFY)?,
+        ])
+    };
+    let rounds = (0..11).map(round).collect::<io::Result<Vec<_>>>()?;
+    new_key(folder)?;
+    for (side, work, peak) in
+        [(1, "seal", peak(folder, SEAL)?), (2, "verify", peak(folder, VERIFY)?)]
+    {
+        let [peer, own] = [0, side].map(|side| median(rounds.iter().map(|round| round[side])));
+        let ratio = median(rounds.iter().map(|round| round[side] / round[0]));
+        let met = verdict(ratio <= 1.0 && peak < MEMORY_TARGET_MIB);
+        println!(
+            "{work:<7} peer {peer:.0}  evosign {own:.0}: {ratio:.2}x in {peak:.0} MiB; targets 1.0x and 64 MiB {met}"
         );
     }
     Ok(())

@@ -157,7 +157,7 @@ impl From<Status> for u8 {
     }
 }
 
-fn next_step(error: &Error) -> Option<&'static str> {
+pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
     Some(match error {
         Error::PeriodErased { .. } => "earlier periods are erased for good",
         Error::UsedUp => "its signatures stay valid; make a new key with `evosign keygen`",

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use evosign::text::parse_duration;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::failure::{Failure, Result};
 
@@ -27,6 +27,9 @@ impl Signals {
             signal_hook::flag::register(signal, Arc::clone(flag))
                 .map_err(Failure::io("handle", Path::new("signals")))?;
         }
+        // Past a limit on the size of files, a write is to fail as it does on a full disk.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())
+            .map_err(Failure::io("handle", Path::new("signals")))?;
         Ok(signals)
     }
 }

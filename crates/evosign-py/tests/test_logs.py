@@ -49,6 +49,28 @@ def test_a_change_is_found_and_a_line_is_proven():
     assert ("altered", (2, 2)) in [(each.kind, each.lines) for each in verdict.findings]
 
 
+def test_a_ticking_sealer_signs_its_retention_and_reports_an_alarm():
+    SigningKey.create("log.key").close()
+    Path("logs").mkdir()
+    for name in ["app.log", "pod.log", "kept.log"]:
+        Path("logs", name).write_text(name + "\n")
+    with log.Sealer(
+        "log.key", "seals", "logs", host="web", keep={"*": "1d"}, ephemeral="pod*", interval=0.01
+    ) as sealer:
+        assert sealer.tick().lines == 3
+        os.remove("logs/app.log")
+        os.remove("logs/pod.log")
+        time.sleep(sealer.pause() + 0.01)
+        alarms = sealer.tick().alarms + sealer.seal().alarms
+    assert [(alarm.kind, alarm.file.name) for alarm in alarms] == [("gone", "app.log")]
+
+    assert log.verify("log.pub", "seals", "logs").findings[0].kind == "lost"
+    verdict = log.verify("log.pub", "seals", "logs", keep={"app.log": 0}, max_gap="1h")
+    assert (verdict.status, verdict.host, verdict.ephemeral_deleted) == ("valid", "web", 1)
+    for flag, status in [({"fail_on": "alarm"}, "invalid"), ({"require": "x"}, "incomplete")]:
+        assert log.verify("log.pub", "seals", "logs", keep={"app.log": 0}, **flag).status == status
+
+
 def test_the_handler_seals_by_itself_through_a_rotation_and_a_restart(command):
     handler = log.Handler("app.log", "log.key", "seals", create=True, interval=0.02)
     emit(handler, "Zoë \udc80")

@@ -11,6 +11,11 @@ pub struct TwoLanes {
     padded: [Vec<u8>; 2],
 }
 
+/// [`TwoLanes::hash_all`] pads this many messages before it hashes any. Loading a block just after
+/// it was stored in small pieces would stall.
+#[cfg(target_arch = "x86_64")]
+const BATCH: usize = 16;
+
 impl TwoLanes {
     /// The hashes of two messages, each given in parts.
     #[inline]
@@ -26,6 +31,57 @@ impl TwoLanes {
         messages
             .map(|parts| parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
     }
+
+    /// Appends the hashes of many messages to `out`. Each is a head of a fixed length, and a rest.
+    #[inline]
+    pub fn hash_all<'a, const HEAD: usize>(
+        &mut self,
+        messages: impl Iterator<Item = ([u8; HEAD], &'a [u8])>,
+        out: &mut Vec<[u8; 32]>,
+    ) {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("sha") && is_x86_feature_detected!("sse4.1") {
+            let (mut messages, padded) = (messages.fuse(), &mut self.padded[0]);
+            loop {
+                // In blocks: where each message starts, and then where the last ends.
+                let (mut starts, mut count) = ([0; BATCH + 1], 0);
+                for (head, rest) in messages.by_ref().take(BATCH) {
+                    starts[count + 1] = pad_at(padded, starts[count], &head, rest);
+                    count += 1;
+                }
+                if count == 0 {
+                    return;
+                }
+                // SAFETY: the processor has the features that the function is compiled for.
+                unsafe { x86::hash_all(padded.as_chunks().0, &starts[..=count], out) };
+            }
+        }
+        let hash = |(head, rest)| Sha256::new_with_prefix(head).chain_update(rest).finalize();
+        out.extend(messages.map(|message| <[u8; 32]>::from(hash(message))));
+    }
+}
+
+/// Writes a padded message from block `start` on, and returns the block after it.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn pad_at<const HEAD: usize>(
+    padded: &mut Vec<u8>,
+    start: usize,
+    head: &[u8; HEAD],
+    rest: &[u8],
+) -> usize {
+    let len = HEAD + rest.len();
+    let end = (len + 9).next_multiple_of(64);
+    if padded.len() < 64 * start + len + 72 {
+        padded.resize(64 * start + len + 72, 0);
+    }
+    let own = &mut padded[64 * start..][..len + 72];
+    own[..HEAD].copy_from_slice(head);
+    own[HEAD..len].copy_from_slice(rest);
+    own[len..].copy_from_slice(&[0; 72]);
+    own[len] = 0x80;
+    own[end - 8..end].copy_from_slice(&(8 * len as u64).to_be_bytes());
+    start + end / 64
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -55,6 +111,21 @@ mod x86 {
     /// The words `ABEF` and `CDGH`, as the instructions want them.
     type State = [__m128i; 2];
 
+    /// `starts` has the first block of each message, and then the end of the last.
+    #[target_feature(enable = "sha,sse4.1")]
+    pub(super) fn hash_all(blocks: &[[u8; 64]], starts: &[usize], out: &mut Vec<[u8; 32]>) {
+        let count = starts.len() - 1;
+        for first in (0..count).step_by(2) {
+            let second = &blocks[starts[first + 1]..starts[count.min(first + 2)]];
+            let hashes = hash([&blocks[starts[first]..starts[first + 1]], second]);
+            out.push(hashes[0]);
+            if !second.is_empty() {
+                out.push(hashes[1]);
+            }
+        }
+    }
+
+    #[inline]
     #[target_feature(enable = "sha,sse4.1")]
     pub(super) fn hash(messages: [&[[u8; 64]]; 2]) -> [[u8; 32]; 2] {
         let [a, b, c, d, e, f, g, h] = INITIAL;
@@ -144,6 +215,20 @@ mod x86 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_number_of_messages_agree_with_sha2() {
+        let data: Vec<u8> = (0..400u32).map(|n| (n * n / 3) as u8).collect();
+        let mut lanes = TwoLanes::default();
+        for count in 0..200 {
+            let messages = (0..count).map(|n| ([n as u8; 17], &data[n..n + (n * count) % 200]));
+            let mut hashes = Vec::new();
+            lanes.hash_all(messages.clone(), &mut hashes);
+            let expected =
+                messages.map(|(head, rest)| Sha256::digest([&head, rest].concat()).into());
+            assert_eq!(hashes, expected.collect::<Vec<[u8; 32]>>());
+        }
+    }
 
     #[test]
     fn agrees_with_sha2_for_every_pair_of_lengths() {

@@ -337,7 +337,10 @@ fn the_retention_of_an_old_rotation_began_when_it_was_written() {
     sandbox.shell("mv var/a.log.1 var/a.log.2; rm var/a.log.4");
     assert_eq!(sandbox.findings("--keep *=27d var", 0), ["expired 1 11"]);
     sandbox.ok("log prune --seals seals --before now");
-    assert_eq!(sandbox.findings("--keep *=0s var", 3), ["nothing-proven", "expired 1 11", "expired 1 9"]);
+    assert_eq!(
+        sandbox.findings("--keep *=0s var", 3),
+        ["nothing-proven", "expired 1 9", "expired 1 11"]
+    );
 }
 
 #[test]

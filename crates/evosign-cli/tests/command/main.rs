@@ -6,6 +6,8 @@ mod flows;
 mod kes;
 mod keys;
 mod lab;
+mod log_sealers;
+mod log_verdicts;
 mod logs;
 mod manual;
 mod mediators;

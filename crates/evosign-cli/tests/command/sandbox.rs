@@ -148,6 +148,22 @@ impl Sandbox {
         Ran::from(self.command("sh", "-ec").arg(script).output().unwrap()).expect(0, "");
     }
 
+    /// Runs `script` in the folder `var`, with a few commands for histories of logs. `seal` seals
+    /// that folder, and takes more flags.
+    #[track_caller]
+    pub(crate) fn logs_script(&self, script: &str) {
+        let root = self.0.path().display();
+        self.shell(&format!(
+            r#"evosign() {{ '{EVOSIGN}' "$@"; }}
+            seal() {{ (cd '{root}'; evosign {SEAL} "$@" var); }}
+            checkpoint() {{ evosign log checkpoint --seals '{root}/seals'; }}
+            swap() {{ mv "$1" aside; mv "$2" "$1"; mv aside "$2"; }}
+            rotate() {{ [ ! -f auth.log.1 ] || mv auth.log.1 auth.log.2; mv auth.log auth.log.1; }}
+            mkdir -p var; cd var
+            {script}"#
+        ));
+    }
+
     pub(crate) fn spawn(&self, line: &str) -> Running {
         Running(self.command(EVOSIGN, line).spawn().unwrap())
     }

@@ -38,7 +38,7 @@ pub(crate) fn faults() {
             sandbox.append("a", "third line\n");
             sandbox.ok(&format!("{SEAL} a"));
             assert_eq!(sandbox.period("log.key"), period + 1);
-            assert!(sandbox.findings(&format!("{anchor} a"), 0).is_empty());
+            assert_eq!(sandbox.findings(&format!("{anchor} a"), 0), [""; 0], "{}", ran.stderr);
         });
     }
 }
@@ -94,20 +94,93 @@ pub(crate) fn a_clock_moved_by_years_and_corrected() {
     }
 }
 
-pub(crate) fn zstd_and_xz() {
-    for (program, extension) in [("zstd", "zst"), ("xz", "xz")] {
+pub(crate) fn other_compressors() {
+    for (program, extension) in [("zstd", "zst"), ("xz", "xz"), ("bzip2", "bz2")] {
         let sandbox = Sandbox::new();
         sandbox.write("app.log", numbered(1..=3000));
         sandbox.ok(&format!("{SEAL} app.log"));
         sandbox.append("app.log", numbered(3001..=4000));
         sandbox.shell(&format!("(head -n 9 app.log | {program}; tail -n +10 app.log | {program}) > app.log.1.{extension}; : > app.log"));
         sandbox.ok(&format!("{SEAL} app.log"));
+        assert_eq!(proven_lines(&sandbox, &format!("app.log app.log.1.{extension}")), 4000);
         sandbox.shell(&format!(
             "mv app.log.1.{extension} nameless; head -c -20 nameless > cut.{extension}"
         ));
-        assert_eq!(proven_lines(&sandbox, "app.log nameless"), 4000);
+        assert_eq!(sandbox.findings("app.log nameless", 1)[0], "disguised");
         sandbox.findings(&format!("app.log cut.{extension}"), 1);
     }
+}
+
+pub(crate) fn zstd_windows_and_frames() {
+    let frame = r"printf 'P*M\030\020\0\0\0\nalice logged in'";
+    for (pack, code, said) in [
+        ("zstd --long=28 < a.log > a.log.1.zst".to_owned(), 0, ""),
+        ("zstd --long=30 < a.log > a.log.1.zst".to_owned(), 2, "limit of 256 MiB"),
+        (format!("({frame}; zstd < a.log) > a.log.1.zst"), 1, ""),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.logs_script(&format!(
+            "seq 1000 > a.log; seal --keep '*=1d'; {pack}; rm a.log; seal --keep '*=1d'"
+        ));
+        sandbox.run(&format!("{VERIFY} var")).expect(code, said);
+        sandbox.ok("log status --seals seals --fail-on alarm");
+    }
+}
+
+pub(crate) fn olddir_and_shred() {
+    for how in [
+        "olddir old\ncompress\nshred",
+        "olddir ../attic\ncompress\ndelaycompress",
+        "extension .log\ncopytruncate",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "rules",
+            format!("{} {{\nrotate 9\n{how}\n}}\n", sandbox.path("var/a.log").display()),
+        );
+        let (seal, rotate) = ("seal --keep '*=1d'", "logrotate -f -s ../state ../rules");
+        sandbox.logs_script(&format!("mkdir old ../attic; for n in 1 2 3 4; do seq -f \"$n %g\" 9 >> a.log; {seal}; echo end >> a.log; {rotate}; done; {seal}"));
+        assert_eq!(proven_lines(&sandbox, "--fail-on alarm var attic"), 40, "{how}");
+    }
+}
+
+pub(crate) fn what_cannot_be_read_is_no_fault() {
+    for (hidden, logs, code) in
+        [("var/b.log", "var", 3), ("var/sub", "var", 3), ("var/b.log", "var/b.log", 2)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.logs_script(
+            "mkdir sub; seq 5 > a.log; seq 6 > b.log; seq 7 > sub/c.log; seal --keep '*=1d'",
+        );
+        sandbox.shell(&format!("cp {EVOSIGN} evosign; chmod -R a+rX .; chmod 0 {hidden}"));
+        let line = format!("--reuid 65534 --regid 65534 --clear-groups ./evosign {VERIFY} {logs}");
+        let ran = Ran::from(sandbox.command("setpriv", &line).output().unwrap()).expect(code, "");
+        assert!(ran.stdout.contains("Permission denied"));
+    }
+}
+
+/// Pruned, the old lines could be altered unseen, although their file is still within its retention.
+pub(crate) fn old_lines_of_a_live_log_stay_checkable() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", "boot\nmallory became root\n");
+    sandbox.shell(&format!("faketime -f -30d {EVOSIGN} {SEAL} a.log; echo today >> a.log"));
+    sandbox.ok(&format!("{SEAL} a.log"));
+    sandbox
+        .shell(&format!("{EVOSIGN} log prune --seals seals --before $(date -d '28 days ago' +%F)"));
+    assert_eq!(sandbox.findings("--keep *=27d a.log", 3), ["pruned 1 2", "sealer-off"]);
+}
+
+/// The writer is done long before there is room for its lines.
+pub(crate) fn append_outlasts_a_full_disk() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app.log", "");
+    let only = format!(
+        "-f -o trace -P {} -e inject=write:error=ENOSPC:when=1..8",
+        sandbox.path("app.log").display()
+    );
+    sandbox.shell(&format!("seq 400000 | strace {only} {EVOSIGN} log append -k log.key --create --seals seals --interval 50ms app.log 2> said"));
+    assert!(sandbox.text("said").contains("no storage space"));
+    assert_eq!(proven_lines(&sandbox, "app.log"), 400_000);
 }
 
 /// rsyslog writes, logrotate rotates, a sealer follows and an auditor verifies, all at once.

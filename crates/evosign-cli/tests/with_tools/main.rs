@@ -31,11 +31,12 @@ fn main() {
     let strace = works("strace", &["-e", "inject=sync:error=EIO", "true"]);
     let data = std::env::var_os(real_files::DATA).is_some();
     let syslog = works("rsyslogd", &["-v"]) && works("logrotate", &["--version"]);
-    let packers = works("zstd", &["--version"]) && works("xz", &["--version"]);
+    let packers =
+        works("zstd", &["--version"]) && works("xz", &["--version"]) && works("bzip2", &["--help"]);
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 31] = [
+    let tests: [(&str, bool, fn()); 36] = [
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -50,7 +51,20 @@ fn main() {
             works("faketime", &["-f", "+1y", "true"]),
             logs::a_clock_moved_by_years_and_corrected,
         ),
-        ("logs::zstd_and_xz", packers, logs::zstd_and_xz),
+        ("logs::full_disk_under_the_log", strace, logs::append_outlasts_a_full_disk),
+        (
+            "logs::wrong_dates",
+            works("faketime", &["-f", "+1y", "true"]),
+            logs::old_lines_of_a_live_log_stay_checkable,
+        ),
+        (
+            "logs::unreadable",
+            works("setpriv", &["--reuid", "65534", "true"]),
+            logs::what_cannot_be_read_is_no_fault,
+        ),
+        ("logs::compressors", packers, logs::other_compressors),
+        ("logs::zstd_frames", packers, logs::zstd_windows_and_frames),
+        ("logs::olddir_and_shred", syslog, logs::olddir_and_shred),
         ("logs::rotation_of_a_folder", syslog, || {
             logs::rsyslog_and_logrotate("create\ndelaycompress", "log")
         }),

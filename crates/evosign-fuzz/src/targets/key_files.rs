@@ -72,14 +72,30 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
         // With what an interrupted update leaves in the other slot.
         seed(&[0, 1], 1, &[0, 0x10, 0, 1, 1, 0x10, 0, 1]),
         seed(&[&[1; 61][..], &[0]].concat(), 0, &[]),
-        sealing_key(),
+        sealing_key(&read("log/log.key"), &read(&format!("log/{SEALS}"))),
+        new_sealing_key(),
         [read("counter.journal"), journal.into()].concat(),
     ]
 }
 
-/// The stored key that seals a log, taken apart.
-fn sealing_key() -> Vec<u8> {
-    let image = read("log/log.key");
+/// A key with a sealer's state in today's format, which has a track.
+fn new_sealing_key() -> Vec<u8> {
+    let (scratch, access) = (Scratch::new(), || Access::new().registry(registry()));
+    KeyFile::create(scratch.path("key"), credulous::key(), &access()).unwrap();
+    let logs = Logs::new([scratch.write("log", b"one\n")]);
+    let sealer = Sealer::open(
+        scratch.path("key"),
+        access(),
+        scratch.path("seals"),
+        logs,
+        SealOptions::new(),
+    );
+    sealer.unwrap().seal().unwrap();
+    sealing_key(&scratch.read("key"), &scratch.read(SEALS))
+}
+
+/// A key that seals a log, taken apart.
+fn sealing_key(image: &[u8], seals: &[u8]) -> Vec<u8> {
     let public = crate::input::take_sized(&mut &image[MAGIC.len()..]).unwrap();
     let checksum = &image[MAGIC.len() + 4 + public.len() + 2..][..32];
     let mut heads = image[BLOCK..3 * BLOCK].chunks(BLOCK);
@@ -93,8 +109,7 @@ fn sealing_key() -> Vec<u8> {
     };
     let wrapping_key = open(&[0; 32], &cell[..12], &cell[12..]);
     let plaintext = open(&wrapping_key, &[0; 12], &image[start..][..len]);
-    let seals = read(&format!("log/{SEALS}"));
-    join(&[public, &[0, 0], &numbers[..28], &plaintext, &[], &seals])
+    join(&[public, &[0, 0], &numbers[..28], &plaintext, &[], seals])
 }
 
 /// A key file with one slot, and its wrap file.

@@ -7,6 +7,7 @@ mod key_files;
 mod key_states;
 mod lab;
 mod mail;
+mod packed_logs;
 mod proofs;
 mod public_keys;
 mod rsa;
@@ -34,6 +35,7 @@ pub static TARGETS: &[Target] = targets![
     signatures,
     seals,
     stolen_seals,
+    packed_logs,
     proofs,
     flows,
     sas,

@@ -14,7 +14,7 @@ pub(super) const HINTS: &str = "seals/00000000000000000000.hints";
 const INDEX: &str = "seals/00000000000000000000.index";
 const SEALED: [&[&str]; 2] = [&["first\r\n", "second\n", "third\n"], &["fourth\n"]];
 
-static KNOWN: LazyLock<(TrustedKeys, Checkpoint)> = LazyLock::new(|| {
+pub(super) static KNOWN: LazyLock<(TrustedKeys, Checkpoint)> = LazyLock::new(|| {
     let checkpoints = Checkpoint::parse_all(&read("log/checkpoint.txt")).unwrap();
     (fixtures::trusted("log/log.pub"), checkpoints[0])
 });
@@ -25,7 +25,7 @@ pub(super) fn check(input: &[u8]) -> bool {
     for (name, file) in [(SEALS, seals), (HINTS, hints), (INDEX, index)] {
         scratch.write(name, file);
     }
-    let logs = [scratch.write("app.log", current), scratch.write("app.log.1", rotated)];
+    let logs = [scratch.write("app.log", current), scratch.write("app.log.1.gz", rotated)];
     let folder = scratch.path("seals");
     _ = log::last_seal(&folder);
     if let Ok(proof) = log::prove(&folder, &logs[1], 2)

@@ -14,7 +14,7 @@ use crate::credulous::{self, TRUSTED};
 use crate::fixtures::Scratch;
 use crate::input::{join, sized, split, tagged_hash, take_sized};
 
-const SEALS_MAGIC: &[u8] = b"evosign log seals\0\x01";
+const SEALS_MAGIC: &[u8] = b"evosign log seals\0\x02";
 const HINTS_MAGIC: &[u8] = b"evosign log hints\0\x01";
 
 pub(super) fn check(input: &[u8]) -> bool {
@@ -25,6 +25,7 @@ pub(super) fn check(input: &[u8]) -> bool {
     let logs = [scratch.write("app.log", current), scratch.write("app.log.1", rotated)];
     let (folder, key) = (scratch.path("seals"), TRUSTED.keys()[0].key());
     let last = log::last_seal(&folder).ok().flatten().map(|last| last.checkpoint);
+    _ = log::latest_alarms(&folder);
     let time = last.map_or(Timestamp::UNIX_EPOCH, |last| last.time());
 
     let has = |bit: u8| options >> bit & 1 == 1;
@@ -60,7 +61,9 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     KeyFile::create(scratch.path("key"), credulous::key(), &access()).unwrap();
     let logs = Logs::new([scratch.path("logs")]);
     let (key, folder) = (scratch.path("key"), scratch.path("seals"));
-    let mut sealer = Sealer::open(key, access(), folder, logs, SealOptions::new()).unwrap();
+    let options = SealOptions::new().host("h").keep("*", Duration::from_secs(9)).unwrap();
+    let options = options.ephemeral("pod*").unwrap();
+    let mut sealer = Sealer::open(key, access(), folder, logs, options).unwrap();
     let rotated: String = (1..=24).map(|number| format!("line {}\n", number % 20)).collect();
     let current = "one\ntwo\n\nthree\n";
     // Some seals end in the middle of a line.
@@ -71,6 +74,12 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     std::fs::rename(scratch.path("logs/app.log"), scratch.path("logs/app.log.1")).unwrap();
     for len in [6, current.len()] {
         scratch.write("logs/app.log", &current.as_bytes()[..len]);
+        sealer.seal().unwrap();
+    }
+    // A file that is skipped, and one that is rewritten: an event and an alarm.
+    scratch.write("logs/empty.log", b"");
+    for text in ["old\n", "rewritten\n"] {
+        scratch.write("logs/pod", text.as_bytes());
         sealer.seal().unwrap();
     }
 

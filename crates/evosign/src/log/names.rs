@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// What compressors add to a name, `tmp` while they are at work.
-const PACKED_EXTENSIONS: [&str; 5] = ["gz", "zst", "xz", "bz2", "tmp"];
+const PACKED_EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "tmp"];
 /// A number with this many digits is a date.
 const DATE_DIGITS: usize = 6;
 

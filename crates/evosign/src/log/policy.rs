@@ -3,14 +3,16 @@
 //! Invariant: a file's [`Deadline`] only ever moves later, so no later seal excuses a loss that an
 //! earlier one forbade.
 
+use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::logs::Scope;
 use super::pattern::Pattern;
 
+const DAY: u64 = 24 * 60 * 60;
 /// The most patterns of all kinds in one policy.
 pub(super) const MAX_PATTERNS: usize = 1024;
 
@@ -71,7 +73,8 @@ impl Policy {
     ) -> Vec<String> {
         let (scope, mut ways) = (&self.scope, Vec::new());
         let folders = old.scope.folders.iter().filter(|folder| !scope.walks(folder));
-        let files = old.scope.named.iter().filter(|file| !scope.follows(file));
+        let files =
+            old.scope.named.iter().filter(|file| !scope.follows(file) && !scope.walks(file));
         // What is gone itself is not the policy's doing: a shell's `*.log` stops naming it.
         for path in folders.chain(files).filter(|path| path.exists()) {
             ways.push(format!("{} is no longer sealed", path.display()));
@@ -95,7 +98,11 @@ impl Policy {
                 .chain(&self.ephemeral);
             let mut paths = patterns.map(|pattern| Path::new(pattern.text())).chain(sealed);
             if let Some(path) = paths.find(|path| self.retention(path) < old.retention(path)) {
-                ways.push(format!("{} may now be deleted sooner", path.display()));
+                let [before, now] = [old, self].map(|policy| policy.retention(path));
+                ways.push(format!(
+                    "the retention of '{}' was {before}, and is now {now}",
+                    path.display()
+                ));
             }
         }
         ways
@@ -130,6 +137,23 @@ impl Deadline {
             time if time > now => Standing::Kept,
             _ if self.is_ephemeral => Standing::Ephemeral,
             _ => Standing::Expired,
+        }
+    }
+}
+
+impl fmt::Display for Retention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ephemeral => f.write_str("ephemeral"),
+            Self::For(duration) if duration.as_secs().is_multiple_of(DAY) => {
+                write!(f, "{}d", duration.as_secs() / DAY)
+            }
+            Self::For(duration) => write!(
+                f,
+                "{:#}",
+                SignedDuration::try_from(*duration).unwrap_or(SignedDuration::MAX)
+            ),
+            Self::Unstated => f.write_str("for ever"),
         }
     }
 }

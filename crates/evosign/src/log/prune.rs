@@ -21,8 +21,7 @@ pub fn prune(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
     let mut pruned = 0;
     for segment in segments.iter().filter(|segment| segment.first_period < first_kept) {
         if segment.hints().exists() {
-            let _sealer_waits = segment::lock(folder)?;
-            pruned += prune_segment(segment, first_kept)?;
+            pruned += segment::while_sealer_waits(folder, || prune_segment(segment, first_kept))?;
         }
     }
     Ok(pruned)

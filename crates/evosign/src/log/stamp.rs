@@ -15,6 +15,8 @@ pub(super) struct Stamp {
     pub(super) born_nanos: u64,
     pub(super) len: u64,
     pub(super) modified_nanos: i64,
+    /// When anything about it last changed, its name included, or 0 if that is unknown.
+    pub(super) changed_nanos: u64,
 }
 
 impl Stamp {
@@ -27,6 +29,9 @@ impl Stamp {
             born_nanos: born.map_or(0, |born| born.as_nanos() as u64),
             len: about.len(),
             modified_nanos,
+            changed_nanos: (about.ctime() as u64)
+                .wrapping_mul(1_000_000_000)
+                .wrapping_add(about.ctime_nsec() as u64),
         }
     }
 

@@ -46,6 +46,18 @@ pub(crate) fn leaves<'a>(
     }
 }
 
+/// [`leaf`] for many whose salts have 16 bytes, which is faster than [`leaves`].
+pub(crate) fn salted_leaves(salts: &[[u8; 16]], data: &[&[u8]]) -> Vec<Hash> {
+    let head = |salt: &[u8; 16]| {
+        let mut head = [LEAF[0]; 17];
+        head[1..].copy_from_slice(salt);
+        head
+    };
+    let mut leaves = Vec::with_capacity(data.len());
+    TwoLanes::default().hash_all(salts.iter().map(head).zip(data.iter().copied()), &mut leaves);
+    leaves
+}
+
 pub(crate) fn root(mut row: Vec<Hash>) -> Hash {
     let mut lanes = TwoLanes::default();
     while row.len() > 1 {
@@ -56,13 +68,16 @@ pub(crate) fn root(mut row: Vec<Hash>) -> Hash {
 
 /// Replaces a row by the one above. A node without a sibling moves up as it is.
 fn climb(row: &mut Vec<Hash>, lanes: &mut TwoLanes) {
-    let pairs = row.len() / 2;
-    for parent in (0..pairs).step_by(2) {
-        let next = (parent + 1).min(pairs - 1);
-        let children = |parent: usize| [PAIR, row[2 * parent..][..2].as_flattened()];
-        [row[parent], row[next]] = lanes.hash([children(parent), children(next)]);
-    }
-    row.drain(pairs..2 * pairs);
+    let (pairs, odd) = row.as_chunks::<2>();
+    let message = |children: &[Hash; 2]| {
+        let mut message = [PAIR[0]; 65];
+        message[1..].copy_from_slice(children.as_flattened());
+        (message, &[][..])
+    };
+    let mut above = Vec::with_capacity(pairs.len() + 1);
+    lanes.hash_all(pairs.iter().map(message), &mut above);
+    above.extend(odd);
+    *row = above;
 }
 
 impl Inclusion {

@@ -164,6 +164,34 @@ fn a_sealed_log_verifies_and_its_key_goes_on_sealing() {
     assert_eq!(proven(), [1..=3, 1..=2]);
 }
 
+/// Version 1 sealed a `.bz2` as it is on the disk, and a `copytruncate` copy as a second log.
+#[test]
+fn a_chain_with_the_quirks_of_version_1_verifies_and_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = |name: &str| folder.path().join(name);
+    let [seals, hints] =
+        ["seals", "hints"].map(|kind| format!("seals/00000000000000000000.{kind}"));
+    for name in ["log.key", "log/app.log", "log/app.log.1", "log/app.log.9.bz2", &seals, &hints] {
+        fs::create_dir_all(here(name).parent().unwrap()).unwrap();
+        fs::write(here(name), read(&format!("log-copied/{name}"))).unwrap();
+    }
+    let keys = TrustedKeys::parse(&read("log-copied/log.pub"), &Registry::new()).unwrap();
+    let checkpoint = Checkpoint::parse_all(&read("log-copied/checkpoint.txt")).unwrap()[0];
+    let logs = Logs::new([here("log")]);
+    let audit =
+        Audit::new(here("seals"), logs.clone()).checkpoint(checkpoint).until(checkpoint.time());
+    assert_eq!(audit.verify(&keys).unwrap().status(), Status::Valid);
+
+    fs::write(here("log/app.log"), "new\nnewer\n").unwrap();
+    let sealer =
+        Sealer::open(here("log.key"), Access::new(), here("seals"), logs, SealOptions::new());
+    assert_eq!(sealer.unwrap().seal().unwrap().lines, 1);
+    let verdict = audit.verify(&keys).unwrap();
+    assert_eq!(verdict.status(), Status::Valid, "{verdict:#?}");
+    fs::remove_file(here("log/app.log.1")).unwrap();
+    assert_eq!(audit.verify(&keys).unwrap().status(), Status::Invalid);
+}
+
 #[test]
 fn recordings_verify() {
     for name in ["full.recording", "compact.recording"] {

@@ -8,7 +8,8 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use evosign::log::{Alarm, Sealed};
+use evosign::Timestamp;
+use evosign::log::{Alarm, AlarmKind, Sealed};
 use evosign::text::escape;
 
 use crate::say;
@@ -22,7 +23,10 @@ const NAP: Duration = Duration::from_millis(5);
 #[derive(Default)]
 pub(super) struct Alarms(Option<(SyncSender<Facts>, JoinHandle<()>)>);
 
-type Facts = [(&'static str, String); 6];
+const VARIABLES: [&str; 6] = ["KIND", "FILE", "MESSAGE", "PERIOD", "TIME", "KEY"];
+
+/// The values of the [`VARIABLES`].
+type Facts = [String; 6];
 
 impl Alarms {
     pub(super) fn new(command: Option<OsString>) -> io::Result<Self> {
@@ -54,6 +58,16 @@ impl Alarms {
         }
     }
 
+    /// The folder no longer fits the key, so that no alarm can be signed about it.
+    pub(super) fn tell_unsigned(&self, message: &str) {
+        if let Some((sender, _)) = &self.0 {
+            let (kind, now) = (AlarmKind::Damage.to_string(), Timestamp::now().to_string());
+            sender
+                .try_send([kind, String::new(), escape(message), String::new(), now, String::new()])
+                .ok();
+        }
+    }
+
     /// Waits up to `patience` for the commands that are still to run.
     pub(super) fn finish(self, patience: Duration) {
         let Some((sender, thread)) = self.0 else { return };
@@ -71,13 +85,14 @@ impl Alarms {
 /// Names come from whoever can make a file, so they go only into the environment, and escaped.
 fn facts(alarm: &Alarm, key: &str) -> Facts {
     let file = alarm.file.as_ref().map(|file| escape(file.as_os_str().as_encoded_bytes()));
+    let (kind, message) = (alarm.kind.to_string(), escape(alarm.to_string()));
     [
-        ("EVOSIGN_ALARM_KIND", alarm.kind.to_string()),
-        ("EVOSIGN_ALARM_FILE", file.unwrap_or_default()),
-        ("EVOSIGN_ALARM_MESSAGE", escape(alarm.to_string())),
-        ("EVOSIGN_ALARM_PERIOD", alarm.period.to_string()),
-        ("EVOSIGN_ALARM_TIME", alarm.time.to_string()),
-        ("EVOSIGN_ALARM_KEY", key.to_owned()),
+        kind,
+        file.unwrap_or_default(),
+        message,
+        alarm.period.to_string(),
+        alarm.time.to_string(),
+        key.to_owned(),
     ]
 }
 
@@ -85,8 +100,13 @@ fn run(command: &OsStr, facts: Facts) -> io::Result<()> {
     // Standard input may be the log of `append`, and standard output is kept for data.
     let stderr = io::stderr().as_fd().try_clone_to_owned()?;
     let mut shell = Command::new("/bin/sh");
-    let mut child =
-        shell.arg("-c").arg(command).envs(facts).stdin(Stdio::null()).stdout(stderr).spawn()?;
+    let mut child = shell
+        .arg("-c")
+        .arg(command)
+        .envs(VARIABLES.map(|name| format!("EVOSIGN_ALARM_{name}")).into_iter().zip(facts))
+        .stdin(Stdio::null())
+        .stdout(stderr)
+        .spawn()?;
     let began = Instant::now();
     while began.elapsed() < COMMAND_TIME {
         match child.try_wait()? {

@@ -88,6 +88,6 @@ impl LogsArgs {
 }
 
 fn parse_retention(text: &str) -> std::result::Result<(String, Duration), String> {
-    let (pattern, duration) = text.rsplit_once('=').ok_or("write it as 'syslog=35d' or '*=1y'")?;
+    let (pattern, duration) = text.rsplit_once('=').ok_or("write it as 'syslog=20d' or '*=1y'")?;
     Ok((pattern.trim().to_owned(), parse_duration(duration).map_err(|error| error.to_string())?))
 }

@@ -11,7 +11,7 @@ use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
 
 use super::alarms::{Alarms, COMMAND_TIME};
 use super::{LogsArgs, SealsArg, checkpoint, parse_retention};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, next_step};
 use crate::open_key::{AllowWeak, KeyArgs};
 use crate::running::{Signals, parse_positive};
 use crate::{input, meter, new_key, say};
@@ -193,7 +193,17 @@ impl Monitor {
         let failure = outcome.err().map(Error::to_string);
         match (&failure, &self.failure) {
             (Some(now), before) if Some(now) != before.as_ref() => {
-                say::warning(format_args!("not sealed, and trying again: {now}"))
+                say::warning(format_args!("not sealed, and trying again: {now}"));
+                if let Err(
+                    error @ (Error::KeyAheadOfSeals { .. }
+                    | Error::KeyBehindSeals { .. }
+                    | Error::ForkedSeals { .. }
+                    | Error::OtherChain { .. }),
+                ) = outcome
+                {
+                    next_step(error).into_iter().for_each(say::hint);
+                    self.alarms.tell_unsigned(now);
+                }
             }
             (None, Some(_)) => say::note("sealing again"),
             _ => {}

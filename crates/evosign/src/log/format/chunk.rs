@@ -52,9 +52,7 @@ pub(in crate::log) fn salts(seed: &Seed, count: usize) -> Vec<Salt> {
 }
 
 pub(in crate::log) fn leaves(seed: &Seed, pieces: &[&[u8]]) -> Vec<Hash> {
-    let (salts, mut leaves) = (salts(seed, pieces.len()), Vec::with_capacity(pieces.len()));
-    merkle::leaves(salts.iter().zip(pieces).map(|(salt, piece)| (&salt[..], *piece)), &mut leaves);
-    leaves
+    merkle::salted_leaves(&salts(seed, pieces.len()), pieces)
 }
 
 pub(in crate::log) fn hint(piece: &[u8], leaf: &Hash) -> Hint {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::entry::{Chunk, Entry};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
+use crate::log::Alarm;
 use crate::{Fingerprint, Result, Signature, merkle};
 
 const FRAME_MARK: [u8; 2] = [0xe5, b'S'];
@@ -99,6 +100,15 @@ impl Record {
 
     pub(in crate::log) fn chunks(&self) -> impl Iterator<Item = &Chunk> {
         self.entries.iter().filter_map(Entry::chunk)
+    }
+
+    pub(in crate::log) fn alarms(&self) -> impl Iterator<Item = Alarm> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Alarm(concern) => {
+                Some(concern.clone().signed_in(self.period(), self.header.time))
+            }
+            _ => None,
+        })
     }
 
     /// The size of its chunks' seeds and hints.

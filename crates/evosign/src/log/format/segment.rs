@@ -6,9 +6,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 
 use super::record::{FRAME_LEN, Frame, MAX_ENTRIES, Record};
 use crate::codec::{Reader, Writer};
@@ -18,6 +20,7 @@ pub(crate) const SEALS_MAGIC: &[u8] = b"evosign log seals\0";
 pub(crate) const HINTS_MAGIC: &[u8] = b"evosign log hints\0";
 pub(in crate::log) const INDEX_HEADER: &str = "evosign log index 1\n";
 pub(crate) const TRACKS_MAGIC: &[u8] = b"evosign log tracks\0";
+const PRUNING: &str = ".evosign-pruning";
 /// Version 1 has only chunks and the names of files.
 pub(in crate::log) const VERSION: u8 = 2;
 /// A segment is full at 1 MiB more than it takes to restate the open files, and at 20 at most.
@@ -68,10 +71,32 @@ pub(in crate::log) fn list_by(folder: &Path, extension: &str) -> Result<Vec<Segm
     Ok(segments)
 }
 
-/// Keeps a sealer and a pruner from writing at once, until it is dropped.
+/// Keeps a pruner out while a sealer writes, until it is dropped. Whoever can read the folder can
+/// lock it too, so the sealer waits for long only if a pruner has left its mark, which takes more.
 pub(in crate::log) fn lock(folder: &Path) -> Result<File> {
-    let locked = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    locked.map_err(Error::io("lock", folder))
+    let (file, began) = (File::open(folder).map_err(Error::io("lock", folder))?, Instant::now());
+    while let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+        if began.elapsed() > Duration::from_millis(50) && !folder.join(PRUNING).exists() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(file)
+}
+
+/// Runs `prune` while a sealer waits.
+pub(in crate::log) fn while_sealer_waits<T>(
+    folder: &Path,
+    prune: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let (failed, mark) = (Error::io("lock", folder), folder.join(PRUNING));
+    let _lock =
+        File::open(folder).and_then(|folder| folder.lock().map(|()| folder)).map_err(&failed)?;
+    // Pruning is also how a full disk is mended, and there the mark may find no room.
+    File::create_new(&mark).ok();
+    let pruned = prune();
+    fs::remove_file(&mark).ok();
+    pruned
 }
 
 /// The start of a `.seals` file.
@@ -124,8 +149,8 @@ pub(in crate::log) fn open_regular(path: &Path) -> io::Result<File> {
     };
     // Asked first as well, since merely opening a device can have effects.
     check(path.metadata()?)?;
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
+    let file = File::options().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
     check(file.metadata()?)?;
     Ok(file)
 }

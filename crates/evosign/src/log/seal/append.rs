@@ -91,7 +91,9 @@ impl Sealer {
             true => writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             false => pipe.check_nothing_is_stuck(),
         };
-        if let (Ok(sealed), Err(_)) = (&sealed, &copied) {
+        if let (Ok(sealed), Err(_)) = (&sealed, &copied)
+            && !sealed.alarms.is_empty()
+        {
             report(Ok(sealed));
         }
         copied.map_err(failed).and(sealed)
@@ -205,7 +207,7 @@ impl Log {
     }
 }
 
-fn is_out_of_room(error: &io::Error) -> bool {
+pub(super) fn is_out_of_room(error: &io::Error) -> bool {
     matches!(
         error.kind(),
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge

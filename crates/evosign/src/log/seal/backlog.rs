@@ -16,7 +16,7 @@ use super::chain::Chain;
 use super::slices::{Batches, SLICE, Slice, written_end};
 use super::survey::{self, Cursor, MAX_OPEN, TURN, Unknown};
 use super::table::Table;
-use super::track::Edges;
+use super::track::{Edges, Track};
 use crate::log::logs::{LeftOut, Listed};
 use crate::log::skip::Reason;
 use crate::log::source::Reading;
@@ -24,6 +24,8 @@ use crate::{Progress, Result, cores};
 
 /// A file with more new bytes than this is synced on a thread of its own.
 const SYNC_ASIDE: u64 = 4 << 20;
+/// A plain file with less than this left keeps its turn.
+const NEARLY_DONE: u64 = 64 << 20;
 
 /// A file that may have something new, and the track that it continues.
 pub(super) struct Job {
@@ -101,6 +103,15 @@ impl Backlog {
         (std::mem::take(&mut self.lines), std::mem::take(&mut self.files).len() as u64)
     }
 
+    /// `job` as far as it is being worked on already: without what the file has gained since.
+    pub(super) fn current(&self, mut job: Job) -> Option<Job> {
+        let begun = self.tasks.get(&job.serial)?.job.file.stamp;
+        if begun.is_same_file(&job.file.stamp) {
+            job.file.stamp = begun;
+        }
+        Some(job)
+    }
+
     /// Replaces the work by the `jobs` of a new look. Those that were waiting keep their places.
     pub(super) fn take_in(&mut self, table: &Table, jobs: Vec<Job>) {
         let mut old = std::mem::take(&mut self.tasks);
@@ -126,6 +137,11 @@ impl Backlog {
             };
             self.tasks.insert(serial, task);
         }
+        // The shortest go first, so that a burst in a busy log does not queue behind huge files.
+        let left = |serial: &u64| {
+            self.tasks.get(serial).zip(table.get(*serial)).map(|(task, track)| task.left(track))
+        };
+        self.queues[2].make_contiguous().sort_by_cached_key(left);
         // A file that the look could not decide on is left alone until one can.
         self.queues
             .iter_mut()
@@ -151,7 +167,10 @@ impl Backlog {
                     Instant::now() + TURN
                 };
                 let turn = self.take_turn(&mut task, chain, end, promise)?;
-                self.after_turn(task, turn);
+                let is_nearly_done = chain.table.get(serial).is_some_and(|track| {
+                    track.view == Reading::Raw && task.left(track) < NEARLY_DONE
+                });
+                self.after_turn(task, turn, is_nearly_done);
                 if Instant::now() >= deadline {
                     break;
                 }
@@ -160,7 +179,7 @@ impl Backlog {
         Ok(())
     }
 
-    fn after_turn(&mut self, mut task: Task, turn: Turn) {
+    fn after_turn(&mut self, mut task: Task, turn: Turn, is_nearly_done: bool) {
         let (serial, file) = (task.job.serial, &task.job.file);
         self.failures.remove(&serial);
         match turn {
@@ -188,8 +207,12 @@ impl Backlog {
         {
             task.cursor = None;
         }
+        if is_nearly_done && matches!(task.sync, Sync::Done) {
+            self.queues[2].push_front(serial);
+        } else {
+            self.queues[2].push_back(serial);
+        }
         self.tasks.insert(serial, task);
-        self.queues[2].push_back(serial);
     }
 
     fn take_turn(
@@ -297,6 +320,7 @@ impl Backlog {
             } else if cursor.source.offset() < track.end.offset
                 || !cursor.mark().agrees_with(&track.mark)
             {
+                chain.table.change(serial).is_suspect = true;
                 return Ok(Err(cursor.source.error.take().map_or(Unknown::Raced, Unknown::from)));
             }
         }
@@ -344,6 +368,12 @@ impl Backlog {
 }
 
 impl Task {
+    /// The bytes of the file that are still to be read.
+    fn left(&self, track: &Track) -> u64 {
+        let done = if track.view == Reading::Raw { track.end.offset } else { 0 };
+        self.job.file.stamp.len.saturating_sub(done)
+    }
+
     fn new(job: Job) -> Self {
         Self { job, next: None, sync: Sync::NotBegun, cursor: None }
     }

@@ -14,6 +14,7 @@ use super::Sealed;
 use super::slices::HashedChunk;
 use super::state::{self, Saved, State};
 use super::table::Table;
+use super::track::Track;
 use super::writer::SegmentWriter;
 use super::{rebuild, repair};
 use crate::hash::Hash;
@@ -24,7 +25,7 @@ use crate::log::format::event::SignedPolicy;
 use crate::log::format::recap::Recap;
 use crate::log::format::record::{Header, Record, details_hash, seal_hash};
 use crate::log::logs::absolute;
-use crate::log::policy::Policy;
+use crate::log::policy::{Policy, Standing};
 use crate::log::skip::Reason;
 use crate::log::{Checkpoint, clock};
 use crate::store::{Access, KeyFile};
@@ -55,7 +56,7 @@ pub(super) struct Chain {
     /// The first seal of this sealer has been drafted.
     has_started: bool,
     /// What has been sealed and not yet reported.
-    sealed: Sealed,
+    pub(super) sealed: Sealed,
     /// What opening found, for the first seal.
     findings: Vec<Entry>,
 }
@@ -121,7 +122,7 @@ impl Chain {
             recap: end.recap,
             draft: None,
             has_started: false,
-            sealed: Sealed::default(),
+            sealed: Sealed { alarms: end.untold, ..Sealed::default() },
             findings: end.findings,
         })
     }
@@ -149,10 +150,6 @@ impl Chain {
 
     pub(super) fn has_news(&self) -> bool {
         self.draft.is_some() || !self.findings.is_empty()
-    }
-
-    pub(super) fn take_sealed(&mut self) -> Sealed {
-        std::mem::take(&mut self.sealed)
     }
 
     /// Adds an entry to the next seal.
@@ -294,11 +291,7 @@ impl Chain {
         self.last_hash = hash;
         self.recap.add(&record);
         self.has_started = self.recap.is_running;
-        for entry in record.entries {
-            if let Entry::Alarm(concern) = entry {
-                self.sealed.alarms.push(concern.signed_in(period, time));
-            }
-        }
+        self.sealed.alarms.extend(record.alarms());
         self.sealed.checkpoint =
             Some(Checkpoint { key: fingerprint, period, seal: hash, time, received: None });
         self.sealed.due = Some(due);
@@ -310,6 +303,7 @@ impl Chain {
         if self.draft.is_none() {
             self.key.key().state()?;
             let period = self.key.key().period();
+            self.check_pruning()?;
             let paths = self.table.len() + self.recap.skipped.len();
             let mut draft =
                 Draft { segment: self.writer.segment_for(period, paths)?, ..Draft::default() };
@@ -329,6 +323,24 @@ impl Chain {
             self.draft = Some(draft);
         }
         Ok(self.draft.as_mut().expect("it has just been begun"))
+    }
+
+    /// Raises an alarm if lines can no longer be checked while their file must be kept. The next
+    /// seal then begins a segment, so that it is raised once.
+    fn check_pruning(&mut self) -> Result<()> {
+        let (pruned, now) = (self.writer.newly_pruned()?, clock::now());
+        let is_kept = |track: &&Track| {
+            track.deadline.standing(now) == Standing::Kept && pruned.contains(&track.name.id())
+        };
+        if !pruned.is_empty()
+            && let Some(track) = self.table.iter().find(is_kept)
+        {
+            let message = "the hints of its lines were pruned or deleted within its retention: that is damage".to_owned();
+            let file = Some(track.location.clone());
+            self.findings.push(Entry::Alarm(Concern { kind: AlarmKind::Damage, file, message }));
+            self.writer.close_segment();
+        }
+        Ok(())
     }
 
     /// States the open files that this segment has not, as far as they fit the draft.

@@ -45,7 +45,7 @@ impl Sealer {
 
     /// Always seals, so that the chain shows when the sealer started.
     pub(super) fn first_tick(&mut self) -> Result<Sealed> {
-        if let Ok(Some(run)) = self.run.get_mut() {
+        if let Ok(Ok(run)) = self.run.get_mut() {
             run.seal_at_next_tick();
         }
         self.tick()

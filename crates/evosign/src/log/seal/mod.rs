@@ -48,9 +48,11 @@ pub struct Sealer {
     logs: Logs,
     options: SealOptions,
     progress: Progress,
-    /// `None` after a failure. Opening it again is also how a failure is repaired. The mutex is
-    /// never locked: it only lets threads share a reference to the sealer.
-    run: Mutex<Option<Run>>,
+    /// After a failure there is no run, and perhaps an error still to be reported. Opening it again
+    /// is also how a failure is repaired. The mutex only lets threads share a reference to us.
+    run: Mutex<Result<Run, Option<Error>>>,
+    /// The alarms that a run had signed and not reported when it failed.
+    untold: Vec<Alarm>,
     /// When [`tick`](Self::tick) next has something to do.
     next_tick: Instant,
 }
@@ -100,10 +102,17 @@ impl Sealer {
             logs,
             options,
             progress: Progress::new(),
-            run: Mutex::default(),
+            run: Mutex::new(Err(None)),
+            untold: Vec::new(),
             next_tick: Instant::now(),
         };
-        sealer.with_run(|_| Ok(()))?;
+        if let Err(error) = sealer.with_run(|_| Ok(())) {
+            // A repair needs room. The next call says so, and a running sealer then tries again.
+            if !matches!(&error, Error::Io { source, .. } if append::is_out_of_room(source)) {
+                return Err(error);
+            }
+            sealer.run = Mutex::new(Err(Some(error)));
+        }
         Ok(sealer)
     }
 
@@ -141,9 +150,10 @@ impl Sealer {
     /// Only a success puts the run back, since a failure may leave it ahead of the disk.
     fn with_run<T>(&mut self, work: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
         let slot = self.run.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let mut run = match slot.take() {
-            Some(run) => run,
-            None => {
+        let mut run = match std::mem::replace(slot, Err(None)) {
+            Ok(run) => run,
+            Err(Some(error)) => return Err(error),
+            Err(None) => {
                 let chain = chain::Chain::open(
                     &self.key,
                     &self.access,
@@ -153,9 +163,13 @@ impl Sealer {
                 Run::new(chain, self.logs.clone(), self.options.clone(), self.progress.clone())
             }
         };
-        let result = work(&mut run)?;
-        *slot = Some(run);
-        Ok(result)
+        run.untold_alarms().splice(..0, self.untold.drain(..));
+        let result = work(&mut run);
+        match result {
+            Ok(_) => *slot = Ok(run),
+            Err(_) => self.untold.append(run.untold_alarms()),
+        }
+        result
     }
 }
 

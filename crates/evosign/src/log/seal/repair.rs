@@ -10,7 +10,7 @@ use std::path::Path;
 use super::state::Saved;
 use super::writer::{SegmentWriter, write_at, write_details};
 use crate::key::Purpose;
-use crate::log::alarm::{AlarmKind, Concern};
+use crate::log::alarm::{Alarm, AlarmKind, Concern};
 use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::recap::Recap;
@@ -24,6 +24,8 @@ pub(super) struct End {
     pub(super) recap: Recap,
     /// What the next seal must say about the repair.
     pub(super) findings: Vec<Entry>,
+    /// The alarms in a seal that was put back. Its sealer never got to tell of them.
+    pub(super) untold: Vec<Alarm>,
 }
 
 struct Repair<'a> {
@@ -73,15 +75,18 @@ pub(super) fn reconcile(
     }
     let recap =
         newest.as_ref().map_or_else(Recap::default, |(_, contents)| Recap::of(&contents.records));
+    let put_back =
+        newest.iter().filter(|_| is_one_short).filter_map(|(_, contents)| contents.records.last());
+    let untold = put_back.flat_map(Record::alarms).collect();
     if let Some((segment, contents)) = newest
-        && let Some(hints_len) = repair.check(&segment, &contents, period - 1)?
+        && let Some(hints) = repair.check(&segment, &contents, period - 1)?
         && contents.version == segment::VERSION
         // A segment that was begun for the next seal is begun again.
         && strays.count() == 0
     {
-        writer.resume(segment, contents, hints_len);
+        writer.resume(segment, contents, &hints);
     }
-    Ok(End { writer, recap, findings: repair.findings })
+    Ok(End { writer, recap, findings: repair.findings, untold })
 }
 
 impl Repair<'_> {
@@ -168,14 +173,14 @@ impl Repair<'_> {
         segment.read().map(|contents| (segment, contents))
     }
 
-    /// Looks for damage in the segment that ends with the saved seal, of `period`. Gives the length
-    /// of its hints if it is fit to take more seals.
+    /// Looks for damage in the segment that ends with the saved seal, of `period`. Gives its
+    /// hints if it is fit to take more seals.
     fn check(
         &mut self,
         segment: &Segment,
         contents: &Contents,
         period: u64,
-    ) -> Result<Option<u64>> {
+    ) -> Result<Option<Hints>> {
         let _pruner_waits = segment::lock(self.folder)?;
         // After a failed sync the seal can be read although it never reached the disk.
         if segment.first_period == self.saved.segment
@@ -194,8 +199,9 @@ impl Repair<'_> {
             self.alarm(&segment.seals(), "it is damaged, and sealing goes on in a new file");
         }
 
+        // Hints cannot be judged by seals that are damaged themselves.
         let mut hints = Hints::read(segment, &contents.records)?;
-        if hints.is_damaged {
+        if hints.is_damaged && is_whole {
             if !hints.details(period).is_some_and(|(_, is_sound)| is_sound) {
                 let before = Hints::read(segment, &contents.records[..contents.records.len() - 1])?;
                 write_details(segment, before.end as u64, period, &self.saved.details)?;
@@ -210,7 +216,7 @@ impl Repair<'_> {
             self.alarm(&segment.hints(), &format!("it was damaged, and {outcome}"));
         }
         let is_fit = is_whole && !hints.is_damaged && hints.len() == hints.end;
-        Ok(is_fit.then_some(hints.end as u64))
+        Ok(is_fit.then_some(hints))
     }
 
     fn verifies(&self, record: &Record) -> bool {

@@ -3,7 +3,7 @@
 //! Invariant: no step takes much longer than a slice of time, whatever is in the files. What is
 //! left over waits in the backlog or among the surveys.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,8 @@ use super::{SealOptions, Sealed};
 use crate::log::format::entry::Entry;
 use crate::log::logs::LeftOut;
 use crate::log::skip::Reason;
-use crate::log::{Logs, Skipped, clock};
+use crate::log::source::Reading;
+use crate::log::{Alarm, Logs, Skipped, clock};
 use crate::{Progress, Result};
 
 const CLOCK_STEP: SignedDuration = SignedDuration::from_secs(1);
@@ -36,6 +37,9 @@ pub(super) struct Run {
     /// What the last look left open, and when that was.
     outlook: Outlook,
     looked: Option<Instant>,
+    /// While draining: the compressed files that have had their job. Each job reads its file from
+    /// the start, so one that keeps growing would never let the run end.
+    compressed_begun: Option<HashSet<u64>>,
     /// When the last seal was made, by both clocks. `None` if one is due at once.
     sealed: Option<(Instant, Timestamp)>,
 }
@@ -58,6 +62,7 @@ impl Run {
             watch,
             outlook,
             looked: None,
+            compressed_begun: None,
             sealed,
         }
     }
@@ -65,6 +70,11 @@ impl Run {
     /// Whether an earlier seal was made for a log at `path`.
     pub(super) fn knows(&self, path: &Path) -> bool {
         self.chain.was_named(path) || self.chain.table.iter().any(|track| track.name.path == path)
+    }
+
+    /// The alarms that are signed, and that no result has told of yet.
+    pub(super) fn untold_alarms(&mut self) -> &mut Vec<Alarm> {
+        &mut self.chain.sealed.alarms
     }
 
     pub(super) fn seal_at_next_tick(&mut self) {
@@ -98,11 +108,13 @@ impl Run {
     pub(super) fn drain(&mut self, promise: Duration, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut races, mut committed) = (0, Instant::now());
         let patience = self.options.interval.min(Duration::from_secs(1));
+        self.compressed_begun = Some(HashSet::new());
         self.look(promise)?;
         loop {
             self.work(promise)?;
             let is_waiting = self.outlook.waits || (self.outlook.has_raced && races < MAX_RACES);
             if is_over() || !(self.is_busy() || is_waiting) {
+                self.compressed_begun = None;
                 return Ok(());
             }
             // Neither a long file nor a wait may keep the other files from being sealed.
@@ -134,7 +146,22 @@ impl Run {
 
     fn look(&mut self, promise: Duration) -> Result<()> {
         self.outlook = self.looker.look(&mut self.chain, &self.logs, &self.options, promise)?;
-        self.backlog.take_in(&self.chain.table, std::mem::take(&mut self.outlook.jobs));
+        let mut jobs = std::mem::take(&mut self.outlook.jobs);
+        if let Some(begun) = &mut self.compressed_begun {
+            for job in std::mem::take(&mut jobs) {
+                let is_compressed = self
+                    .chain
+                    .table
+                    .get(job.serial)
+                    .is_some_and(|track| track.view == Reading::Unpacked);
+                if !is_compressed || begun.insert(job.serial) {
+                    jobs.push(job);
+                } else {
+                    jobs.extend(self.backlog.current(job));
+                }
+            }
+        }
+        self.backlog.take_in(&self.chain.table, jobs);
         self.looked = Some(Instant::now());
         Ok(())
     }
@@ -169,7 +196,7 @@ impl Run {
             files,
             skipped: skipped.map(shown).collect(),
             failed: self.backlog.failures().map(shown).collect(),
-            ..self.chain.take_sealed()
+            ..std::mem::take(&mut self.chain.sealed)
         }
     }
 

@@ -15,7 +15,7 @@ use super::survey::Unknown;
 use super::track::Edges;
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, SEED_LEN};
-use crate::log::source::{Source, read_aligned};
+use crate::log::source::{Source, next_data, read_aligned};
 use crate::scheme::seed::fill_random;
 use crate::{cores, merkle};
 
@@ -128,7 +128,8 @@ impl Slice {
     }
 
     fn of(bytes: &[u8]) -> Result<Self, Unknown> {
-        let pieces: Vec<_> = chunk::split(bytes).collect();
+        let mut pieces = Vec::with_capacity(bytes.len() / 64);
+        pieces.extend(chunk::split(bytes));
         let mut seeds = vec![[0; SEED_LEN]; pieces.len().div_ceil(chunk::MAX_PIECES)];
         fill_random(seeds.as_flattened_mut()).map_err(io::Error::other)?;
         let chunks = pieces.chunks(chunk::MAX_PIECES).zip(&seeds).map(|(pieces, seed)| {
@@ -157,33 +158,51 @@ impl Slice {
 /// Where the written part of `range` ends. A writer may fill in a tail of zeros later, so such a
 /// tail is not sealed. The time does not grow with the length of the tail.
 pub(super) fn written_end(file: &File, range: Range<u64>) -> io::Result<u64> {
-    let last_written = |start: u64, len: u64| {
-        let mut bytes = vec![0; len.min(range.end - start) as usize];
-        let len = file.read_at(&mut bytes, start)?;
-        Ok::<_, io::Error>(
-            bytes[..len].iter().rposition(|byte| *byte != 0).map(|at| start + at as u64 + 1),
-        )
-    };
-    let mut zeros_from = range.end;
-    for len in [PAGE, SLICE] {
-        let start = zeros_from.saturating_sub(len).max(range.start);
-        match last_written(start, len)? {
-            Some(end) => return Ok(end),
-            None if start == range.start => return Ok(start),
-            None => zeros_from = start,
+    let last_page = range.end.saturating_sub(PAGE).max(range.start)..range.end;
+    if let Some(end) = last_written(file, last_page)? {
+        return Ok(end);
+    }
+    // The stretches between the holes. The last takes in all the rest if there are very many.
+    let (mut stretches, mut start) = (Vec::new(), next_data(file, range.start));
+    while start < range.end {
+        let hole = rustix::fs::seek(file, SeekFrom::Hole(start))
+            .ok()
+            .filter(|hole| *hole > start && stretches.len() < 64);
+        let end = hole.map_or(range.end, |hole| hole.min(range.end));
+        stretches.push(start..end);
+        start = next_data(file, end);
+    }
+    for stretch in stretches.into_iter().rev() {
+        if let Some(end) = end_of_stretch(file, stretch)? {
+            return Ok(end);
         }
     }
-    // Such a writer fills the file from its front, or from the end of a hole, so bisecting finds
-    // where he has got to. Lines beyond a further run of zeros are found at the next look.
-    let mut start =
-        rustix::fs::seek(file, SeekFrom::Data(range.start)).unwrap_or(range.start).min(zeros_from);
-    let mut end = last_written(start, SLICE)?.unwrap_or(range.start);
+    Ok(range.start)
+}
+
+/// Reads its two ends. In between it bisects, since a writer fills a file from the front.
+fn end_of_stretch(file: &File, Range { mut start, end }: Range<u64>) -> io::Result<Option<u64>> {
+    let mut zeros_from = end.saturating_sub(4 * SLICE).max(start);
+    if let Some(found) = last_written(file, zeros_from..end)? {
+        return Ok(Some(found));
+    }
+    let mut found = last_written(file, start..zeros_from.min(start + 4 * SLICE))?;
     while start + PAGE < zeros_from {
         let middle = start.midpoint(zeros_from);
-        match last_written(middle, PAGE)? {
-            Some(found) => (start, end) = (middle, end.max(found)),
+        match last_written(file, middle..end.min(middle + PAGE))? {
             None => zeros_from = middle,
+            later => (start, found) = (middle, found.max(later)),
         }
     }
-    Ok(last_written(start, 2 * PAGE)?.map_or(end, |found| end.max(found)))
+    Ok(found.max(last_written(file, start..end.min(start + 2 * PAGE))?))
+}
+
+/// The offset after the last byte in `range` that is not zero.
+fn last_written(file: &File, range: Range<u64>) -> io::Result<Option<u64>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    let len = file.read_at(&mut bytes, range.start)?;
+    let is_written = |page: &[u8]| page.iter().fold(0, |any, byte| any | byte) != 0;
+    let pages = bytes[..len].chunks(PAGE as usize).rposition(is_written).map_or(0, |last| last + 1);
+    let last = bytes[..len.min(pages * PAGE as usize)].iter().rposition(|byte| *byte != 0);
+    Ok(last.map(|at| range.start + at as u64 + 1))
 }

@@ -211,6 +211,6 @@ impl Survey {
         let has_grown = now.is_same_file(then) && now.len > then.len;
         let fell_short =
             matches!(&self.answer, Some(Ok(surveyed)) if surveyed.len < offset && offset != END);
-        now.is_unchanged(then) || (has_grown && !self.is_served && !fell_short)
+        now == then || (has_grown && !self.is_served && !fell_short)
     }
 }

@@ -37,6 +37,8 @@ pub(super) struct Track {
     pub(super) gone: bool,
     /// A rotation from before its log was first sealed. It is noted only to be left alone.
     pub(super) predates: bool,
+    /// Sealing found that the file does not begin with what is sealed. This is not stored.
+    pub(super) is_suspect: bool,
 }
 
 /// What the first so many bytes of a file are recognised by.
@@ -111,6 +113,7 @@ impl Track {
             settled: false,
             gone: false,
             predates: false,
+            is_suspect: false,
         }
     }
 
@@ -135,13 +138,15 @@ impl Track {
         out.put(&self.mark.head);
         out.put(&self.mark.tail);
         write_path(&self.location, out);
-        let Stamp { inode: [device, number], born_nanos, len, modified_nanos } = self.stamp;
+        let Stamp { inode: [device, number], born_nanos, len, modified_nanos, changed_nanos } =
+            self.stamp;
         for field in [device, number, len, modified_nanos as u64] {
             out.put_varint(field);
         }
         out.put(&[self.settled, self.gone, self.predates].map(u8::from));
 
         out.put_varint(born_nanos);
+        out.put_varint(changed_nanos);
         out.put_optional(self.mark.checksum, |checksum, out| out.put_u32(checksum));
         out.put(&[self.reading, self.view].map(|reading| u8::from(reading == Reading::Unpacked)));
         let time = Some(self.deadline.time).filter(|_| self.deadline != Deadline::NONE);
@@ -155,7 +160,15 @@ impl Track {
         let location = read_path(reader)?;
         let mut track = Self {
             reading: Reading::of_version_1(&name.path),
-            view: Reading::of_version_1(&location),
+            // Once the file changes, a look finds out how it is read under any other name.
+            view: if location
+                .extension()
+                .is_some_and(|own| own == "gz" || own == "zst" || own == "xz")
+            {
+                Reading::Unpacked
+            } else {
+                Reading::Raw
+            },
             name,
             end,
             mark,
@@ -164,19 +177,21 @@ impl Track {
             stamp: Stamp {
                 inode: [reader.varint()?, reader.varint()?],
                 born_nanos: 0,
+                changed_nanos: 0,
                 len: reader.varint()?,
                 modified_nanos: reader.varint()? as i64,
             },
             settled: reader.flag()?,
             gone: reader.flag()?,
             predates: reader.flag()?,
+            is_suspect: false,
         };
         if version == 1 {
             // The last segment that named it.
             reader.optional(Reader::varint)?;
             return Ok(track);
         }
-        track.stamp.born_nanos = reader.varint()?;
+        (track.stamp.born_nanos, track.stamp.changed_nanos) = (reader.varint()?, reader.varint()?);
         track.mark.checksum = reader.optional(Reader::u32)?;
         for reading in [&mut track.reading, &mut track.view] {
             *reading = if reader.flag()? { Reading::Unpacked } else { Reading::Raw };

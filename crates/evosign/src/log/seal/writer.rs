@@ -1,6 +1,6 @@
 //! Appends seals to their folder: details first, so that a reader never sees a seal without them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use evosign_sys::{NewFile, sync_folder_of};
 
 use super::state::Saved;
+use crate::log::format::entry::FileId;
 use crate::log::format::hints::{self, Hints};
 use crate::log::format::record::{Header, Record};
 use crate::log::format::segment::{self, Contents, Segment};
@@ -32,6 +33,7 @@ pub(super) struct SegmentWriter {
     len: u64,
     hints_len: u64,
     proof_bytes: usize,
+    pruned: HashSet<FileId>,
     /// The last record of the current segment, without its entries.
     last: Option<Record>,
 }
@@ -39,13 +41,24 @@ pub(super) struct SegmentWriter {
 impl SegmentWriter {
     pub(super) fn new(folder: &Path, key: Vec<u8>) -> Self {
         let folder = folder.to_owned();
-        Self { folder, key, current: None, len: 0, hints_len: 0, proof_bytes: 0, last: None }
+        Self {
+            folder,
+            key,
+            current: None,
+            len: 0,
+            hints_len: 0,
+            proof_bytes: 0,
+            pruned: HashSet::new(),
+            last: None,
+        }
     }
 
     /// Goes on in a segment that is whole.
-    pub(super) fn resume(&mut self, segment: Segment, mut contents: Contents, hints_len: u64) {
+    pub(super) fn resume(&mut self, segment: Segment, mut contents: Contents, hints: &Hints) {
+        self.pruned = pruned_files(&contents.records, hints);
         self.proof_bytes = contents.records.iter().map(|record| record.signature.proof.len()).sum();
-        (self.current, self.len, self.hints_len) = (Some(segment), contents.len as u64, hints_len);
+        (self.current, self.len, self.hints_len) =
+            (Some(segment), contents.len as u64, hints.end as u64);
         self.last = contents.records.pop().map(|last| Record { entries: Vec::new(), ..last });
     }
 
@@ -53,18 +66,31 @@ impl SegmentWriter {
         self.last.as_ref().map(|last| last.header)
     }
 
-    /// The segment that the seal of `period` will go into, made if need be. A new one has to
-    /// restate about this many `paths`. Fails if the current one was changed under us.
-    pub(super) fn segment_for(&mut self, period: u64, paths: usize) -> Result<u64> {
+    /// The files that have lost hints in the current segment since this was last asked. Fails if
+    /// the segment was changed under us in any other way.
+    pub(super) fn newly_pruned(&mut self) -> Result<HashSet<FileId>> {
         if let Some(current) = &self.current {
             self.check_unchanged(current)?;
             if hints_len(current) != self.hints_len {
-                let hints = Hints::read(current, &current.read()?.records)?;
+                let records = current.read()?.records;
+                let hints = Hints::read(current, &records)?;
                 if hints.is_damaged || hints.len() != hints.end {
                     return Err(changed_by_another(&current.hints()));
                 }
-                self.hints_len = hints.end as u64;
+                (self.hints_len, self.pruned) = (hints.end as u64, pruned_files(&records, &hints));
             }
+        }
+        Ok(std::mem::take(&mut self.pruned))
+    }
+
+    pub(super) fn close_segment(&mut self) {
+        self.current = None;
+    }
+
+    /// The segment that the seal of `period` will go into, made if need be. A new one has to
+    /// restate about this many `paths`.
+    pub(super) fn segment_for(&mut self, period: u64, paths: usize) -> Result<u64> {
+        if let Some(current) = &self.current {
             let is_full = self.len >= MOST_SEALS.min(FULL_SEALS + ROOM_FOR_A_PATH * paths as u64)
                 || self.hints_len >= FULL_HINTS
                 || self.proof_bytes >= FULL_PROOFS;
@@ -126,6 +152,11 @@ impl SegmentWriter {
         let len = path.metadata().map_err(Error::io("append to", &path))?.len();
         if len == self.len { Ok(()) } else { Err(changed_by_another(&path)) }
     }
+}
+
+fn pruned_files(records: &[Record], hints: &Hints) -> HashSet<FileId> {
+    let pruned = records.iter().filter(|record| hints.details(record.period()).is_none());
+    pruned.flat_map(Record::chunks).map(|chunk| chunk.file).collect()
 }
 
 fn hints_len(segment: &Segment) -> u64 {

@@ -14,6 +14,7 @@ use unpack::{Codec, Unpacker};
 
 use super::format::chunk::{MAX_BYTES, first_line};
 use super::format::segment::open_regular;
+use super::names::{has_packed_name, log_name};
 
 /// The most that can be looked at in one go.
 pub(super) const WINDOW: usize = 8 << 20;
@@ -29,12 +30,19 @@ pub(super) enum Reading {
 }
 
 impl Reading {
-    /// Seals of version 1 do not say how a file was read, so its name has to.
+    /// Version 1 decompressed whatever it could, and did not sign whether it had. So a file counts
+    /// as plain text only if it was named as such.
     pub(super) fn of_version_1(path: &Path) -> Self {
-        let is_packed = path
-            .extension()
-            .is_some_and(|own| ["gz", "zst", "xz", "tmp"].iter().any(|known| own == *known));
-        if is_packed { Self::Unpacked } else { Self::Raw }
+        let is_text = |extension: &std::ffi::OsStr| {
+            ["log", "txt", "out", "err", "json", "csv"].iter().any(|known| extension == *known)
+        };
+        let is_plain =
+            !has_packed_name(path) && Path::new(&log_name(path)).extension().is_none_or(is_text);
+        if is_plain || path.extension().is_some_and(|own| own == "bz2") {
+            Self::Raw
+        } else {
+            Self::Unpacked
+        }
     }
 }
 
@@ -61,8 +69,7 @@ impl Source {
             let mut start = [0; Codec::MAGIC_LEN];
             let len = file.read_at(&mut start, 0)?;
             if let Some(codec) = Codec::of(&start[..len]) {
-                let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-                decoder = Some(Unpacker::new(codec, file.try_clone()?, name.contains(&b' ')));
+                decoder = Some(Unpacker::new(codec, file.try_clone()?));
             }
         }
         let limit = if decoder.is_some() { u64::MAX } else { file.metadata()?.len() };
@@ -90,6 +97,11 @@ impl Source {
     /// What is wrong with a compressed file, as far as it has been read.
     pub(super) fn flaw(&self) -> Option<&Flaw> {
         self.decoder.as_ref()?.flaw.as_ref()
+    }
+
+    /// Whether a gzip header so far has stored a name that is several words.
+    pub(super) fn has_wordy_name(&self) -> bool {
+        self.decoder.as_ref().is_some_and(|decoder| decoder.has_wordy_name)
     }
 
     /// Whether all bytes have been read, although some may still lie ahead.
@@ -219,4 +231,15 @@ pub(super) fn looks_compressed(start: &[u8]) -> bool {
 pub(super) fn is_stub(all: &[u8]) -> bool {
     let magics: [&[u8]; 4] = [b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0", b"BZh91"];
     magics.iter().any(|magic| all.len() < magic.len() && magic.starts_with(all))
+}
+
+/// The first offset from `offset` on that lies in no hole, which may be the end of the file.
+pub(super) fn next_data(file: &File, offset: u64) -> u64 {
+    match rustix::fs::seek(file, rustix::fs::SeekFrom::Data(offset)) {
+        Ok(data) => data,
+        Err(rustix::io::Errno::NXIO) => {
+            file.metadata().map_or(offset, |about| about.len().max(offset))
+        }
+        Err(_) => offset,
+    }
 }

@@ -12,6 +12,7 @@ use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;
 
+use super::next_data;
 use crate::log::skip::has_text;
 
 /// A decompressor may use 2 to the power of this many bytes.
@@ -52,8 +53,8 @@ pub(super) struct Unpacker {
     /// Where the current member starts in the file.
     start: u64,
     is_padded: bool,
-    /// gzip stores the name of the file, which has a blank only if this file's name does.
-    name_has_blank: bool,
+    /// gzip has stored a file name with a blank in it. Only the log's own name can tell if that is text.
+    pub(super) has_wordy_name: bool,
     pub(super) flaw: Option<Flaw>,
 }
 
@@ -90,11 +91,11 @@ impl Codec {
 }
 
 impl Unpacker {
-    pub(super) fn new(codec: Codec, file: File, name_has_blank: bool) -> Self {
+    pub(super) fn new(codec: Codec, file: File) -> Self {
         let input =
             Input { file, buffer: vec![0; BUFFER], ahead: 0..0, position: 0, may_read: true };
         let member = Some(Member::Between(input));
-        Self { codec, member, start: 0, is_padded: false, name_has_blank, flaw: None }
+        Self { codec, member, start: 0, is_padded: false, has_wordy_name: false, flaw: None }
     }
 
     /// Takes one step towards the next member. Gives `None` at the end of the file.
@@ -110,6 +111,7 @@ impl Unpacker {
         if zeros > 0 {
             input.consume(zeros);
             self.is_padded = true;
+            input.skip_hole();
             return Ok(Some(Member::Between(input)));
         }
         let front = input.peek(0, 8)?;
@@ -164,16 +166,18 @@ impl Unpacker {
             Member::Xz(decoder) => decoder.into_inner(),
             Member::Bzip2(decoder) => decoder.into_inner(),
             Member::Gzip(decoder) => {
-                let is_odd =
-                    |byte: &u8| byte.is_ascii_control() || (*byte == b' ' && !self.name_has_blank);
+                self.has_wordy_name |= decoder
+                    .header()
+                    .and_then(|header| header.filename())
+                    .is_some_and(|name| name.contains(&b' '));
                 let has_text = match decoder.header() {
                     None => decoder.get_ref().position - self.start > 10 + HARMLESS_LEN as u64,
                     Some(header) => {
                         header.comment().is_some_and(|comment| !comment.is_empty())
                             || header.extra().is_some_and(|extra| extra.len() > HARMLESS_LEN)
-                            || header
-                                .filename()
-                                .is_some_and(|name| name.len() > 255 || name.iter().any(is_odd))
+                            || header.filename().is_some_and(|name| {
+                                name.len() > 255 || name.iter().any(u8::is_ascii_control)
+                            })
                     }
                 };
                 if has_text {
@@ -232,6 +236,13 @@ fn flaw_of(error: &io::Error) -> Flaw {
 }
 
 impl Input {
+    /// Holes can make padding as long as anyone likes.
+    fn skip_hole(&mut self) {
+        if self.ahead.is_empty() {
+            self.position = next_data(&self.file, self.position);
+        }
+    }
+
     /// Up to `len` bytes from `offset` bytes ahead, without moving on.
     fn peek(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; len];

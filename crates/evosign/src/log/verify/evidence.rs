@@ -8,15 +8,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustix::fs::SeekFrom;
-
 use super::compare::{Outcome, Patience, compare};
 use super::ledger::Ledger;
 use crate::log::format::chunk::{Piece, first_line};
 use crate::log::logs::Listed;
 use crate::log::names::has_packed_name;
 use crate::log::skip::{NOISE_BLOCK, Reason, has_text, is_noise};
-use crate::log::source::{Flaw, Reading, Source, looks_compressed};
+use crate::log::source::{Flaw, Reading, Source, looks_compressed, next_data};
 use crate::log::stamp::Stamp;
 use crate::{Error, Progress, Result};
 
@@ -222,10 +220,21 @@ impl<'a> Evidence<'a> {
         let Some(mut source) = self.open(file, reading) else { return Ok(None) };
         let (chunks, end) = (self.ledger.catalog.chunks(log), self.ledger.logs[log].end);
         let outcome = compare(&mut source, chunks, end, patience, self.progress)?;
-        let rest = match patience {
+        let mut rest = match patience {
             Patience::UntilMismatch if !outcome.is_whole => Rest { lines: 0, flaw: None },
             _ => count_rest(&mut source),
         };
+        // A log that was compressed when it was first sealed may have had any name before.
+        let sealed = &self.ledger.logs[log];
+        let has_blank = |path: &Path| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b' '))
+        };
+        let may_be_wordy = sealed.reading == Reading::Unpacked
+            || has_blank(&sealed.home)
+            || has_blank(&self.files[file].place);
+        if source.has_wordy_name() && !may_be_wordy {
+            rest.flaw = Some(Flaw::Smuggled("in its gzip header"));
+        }
         let is_compressed = source.is_compressed();
         Ok(self.close(file, &mut source).then_some(Fit { outcome, rest, is_compressed }))
     }
@@ -338,11 +347,7 @@ fn count_rest(source: &mut Source) -> Rest {
         source.skip(len);
         if last.is_none() && !source.is_compressed() {
             // Holes can make a file as long as anyone likes.
-            match rustix::fs::seek(source.file(), SeekFrom::Data(source.offset())) {
-                Ok(data) => _ = source.seek(data),
-                Err(rustix::io::Errno::NXIO) => break,
-                Err(_) => {}
-            }
+            source.seek(next_data(source.file(), source.offset()));
         }
     }
     Rest { lines: lines + u64::from(mid_line), flaw: source.flaw().cloned() }

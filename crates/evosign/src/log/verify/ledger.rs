@@ -226,7 +226,7 @@ impl<'a> Ledger<'a> {
 
     fn relocate(&mut self, log: usize, path: &Path, period: u64) {
         let path = self.intern(path);
-        self.once_skipped.remove(&*path);
+
         self.logs[log].moves.push((period, path));
         self.logs[log].gone_at = None;
         self.open.insert(log);
@@ -292,9 +292,7 @@ impl<'a> Ledger<'a> {
         } else {
             log.deadline = log.deadline.extended(written, retention);
         }
-        if !self.once_skipped.is_empty() {
-            self.once_skipped.remove(log.location());
-        }
+
         let is_kept =
             Deadline::PAST.extended(written, retention).standing(self.now) == Standing::Kept;
         let is_trusted = seal.is_trusted;

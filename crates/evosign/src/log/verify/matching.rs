@@ -73,11 +73,14 @@ impl<'a> Matching<'a> {
             (!own.is_checkable, may_be_gone, may_be_gone && own.gone_at.is_some())
         };
         logs.sort_by_key(|log| (class(log), Reverse(ledger.logs[*log].born())));
-        let (checkable, pruned) = logs.split_at(logs.partition_point(|log| ledger.logs[*log].is_checkable));
+        let (checkable, pruned) =
+            logs.split_at(logs.partition_point(|log| ledger.logs[*log].is_checkable));
         for group in checkable.chunk_by(|a, b| class(a) == class(b)) {
             matching.try_near(group, evidence)?;
         }
-        let is_expected = |log: &usize| ledger.logs[*log].gone_at.is_none() || !ledger.standing(*log).may_be_gone();
+        let is_expected = |log: &usize| {
+            ledger.logs[*log].gone_at.is_none() || !ledger.standing(*log).may_be_gone()
+        };
         matching.try_the_rest(checkable.iter().copied().filter(is_expected).collect(), evidence)?;
         matching.try_near(pruned, evidence)?;
         Ok(matching)

@@ -1,6 +1,8 @@
 //! One look at the logs: finds out what became of each known file, signs that, and takes in new ones.
 
+mod by_content;
 mod candidates;
+mod contents;
 mod newcomers;
 mod search;
 
@@ -22,13 +24,16 @@ use crate::log::format::entry::{Entry, FileName};
 use crate::log::format::event::Event;
 use crate::log::logs::{LeftOut, Listed, Scope};
 use crate::log::policy::Standing;
+use crate::log::skip::has_rewritten_name;
 use crate::log::source::Reading;
 use crate::log::{Logs, clock};
 use newcomers::Newcomer;
 use search::Search;
 
 /// Files that are gone are remembered in case they turn up again, but not without bound.
-const MAX_GONE: usize = 256;
+const MAX_GONE: usize = 20_000;
+/// The same for those that were allowed to go.
+const MAX_EXPIRED: usize = 256;
 /// A file that seems gone is looked for once more after this time: it may be in mid-rotation.
 const SECOND_LOOK: Duration = Duration::from_millis(20);
 
@@ -176,18 +181,18 @@ fn end(chain: &mut Chain, serial: u64, event: Event, scope: &Scope) -> Result<()
             (
                 AlarmKind::Gone,
                 format!(
-                    "it is gone, with {lines} sealed lines that are to be kept until {deadline:.0}"
+                    "it is gone, although what was sealed of it, up to line {lines}, is to be kept until {deadline:.0}"
                 ),
             )
         }
         (Event::Deleted, _) | (_, Standing::Expired) => return Ok(()),
         (Event::Truncated, _) => (
             AlarmKind::Changed,
-            format!("it was cut, and no longer has all of its {lines} sealed lines"),
+            format!("it was cut, and no longer has all that was sealed, up to line {lines}"),
         ),
         _ => (
             AlarmKind::Changed,
-            format!("it was rewritten, and no longer has its {lines} lines as they were sealed"),
+            format!("it was rewritten, and no longer has what was sealed, up to line {lines}"),
         ),
     };
     chain.note(Entry::Alarm(Concern { kind, file: Some(track.location), message }))
@@ -214,10 +219,11 @@ fn follow(
         let id = track.name.id();
         chain.introduce(serial)?;
         chain.note(Entry::Event(id, event))?;
-    } else if is_unchanged && !track.predates && track.location == file.path {
+    } else if track.stamp == file.stamp && !track.is_suspect && track.location == file.path {
         return Ok(!track.settled && is_followed(track, scope));
     }
     let track = chain.table.change(serial);
+    track.is_suspect = false;
     track.settled = track.predates || (track.settled && is_unchanged);
     (track.location, track.stamp, track.view, track.gone) =
         (file.path.clone(), file.stamp, view, false);
@@ -238,13 +244,19 @@ fn admit(chain: &mut Chain, newcomer: Newcomer) -> Option<(u64, Listed)> {
 }
 
 fn forget_old(chain: &mut Chain) {
-    let gone = chain.table.iter().rev().filter(|track| track.gone).map(|track| track.name.serial);
-    for serial in gone.skip(MAX_GONE).collect::<Vec<_>>() {
+    let gone = chain.table.iter().rev().filter(|track| track.gone);
+    let (expired, missed): (Vec<_>, Vec<_>) =
+        gone.partition(|track| by_content::may_be_gone(track));
+    let old = expired.into_iter().skip(MAX_EXPIRED).chain(missed.into_iter().skip(MAX_GONE));
+    for serial in old.map(|track| track.name.serial).collect::<Vec<_>>() {
         chain.table.remove(serial);
     }
 }
 
-/// A file that this run was not given is left to the run that is given it.
+/// A file that this run was not given is left to the run that is given it. Version 1 also sealed
+/// some files that are now known to be no logs.
 fn is_followed(track: &Track, scope: &Scope) -> bool {
-    scope.follows(&track.location) || scope.follows(&track.name.path)
+    let is_no_log =
+        || has_rewritten_name(&track.name.path) && !scope.named.contains(&track.name.path);
+    (scope.follows(&track.location) || scope.follows(&track.name.path)) && !is_no_log()
 }

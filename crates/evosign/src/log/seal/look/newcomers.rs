@@ -12,7 +12,7 @@ use super::candidates::Role;
 use super::search::{Answer, Family, Search};
 use crate::log::clock;
 use crate::log::logs::{LeftOut, Listed};
-use crate::log::names::{has_packed_name, unpacked};
+use crate::log::names::{has_packed_name, unpacked, unrotated};
 use crate::log::skip::{Reason, has_rewritten_content};
 use crate::log::source::{Flaw, Reading, is_stub, looks_compressed};
 
@@ -174,6 +174,8 @@ impl Search<'_> {
                 return Ok(true);
             }
         }
+        // `web-2.log` may be a log of its own with the same lines, so it is a copy only for a moment.
+        let is_surely_rotation = unrotated(&file.path).is_some();
         let Some(&index) = originals.by_stem.get(originals.live) else { return Ok(false) };
         let log = self.files[index].file.clone();
         // A log that was emptied and got the same lines again is a second log.
@@ -183,8 +185,9 @@ impl Search<'_> {
         });
         if is_rewritten || !self.begins_with(index, content)? {
             return Ok(false);
-        } else if content.len == log.stamp.len {
-            return Ok(log.stamp.modified_nanos <= file.stamp.modified_nanos);
+        } else if content.len == log.stamp.len && is_surely_rotation {
+            return Ok(log.stamp.modified_nanos <= file.stamp.modified_nanos
+                && self.has_same_middle(file, content, &log)?);
         }
         // `copytruncate` loses what is written between its copy and its truncation. Sealed
         // meanwhile, those lines would be missing for good.
@@ -194,6 +197,14 @@ impl Search<'_> {
             self.plan.outlook.waits = true;
         }
         Ok(is_under_way)
+    }
+
+    fn has_same_middle(&mut self, file: &Listed, content: &Surveyed, log: &Listed) -> Answer<bool> {
+        let own = match content.mark.checksum {
+            Some(_) => content.mark,
+            None => self.surveys.ask(file, Reading::Raw, content.len)?.mark,
+        };
+        Ok(self.surveys.ask(log, Reading::Raw, content.len)?.mark.agrees_with(&own))
     }
 
     fn begins_with(&mut self, index: usize, content: &Surveyed) -> Answer<bool> {

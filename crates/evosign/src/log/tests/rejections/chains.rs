@@ -106,7 +106,11 @@ fn trust_ends_with_the_last_checkpoint_that_was_received_before_the_theft() {
     let chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[("a", "2\n")]);
     let chain = chain.seal(5, &[("a", "3\n")]).seal(6, &[]);
     chain.write("a", "1\n2\n3\n");
-    let kept = [chain.checkpoint(0).received_at(at(0)), chain.checkpoint(1).received_at(at(1)), chain.checkpoint(2)];
+    let kept = [
+        chain.checkpoint(0).received_at(at(0)),
+        chain.checkpoint(1).received_at(at(1)),
+        chain.checkpoint(2),
+    ];
     for (in_key_file, theft, stolen_at) in [
         (8, Theft::Time(at(1)), 1),
         (8, Theft::Time(at(2)), 2),
@@ -119,7 +123,7 @@ fn trust_ends_with_the_last_checkpoint_that_was_received_before_the_theft() {
         let line = format!("{} stolen-at={in_key_file}", chain.key.verifying_key());
         let keys = TrustedKeys::parse(line.as_bytes(), &Registry::new()).unwrap();
         let audit = kept.into_iter().fold(chain.audit(), Audit::checkpoint);
- let verdict = audit.stolen_at(theft).verify(&keys).unwrap();
+        let verdict = audit.stolen_at(theft).verify(&keys).unwrap();
         assert_eq!(kinds(&verdict), "past-theft sealer-off");
         assert_eq!(verdict.stolen_at, Some(stolen_at), "{theft}");
         assert_eq!(verdict.files[0].proven, [1..=stolen_at], "{theft}");
@@ -154,7 +158,9 @@ fn a_log_that_outlives_the_seals_of_its_first_lines_is_not_whole() {
     let mut chain = Chain::new().seal(0, &[("a", "1\n")]).seal(1, &[]).seal(5, &[("a", "2\n")]);
     let kept = chain.checkpoint(1).received_at(at(1));
     chain.seals.remove(0);
-    let findings = chain.write("a", "x\n2\n").findings(|audit| audit.keep("*", HOUR).unwrap().checkpoint(kept));
+    let findings = chain
+        .write("a", "x\n2\n")
+        .findings(|audit| audit.keep("*", HOUR).unwrap().checkpoint(kept));
     assert_eq!(findings, "pruned sealer-off expired");
 }
 

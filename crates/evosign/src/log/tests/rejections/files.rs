@@ -33,7 +33,11 @@ fn a_chunk_must_append_both_in_bytes_and_in_lines() {
 
 #[test]
 fn a_chunk_can_neither_leave_a_hole_nor_miscount_its_lines() {
-    let sealed = |edit: fn(&mut Chunk)| Chain::new().seal(0, &[("a", "1\n")]).seal_with(1, &[("a", "2\n")], |_, all| edit(first_chunk(all)));
+    let sealed = |edit: fn(&mut Chunk)| {
+        Chain::new()
+            .seal(0, &[("a", "1\n")])
+            .seal_with(1, &[("a", "2\n")], |_, all| edit(first_chunk(all)))
+    };
     let hole = sealed(|chunk| chunk.start = Position { offset: 9, line: 3, mid_line: false });
     assert_eq!(hole.write("a", "1\nforged\n2\n").findings(|audit| audit), "seals-reordered");
     let miscounted = sealed(|chunk| chunk.open_len = 2);

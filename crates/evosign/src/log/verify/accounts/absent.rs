@@ -138,7 +138,7 @@ impl Accounts<'_> {
         let (files, lines) = (self.balance.ephemeral_deleted, absences.ephemeral_lines);
         if files > 0 {
             let message = format!(
-                "files that were sealed as ephemeral and are deleted: {files}, with {lines} lines"
+                "files that were sealed as ephemeral and are deleted: {files}; their lines: {lines}"
             );
             self.balance.findings.of_chain(Ephemeral, message);
         }
@@ -168,16 +168,16 @@ impl Accounts<'_> {
     fn note_absence(&mut self, kind: FindingKind, log: usize, why: &str) {
         let own = &self.ledger.logs[log];
         let until = if own.written > Timestamp::MIN {
-            format!(" until {:.0}", own.written)
+            format!(", last written at {:.0},", own.written)
         } else {
             String::new()
         };
         let last = if *own.location() != *own.home {
-            format!(", last seen as {},", own.location().display())
+            format!(" (last seen as {})", own.location().display())
         } else {
             String::new()
         };
-        let message = format!("a file written here{until}{last} {why}");
+        let message = format!("a file that was sealed at this path{last}{until} {why}");
         self.balance.findings.of_file(kind, &own.home, Some(1..=own.end.last_line()), message);
     }
 
@@ -234,14 +234,24 @@ impl Accounts<'_> {
                 && *original.home == *self.evidence.files[file].family
                 && !self.natives_of(&original.home).iter().any(is_successor)
                 && original.last_period <= copy.born()
-                && original.end == copy.end && original.moves.len() == 1
+                && original.end == copy.end
+                && original.moves.len() == 1
                 && copy.last_period == copy.born()
                 && !self.evidence.files[file].is_live()
                 && self.matching.at_place.contains_key(&*original.home);
-            if is_pair
+            // It did not read bzip2 either, and sealed such a rotation's bytes as a new log.
+            let is_bzip2 = copy.is_of_version_1
+                && copy.home.extension().is_some_and(|own| own == "bz2")
+                && log < owner
+                && original.last_period < copy.born();
+            if (is_pair || is_bzip2)
                 && !absences.shared.contains(&file)
-                && self.evidence.holds_by_chance(log, file)?.is_some()
+                && let Some(fit) = self.evidence.holds_by_chance(log, file)?
+                && (is_pair || fit.is_compressed)
             {
+                if is_bzip2 {
+                    self.enter_fit(log, file, &fit);
+                }
                 absences.shared.insert(file);
                 // Had the log been renamed, version 1 would have followed it to that name.
                 if unrotated(&copy.home).is_none() || copy.born() == original.born() {
@@ -370,7 +380,7 @@ impl Accounts<'_> {
             && (newcomer.is_some() || !self.holds_the_live_log(file)?)
         {
             let message = format!(
-                "an ephemeral file of {} lines is gone, and this one took its place without a rotation: it may be an edited copy",
+                "an ephemeral file that was sealed up to line {} is gone, and this one took its place without a rotation: it may be an edited copy",
                 own.end.last_line()
             );
             self.balance.findings.of_file(

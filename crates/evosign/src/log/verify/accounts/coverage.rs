@@ -27,8 +27,7 @@ impl Accounts<'_> {
                 self.balance.findings.of_chain(Required, message);
             }
         }
-        let is_otherwise_valid =
-            self.is_chain_valid && self.balance.findings.is_clean();
+        let is_otherwise_valid = self.is_chain_valid && self.balance.findings.is_clean();
         if is_otherwise_valid && self.balance.files.iter().all(|file| file.times.is_none()) {
             self.balance
                 .findings
@@ -85,7 +84,12 @@ impl Accounts<'_> {
         };
         let mut skipped = BTreeMap::new();
         for own in self.listing.left_out.iter().filter(|own| own.reason != Reason::Unreadable) {
-            skipped.insert(self.prefix.as_sealed(&own.path), (own.shown.clone(), own.reason));
+            // In a copy a link still leads to the original. The seals say whether that was sealed.
+            let leads_back = own.reason == Reason::LinkToLog
+                && self.prefix.is_copy()
+                && self.ledger.policy.is_some();
+            let reason = if leads_back { Reason::Link } else { own.reason };
+            skipped.insert(self.prefix.as_sealed(&own.path), (own.shown.clone(), reason));
         }
         for (path, reason) in self
             .ledger
@@ -106,9 +110,9 @@ impl Accounts<'_> {
                 false => self.balance.findings.of_file(Skipped, shown, None, reason.words()),
             }
         }
-        for (path, reason) in
-            self.ledger.once_skipped.iter().filter(|(path, _)| !skipped.contains_key(*path))
-        {
+        for (path, reason) in self.ledger.once_skipped.iter().filter(|(path, _)| {
+            !skipped.contains_key(*path) && self.ledger.order.last_at(path).is_none()
+        }) {
             self.balance.findings.of_file(
                 Skipped,
                 path,

@@ -244,7 +244,12 @@ impl Accounts<'_> {
         // The chain's first seals may be old enough to go, while a log that they began lives on.
         let is_still_kept = self.is_chain_valid && self.ledger.standing(log) != Standing::Expired;
         if let Some(lines) = outcome.before_the_chain.clone().filter(|_| is_still_kept) {
-            findings.of_file(Pruned, shown, Some(lines), "their seals are gone, while their file is still kept");
+            findings.of_file(
+                Pruned,
+                shown,
+                Some(lines),
+                "their seals are gone, while their file is still kept",
+            );
         }
         for lines in &outcome.late.0 {
             findings.of_file(

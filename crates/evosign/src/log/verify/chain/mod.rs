@@ -151,7 +151,9 @@ impl<'a> Walk<'a> {
             run.iter().map(verified).collect::<Vec<_>>()
         });
         let hints = Hints::read(segment, &contents.records)?;
-        if hints.is_damaged {
+        // Hints cannot be judged by seals that are damaged themselves.
+        let is_whole = contents.damage.is_empty() && hashes.iter().flatten().all(Option::is_some);
+        if hints.is_damaged && is_whole {
             self.findings.of_file(
                 SealDamaged,
                 &segment.hints(),
