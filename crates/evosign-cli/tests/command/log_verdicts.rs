@@ -72,7 +72,9 @@ fn what_is_restored_is_the_same_log_again() {
                 "",
             ),
             (
-                &format!("{many}; mkdir -p ../a/b; mv d ../a/b; seal; mv ../a/b/d .; seal"),
+                &format!(
+                    "{many}; mkdir -p ../far/off; mv d ../far/off; seal; mv ../far/off/d .; seal"
+                ),
                 "var",
                 0,
                 "",
@@ -348,4 +350,90 @@ fn the_verdict_is_short_and_puts_faults_first() {
         29
     );
     sandbox.refuses(&format!("{verify} --fail-on alarms"), 2, "the kinds are");
+}
+
+#[test]
+fn neither_decoys_nor_names_that_look_like_rotations_mislead_the_audit() {
+    let hosts = "mkdir web db; n=app-2027-01-31.log; echo w > web/$n; echo d > db/$n; seal";
+    let addresses = "a=fw-10.0.0.100.log b=fw-10.0.0.101.log; echo a > $a; echo b > $b; seal";
+    let rotated = "for n in 1 2; do rotate; seq -f \"$n %g\" 9 > auth.log; seal; done";
+    check(
+        "",
+        &[
+            (
+                "swap auth.log sub/auth.log; mkdir -p var/sub; touch var/sub/auth.log.1 var/sub/auth.log.2 var/sub/auth.log.3; cp -r . ../copy",
+                "copy",
+                1,
+                "misplaced",
+            ),
+            (&format!("{hosts}; mv web/$n db/$n.1; mv db/$n web/$n"), "var", 1, "misplaced"),
+            (&format!("{addresses}; mv $a $a.1; mv $b $a"), "var", 1, "misplaced"),
+            (
+                &format!("{rotated}; swap auth.log.1 auth.log.2; cp auth.log.1 auth.log.9"),
+                "var",
+                3,
+                "unsealed",
+            ),
+            (&format!("{rotated}; mv auth.log.1 auth.log.3"), "var", 0, "moved"),
+            (
+                "seq 9 > auth-2.log; seal; mv auth-2.log auth-2.log.1; echo new > auth-2.log",
+                "var",
+                0,
+                "",
+            ),
+            ("seq 9 > a.log; cp -p a.log a.log.1; seal; rm a.log.1", "var", 1, "missing"),
+            (
+                "shred auth.log; mv auth.log 00000; seal; rm 00000; seal",
+                "--keep var/auth.log=0s var",
+                0,
+                "expired",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_log_that_is_kept_from_the_sealer_has_dropped_out() {
+    check(
+        "",
+        &[
+            ("echo a > app-20270130.log; seal; seal --exclude 'app-*'", "var", 3, "dropped"),
+            (
+                "echo a > app-20270130.log; seal; rm app-2*; echo b > app-20270131.log; seal --exclude 'app-*'",
+                "--keep app*=0s var",
+                3,
+                "dropped",
+            ),
+            (": > syslog; seal; echo LPKSHHRH > syslog; seal", "var", 3, "dropped"),
+            (": > syslog; seal; ln -sf /dev/null syslog; seal", "var", 3, "dropped"),
+            ("echo more >> auth.log; mv auth.log ..; seal; mv ../auth.log .", "var", 3, "dropped"),
+            (
+                "head -c 8192 /dev/urandom > auth.log.1; seq 99 >> auth.log.1; seal",
+                "var",
+                3,
+                "dropped",
+            ),
+        ],
+    );
+    let seal = "seal --ephemeral 'sub/*'";
+    check(
+        "--ephemeral 'sub/*'",
+        &[
+            ("sed -i 5d sub/auth.log; touch sub/auth.log.1", "var", 3, "replaced"),
+            (
+                &format!("cd sub; rotate; {seal}; sed -i 5d auth.log.1; gzip auth.log.1; {seal}"),
+                "var",
+                3,
+                "replaced",
+            ),
+            (
+                &format!(
+                    "cd sub; rotate; {seal}; mv auth.log.1 ../../x; {seal}; sed 5d ../../x > auth.log.1; {seal}"
+                ),
+                "var",
+                3,
+                "replaced",
+            ),
+        ],
+    );
 }

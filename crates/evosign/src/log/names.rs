@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 /// What compressors add to a name, `tmp` while they are at work.
 const PACKED_EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "tmp"];
-/// A number with this many digits is a date.
+/// A number that begins with this many digits in a row, or with a year, is a date.
 const DATE_DIGITS: usize = 6;
 
 /// Groups each log's path with the paths of its rotations. Such a group is a *family*, and is
@@ -99,8 +99,11 @@ pub(super) fn unpacked(path: &Path) -> PathBuf {
 /// `app.log.old`, `app.1.log` and `app-2027-01-31-1.log.gz`.
 pub(super) fn unrotated(path: &Path) -> Option<PathBuf> {
     strip(path, |number| {
-        number[0] == b'.'
-            || number.iter().filter(|byte| byte.is_ascii_digit()).count() >= DATE_DIGITS
+        let digits = number[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let is_year =
+            digits == 4 && (number[1..].starts_with(b"19") || number[1..].starts_with(b"20"));
+        let is_count = number[0] == b'.' && digits == number.len() - 1;
+        is_count || digits >= DATE_DIGITS || (is_year && number.len() > 5)
     })
 }
 
@@ -164,7 +167,17 @@ mod tests {
         ] {
             assert_eq!(unrotated(name.as_ref()), Some("app.log".into()), "{name}");
         }
-        for name in ["app.log", "app-2.log", "app2.log", "10.0.0.1", "sa25", ".old", "syslog"] {
+        for name in [
+            "app.log",
+            "app-2.log",
+            "app2.log",
+            "fw-192.168.1.10.log",
+            "db.10.0.0.1.log",
+            "10.0.0.1",
+            "sa25",
+            ".old",
+            "syslog",
+        ] {
             assert_eq!(unrotated(name.as_ref()), None, "{name}");
         }
     }

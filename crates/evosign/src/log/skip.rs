@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::format::segment::{HINTS_MAGIC, SEALS_MAGIC, TRACKS_MAGIC};
+use super::logs::Listed;
 use super::names::log_name;
 use super::pattern::Pattern;
 use crate::store::{KEY_MAGIC, WRAP_MAGIC};
@@ -16,15 +17,8 @@ static REWRITTEN: LazyLock<Pattern> = LazyLock::new(|| {
                  gpu-manager*.log,*.db-wal,*.db-shm,*.db-journal,.*.sw?,.evosign-*}";
     Pattern::new(names).expect("the pattern is fixed")
 });
-const REWRITTEN_MAGIC: [&[u8]; 7] = [
-    b"LPKSHHRH",
-    b"SQLite format 3\0",
-    KEY_MAGIC,
-    WRAP_MAGIC,
-    SEALS_MAGIC,
-    HINTS_MAGIC,
-    TRACKS_MAGIC,
-];
+const REWRITTEN_MAGIC: [&[u8]; 6] =
+    [b"LPKSHHRH", KEY_MAGIC, WRAP_MAGIC, SEALS_MAGIC, HINTS_MAGIC, TRACKS_MAGIC];
 /// `shred` overwrites whole blocks of at least this size.
 pub(super) const NOISE_BLOCK: usize = 4096;
 
@@ -100,8 +94,21 @@ pub(super) fn has_log_extension(path: &Path) -> bool {
 
 /// Whether a file that begins with `start` is a database or the like. Whoever can write a log's
 /// first line chooses these bytes, so they never count against a file that is named like a log.
-pub(super) fn has_rewritten_content(path: &Path, start: &[u8]) -> bool {
-    REWRITTEN_MAGIC.iter().any(|magic| start.starts_with(magic)) && !has_log_extension(path)
+pub(super) fn has_rewritten_content(file: &Listed, start: &[u8]) -> bool {
+    let has_magic = REWRITTEN_MAGIC.iter().any(|magic| start.starts_with(magic));
+    (has_magic || is_database(file, start)) && !has_log_extension(&file.path)
+}
+
+/// An SQLite file has fixed bytes in its header, and whole pages.
+pub(super) fn is_database(file: &Listed, start: &[u8]) -> bool {
+    start.starts_with(b"SQLite format 3\0")
+        && start.get(21..24) == Some(&[64, 32, 32])
+        && file.stamp.len.is_multiple_of(512)
+}
+
+/// `shred -u` renames a file to zeros before it deletes it.
+pub(super) fn has_shredded_name(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(|byte| *byte == b'0'))
 }
 
 /// Whether a block is the random bytes that `shred` leaves: nearly every value, and no words.

@@ -18,7 +18,7 @@ use crate::log::skip::has_text;
 /// A decompressor may use 2 to the power of this many bytes.
 const MEMORY_LOG: u32 = 28;
 const BUFFER: usize = 64 << 10;
-/// `bgzip` and `pzstd` note sizes in up to this many bytes.
+/// `bgzip` notes sizes in up to this many bytes.
 const HARMLESS_LEN: usize = 8;
 const MAX_SKIPPABLE: usize = 16 << 20;
 /// The end of the table that makes a Zstandard file seekable.
@@ -53,6 +53,12 @@ pub(super) struct Unpacker {
     /// Where the current member starts in the file.
     start: u64,
     is_padded: bool,
+    /// The members that have had content, and whether the current one has.
+    members: u64,
+    has_content: bool,
+    has_empty_member: bool,
+    /// A skipped frame with a size has come since the last content.
+    is_after_size: bool,
     /// gzip has stored a file name with a blank in it. Only the log's own name can tell if that is text.
     pub(super) has_wordy_name: bool,
     pub(super) flaw: Option<Flaw>,
@@ -95,7 +101,18 @@ impl Unpacker {
         let input =
             Input { file, buffer: vec![0; BUFFER], ahead: 0..0, position: 0, may_read: true };
         let member = Some(Member::Between(input));
-        Self { codec, member, start: 0, is_padded: false, has_wordy_name: false, flaw: None }
+        Self {
+            codec,
+            member,
+            start: 0,
+            is_padded: false,
+            members: 0,
+            has_content: false,
+            has_empty_member: false,
+            is_after_size: false,
+            has_wordy_name: false,
+            flaw: None,
+        }
     }
 
     /// Takes one step towards the next member. Gives `None` at the end of the file.
@@ -123,7 +140,7 @@ impl Unpacker {
             self.note(if is_cut { Flaw::Unfinished } else { Flaw::Smuggled("after its end") });
             return Ok(None);
         }
-        (self.start, self.is_padded) = (input.position, false);
+        (self.start, self.is_padded, self.has_content) = (input.position, false, false);
         Ok(Some(match (self.codec, &front[..]) {
             (Codec::Zstd, &[0x50..=0x5f, _, _, _, a, b, c, d]) => {
                 self.skip_frame(&mut input, u32::from_le_bytes([a, b, c, d]))?;
@@ -145,17 +162,36 @@ impl Unpacker {
 
     fn skip_frame(&mut self, input: &mut Input, len: u32) -> io::Result<()> {
         let len = len as usize;
-        let is_harmless = len <= HARMLESS_LEN
-            || (len <= MAX_SKIPPABLE && {
-                let payload = input.peek(8, len)?;
-                let is_table = payload.ends_with(&SEEK_TABLE_END) && !has_text(&payload, 8);
-                is_table || payload.iter().all(|byte| *byte == 0)
-            });
+        let payload = input.peek(8, len.min(MAX_SKIPPABLE))?;
+        // `pzstd` puts the size of each frame in front of it.
+        let is_size = len == 4 && !std::mem::replace(&mut self.is_after_size, true);
+        let is_harmless = is_size
+            || (payload.len() == len
+                && (self.is_seek_table(&payload) || payload.iter().all(|byte| *byte == 0)));
         if !is_harmless {
             self.note(Flaw::Smuggled("in a frame that Zstandard skips"));
         }
         (input.position, input.ahead) = (input.position + 8 + len as u64, 0..0);
         Ok(())
+    }
+
+    /// Whether `payload` lists the frames before it, with their true sizes.
+    fn is_seek_table(&self, payload: &[u8]) -> bool {
+        let Some((entries, [a, b, c, d, flags, end @ ..])) = payload.split_last_chunk::<9>() else {
+            return false;
+        };
+        let (count, entry_len) = (
+            u64::from(u32::from_le_bytes([*a, *b, *c, *d])),
+            if flags & 0x80 == 0 { 8 } else { 12 },
+        );
+        let sizes = entries
+            .chunks_exact(entry_len)
+            .map(|entry| u64::from(u32::from_le_bytes([entry[0], entry[1], entry[2], entry[3]])));
+        *end == SEEK_TABLE_END
+            && count == self.members
+            && entries.len() as u64 == count * entry_len as u64
+            && sizes.sum::<u64>() == self.start
+            && !has_text(payload, 8)
     }
 
     /// Looks at what a member holds besides its content, once it has been read.
@@ -166,14 +202,19 @@ impl Unpacker {
             Member::Xz(decoder) => decoder.into_inner(),
             Member::Bzip2(decoder) => decoder.into_inner(),
             Member::Gzip(decoder) => {
-                self.has_wordy_name |= decoder
-                    .header()
-                    .and_then(|header| header.filename())
-                    .is_some_and(|name| name.contains(&b' '));
+                self.has_wordy_name |=
+                    decoder.header().and_then(|header| header.filename()).is_some_and(|name| {
+                        String::from_utf8_lossy(name).contains(char::is_whitespace)
+                    });
                 let has_text = match decoder.header() {
                     None => decoder.get_ref().position - self.start > 10 + HARMLESS_LEN as u64,
                     Some(header) => {
-                        header.comment().is_some_and(|comment| !comment.is_empty())
+                        // Each further member with a name and no content would be one more line of text.
+                        let is_only_a_name = !self.has_content
+                            && header.filename().is_some()
+                            && std::mem::replace(&mut self.has_empty_member, true);
+                        is_only_a_name
+                            || header.comment().is_some_and(|comment| !comment.is_empty())
                             || header.extra().is_some_and(|extra| extra.len() > HARMLESS_LEN)
                             || header.filename().is_some_and(|name| {
                                 name.len() > 255 || name.iter().any(u8::is_ascii_control)
@@ -218,6 +259,9 @@ impl Read for Unpacker {
                 Ok(0)
             }
             read => {
+                if read.is_ok() && !std::mem::replace(&mut self.has_content, true) {
+                    (self.members, self.is_after_size) = (self.members + 1, false);
+                }
                 self.member = Some(member);
                 read
             }

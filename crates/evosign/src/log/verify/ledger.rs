@@ -37,7 +37,7 @@ pub(super) struct Ledger<'a> {
     pub(super) policy: Option<Arc<Policy>>,
     signed_policy: Option<SignedPolicy>,
     /// The last one signed before any theft.
-    trusted_policy: Option<Arc<Policy>>,
+    pub(super) trusted_policy: Option<Arc<Policy>>,
     /// The files that are left out at the end of the chain, and the logs that once were.
     pub(super) skipped: BTreeMap<PathBuf, Reason>,
     pub(super) once_skipped: BTreeMap<PathBuf, Reason>,
@@ -45,8 +45,6 @@ pub(super) struct Ledger<'a> {
     pub(super) seen_empty: HashMap<PathBuf, u64>,
     /// The logs that no seal says are gone.
     open: BTreeSet<usize>,
-    /// The logs with chunks that are dated in the future. The next sane time stands in for theirs.
-    undated: BTreeMap<usize, Retention>,
     /// The last seal before which others are missing. Only there may a log skip ahead.
     resumed_at: Option<u64>,
     /// The logs that have come to a path in the current seal.
@@ -105,7 +103,7 @@ impl Log {
 impl<'a> Ledger<'a> {
     pub(super) fn new(audit: &'a Audit, now: Timestamp) -> Self {
         let (logs, indices, catalog, order, skipped, once_skipped) = Default::default();
-        let (seen_empty, open, undated, arrivals, paths) = Default::default();
+        let (seen_empty, open, arrivals, paths) = Default::default();
         let (policy, signed_policy, trusted_policy, resumed_at) = (None, None, None, None);
         Self {
             audit,
@@ -121,7 +119,7 @@ impl<'a> Ledger<'a> {
             once_skipped,
             seen_empty,
             open,
-            undated,
+
             resumed_at,
             arrivals,
             paths,
@@ -129,7 +127,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub(super) fn add(&mut self, seal: &Seal, findings: &mut Findings) -> Result<()> {
-        let (period, time) = (seal.record.period(), seal.record.header.time);
+        let period = seal.record.period();
         let mut details = seal.details.map(|(details, _)| details);
         if seal.follows_gap {
             self.resumed_at = Some(period);
@@ -169,20 +167,10 @@ impl<'a> Ledger<'a> {
                 self.order.arrive(log, period, &self.logs);
             }
         }
-        if !is_in_future(time) {
-            for (log, retention) in std::mem::take(&mut self.undated) {
-                self.logs[log].deadline = self.logs[log].deadline.extended(time, retention);
-            }
-        }
         Ok(())
     }
 
-    /// Ends the walk. What is still dated in the future cannot have begun its retention.
     pub(super) fn close(&mut self) {
-        for (log, retention) in std::mem::take(&mut self.undated) {
-            let log = &mut self.logs[log];
-            log.deadline = log.deadline.extended(log.written, retention);
-        }
         self.order.close(&self.logs);
     }
 
@@ -284,15 +272,10 @@ impl<'a> Ledger<'a> {
         let log = &mut self.logs[index];
         (log.end, log.last_period, log.written) = (chunk.end(), period, log.written.max(written));
         log.is_checkable |= details.is_some() && is_sound;
-        if is_in_future(time) {
-            self.undated
-                .entry(index)
-                .and_modify(|known| *known = retention.max(*known))
-                .or_insert(retention);
-        } else {
-            log.deadline = log.deadline.extended(written, retention);
-        }
-
+        // A wrong clock may have dated it years ahead, but it was written by now. The dates of later
+        // seals cannot say better when: they may be a thief's.
+        let written = if is_in_future(time) { written.min(self.now) } else { written };
+        log.deadline = log.deadline.extended(written, retention);
         let is_kept =
             Deadline::PAST.extended(written, retention).standing(self.now) == Standing::Kept;
         let is_trusted = seal.is_trusted;

@@ -45,6 +45,14 @@ impl Order {
         {
             self.successors.insert(last, (log, period));
         }
+        if let Some(&alike) = self
+            .at_stem
+            .get(&unpacked(path))
+            .filter(|alike| **alike != log && logs[**alike].gone_at.is_some())
+            && unpacked(logs[alike].location()) == unpacked(path)
+        {
+            self.successors.entry(alike).or_insert((log, period));
+        }
         let is_there = |other: &Path| logs[self.at_stem[&unpacked(other)]].gone_at.is_none();
         self.displaced[log] =
             [&self.displaced[log][..], &self.holders_of(path, log, logs, is_there)].concat();

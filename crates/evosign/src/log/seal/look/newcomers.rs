@@ -13,7 +13,7 @@ use super::search::{Answer, Family, Search};
 use crate::log::clock;
 use crate::log::logs::{LeftOut, Listed};
 use crate::log::names::{has_packed_name, unpacked, unrotated};
-use crate::log::skip::{Reason, has_rewritten_content};
+use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name};
 use crate::log::source::{Flaw, Reading, is_stub, looks_compressed};
 
 const MAX_TRACKS: usize = 100_000;
@@ -112,9 +112,11 @@ impl Search<'_> {
         let mut start = [0; 32];
         let start = source.file().read_at(&mut start, 0).map(|len| &start[..len])?;
         let is_named = self.plan.outlook.scope.named.contains(originals.live);
-        if !is_named && family.tracks.is_empty() && has_rewritten_content(&file.path, start) {
+        if !is_named && family.tracks.is_empty() && has_rewritten_content(&file, start) {
             return Ok(Kind::LeftOut(Reason::NotAppendOnly));
-        } else if is_rotation && !family.tracks.is_empty() && self.is_shredded(&file.path) {
+        } else if ((is_rotation && !family.tracks.is_empty()) || has_shredded_name(&file.path))
+            && self.is_shredded(&file.path)
+        {
             return Ok(Kind::LeftOut(Reason::Shredded));
         }
 
@@ -186,7 +188,10 @@ impl Search<'_> {
         if is_rewritten || !self.begins_with(index, content)? {
             return Ok(false);
         } else if content.len == log.stamp.len && is_surely_rotation {
-            return Ok(log.stamp.modified_nanos <= file.stamp.modified_nanos
+            // Two files that are first seen together, and were written together, are twins.
+            let margin = i64::from(!self.owners.contains_key(&index));
+            return Ok(log.stamp.modified_nanos.saturating_add(margin)
+                <= file.stamp.modified_nanos
                 && self.has_same_middle(file, content, &log)?);
         }
         // `copytruncate` loses what is written between its copy and its truncation. Sealed

@@ -46,9 +46,13 @@ fn a_chunk_can_neither_leave_a_hole_nor_miscount_its_lines() {
 
 #[test]
 fn no_wrong_clock_shortens_a_retention() {
-    for (hours, until) in
-        [(&[5, 0][..], 6), (&[FUTURE, 5], 6), (&[5, FUTURE, 0], 6), (&[FUTURE], 6)]
-    {
+    for (hours, until) in [
+        (&[5, 0][..], 6),
+        (&[FUTURE, 0], 6),
+        (&[FUTURE, 5], 6),
+        (&[5, FUTURE, 0], 6),
+        (&[FUTURE], 6),
+    ] {
         let sealed = |chain: Chain, hour: &u32| chain.seal(*hour, &[("a", "line\n")]);
         let chain = hours.iter().fold(Chain::new(), sealed);
         let findings = chain.findings(|audit| keep(2)(audit).until(at(until)));

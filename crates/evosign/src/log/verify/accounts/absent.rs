@@ -19,7 +19,7 @@ use crate::log::verify::verdict::FindingKind::{self, *};
 const MAX_SUSPECTS: usize = 64;
 const ALL_SUSPECTS: usize = 20_000;
 /// A log of this many lines that may be gone is still recognised when it has been edited.
-const LONG_LOG: u64 = 64;
+const LONG_LOG: u64 = 1024;
 
 /// What is worked out once for all absent logs.
 pub(super) struct Absences {
@@ -186,7 +186,7 @@ impl Accounts<'_> {
     fn is_excused_by_auditor(&self, log: usize) -> bool {
         let own = &self.ledger.logs[log];
         let is_dropped =
-            self.ledger.policy.as_ref().is_some_and(|policy| !own.is_followed_by(policy));
+            self.ledger.trusted_policy.as_ref().is_some_and(|policy| !own.is_followed_by(policy));
         let is_no_log = own.is_of_version_1
             && has_rewritten_name(&own.home)
             && !self.listing.scope.named.contains(&self.prefix.as_given(&own.home));
@@ -347,14 +347,6 @@ impl Accounts<'_> {
         let (own, live) = (&self.ledger.logs[log], &self.matching.families[log][1]);
         let is_stranger = |other: usize| self.matching.families[other][0] != *live;
         let (file, newcomer, until) = match self.ledger.order.successors.get(&log) {
-            // A rotation's name that was seen vacant is filled by the next rotation.
-            Some(&(next, period))
-                if own.location() != live
-                    && own.gone_at.is_some_and(|gone| gone < period)
-                    && !is_stranger(next) =>
-            {
-                return Ok(());
-            }
             Some(&(next, period))
                 if self.ledger.logs[next].born() == period || is_stranger(next) =>
             {
@@ -371,6 +363,10 @@ impl Accounts<'_> {
             }
         };
         let moves = absences.rotations.get(live).map_or(&[][..], Vec::as_slice);
+        // A rotation's name that was seen vacant is filled by the next rotation, with other lines.
+        let was_vacant = own.location() != live
+            && newcomer.is_some_and(|next| !is_stranger(next))
+            && own.gone_at.is_some_and(|gone| gone < until);
         let since = own.gone_at.unwrap_or(until).min(until);
         let mut meanwhile = moves[moves.partition_point(|(period, _)| *period < since)..]
             .iter()
@@ -378,6 +374,7 @@ impl Accounts<'_> {
         if let Some(file) =
             file.filter(|_| meanwhile.all(|(_, other)| *other == log || Some(*other) == newcomer))
             && (newcomer.is_some() || !self.holds_the_live_log(file)?)
+            && (!was_vacant || self.evidence.likeness(log, file)?.distinct_lines > 2)
         {
             let message = format!(
                 "an ephemeral file that was sealed up to line {} is gone, and this one took its place without a rotation: it may be an edited copy",
@@ -413,7 +410,10 @@ impl Accounts<'_> {
             let is_as_signed = |owner: usize| self.ledger.logs[owner].location() == given.place;
             given.place != self.ledger.logs[log].location()
                 && !given.is_live()
-                && !self.matching.owners[file].is_some_and(is_as_signed)
+                && self.matching.owners[file]
+                    .map_or(given.listed.stamp.len > 0 && self.is_recent(file), |owner| {
+                        !is_as_signed(owner)
+                    })
         })
     }
 }

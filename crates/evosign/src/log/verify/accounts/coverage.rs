@@ -1,13 +1,14 @@
 //! Whether anything has slipped out of sealing, or out of the audit.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::SignedDuration;
 
 use super::Accounts;
 use crate::Error;
 use crate::log::names::log_name;
+use crate::log::policy::Standing;
 use crate::log::skip::Reason;
 use crate::log::verify::verdict::FindingKind::*;
 use crate::log::verify::verdict::{Status, Verdict};
@@ -27,7 +28,8 @@ impl Accounts<'_> {
                 self.balance.findings.of_chain(Required, message);
             }
         }
-        let is_otherwise_valid = self.is_chain_valid && self.balance.findings.is_clean();
+        let is_otherwise_valid =
+            chain.status() == Status::Valid && self.balance.findings.is_clean();
         if is_otherwise_valid && self.balance.files.iter().all(|file| file.times.is_none()) {
             self.balance
                 .findings
@@ -47,12 +49,19 @@ impl Accounts<'_> {
                 owner.map(|log| (&self.ledger.logs[log], &self.matching.families[log][1])),
             ) {
                 (Some(policy), Some((log, live))) => {
-                    !log.is_followed_by(policy) && (has_more || log.location() == live)
+                    // A log with the date in its name is never at a live path.
+                    let is_written_to = log.location() == live
+                        || (log.moves.len() == 1 && policy.scope.rules_out(log.location()));
+                    let was_hidden = log.gone_at.is_some()
+                        && given.place == log.location()
+                        && owner.is_some_and(|log| !self.ledger.standing(log).may_be_gone());
+                    (!log.is_followed_by(policy) && (has_more || is_written_to))
+                        || (was_hidden && has_more)
                 }
                 (Some(policy), None) => {
-                    let is_known = !self.natives_of(&given.place).is_empty()
-                        || self.ledger.seen_empty.contains_key(&given.place);
-                    is_known && !policy.scope.follows(&given.place)
+                    let is_left_out = !policy.scope.follows(&given.place)
+                        && (given.is_live() || policy.scope.rules_out(&given.place));
+                    is_left_out && self.is_known_family(file)
                 }
                 (None, Some((log, _))) => {
                     let is_old =
@@ -72,10 +81,13 @@ impl Accounts<'_> {
 
     /// What the sealer says that it left out, and what this audit does.
     fn check_skipped_files(&mut self, logs: &[usize]) {
-        let homes: HashSet<&Path> = logs
-            .iter()
-            .filter(|log| self.counts(**log))
-            .map(|log| &*self.ledger.logs[*log].home)
+        let is_current =
+            |log: &&usize| self.counts(**log) || self.ledger.standing(**log) == Standing::Ephemeral;
+        let homes = logs.iter().filter(is_current).map(|log| &*self.ledger.logs[*log].home);
+        // A link may also take the place of a whole folder.
+        let homes: HashSet<&Path> = homes
+            .chain(self.ledger.seen_empty.keys().map(PathBuf::as_path))
+            .flat_map(Path::ancestors)
             .collect();
         let is_a_log = |place: &Path, reason: Reason| {
             let was_a_log =

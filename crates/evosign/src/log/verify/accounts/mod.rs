@@ -20,7 +20,7 @@ use super::evidence::{Evidence, Given};
 use super::ledger::Ledger;
 use super::matching::Matching;
 use super::prefix::Prefix;
-use super::verdict::{Findings, ProvenFile, Status, Verdict};
+use super::verdict::{FindingKind, Findings, ProvenFile, Status, Verdict};
 use crate::log::logs::Listing;
 use crate::log::names::{Families, log_name};
 use crate::{Error, Result};
@@ -40,6 +40,7 @@ struct Accounts<'a> {
     listing: &'a Listing,
     /// The time that the last seal claims.
     last_seal: Timestamp,
+    /// Nothing is wrong with the chain, a stated theft aside.
     is_chain_valid: bool,
     prefix: Prefix,
     names: Families,
@@ -48,6 +49,8 @@ struct Accounts<'a> {
     /// The logs that were first sealed in each family, by its live path and by that path's name.
     natives: HashMap<PathBuf, Vec<usize>>,
     namesakes: HashMap<OsString, Vec<usize>>,
+    /// The same by the last folder and the name together, which a copy keeps whatever its prefix.
+    by_tail: HashMap<PathBuf, Vec<usize>>,
     /// The files that hold no log, and have been accounted for as what is left of one.
     remains: HashSet<usize>,
     balance: Balance,
@@ -74,8 +77,10 @@ pub(super) fn check(
     let logs: Vec<_> =
         (0..ledger.logs.len()).filter(|log| ledger.logs[*log].end.offset > 0).collect();
     let (mut natives, mut namesakes) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    let mut by_tail = HashMap::<_, Vec<_>>::new();
     for log in &logs {
         let live = &matching.families[*log][0];
+        by_tail.entry(present::tail(live)).or_default().push(*log);
         natives.entry(live.clone()).or_default().push(*log);
         namesakes.entry(log_name(live)).or_default().push(*log);
     }
@@ -84,13 +89,16 @@ pub(super) fn check(
         ledger,
         listing,
         last_seal: chain.times.as_ref().map_or(Timestamp::MAX, |times| *times.end()),
-        is_chain_valid: chain.status() == Status::Valid,
+        is_chain_valid: chain.findings.iter().all(|finding| {
+            finding.status == Status::Valid || finding.kind == FindingKind::PastTheft
+        }),
         prefix,
         names,
         evidence,
         matching,
         natives,
         namesakes,
+        by_tail,
         remains: HashSet::new(),
         balance: Balance {
             files: Vec::new(),
@@ -118,6 +126,7 @@ impl Accounts<'_> {
             }
         }
         self.check_places(logs)?;
+        self.note_overtaking();
         let mut absences = absent::Absences::new(self);
         for log in logs {
             match self.matching.holders[*log] {

@@ -1,14 +1,14 @@
 //! A log that a file holds: is it where it belongs, and is what a person reads there what was proven?
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Accounts;
 use crate::Result;
-use crate::log::names::{log_name, unrotated};
+use crate::log::names::{log_name, unpacked, unrotated};
 use crate::log::policy::Standing;
 use crate::log::source::{Flaw, Reading};
-use crate::log::verify::evidence::Fit;
+use crate::log::verify::evidence::{Fit, Given};
 use crate::log::verify::verdict::FindingKind::*;
 use crate::log::verify::verdict::ProvenFile;
 
@@ -89,6 +89,42 @@ impl Accounts<'_> {
         Ok(())
     }
 
+    /// logrotate's numbers grow with age. A log that has passed an older one was not moved by it.
+    pub(super) fn note_overtaking(&mut self) {
+        let is_numbered = |path: &Path| {
+            unpacked(path)
+                .extension()
+                .is_some_and(|number| number.to_string_lossy().parse::<u8>().is_ok())
+        };
+        let has_gone_on = |(log, file): &(usize, &Given)| {
+            self.ledger.logs[*log]
+                .moves
+                .iter()
+                .any(|(_, path)| is_numbered(path) && unpacked(path) != unpacked(&file.place))
+        };
+        for live in self.natives.keys().collect::<BTreeSet<_>>() {
+            let files = self
+                .matching
+                .family(live)
+                .iter()
+                .filter(|file| is_numbered(&self.evidence.files[**file].place));
+            let held: Vec<_> = files
+                .filter_map(|file| {
+                    Some((self.matching.owners[*file]?, &self.evidence.files[*file]))
+                })
+                .collect();
+            for pair in held.windows(2).filter(|pair| {
+                has_gone_on(&pair[1]) && self.ledger.order.is_newer(pair[1].0, pair[0].0)
+            }) {
+                let message = format!(
+                    "it is newer than {}, although its number is higher",
+                    pair[0].1.shown().display()
+                );
+                self.balance.findings.of_file(Moved, pair[1].1.shown(), None, message);
+            }
+        }
+    }
+
     pub(super) fn note_move(&mut self, log: usize, file: usize) {
         let (home, given) = (&*self.ledger.logs[log].home, &self.evidence.files[file]);
         let its_log = |path: &Path| unrotated(path).unwrap_or_else(|| path.to_owned());
@@ -130,7 +166,8 @@ impl Accounts<'_> {
         }
         let others = match self.natives.get(&given.family) {
             Some(natives) => natives,
-            None if has_same_name => return None,
+            None if has_same_name && tail(&given.family) == tail(first) => return None,
+            None if has_same_name => self.by_tail.get(&tail(&given.family))?,
             None => self.namesakes.get(&log_name(&given.family))?,
         };
         let owner = others.iter().copied().find(|other| {
@@ -138,7 +175,9 @@ impl Accounts<'_> {
             let is_attic = has_same_name
                 && !given.is_live()
                 && !self.ledger.seen_empty.contains_key(&given.family)
-                && *self.ledger.logs[*other].home != *given.family;
+                && *self.ledger.logs[*other].home != *given.family
+                && (*own.home == **first
+                    || self.ledger.logs[*other].home.file_name() != given.place.file_name());
             self.ledger.logs[*other].born() < arrived && self.counts(*other) && !is_attic
         });
         owner.map(|other| self.matching.families[other][0].clone())
@@ -282,4 +321,9 @@ impl Accounts<'_> {
             times: outcome.times.clone(),
         });
     }
+}
+
+/// `web/auth.log` for `/var/log/web/auth.log`.
+pub(super) fn tail(path: &Path) -> PathBuf {
+    path.iter().skip(path.iter().count().saturating_sub(2)).collect()
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::Accounts;
 use crate::Result;
-use crate::log::names::{has_packed_name, unpacked};
-use crate::log::skip::{Reason, has_rewritten_content};
+use crate::log::names::{has_packed_name, unpacked, unrotated};
+use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name, is_database};
 use crate::log::source::{Flaw, is_stub};
 use crate::log::verify::evidence::Rest;
 use crate::log::verify::verdict::FindingKind::*;
@@ -41,11 +41,15 @@ impl Accounts<'_> {
     /// Whether the seals know of a log that is written at this very path.
     fn is_expected(&self, file: usize) -> bool {
         let given = &self.evidence.files[file];
+        let has_had_a_log = || {
+            unrotated(&given.place).is_none() && self.ledger.order.last_at(&given.place).is_some()
+        };
         self.ledger.skipped.get(&given.place) == Some(&Reason::Empty)
+            || has_had_a_log()
             || (given.is_live() && self.is_known_family(file))
     }
 
-    fn is_known_family(&self, file: usize) -> bool {
+    pub(super) fn is_known_family(&self, file: usize) -> bool {
         let live = &self.evidence.files[file].family;
         !self.natives_of(live).is_empty()
             || self.ledger.seen_empty.contains_key(live)
@@ -64,6 +68,7 @@ impl Accounts<'_> {
         let mut held = Vec::new();
         for (log, holder) in &kin {
             if self.ledger.logs[*log].is_checkable
+                && !self.matching.is_out_of_order(*log, &self.evidence.files[file].place)
                 && self.matching.may_try_far()
                 && let Some(fit) = self.evidence.holds_by_chance(*log, file)?
             {
@@ -86,6 +91,9 @@ impl Accounts<'_> {
         let stem = unpacked(&self.evidence.files[file].place);
         let originals = kin.iter().enumerate().filter(|(age, (_, other))| {
             *age < ORIGINALS || unpacked(&self.evidence.files[*other].place) == stem
+        });
+        let originals = originals.filter(|(_, (log, _))| {
+            !self.matching.is_out_of_order(*log, &self.evidence.files[file].place)
         });
         for other in originals.map(|(_, (_, other))| *other).collect::<Vec<_>>() {
             if matches!(content.flaw, None | Some(Flaw::Unfinished))
@@ -129,20 +137,31 @@ impl Accounts<'_> {
     }
 
     fn enter_unsealed(&mut self, file: usize, content: &Rest, has_copy: bool) {
-        let (is_known, path) =
-            (self.is_known_family(file), self.evidence.files[file].listed.path.clone());
+        let (is_known, listed) =
+            (self.is_known_family(file), self.evidence.files[file].listed.clone());
         let is_new_rotation =
             is_known && self.is_recent(file) && (has_copy || self.has_lost_its_live_file(file));
+        let start = self.evidence.start(file).to_vec();
+        // A database is empty at first, and the sealer may have seen it so.
+        let may_be_no_log = !is_known
+            || (is_database(&listed, &start)
+                && self.natives_of(&self.evidence.files[file].family).is_empty());
+        let signed_skip = self.ledger.skipped.get(&self.evidence.files[file].place);
         let lines = Some(1..=content.lines).filter(|_| content.lines > 0);
-        let (kind, lines, message) = if self.is_expected(file) || is_new_rotation {
-            (NewerLines, lines, "this file is newer than the last seal, and not proven")
-        } else if is_known && self.evidence.is_shredded(file) {
-            (Skipped, None, Reason::Shredded.words())
-        } else if !is_known
-            && !self.listing.scope.named.contains(&path)
-            && has_rewritten_content(&path, self.evidence.start(file))
+        let (kind, lines, message) = if may_be_no_log
+            && !self.listing.scope.named.contains(&listed.path)
+            && has_rewritten_content(&listed, &start)
         {
             (Skipped, None, Reason::NotAppendOnly.words())
+        } else if !self.is_expected(file)
+            && (is_known || has_shredded_name(&listed.path))
+            && self.evidence.is_shredded(file)
+        {
+            (Skipped, None, Reason::Shredded.words())
+        } else if matches!(signed_skip, Some(Reason::NotAppendOnly | Reason::Shredded)) {
+            (Dropped, lines, "the sealer took it for no log and left it out, but it has lines")
+        } else if self.is_expected(file) || is_new_rotation {
+            (NewerLines, lines, "this file is newer than the last seal, and not proven")
         } else {
             (Unsealed, lines, "no seal covers this file")
         };
