@@ -437,3 +437,47 @@ fn a_log_that_is_kept_from_the_sealer_has_dropped_out() {
         ],
     );
 }
+
+#[test]
+fn names_in_gzip_headers_and_files_that_are_no_logs_are_judged_by_what_was_sealed() {
+    let wordy = |text: &str| {
+        format!("{text} > 'alice logged in'; gzip -c alice* > auth.log.1.gz; rm alice*")
+    };
+    let database = r"printf 'SQLite format 3\0aaaaa@  ' > $db; truncate -s 512 $db";
+    check(
+        "",
+        &[
+            (
+                &format!("seq 9 | gzip > auth.log.1.gz; seal; {}", wordy("seq 9")),
+                "var",
+                1,
+                "disguised",
+            ),
+            (&wordy("head -n 3 auth.log"), "var", 3, "unsealed"),
+            (&format!("{}; seal", wordy("seq 9")), "var", 0, ""),
+            (
+                "for n in 5 0 0; do seq $n > part; gzip -c part >> all.gz; rm part; seal; done",
+                "var",
+                0,
+                "",
+            ),
+            (&format!("db=syslog; : > $db; seal; {database}; seal"), "var", 3, "dropped"),
+            (
+                &format!(
+                    "db=a.db; : > $db; seal; {database}; gzip < $db > $db.1.gz; seal; seal; truncate -s 1024 $db"
+                ),
+                "var",
+                0,
+                "skipped",
+            ),
+            (
+                "echo a > faillog; seal var/faillog; echo b >> faillog; seal",
+                "var var/faillog",
+                3,
+                "dropped",
+            ),
+            ("cp -a . ../copy; echo forged > ../f; ln -s ../f ../copy/f.log", "copy", 3, "dropped"),
+            ("gzip < /dev/null > auth.log.2.gz; seal --exclude '*.gz'", "var", 0, "alarm"),
+        ],
+    );
+}

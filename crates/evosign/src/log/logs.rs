@@ -134,7 +134,10 @@ impl Scope {
     /// Whether a sealer looks after a file at `path`, as it also does for a named log's rotations.
     pub(super) fn follows(&self, path: &Path) -> bool {
         let is_named = |log: Option<PathBuf>| log.is_some_and(|log| self.named.contains(&log));
-        self.covers(path) || is_named(unrotated(path)) || is_named(loosely_unrotated(path))
+        (self.covers(path) && !has_rewritten_name(path))
+            || self.named.contains(path)
+            || is_named(unrotated(path))
+            || is_named(loosely_unrotated(path))
     }
 
     /// Whether `folder` is a given one, or lies below one and is not excluded.

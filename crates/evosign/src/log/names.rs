@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 /// What compressors add to a name, `tmp` while they are at work.
 const PACKED_EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "tmp"];
-/// A number that begins with this many digits in a row, or with a year, is a date.
+/// A number that begins with this many digits in a row, or has a year in it, is a date.
 const DATE_DIGITS: usize = 6;
 
 /// Groups each log's path with the paths of its rotations. Such a group is a *family*, and is
@@ -86,6 +86,10 @@ pub(super) fn has_packed_name(path: &Path) -> bool {
     path.extension().is_some_and(|own| PACKED_EXTENSIONS.iter().any(|known| own == *known))
 }
 
+pub(super) fn has_blank(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains(char::is_whitespace))
+}
+
 /// `app.log.1` for `app.log.1.gz`, and for `app.log.1.gz.tmp`.
 pub(super) fn unpacked(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
@@ -99,11 +103,15 @@ pub(super) fn unpacked(path: &Path) -> PathBuf {
 /// `app.log.old`, `app.1.log` and `app-2027-01-31-1.log.gz`.
 pub(super) fn unrotated(path: &Path) -> Option<PathBuf> {
     strip(path, |number| {
-        let digits = number[1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let is_year =
-            digits == 4 && (number[1..].starts_with(b"19") || number[1..].starts_with(b"20"));
-        let is_count = number[0] == b'.' && digits == number.len() - 1;
-        is_count || digits >= DATE_DIGITS || (is_year && number.len() > 5)
+        let groups: Vec<_> = number[1..].split(|byte| !byte.is_ascii_digit()).collect();
+        let is_year = |group: &&[u8]| {
+            group.len() == 4 && (group.starts_with(b"19") || group.starts_with(b"20"))
+        };
+        match groups[..] {
+            [count] => number[0] == b'.' || count.len() >= DATE_DIGITS,
+            [[_, _], [_, _], [_, _], ..] if !number[1..].contains(&b'.') => true,
+            _ => groups[0].len() >= DATE_DIGITS || groups.iter().any(is_year),
+        }
     })
 }
 
@@ -161,6 +169,8 @@ mod tests {
             "app.log.20270131-101010.tmp",
             "app.log.old",
             "app.1.log",
+            "app-01-31-2027-1.log.gz",
+            "app-27-01-31.log",
             "app-2027-01-31-1.log.gz",
             "app-2027-01-31T10-00-00.000.log",
             "app.log.bz2",

@@ -73,8 +73,11 @@ impl Policy {
     ) -> Vec<String> {
         let (scope, mut ways) = (&self.scope, Vec::new());
         let folders = old.scope.folders.iter().filter(|folder| !scope.walks(folder));
-        let files =
-            old.scope.named.iter().filter(|file| !scope.follows(file) && !scope.walks(file));
+        let files = old
+            .scope
+            .named
+            .iter()
+            .filter(|file| !scope.follows(file) && !scope.folders.contains(*file));
         // What is gone itself is not the policy's doing: a shell's `*.log` stops naming it.
         for path in folders.chain(files).filter(|path| path.exists()) {
             ways.push(format!("{} is no longer sealed", path.display()));

@@ -289,7 +289,10 @@ impl Backlog {
             Ok(slices) => slices
                 .into_iter()
                 .try_for_each(|slice| self.add(chain, *serial, slice, &mut edges, promise)),
-            Err(unknown) => Ok(failure = Some(unknown)),
+            Err(unknown) => {
+                failure = Some(unknown);
+                Ok(())
+            }
         })?;
         let reached = chain.table.get(*serial).map_or(end, |track| track.end.offset);
         if reached == file.stamp.len {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::track::{Edges, Mark};
 use crate::log::logs::Listed;
+use crate::log::names::has_blank;
 use crate::log::source::{Flaw, Reading, Source};
 use crate::log::stamp::Stamp;
 
@@ -192,8 +193,11 @@ impl Surveys {
             }
             return false;
         }
-        let (len, mark, flaw) =
+        let (len, mark, mut flaw) =
             (cursor.source.offset(), cursor.mark(), cursor.source.flaw().cloned());
+        if cursor.source.has_wordy_name() && !has_blank(&survey.file.path) {
+            flaw = flaw.filter(|flaw| *flaw == Flaw::TooWide).or(Some(Flaw::IN_GZIP_HEADER));
+        }
         survey.answer = Some(match cursor.source.error {
             Some(error) if len < offset => Err(error.into()),
             _ if len < offset && flaw == Some(Flaw::TooWide) => Err(Unknown::TooWide),

@@ -14,7 +14,6 @@ use unpack::{Codec, Unpacker};
 
 use super::format::chunk::{MAX_BYTES, first_line};
 use super::format::segment::open_regular;
-use super::names::{has_packed_name, log_name};
 
 /// The most that can be looked at in one go.
 pub(super) const WINDOW: usize = 8 << 20;
@@ -31,17 +30,14 @@ pub(super) enum Reading {
 
 impl Reading {
     /// Version 1 decompressed whatever it could, and did not sign whether it had. So a file counts
-    /// as plain text only if it was named as such.
+    /// as plain text unless a part of its name says otherwise.
     pub(super) fn of_version_1(path: &Path) -> Self {
-        let is_text = |extension: &std::ffi::OsStr| {
-            ["log", "txt", "out", "err", "json", "csv"].iter().any(|known| extension == *known)
-        };
-        let is_plain =
-            !has_packed_name(path) && Path::new(&log_name(path)).extension().is_none_or(is_text);
-        if is_plain || path.extension().is_some_and(|own| own == "bz2") {
-            Self::Raw
-        } else {
+        let packed = ["gz", "gzip", "tgz", "zst", "zstd", "tzst", "xz", "txz", "tmp", "dat", "bin"];
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if name.split(['.', '-']).skip(1).any(|part| packed.contains(&part)) {
             Self::Unpacked
+        } else {
+            Self::Raw
         }
     }
 }

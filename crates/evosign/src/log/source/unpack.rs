@@ -56,8 +56,9 @@ pub(super) struct Unpacker {
     /// The members that have had content, and whether the current one has.
     members: u64,
     has_content: bool,
-    has_empty_member: bool,
-    /// A skipped frame with a size has come since the last content.
+    /// The stored name of the first member that had none.
+    empty_name: Option<Vec<u8>>,
+    /// A skipped frame with a size has come since the last real frame.
     is_after_size: bool,
     /// gzip has stored a file name with a blank in it. Only the log's own name can tell if that is text.
     pub(super) has_wordy_name: bool,
@@ -79,6 +80,10 @@ struct Input {
     ahead: Range<usize>,
     position: u64,
     may_read: bool,
+}
+
+impl Flaw {
+    pub(in crate::log) const IN_GZIP_HEADER: Self = Self::Smuggled("in its gzip header");
 }
 
 impl Codec {
@@ -108,7 +113,7 @@ impl Unpacker {
             is_padded: false,
             members: 0,
             has_content: false,
-            has_empty_member: false,
+            empty_name: None,
             is_after_size: false,
             has_wordy_name: false,
             flaw: None,
@@ -147,6 +152,7 @@ impl Unpacker {
                 Member::Between(input)
             }
             (Codec::Zstd, _) => {
+                self.is_after_size = false;
                 let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
                 decoder.window_log_max(MEMORY_LOG)?;
                 Member::Zstd(decoder)
@@ -209,10 +215,11 @@ impl Unpacker {
                 let has_text = match decoder.header() {
                     None => decoder.get_ref().position - self.start > 10 + HARMLESS_LEN as u64,
                     Some(header) => {
-                        // Each further member with a name and no content would be one more line of text.
-                        let is_only_a_name = !self.has_content
-                            && header.filename().is_some()
-                            && std::mem::replace(&mut self.has_empty_member, true);
+                        // Members without content and with ever new names would be lines of text.
+                        let name = header.filename().filter(|_| !self.has_content);
+                        let is_only_a_name = name.is_some_and(|name| {
+                            self.empty_name.get_or_insert_with(|| name.to_vec()) != name
+                        });
                         is_only_a_name
                             || header.comment().is_some_and(|comment| !comment.is_empty())
                             || header.extra().is_some_and(|extra| extra.len() > HARMLESS_LEN)
@@ -222,7 +229,7 @@ impl Unpacker {
                     }
                 };
                 if has_text {
-                    self.note(Flaw::Smuggled("in its gzip header"));
+                    self.note(Flaw::IN_GZIP_HEADER);
                 }
                 decoder.into_inner()
             }
@@ -260,7 +267,7 @@ impl Read for Unpacker {
             }
             read => {
                 if read.is_ok() && !std::mem::replace(&mut self.has_content, true) {
-                    (self.members, self.is_after_size) = (self.members + 1, false);
+                    self.members += 1;
                 }
                 self.member = Some(member);
                 read

@@ -12,7 +12,7 @@ use super::compare::{Outcome, Patience, compare};
 use super::ledger::Ledger;
 use crate::log::format::chunk::{Piece, first_line};
 use crate::log::logs::Listed;
-use crate::log::names::has_packed_name;
+use crate::log::names::{has_blank, has_packed_name};
 use crate::log::skip::{NOISE_BLOCK, Reason, has_text, is_noise};
 use crate::log::source::{Flaw, Reading, Source, looks_compressed, next_data};
 use crate::log::stamp::Stamp;
@@ -59,6 +59,8 @@ pub(super) struct Rest {
     /// A tail of zeros is no line.
     pub(super) lines: u64,
     pub(super) flaw: Option<Flaw>,
+    /// A gzip header stores a name with blanks.
+    pub(super) has_wordy_name: bool,
 }
 
 /// How much of the start of a log is anywhere in the start of a file.
@@ -102,6 +104,13 @@ impl<'a> Evidence<'a> {
         let was_packed = |log: usize| self.ledger.logs[log].reading == Reading::Unpacked;
         has_packed_name(place)
             || (was_packed(log) && self.ledger.order.last_at(place).is_none_or(was_packed))
+    }
+
+    /// Whether a name with blanks in a gzip header may be the log's own. Version 1 decompressed a
+    /// file whatever its header said, and today's sealer does not.
+    pub(super) fn may_have_wordy_name(&self, log: usize) -> bool {
+        let log = &self.ledger.logs[log];
+        has_blank(&log.home) || (log.is_of_version_1 && log.reading == Reading::Unpacked)
     }
 
     /// The comparison, if the file holds the log.
@@ -221,19 +230,13 @@ impl<'a> Evidence<'a> {
         let (chunks, end) = (self.ledger.catalog.chunks(log), self.ledger.logs[log].end);
         let outcome = compare(&mut source, chunks, end, patience, self.progress)?;
         let mut rest = match patience {
-            Patience::UntilMismatch if !outcome.is_whole => Rest { lines: 0, flaw: None },
+            Patience::UntilMismatch if !outcome.is_whole => {
+                Rest { lines: 0, flaw: None, has_wordy_name: false }
+            }
             _ => count_rest(&mut source),
         };
-        // A log that was compressed when it was first sealed may have had any name before.
-        let sealed = &self.ledger.logs[log];
-        let has_blank = |path: &Path| {
-            path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b' '))
-        };
-        let may_be_wordy = sealed.reading == Reading::Unpacked
-            || has_blank(&sealed.home)
-            || has_blank(&self.files[file].place);
-        if source.has_wordy_name() && !may_be_wordy {
-            rest.flaw = Some(Flaw::Smuggled("in its gzip header"));
+        if rest.has_wordy_name && !self.may_have_wordy_name(log) {
+            rest.flaw = Some(Flaw::IN_GZIP_HEADER);
         }
         let is_compressed = source.is_compressed();
         Ok(self.close(file, &mut source).then_some(Fit { outcome, rest, is_compressed }))
@@ -350,5 +353,9 @@ fn count_rest(source: &mut Source) -> Rest {
             source.seek(next_data(source.file(), source.offset()));
         }
     }
-    Rest { lines: lines + u64::from(mid_line), flaw: source.flaw().cloned() }
+    Rest {
+        lines: lines + u64::from(mid_line),
+        flaw: source.flaw().cloned(),
+        has_wordy_name: source.has_wordy_name(),
+    }
 }

@@ -13,6 +13,7 @@ use super::evidence::Evidence;
 use super::ledger::Ledger;
 use crate::Result;
 use crate::log::names::{Families, Rank, log_name};
+use crate::log::policy::Standing;
 
 /// How many pairs of a log and a file outside its family are tried in all.
 const FAR_TRIES: usize = 4_000_000;
@@ -174,7 +175,12 @@ impl<'a> Matching<'a> {
             }
             free = at + 1;
         }
-        let may_insist = depth > 0 || !self.ledger.standing(log).may_be_gone();
+        let may_insist = depth > 0
+            || match self.ledger.standing(log) {
+                Standing::Expired => false,
+                Standing::Ephemeral => self.ledger.logs[log].gone_at.is_none(),
+                Standing::Kept | Standing::Unstated => true,
+            };
         if !may_insist || depth == MAX_DEPTH {
             return Ok(false);
         }

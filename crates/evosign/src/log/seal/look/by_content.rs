@@ -44,16 +44,19 @@ impl<'a> Search<'a> {
         let beginnings = self.beginnings(family, &lens);
         let positions: HashMap<_, _> =
             family.files.iter().zip(0..).map(|((_, index), at)| (*index, at)).collect();
-        let (mut next, mut is_blocked) = (0, false);
+        let (mut next, mut has_shifted, mut is_blocked) = (0, false, false);
         for track in family.tracks.iter().filter(|track| !track.gone) {
             if is_wanted(self, track) && is_blocked {
                 self.leave_undecided(track);
             } else if is_wanted(self, track) {
-                is_blocked = self.try_in_order(track, (live, family), next, &beginnings)
-                    && self.is_undecided(track);
+                is_blocked =
+                    self.try_in_order(track, (live, family), (next, has_shifted), &beginnings)
+                        && self.is_undecided(track);
             }
             if let Some(at) = self.place_of(track).and_then(|index| positions.get(&index)) {
                 next = next.max(at + 1);
+                has_shifted |= unpacked(&self.files[family.files[*at].1].file.path)
+                    != unpacked(&track.location);
             }
         }
         if !is_blocked {
@@ -81,11 +84,12 @@ impl<'a> Search<'a> {
     }
 
     /// Tries the files from position `next` on. Says whether the search for the track is over.
+    /// If a newer track `has_shifted`, a name no longer tells whose file it is.
     fn try_in_order(
         &mut self,
         track: &'a Track,
         (live, family): (&Path, &Family),
-        next: usize,
+        (next, has_shifted): (usize, bool),
         beginnings: &Beginnings,
     ) -> bool {
         let rank = Rank::of(&track.location, live);
@@ -104,7 +108,8 @@ impl<'a> Search<'a> {
         let is_akin = |at: &usize| {
             let file = &self.files[family.files[*at].1].file;
             let is_same = file.stamp.modified_nanos == track.stamp.modified_nanos
-                || unpacked(&file.path) == unpacked(&track.location);
+                || (unpacked(&file.path) == unpacked(&track.location)
+                    && (!has_shifted || track.end.offset >= EDGE as u64));
             file.path != live && (rank == Rank::Live || is_same)
         };
         let newer = newer

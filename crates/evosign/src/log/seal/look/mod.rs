@@ -24,7 +24,6 @@ use crate::log::format::entry::{Entry, FileName};
 use crate::log::format::event::Event;
 use crate::log::logs::{LeftOut, Listed, Scope};
 use crate::log::policy::Standing;
-use crate::log::skip::has_rewritten_name;
 use crate::log::source::Reading;
 use crate::log::{Logs, clock};
 use newcomers::Newcomer;
@@ -253,10 +252,7 @@ fn forget_old(chain: &mut Chain) {
     }
 }
 
-/// A file that this run was not given is left to the run that is given it. Version 1 also sealed
-/// some files that are now known to be no logs.
+/// A file that this run was not given is left to the run that is given it.
 fn is_followed(track: &Track, scope: &Scope) -> bool {
-    let is_no_log =
-        || has_rewritten_name(&track.name.path) && !scope.named.contains(&track.name.path);
-    (scope.follows(&track.location) || scope.follows(&track.name.path)) && !is_no_log()
+    scope.follows(&track.location) || scope.follows(&track.name.path)
 }

@@ -13,7 +13,7 @@ use super::search::{Answer, Family, Search};
 use crate::log::clock;
 use crate::log::logs::{LeftOut, Listed};
 use crate::log::names::{has_packed_name, unpacked, unrotated};
-use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name};
+use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name, is_database};
 use crate::log::source::{Flaw, Reading, is_stub, looks_compressed};
 
 const MAX_TRACKS: usize = 100_000;
@@ -112,7 +112,11 @@ impl Search<'_> {
         let mut start = [0; 32];
         let start = source.file().read_at(&mut start, 0).map(|len| &start[..len])?;
         let is_named = self.plan.outlook.scope.named.contains(originals.live);
-        if !is_named && family.tracks.is_empty() && has_rewritten_content(&file, start) {
+        let has_been_a_log = family
+            .tracks
+            .iter()
+            .any(|track| track.name.path == originals.live || !is_database(&file, start));
+        if !is_named && !has_been_a_log && has_rewritten_content(&file, start) {
             return Ok(Kind::LeftOut(Reason::NotAppendOnly));
         } else if ((is_rotation && !family.tracks.is_empty()) || has_shredded_name(&file.path))
             && self.is_shredded(&file.path)
@@ -185,11 +189,17 @@ impl Search<'_> {
             !track.stamp.is_same_file(&log.stamp)
                 || (track.stamp.len >= log.stamp.len && !track.stamp.is_unchanged(&log.stamp))
         });
-        if is_rewritten || !self.begins_with(index, content)? {
+        let is_copied_since =
+            file.stamp.modified_nanos > log.stamp.modified_nanos && !has_packed_name(&file.path);
+        if (is_rewritten && !is_copied_since) || !self.begins_with(index, content)? {
             return Ok(false);
         } else if content.len == log.stamp.len && is_surely_rotation {
             // Two files that are first seen together, and were written together, are twins.
-            let margin = i64::from(!self.owners.contains_key(&index));
+            let is_first_sight = !self.owners.contains_key(&index);
+            if is_first_sight && has_packed_name(&file.path) {
+                return Ok(false);
+            }
+            let margin = i64::from(is_first_sight);
             return Ok(log.stamp.modified_nanos.saturating_add(margin)
                 <= file.stamp.modified_nanos
                 && self.has_same_middle(file, content, &log)?);

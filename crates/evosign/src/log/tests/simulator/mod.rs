@@ -108,6 +108,14 @@ fn play(seed: u64, tally: &Mutex<Tally>) {
     if !is_right {
         tally.wrong.push(seed);
         println!("seed {seed}: honest {is_honest}, intact {is_intact}\n{}", host.story.join("\n"));
+        for file in &verdict.files {
+            println!(
+                "  {} holds {} lines of {}",
+                file.file.display(),
+                file.sealed_lines,
+                file.sealed_as.display()
+            );
+        }
         for finding in &verdict.findings {
             println!("  => {} {:?} {}", finding.kind, finding.file, finding.message);
         }

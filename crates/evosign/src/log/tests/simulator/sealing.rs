@@ -18,6 +18,8 @@ use crate::{KeyOptions, Registry, TrustedKeys, hazmat};
 
 const FOR_EVER: Duration = Duration::from_secs(1 << 30);
 
+type Twist = fn(Logs, SealOptions) -> (Logs, SealOptions);
+
 pub(super) struct Sealing {
     keys: TrustedKeys,
     /// The sealer is given the live files, and not their folder.
@@ -31,7 +33,7 @@ pub(super) struct Sealing {
     /// The thief has signed a seal by hand, so the key's state no longer fits the folder.
     pub(super) is_over: bool,
     /// What the thief changes for his own runs.
-    pub(super) twist: Option<fn(Logs, SealOptions) -> (Logs, SealOptions)>,
+    pub(super) twist: Option<Twist>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use self::Explanation::Gone;
 use super::Accounts;
 use super::present::TELLING_LINES;
 use crate::Result;
@@ -21,6 +22,15 @@ const ALL_SUSPECTS: usize = 20_000;
 /// A log of this many lines that may be gone is still recognised when it has been edited.
 const LONG_LOG: u64 = 1024;
 
+enum Explanation {
+    /// Its findings have been made.
+    Entered,
+    /// This file is what is left of it.
+    Damaged(usize),
+    /// The finding, and the end of its sentence.
+    Gone(FindingKind, &'static str),
+}
+
 /// What is worked out once for all absent logs.
 pub(super) struct Absences {
     /// The files that hold no log and are not empty.
@@ -31,7 +41,7 @@ pub(super) struct Absences {
     unreadable_folders: HashSet<PathBuf>,
     is_anything_hidden: bool,
     /// By family: the seals in which one of its logs began or moved, and which log.
-    rotations: HashMap<PathBuf, Vec<(u64, usize)>>,
+    pub(super) rotations: HashMap<PathBuf, Vec<(u64, usize)>>,
     /// The files that stand for a second log of version 1.
     shared: HashSet<usize>,
     ephemeral_lines: u64,
@@ -78,31 +88,35 @@ impl Absences {
 
 impl Accounts<'_> {
     pub(super) fn enter_absent(&mut self, log: usize, absences: &mut Absences) -> Result<()> {
+        match self.explain(log, absences)? {
+            Explanation::Entered => {}
+            Explanation::Damaged(file) => self.enter_damaged(log, file)?,
+            Explanation::Gone(kind, why) => self.note_absence(kind, log, why),
+        }
+        Ok(())
+    }
+
+    fn explain(&mut self, log: usize, absences: &mut Absences) -> Result<Explanation> {
         let (own, standing) = (&self.ledger.logs[log], self.ledger.standing(log));
         if standing == Standing::Ephemeral {
             self.check_not_replaced(log, absences)?;
             self.balance.ephemeral_deleted += 1;
             absences.ephemeral_lines = absences.ephemeral_lines.saturating_add(own.end.last_line());
-            return Ok(());
+            return Ok(Explanation::Entered);
         } else if standing == Standing::Expired {
-            return match self.edited_in_place(log)? {
-                Some(file)
-                    if own.end.last_line() >= LONG_LOG
-                        && own.gone_at.is_none()
-                        && !self.has_rotated_since(log) =>
-                {
-                    self.enter_damaged(log, file)
-                }
-                _ => Ok(self.note_absence(Expired, log, "is gone, as its retention allows")),
-            };
+            let may_be_there = own.end.last_line() >= LONG_LOG
+                && own.gone_at.is_none()
+                && !self.has_rotated_since(log);
+            let edited = if may_be_there { self.edited_in_place(log)? } else { None };
+            return Ok(edited
+                .map_or(Gone(Expired, "is gone, as its retention allows"), Explanation::Damaged));
         } else if self.is_excused_by_auditor(log) {
-            return Ok(self.note_absence(
+            return Ok(Gone(
                 Skipped,
-                log,
                 "is left out by the sealer and by this audit, and is not checked",
             ));
         } else if self.enter_out_of_order(log)? || self.enter_copy_of_version_1(log, absences)? {
-            return Ok(());
+            return Ok(Explanation::Entered);
         }
 
         let is_hidden = self.matching.families[log]
@@ -112,26 +126,24 @@ impl Accounts<'_> {
                 .location()
                 .ancestors()
                 .any(|folder| absences.unreadable_folders.contains(folder));
-        if is_hidden {
-            return Ok(self.note_absence(Unreadable, log, "may be in what cannot be read"));
-        } else if let Some(file) = self.what_is_left_of(log, absences)? {
-            return self.enter_damaged(log, file);
-        } else if absences.is_anything_hidden {
-            return Ok(self.note_absence(Unreadable, log, "is in no file that can be read"));
-        } else if self.matching.has_given_up() {
-            return Ok(self.note_absence(
-                NotGiven,
-                log,
-                "was not found: too many files have strange names to try them all",
-            ));
-        }
         let at_its_place = self.matching.at_place.get(own.location()).copied();
-        match at_its_place.filter(|file| {
-            own.gone_at.is_none() && self.is_spare(*file) && self.is_last_at_its_place(log)
-        }) {
-            Some(file) => self.enter_damaged(log, file),
-            None => Ok(self.enter_missing(log)),
-        }
+        Ok(if is_hidden {
+            Gone(Unreadable, "may be in what cannot be read")
+        } else if let Some(file) = self.what_is_left_of(log, absences)? {
+            Explanation::Damaged(file)
+        } else if absences.is_anything_hidden {
+            Gone(Unreadable, "is in no file that can be read")
+        } else if self.matching.has_given_up() {
+            Gone(NotGiven, "was not found: too many files have strange names to try them all")
+        } else if let Some(file) = at_its_place
+            && own.gone_at.is_none()
+            && self.is_spare(file)
+            && self.is_last_at_its_place(log)
+        {
+            Explanation::Damaged(file)
+        } else {
+            self.missing(log)
+        })
     }
 
     pub(super) fn count_ephemeral(&mut self, absences: &Absences) {
@@ -144,7 +156,7 @@ impl Accounts<'_> {
         }
     }
 
-    fn enter_missing(&mut self, log: usize) {
+    fn missing(&self, log: usize) -> Explanation {
         let own = &self.ledger.logs[log];
         let paths = [own.location(), &own.home];
         let is_asked_for =
@@ -162,7 +174,7 @@ impl Accounts<'_> {
             }
             _ => (NotGiven, "was not given"),
         };
-        self.note_absence(kind, log, why);
+        Gone(kind, why)
     }
 
     fn note_absence(&mut self, kind: FindingKind, log: usize, why: &str) {
@@ -329,7 +341,8 @@ impl Accounts<'_> {
     /// Says how a file differs from the log that it does not hold. This is always a fault.
     fn enter_damaged(&mut self, log: usize, file: usize) -> Result<()> {
         let Some(fit) = self.evidence.differences(log, file)? else {
-            return Ok(self.note_absence(Unreadable, log, "may be in what cannot be read"));
+            self.note_absence(Unreadable, log, "may be in what cannot be read");
+            return Ok(());
         };
         let faults = self.balance.findings.fault_count();
         self.enter_fit(log, file, &fit);
@@ -339,81 +352,5 @@ impl Accounts<'_> {
         self.note_move(log, file);
         self.remains.insert(file);
         Ok(())
-    }
-
-    /// An ephemeral file may vanish. But a new file in its place, while nothing else rotated, is
-    /// also what editing it with `sed -i` leaves.
-    fn check_not_replaced(&mut self, log: usize, absences: &Absences) -> Result<()> {
-        let (own, live) = (&self.ledger.logs[log], &self.matching.families[log][1]);
-        let is_stranger = |other: usize| self.matching.families[other][0] != *live;
-        let (file, newcomer, until) = match self.ledger.order.successors.get(&log) {
-            Some(&(next, period))
-                if self.ledger.logs[next].born() == period || is_stranger(next) =>
-            {
-                (self.matching.holders[next], Some(next), period)
-            }
-            Some(_) => return Ok(()),
-            None => {
-                let file = self.matching.at_place.get(own.location()).copied();
-                let is_new = |file: &usize| {
-                    self.matching.owners[*file].is_none_or(is_stranger)
-                        && self.evidence.files[*file].trouble.is_none()
-                };
-                (file.filter(is_new).filter(|_| !self.has_rotated_since(log)), None, u64::MAX)
-            }
-        };
-        let moves = absences.rotations.get(live).map_or(&[][..], Vec::as_slice);
-        // A rotation's name that was seen vacant is filled by the next rotation, with other lines.
-        let was_vacant = own.location() != live
-            && newcomer.is_some_and(|next| !is_stranger(next))
-            && own.gone_at.is_some_and(|gone| gone < until);
-        let since = own.gone_at.unwrap_or(until).min(until);
-        let mut meanwhile = moves[moves.partition_point(|(period, _)| *period < since)..]
-            .iter()
-            .take_while(|(period, _)| *period <= until);
-        if let Some(file) =
-            file.filter(|_| meanwhile.all(|(_, other)| *other == log || Some(*other) == newcomer))
-            && (newcomer.is_some() || !self.holds_the_live_log(file)?)
-            && (!was_vacant || self.evidence.likeness(log, file)?.distinct_lines > 2)
-        {
-            let message = format!(
-                "an ephemeral file that was sealed up to line {} is gone, and this one took its place without a rotation: it may be an edited copy",
-                own.end.last_line()
-            );
-            self.balance.findings.of_file(
-                Replaced,
-                self.evidence.files[file].shown(),
-                None,
-                message,
-            );
-        }
-        Ok(())
-    }
-
-    /// If the live file begins as its predecessor did, this may be all that shows of a rotation.
-    fn holds_the_live_log(&mut self, file: usize) -> Result<bool> {
-        let live = self
-            .matching
-            .at_place
-            .get(&self.evidence.files[file].family)
-            .filter(|live| **live != file);
-        match live.and_then(|live| self.matching.owners[*live]) {
-            Some(log) => Ok(self.evidence.holds_by_chance(log, file)?.is_some()),
-            None => Ok(false),
-        }
-    }
-
-    /// Whether any rotation of the log has come or moved since the last seal.
-    fn has_rotated_since(&self, log: usize) -> bool {
-        self.matching.kin(log).any(|file| {
-            let given = &self.evidence.files[file];
-            let is_as_signed = |owner: usize| self.ledger.logs[owner].location() == given.place;
-            given.place != self.ledger.logs[log].location()
-                && !given.is_live()
-                && self.matching.owners[file]
-                    .map_or(given.listed.stamp.len > 0 && self.is_recent(file), |owner| {
-                        !is_as_signed(owner)
-                    })
-        })
     }
 }

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use super::Accounts;
 use crate::Error;
 use crate::log::names::log_name;
-use crate::log::policy::Standing;
+use crate::log::policy::{Policy, Standing};
 use crate::log::skip::Reason;
 use crate::log::verify::verdict::FindingKind::*;
 use crate::log::verify::verdict::{Status, Verdict};
@@ -42,8 +42,16 @@ impl Accounts<'_> {
         for file in 0..self.evidence.files.len() {
             let owner = self.matching.owners[file];
             let fit = owner.and_then(|log| self.evidence.holds(log, file).ok().flatten());
-            let (given, has_more) =
-                (&self.evidence.files[file], fit.is_some_and(|fit| fit.rest.lines > 0));
+            let is_left_out =
+                |policy: &Policy| policy.scope.rules_out(&self.evidence.files[file].place);
+            let has_more = match fit {
+                Some(fit) => fit.rest.lines > 0,
+                None => {
+                    self.ledger.policy.as_deref().is_some_and(is_left_out)
+                        && self.evidence.content(file).is_some_and(|all| all.lines > 0)
+                }
+            };
+            let given = &self.evidence.files[file];
             let is_dropped = match (
                 &self.ledger.policy,
                 owner.map(|log| (&self.ledger.logs[log], &self.matching.families[log][1])),
@@ -60,7 +68,7 @@ impl Accounts<'_> {
                 }
                 (Some(policy), None) => {
                     let is_left_out = !policy.scope.follows(&given.place)
-                        && (given.is_live() || policy.scope.rules_out(&given.place));
+                        && (given.is_live() || (has_more && policy.scope.rules_out(&given.place)));
                     is_left_out && self.is_known_family(file)
                 }
                 (None, Some((log, _))) => {
@@ -99,7 +107,7 @@ impl Accounts<'_> {
             // In a copy a link still leads to the original. The seals say whether that was sealed.
             let leads_back = own.reason == Reason::LinkToLog
                 && self.prefix.is_copy()
-                && self.ledger.policy.is_some();
+                && self.ledger.skipped.contains_key(&self.prefix.as_sealed(&own.path));
             let reason = if leads_back { Reason::Link } else { own.reason };
             skipped.insert(self.prefix.as_sealed(&own.path), (own.shown.clone(), reason));
         }

@@ -6,6 +6,7 @@
 
 mod absent;
 mod coverage;
+mod ephemeral;
 mod present;
 mod unclaimed;
 

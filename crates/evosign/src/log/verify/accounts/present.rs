@@ -243,7 +243,8 @@ impl Accounts<'_> {
         };
         if fit.is_compressed && !self.evidence.may_unpack(log, file) {
             disguise(
-                "it was sealed as plain text, and is now compressed under a plain name".to_owned(),
+                "it counts as sealed in plain text, and is now compressed under a plain name"
+                    .to_owned(),
             );
         }
         match &rest.flaw {

@@ -92,9 +92,13 @@ impl Accounts<'_> {
         let originals = kin.iter().enumerate().filter(|(age, (_, other))| {
             *age < ORIGINALS || unpacked(&self.evidence.files[*other].place) == stem
         });
-        let originals = originals.filter(|(_, (log, _))| {
-            !self.matching.is_out_of_order(*log, &self.evidence.files[file].place)
-        });
+        let originals = originals
+            .filter(|(_, (log, _))| {
+                !content.has_wordy_name || self.evidence.may_have_wordy_name(*log)
+            })
+            .filter(|(_, (log, _))| {
+                !self.matching.is_out_of_order(*log, &self.evidence.files[file].place)
+            });
         for other in originals.map(|(_, (_, other))| *other).collect::<Vec<_>>() {
             if matches!(content.flaw, None | Some(Flaw::Unfinished))
                 && self.evidence.is_start_of(file, other)
@@ -142,10 +146,15 @@ impl Accounts<'_> {
         let is_new_rotation =
             is_known && self.is_recent(file) && (has_copy || self.has_lost_its_live_file(file));
         let start = self.evidence.start(file).to_vec();
-        // A database is empty at first, and the sealer may have seen it so.
+        // A database is empty at first, and has backups. The sealer may have seen either.
+        let live = &self.evidence.files[file].family;
+        let is_named_as_one = live
+            .extension()
+            .is_some_and(|own| own.to_string_lossy().starts_with("sqlite") || own == "db");
         let may_be_no_log = !is_known
             || (is_database(&listed, &start)
-                && self.natives_of(&self.evidence.files[file].family).is_empty());
+                && is_named_as_one
+                && self.ledger.order.last_at(live).is_none());
         let signed_skip = self.ledger.skipped.get(&self.evidence.files[file].place);
         let lines = Some(1..=content.lines).filter(|_| content.lines > 0);
         let (kind, lines, message) = if may_be_no_log
