@@ -289,8 +289,9 @@ impl<'a> Search<'a> {
         let is_expected = if may_be_gone(track) {
             has_moved_house && has_same_name
         } else {
-            !track.gone
-                || is_telling
+            is_telling
+                || (!track.gone
+                    && (has_same_name || is_rotation || track.location == track.name.path))
                 || self.files[index].file.stamp.modified_nanos == track.stamp.modified_nanos
         };
         (is_vacant || is_attic) && (is_expected || (is_attic && !track.gone))

@@ -52,10 +52,16 @@ pub(super) struct Generation {
     /// The time that the file system has for it, and when it really got its last line.
     pub(super) written: Timestamp,
     pub(super) last_line_written: Timestamp,
-    /// How much of it is sealed, and when that was written.
-    pub(super) sealed: (usize, Timestamp),
+    /// For each seal that added to it: how much of it was sealed then, and when that was written.
+    pub(super) seals: Vec<(usize, Timestamp)>,
     /// How often it has been rotated.
     age: usize,
+}
+
+impl Generation {
+    pub(super) fn sealed_len(&self) -> usize {
+        self.seals.last().map_or(0, |(len, _)| *len)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,7 +200,7 @@ impl Host {
             bytes,
             written: now,
             last_line_written: now,
-            sealed: (0, now),
+            seals: Vec::new(),
             age: 0,
         });
     }

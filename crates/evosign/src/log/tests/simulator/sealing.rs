@@ -106,15 +106,14 @@ impl Host {
     pub(super) fn protected(&self) -> Vec<Protected> {
         let mut protected = Vec::new();
         for (writer, own) in self.writers.iter().enumerate().filter(|(_, own)| !own.is_ephemeral) {
-            for file in own.files.iter().filter(|file| file.sealed.0 > 0) {
+            for file in own.files.iter().filter(|file| file.sealed_len() > 0) {
                 // A file that is written anew with the very same bytes has nothing new to seal, so
                 // it may pass for its predecessor, and keep that one's deadline.
-                let len = file.sealed.0;
-                let twins = own
-                    .files
-                    .iter()
-                    .filter(|twin| twin.bytes[..twin.sealed.0] == file.bytes[..len]);
-                let written = twins.map(|twin| twin.sealed.1).min().unwrap();
+                let len = file.sealed_len();
+                let seals = own.files.iter().flat_map(|twin| {
+                    twin.seals.iter().filter(|(end, _)| twin.bytes[..*end] == file.bytes[..len])
+                });
+                let written = seals.map(|(_, written)| *written).min().unwrap();
                 let kept_until = if self.sealing.has_retention() {
                     written + KEEP - Duration::from_secs(10)
                 } else {
@@ -178,8 +177,8 @@ impl Host {
         }
         for file in self.writers.iter_mut().flat_map(|writer| &mut writer.files) {
             let is_left_alone = self.sealing.checkpoint.is_some() || file.path.is_none();
-            if !is_left_alone && file.bytes.len() > file.sealed.0 {
-                file.sealed = (file.bytes.len(), file.last_line_written);
+            if !is_left_alone && file.bytes.len() > file.sealed_len() {
+                file.seals.push((file.bytes.len(), file.last_line_written));
             }
         }
     }
