@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 /// What compressors add to a name, `tmp` while they are at work.
 const PACKED_EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "tmp"];
-/// A number that begins with this many digits in a row, or has a year in it, is a date.
+/// A number that begins with this many digits in a row, or has a year as its first or third part,
+/// is a date. `27-01-31` alone may be a host's address.
 const DATE_DIGITS: usize = 6;
 
 /// Groups each log's path with the paths of its rotations. Such a group is a *family*, and is
@@ -109,8 +110,8 @@ pub(super) fn unrotated(path: &Path) -> Option<PathBuf> {
         };
         match groups[..] {
             [count] => number[0] == b'.' || count.len() >= DATE_DIGITS,
-            [[_, _], [_, _], [_, _], ..] if !number[1..].contains(&b'.') => true,
-            _ => groups[0].len() >= DATE_DIGITS || groups.iter().any(is_year),
+            [[_, _], [_, _], year, ..] => is_year(&year),
+            _ => groups[0].len() >= DATE_DIGITS || is_year(&groups[0]),
         }
     })
 }
@@ -170,7 +171,6 @@ mod tests {
             "app.log.old",
             "app.1.log",
             "app-01-31-2027-1.log.gz",
-            "app-27-01-31.log",
             "app-2027-01-31-1.log.gz",
             "app-2027-01-31T10-00-00.000.log",
             "app.log.bz2",
@@ -183,6 +183,8 @@ mod tests {
             "app2.log",
             "fw-192.168.1.10.log",
             "db.10.0.0.1.log",
+            "ip-10-11-12-13.log",
+            "web-1-2001.log",
             "10.0.0.1",
             "sa25",
             ".old",
@@ -197,6 +199,7 @@ mod tests {
         let families = Families::new(["/a/app.log", "/a/web-1.log", "/b/app.log"].map(Path::new));
         for (path, live) in [
             ("/a/app-1.log.gz", "/a/app.log"),
+            ("/a/app-27-01-31.log", "/a/app.log"),
             ("/a/web-1.log.1", "/a/web-1.log"),
             ("/b/old/app.log.2", "/b/app.log"),
             ("/old/web-1.log.2", "/a/web-1.log"),

@@ -34,7 +34,12 @@ impl Reading {
     pub(super) fn of_version_1(path: &Path) -> Self {
         let packed = ["gz", "gzip", "tgz", "zst", "zstd", "tzst", "xz", "txz", "tmp", "dat", "bin"];
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if name.split(['.', '-']).skip(1).any(|part| packed.contains(&part)) {
+        if name
+            .split('.')
+            .skip(1)
+            .flat_map(|part| part.split('-'))
+            .any(|part| packed.contains(&part))
+        {
             Self::Unpacked
         } else {
             Self::Raw

@@ -58,8 +58,8 @@ pub(super) struct Unpacker {
     has_content: bool,
     /// The stored name of the first member that had none.
     empty_name: Option<Vec<u8>>,
-    /// A skipped frame with a size has come since the last real frame.
-    is_after_size: bool,
+    /// The size that a skipped frame has stated for the next real one.
+    stated_size: Option<u32>,
     /// gzip has stored a file name with a blank in it. Only the log's own name can tell if that is text.
     pub(super) has_wordy_name: bool,
     pub(super) flaw: Option<Flaw>,
@@ -114,7 +114,7 @@ impl Unpacker {
             members: 0,
             has_content: false,
             empty_name: None,
-            is_after_size: false,
+            stated_size: None,
             has_wordy_name: false,
             flaw: None,
         }
@@ -152,7 +152,6 @@ impl Unpacker {
                 Member::Between(input)
             }
             (Codec::Zstd, _) => {
-                self.is_after_size = false;
                 let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
                 decoder.window_log_max(MEMORY_LOG)?;
                 Member::Zstd(decoder)
@@ -170,7 +169,9 @@ impl Unpacker {
         let len = len as usize;
         let payload = input.peek(8, len.min(MAX_SKIPPABLE))?;
         // `pzstd` puts the size of each frame in front of it.
-        let is_size = len == 4 && !std::mem::replace(&mut self.is_after_size, true);
+        let size =
+            <[u8; 4]>::try_from(&payload[..]).ok().filter(|_| len == 4).map(u32::from_le_bytes);
+        let is_size = size.is_some_and(|size| self.stated_size.replace(size).is_none());
         let is_harmless = is_size
             || (payload.len() == len
                 && (self.is_seek_table(&payload) || payload.iter().all(|byte| *byte == 0)));
@@ -255,7 +256,13 @@ impl Read for Unpacker {
         };
         match read {
             Ok(0) => {
+                let is_frame = matches!(member, Member::Zstd(_));
                 let input = self.leave(member);
+                if let Some(size) = self.stated_size.take_if(|_| is_frame)
+                    && ![0, input.position - self.start].contains(&u64::from(size))
+                {
+                    self.note(Flaw::Smuggled("in a frame that Zstandard skips"));
+                }
                 self.member = self.advance(input)?;
                 Err(io::ErrorKind::WouldBlock.into())
             }

@@ -231,8 +231,13 @@ impl Accounts<'_> {
     /// whether this log is the other half of such a pair.
     fn enter_copy_of_version_1(&mut self, log: usize, absences: &mut Absences) -> Result<bool> {
         let logs = &self.ledger.logs;
-        for file in self.matching.kin(log).filter(|_| logs[log].is_of_version_1).collect::<Vec<_>>()
-        {
+        if !logs[log].is_of_version_1 {
+            return Ok(false);
+        }
+        // The whole family may have moved since, and the seals then say so only of the copy.
+        let natives = self.natives_of(&logs[log].home).iter();
+        let moved = natives.filter_map(|native| self.matching.holders[*native]);
+        for file in self.matching.kin(log).chain(moved).collect::<Vec<_>>() {
             let Some(owner) = self.matching.owners[file] else { continue };
             let (original, copy) = (&logs[log.min(owner)], &logs[log.max(owner)]);
             // When its copy was seen, the original was still the newest file of its name.
@@ -242,15 +247,17 @@ impl Accounts<'_> {
                     && other.home == original.home
                     && (original.born()..=copy.born()).contains(&other.born())
             };
+            let live = &self.evidence.files[file].family;
+            let [first, last] = &self.matching.families[log.max(owner)];
             let is_pair = copy.is_of_version_1
-                && *original.home == *self.evidence.files[file].family
+                && (*original.home == **live || (*original.home == **first && last == live))
                 && !self.natives_of(&original.home).iter().any(is_successor)
                 && original.last_period <= copy.born()
                 && original.end == copy.end
                 && original.moves.len() == 1
                 && copy.last_period == copy.born()
                 && !self.evidence.files[file].is_live()
-                && self.matching.at_place.contains_key(&*original.home);
+                && self.matching.at_place.contains_key(live);
             // It did not read bzip2 either, and sealed such a rotation's bytes as a new log.
             let is_bzip2 = copy.is_of_version_1
                 && copy.home.extension().is_some_and(|own| own == "bz2")

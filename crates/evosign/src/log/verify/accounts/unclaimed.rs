@@ -148,9 +148,9 @@ impl Accounts<'_> {
         let start = self.evidence.start(file).to_vec();
         // A database is empty at first, and has backups. The sealer may have seen either.
         let live = &self.evidence.files[file].family;
-        let is_named_as_one = live
-            .extension()
-            .is_some_and(|own| own.to_string_lossy().starts_with("sqlite") || own == "db");
+        let is_named_as_one = live.extension().is_some_and(|own| {
+            ["sqlite", "db"].iter().any(|start| own.to_string_lossy().starts_with(start))
+        });
         let may_be_no_log = !is_known
             || (is_database(&listed, &start)
                 && is_named_as_one
