@@ -461,6 +461,7 @@ fn names_in_gzip_headers_and_files_that_are_no_logs_are_judged_by_what_was_seale
                 0,
                 "",
             ),
+            (&format!("db=app.dbg; : > $db; seal; {database}; seal"), "var", 3, "dropped"),
             (&format!("db=syslog; : > $db; seal; {database}; seal"), "var", 3, "dropped"),
             (
                 &format!(

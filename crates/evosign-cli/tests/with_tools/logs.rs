@@ -119,6 +119,7 @@ pub(crate) fn zstd_windows_and_frames() {
         (format!("({frame}; zstd < a.log) > a.log.1.zst"), 1, ""),
         (r"(zstd < a.log; printf '^*M\030\021\0\0\0forged\0\0\001\0\0\0\0\261\352\222\217') > a.log.1.zst".to_owned(), 1, ""),
         (r"(zstd < a.log; printf 'P*M\030\004\0\0\0root'; zstd < /dev/null) > a.log.1.zst".to_owned(), 1, ""),
+        (r"(printf 'P*M\030\004\0\0\0rootP*M\030\004\0\0\0\0\0\0\0'; zstd < a.log) > a.log.1.zst".to_owned(), 1, ""),
         ("pzstd -c a.log > a.log.1.zst".to_owned(), 0, ""),
     ] {
         let sandbox = Sandbox::new();

@@ -35,6 +35,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
         .read_to_end(&mut others[1])
         .unwrap();
     let padded = [&gzip[..], &[0; 9]].concat();
-    let skippable = [b"P*M\x18\x04\0\0\0size", &zstd[..]].concat();
+    let size = (zstd.len() as u32).to_le_bytes();
+    let skippable = [b"P*M\x18\x04\0\0\0", &size[..], &zstd[..]].concat();
     [gzip, zstd, padded, skippable].into_iter().chain(others).collect()
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 /// What compressors add to a name, `tmp` while they are at work.
 const PACKED_EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "xz", "bz2", "tmp"];
-/// A number that begins with this many digits in a row, or has a year as its first or third part,
-/// is a date. `27-01-31` alone may be a host's address.
+/// A number is a date if it begins with this many digits in a row, has a year as its first or
+/// third part, or looks like `27-01-31`. With a fourth part, that may be a host's address.
 const DATE_DIGITS: usize = 6;
 
 /// Groups each log's path with the paths of its rotations. Such a group is a *family*, and is
@@ -110,7 +110,8 @@ pub(super) fn unrotated(path: &Path) -> Option<PathBuf> {
         };
         match groups[..] {
             [count] => number[0] == b'.' || count.len() >= DATE_DIGITS,
-            [[_, _], [_, _], year, ..] => is_year(&year),
+            [[_, _], [_, _], [_, _]] => !number[1..].contains(&b'.'),
+            [[_] | [_, _], [_] | [_, _], year, ..] => is_year(&year),
             _ => groups[0].len() >= DATE_DIGITS || is_year(&groups[0]),
         }
     })
@@ -171,6 +172,8 @@ mod tests {
             "app.log.old",
             "app.1.log",
             "app-01-31-2027-1.log.gz",
+            "app-1-31-2027.log",
+            "app-27-01-31.log",
             "app-2027-01-31-1.log.gz",
             "app-2027-01-31T10-00-00.000.log",
             "app.log.bz2",
@@ -185,6 +188,7 @@ mod tests {
             "db.10.0.0.1.log",
             "ip-10-11-12-13.log",
             "web-1-2001.log",
+            "lib-10.11.12.log",
             "10.0.0.1",
             "sa25",
             ".old",
@@ -199,7 +203,7 @@ mod tests {
         let families = Families::new(["/a/app.log", "/a/web-1.log", "/b/app.log"].map(Path::new));
         for (path, live) in [
             ("/a/app-1.log.gz", "/a/app.log"),
-            ("/a/app-27-01-31.log", "/a/app.log"),
+            ("/a/app-27-01-31-1.log", "/a/app.log"),
             ("/a/web-1.log.1", "/a/web-1.log"),
             ("/b/old/app.log.2", "/b/app.log"),
             ("/old/web-1.log.2", "/a/web-1.log"),

@@ -34,12 +34,11 @@ impl Reading {
     pub(super) fn of_version_1(path: &Path) -> Self {
         let packed = ["gz", "gzip", "tgz", "zst", "zstd", "tzst", "xz", "txz", "tmp", "dat", "bin"];
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        if name
-            .split('.')
-            .skip(1)
-            .flat_map(|part| part.split('-'))
-            .any(|part| packed.contains(&part))
-        {
+        let extensions = name.split('.').skip(1).flat_map(|part| part.split('-'));
+        // As in `app-20270131-gz`. Words such as `bin` also end the names of plain logs.
+        let last_word = name.rsplit_once('-').map(|(_, word)| word);
+        let last_word = last_word.filter(|word| word.contains('z'));
+        if extensions.chain(last_word).any(|part| packed.contains(&part)) {
             Self::Unpacked
         } else {
             Self::Raw
@@ -242,5 +241,20 @@ pub(super) fn next_data(file: &File, offset: u64) -> u64 {
             file.metadata().map_or(offset, |about| about.len().max(offset))
         }
         Err(_) => offset,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_tells_whether_version_1_decompressed_a_file() {
+        for name in ["app.log.1.gz", "app.log.gz-20270131", "app-20270131-gz"] {
+            assert_eq!(Reading::of_version_1(name.as_ref()), Reading::Unpacked, "{name}");
+        }
+        for name in ["app.log", "gz", "mysql-bin", "xz-build.log"] {
+            assert_eq!(Reading::of_version_1(name.as_ref()), Reading::Raw, "{name}");
+        }
     }
 }

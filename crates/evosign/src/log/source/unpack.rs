@@ -171,7 +171,10 @@ impl Unpacker {
         // `pzstd` puts the size of each frame in front of it.
         let size =
             <[u8; 4]>::try_from(&payload[..]).ok().filter(|_| len == 4).map(u32::from_le_bytes);
-        let is_size = size.is_some_and(|size| self.stated_size.replace(size).is_none());
+        let is_size = size.is_some() && self.stated_size.is_none();
+        if is_size {
+            self.stated_size = size;
+        }
         let is_harmless = is_size
             || (payload.len() == len
                 && (self.is_seek_table(&payload) || payload.iter().all(|byte| *byte == 0)));

@@ -49,6 +49,15 @@ fn random_histories() {
     );
 }
 
+#[test]
+fn rare_histories() {
+    let tally = Mutex::default();
+    for seed in [65801, 68220, 73689] {
+        play(seed, &tally);
+    }
+    assert_eq!(tally.into_inner().unwrap().wrong, [0; 0]);
+}
+
 fn play_all(seeds: Range<u64>) -> Tally {
     let (next, tally) = (AtomicU64::new(seeds.start), Mutex::new(Tally::default()));
     std::thread::scope(|scope| {

@@ -249,8 +249,11 @@ impl Accounts<'_> {
             };
             let live = &self.evidence.files[file].family;
             let [first, last] = &self.matching.families[log.max(owner)];
+            let has_moved_there = *original.home == **first
+                && last == live
+                && original.home.file_name() == live.file_name();
             let is_pair = copy.is_of_version_1
-                && (*original.home == **live || (*original.home == **first && last == live))
+                && (*original.home == **live || has_moved_there)
                 && !self.natives_of(&original.home).iter().any(is_successor)
                 && original.last_period <= copy.born()
                 && original.end == copy.end

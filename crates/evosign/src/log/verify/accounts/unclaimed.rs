@@ -149,7 +149,8 @@ impl Accounts<'_> {
         // A database is empty at first, and has backups. The sealer may have seen either.
         let live = &self.evidence.files[file].family;
         let is_named_as_one = live.extension().is_some_and(|own| {
-            ["sqlite", "db"].iter().any(|start| own.to_string_lossy().starts_with(start))
+            let own = own.to_string_lossy();
+            own.starts_with("sqlite") || own.trim_end_matches(|c: char| c.is_ascii_digit()) == "db"
         });
         let may_be_no_log = !is_known
             || (is_database(&listed, &start)
