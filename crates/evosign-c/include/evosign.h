@@ -309,9 +309,17 @@ evosign_status evosign_sign_final(const struct evosign_signer *signer,
                                   struct evosign_key *key,
                                   struct evosign_buffer **out);
 
+// evosign_sign_final() for `count` signers at once, all in one period. `out` has room for `count`
+// buffers. On success each holds the signature of the signer at its place; on failure all are NULL.
+evosign_status evosign_sign_final_all(struct evosign_signer *const *signers,
+                                      size_t count,
+                                      struct evosign_key *key,
+                                      struct evosign_buffer **out);
+
 void evosign_signer_free(struct evosign_signer *signer);
 
 // Starts to check the text of an .evosig file. Nothing is proven until evosign_verify_final().
+// A signature in a newer format gives EVOSIGN_UNSUPPORTED: it is neither valid nor forged.
 evosign_status evosign_verify_init(const void *signature,
                                    size_t len,
                                    struct evosign_verifier **out);
@@ -339,6 +347,10 @@ evosign_status evosign_verified_name(const struct evosign_verifier *verifier,
 // control characters.
 evosign_status evosign_verified_comment(const struct evosign_verifier *verifier,
                                         struct evosign_buffer **out);
+
+// The time that was signed, in Unix seconds, once evosign_verify_final() has succeeded. It is only
+// the signer's claim: a thief can claim any time.
+evosign_status evosign_verified_time(const struct evosign_verifier *verifier, int64_t *out);
 
 void evosign_verifier_free(struct evosign_verifier *verifier);
 

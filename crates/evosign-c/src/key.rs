@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use evosign::TrustedKey;
-use evosign::internal::HeldKey;
+use evosign::file::KeyPair;
 use evosign::text::escape;
 
 use crate::buffer::evosign_buffer;
@@ -18,7 +18,7 @@ use crate::status::{evosign_status, guarded};
 /// the `evosign` command: a counter key evolves and is saved before each signature is returned,
 /// and a scheduled key first catches up with the clock. While a scheduled key is open, nothing else
 /// can evolve it: call evosign_key_evolve() in every period.
-pub struct evosign_key(pub(crate) HeldKey);
+pub struct evosign_key(pub(crate) KeyPair);
 
 /// Makes a key in memory, at period 0. `scheme` is an expression such as "mmm(32, ml-dsa-65)", or
 /// NULL for the default.
@@ -31,7 +31,7 @@ pub unsafe extern "C" fn evosign_key_generate(
     new_handle(out, || {
         let scheme = optional_text(scheme, "scheme")?;
         let key = evosign_options::or_default(options, |options| options.generate(scheme))?;
-        Ok(evosign_key(HeldKey::Memory(key.into())))
+        Ok(evosign_key(KeyPair::in_memory(key)))
     })
 }
 
@@ -47,8 +47,9 @@ pub unsafe extern "C" fn evosign_key_create(
     new_handle(out, || {
         let (scheme, path) = (optional_text(scheme, "scheme")?, file_path(path)?);
         evosign_options::or_default(options, |options| {
-            let key = HeldKey::create(path, &options.access(), || options.generate(scheme))?;
-            Ok(evosign_key(key))
+            let access = options.access();
+            KeyPair::check_free(path, &access)?;
+            Ok(evosign_key(KeyPair::create(path, options.generate(scheme)?, &access)?))
         })
     })
 }
@@ -63,7 +64,7 @@ pub unsafe extern "C" fn evosign_key_open(
     new_handle(out, || {
         evosign_options::or_default(options, |options| {
             let allow_weak = options.has(EVOSIGN_ALLOW_WEAK);
-            let key = HeldKey::open(file_path(path)?, &options.access(), allow_weak)?;
+            let key = KeyPair::open(file_path(path)?, &options.access(), allow_weak)?;
             Ok(evosign_key(key))
         })
     })
@@ -109,7 +110,7 @@ pub unsafe extern "C" fn evosign_key_public(
 /// period that the clock is in, if it is not there yet.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_key_evolve(key: *mut evosign_key) -> evosign_status {
-    guarded(|| Ok(exclusive(key, "key")?.0.evolve(None)?))
+    guarded(|| Ok(exclusive(key, "key")?.0.evolve()?))
 }
 
 /// Erases every period before `period`.
@@ -118,7 +119,7 @@ pub unsafe extern "C" fn evosign_key_evolve_to(
     key: *mut evosign_key,
     period: u64,
 ) -> evosign_status {
-    guarded(|| Ok(exclusive(key, "key")?.0.evolve(Some(period))?))
+    guarded(|| Ok(exclusive(key, "key")?.0.evolve_to(period)?))
 }
 
 /// Signs a message in one call. The result is binary, and is for evosign_verify() alone. The

@@ -4,9 +4,8 @@ use std::ffi::{c_char, c_void};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use evosign::internal::generate;
 use evosign::store::{Access, Passphrase};
-use evosign::{Registry, Schedule, SigningKey, Timestamp};
+use evosign::{KeyOptions, Registry, Schedule, SigningKey, Timestamp};
 
 use crate::pointers::{bytes, exclusive, file_path, free, new_handle};
 use crate::status::{Failure, Result, evosign_status, guarded};
@@ -110,16 +109,25 @@ impl evosign_options {
     }
 
     pub(crate) fn access(&self) -> Access {
-        let access = Access::new()
+        let mut access = Access::new()
             .registry(self.registry.clone())
             .wait(self.has(EVOSIGN_WAIT))
             .confirm_jump(self.has(EVOSIGN_CONFIRM_JUMP));
-        let access =
-            self.passphrase.iter().map(Passphrase::duplicate).fold(access, Access::passphrase);
-        self.wrap_file.iter().fold(access, Access::wrap_file)
+        if let Some(passphrase) = &self.passphrase {
+            access = access.passphrase(passphrase.duplicate());
+        }
+        if let Some(wrap_file) = &self.wrap_file {
+            access = access.wrap_file(wrap_file);
+        }
+        access
     }
 
     pub(crate) fn generate(&self, expression: Option<&str>) -> Result<SigningKey> {
-        Ok(generate(&self.registry, expression, self.schedule, self.has(EVOSIGN_ALLOW_WEAK))?)
+        let scheme = self.registry.choose(expression, self.schedule.as_ref())?;
+        let mut options = KeyOptions::new().allow_weak(self.has(EVOSIGN_ALLOW_WEAK));
+        if let Some(schedule) = self.schedule {
+            options = options.schedule(schedule);
+        }
+        Ok(SigningKey::generate_with(&scheme, &options)?)
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use evosign::internal::{read_signature, read_text_file};
-use evosign::{Theft, TrustedKey, TrustedKeys};
+use evosign::{Signature, Theft, TrustedKey, TrustedKeys};
 
 use crate::buffer::evosign_buffer;
 use crate::options::evosign_options;
@@ -32,7 +31,11 @@ pub unsafe extern "C" fn evosign_public_read(
     path: *const c_char,
     out: *mut *mut evosign_public,
 ) -> evosign_status {
-    new_handle(out, || parse(options, &read_text_file(file_path(path)?)?))
+    new_handle(out, || {
+        let path = file_path(path)?;
+        let read = |options: &evosign_options| TrustedKeys::read(path, &options.registry);
+        Ok(evosign_public(evosign_options::or_default(options, read)?))
+    })
 }
 
 /// The text of a public key file: a line for each key.
@@ -102,13 +105,9 @@ pub unsafe extern "C" fn evosign_verify(
 ) -> evosign_status {
     guarded(|| {
         let (keys, message) = (shared(keys, "keys")?, bytes(message, len, "message")?);
-        let signature = read_signature(bytes(signature, signature_len, "signature")?)
-            .map_err(Failure::about_signature)?;
-        let mut verdicts = keys.0.keys().iter().filter_map(|trusted| {
-            Some(trusted.check_theft(trusted.key().verify(message, &signature).ok()?))
-        });
-        let verified = verdicts.next().unwrap_or(Err(evosign::Error::BadSignature))?;
-        write_if_wanted(period, verified.period());
+        let signature =
+            Signature::from_bytes_or_reject(bytes(signature, signature_len, "signature")?)?;
+        write_if_wanted(period, keys.0.verify(message, &signature)?.period());
         Ok(())
     })
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use evosign::Error;
+use evosign::{Error, ErrorKind};
 
 /// What a call returns: EVOSIGN_OK, which is 0, or a reason for failure. More may be added.
 pub type evosign_status = c_int;
@@ -101,32 +101,27 @@ impl Failure {
     pub(crate) fn misuse(message: impl Into<String>) -> Self {
         Self(EVOSIGN_MISUSE, message.into())
     }
-
-    /// For `map_err` on parsing a signature: one that is malformed is rejected.
-    pub(crate) fn about_signature(reason: impl ToString) -> Self {
-        Self(EVOSIGN_BAD_SIGNATURE, reason.to_string())
-    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let status = match error {
-            Error::BadSignature => EVOSIGN_BAD_SIGNATURE,
-            Error::OtherKey { .. } => EVOSIGN_OTHER_KEY,
-            Error::SignedAfterTheft { .. } => EVOSIGN_STOLEN,
-            Error::Malformed { .. } => EVOSIGN_MALFORMED,
-            Error::Limit { .. } => EVOSIGN_LIMIT,
-            Error::PeriodErased { .. } | Error::NoSuchPeriod { .. } => EVOSIGN_PERIOD,
-            Error::UsedUp | Error::ScheduleEnded => EVOSIGN_USED_UP,
-            Error::LongJump { .. } => EVOSIGN_LONG_JUMP,
-            Error::PassphraseNeeded | Error::WrongPassphrase => EVOSIGN_PASSPHRASE,
-            Error::WrapFileNeeded | Error::WrongWrapFile => EVOSIGN_WRAP_FILE,
-            Error::Busy => EVOSIGN_BUSY,
-            Error::Weak { .. } => EVOSIGN_WEAK,
-            Error::Io { .. } => EVOSIGN_IO,
-            Error::Interrupted | Error::Forked => EVOSIGN_REOPEN,
-            Error::Base(_) | Error::Fault => EVOSIGN_CRYPTO,
-            _ => EVOSIGN_UNSUPPORTED,
+        let status = match error.kind() {
+            ErrorKind::BadSignature | ErrorKind::MalformedSignature => EVOSIGN_BAD_SIGNATURE,
+            ErrorKind::OtherKey => EVOSIGN_OTHER_KEY,
+            ErrorKind::Stolen => EVOSIGN_STOLEN,
+            ErrorKind::Malformed => EVOSIGN_MALFORMED,
+            ErrorKind::BadOption | ErrorKind::Unsupported => EVOSIGN_UNSUPPORTED,
+            ErrorKind::Limit => EVOSIGN_LIMIT,
+            ErrorKind::Period => EVOSIGN_PERIOD,
+            ErrorKind::UsedUp => EVOSIGN_USED_UP,
+            ErrorKind::LongJump => EVOSIGN_LONG_JUMP,
+            ErrorKind::Passphrase => EVOSIGN_PASSPHRASE,
+            ErrorKind::WrapFile => EVOSIGN_WRAP_FILE,
+            ErrorKind::Busy => EVOSIGN_BUSY,
+            ErrorKind::Weak => EVOSIGN_WEAK,
+            ErrorKind::Io => EVOSIGN_IO,
+            ErrorKind::Reopen => EVOSIGN_REOPEN,
+            ErrorKind::Crypto => EVOSIGN_CRYPTO,
         };
         Self(status, error.to_string())
     }

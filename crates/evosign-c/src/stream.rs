@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use evosign::file::{FileSignature, HashAlgorithm, Hasher, Statement};
+use evosign::file::{FileSignature, HashAlgorithm, Hasher, Signer, Statement};
 
 use crate::buffer::evosign_buffer;
 use crate::key::evosign_key;
@@ -67,7 +67,37 @@ pub unsafe extern "C" fn evosign_sign_final(
 ) -> evosign_status {
     new_handle(out, || {
         let statement = shared(signer, "signer")?.statement()?;
-        Ok(evosign_buffer::new(exclusive(key, "key")?.0.sign_statement(statement)?.to_string()))
+        let signatures = exclusive(key, "key")?.0.sign_statements(&[statement])?;
+        Ok(evosign_buffer::new(signatures[0].to_string()))
+    })
+}
+
+/// evosign_sign_final() for `count` signers at once, all in one period. `out` has room for `count`
+/// buffers. On success each holds the signature of the signer at its place; on failure all are NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_sign_final_all(
+    signers: *const *mut evosign_signer,
+    count: usize,
+    key: *mut evosign_key,
+    out: *mut *mut evosign_buffer,
+) -> evosign_status {
+    guarded(|| {
+        if count > 0 && out.is_null() {
+            return Err(Failure::misuse("`out` is NULL"));
+        }
+        for at in 0..count {
+            out.add(at).write(std::ptr::null_mut());
+        }
+        let mut statements = Vec::new();
+        for at in 0..count {
+            let signer = *shared(signers.wrapping_add(at), "signers")?;
+            statements.push(shared(signer, "a signer")?.statement()?);
+        }
+        let signatures = exclusive(key, "key")?.0.sign_statements(&statements)?;
+        for (at, signature) in signatures.iter().enumerate() {
+            out.add(at).write(Box::into_raw(Box::new(evosign_buffer::new(signature.to_string()))));
+        }
+        Ok(())
     })
 }
 
@@ -77,6 +107,7 @@ pub unsafe extern "C" fn evosign_signer_free(signer: *mut evosign_signer) {
 }
 
 /// Starts to check the text of an .evosig file. Nothing is proven until evosign_verify_final().
+/// A signature in a newer format gives EVOSIGN_UNSUPPORTED: it is neither valid nor forged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_verify_init(
     signature: *const c_void,
@@ -84,9 +115,8 @@ pub unsafe extern "C" fn evosign_verify_init(
     out: *mut *mut evosign_verifier,
 ) -> evosign_status {
     new_handle(out, || {
-        let signature = FileSignature::parse(bytes(signature, len, "signature")?)
-            .map_err(Failure::about_signature)?;
-        let hasher = Hasher::new(signature.claimed_statement().digest().algorithm());
+        let signature = FileSignature::parse(bytes(signature, len, "signature")?)?;
+        let hasher = signature.hasher();
         Ok(evosign_verifier { hasher, signature, is_verified: false })
     })
 }
@@ -117,9 +147,8 @@ pub unsafe extern "C" fn evosign_verify_final(
     guarded(|| {
         let evosign_verifier { hasher, signature, is_verified } = exclusive(verifier, "verifier")?;
         *is_verified = false;
-        let trusted = shared(keys, "keys")?.0.find(signature.claimed_fingerprint())?;
-        let verified = trusted.check_theft(signature.verify(trusted.key(), &hasher.digest())?)?;
-        write_if_wanted(period, verified.period());
+        let trusted = shared(keys, "keys")?.0.verify_file(signature, &hasher.digest())?;
+        write_if_wanted(period, trusted.period());
         *is_verified = true;
         Ok(())
     })
@@ -155,6 +184,23 @@ pub unsafe extern "C" fn evosign_verified_comment(
     out: *mut *mut evosign_buffer,
 ) -> evosign_status {
     new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.comment())))
+}
+
+/// The time that was signed, in Unix seconds, once evosign_verify_final() has succeeded. It is only
+/// the signer's claim: a thief can claim any time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn evosign_verified_time(
+    verifier: *const evosign_verifier,
+    out: *mut i64,
+) -> evosign_status {
+    guarded(|| {
+        let time = shared(verifier, "verifier")?.proven()?.claimed_time();
+        if out.is_null() {
+            return Err(Failure::misuse("`out` is NULL"));
+        }
+        out.write(time.as_second());
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -87,6 +87,38 @@ static void warnings(void) {
     evosign_key_free(key), evosign_options_free(options);
 }
 
+static void several_files(void) {
+    evosign_key *key;
+    evosign_public *trusted;
+    evosign_signer *signers[2];
+    evosign_verifier *verifier;
+    evosign_buffer *signatures[2];
+    const char *contents[2] = {"one", "two"};
+    OK(evosign_key_create(NULL, NULL, "several.key", &key));
+    OK(evosign_public_read(NULL, "several.pub", &trusted));
+    OK(evosign_sign_init("a", NULL, &signers[0]));
+    signers[1] = NULL;
+    CHECK(evosign_sign_final_all(signers, 2, key, signatures) == EVOSIGN_MISUSE);
+    CHECK(evosign_sign_final_all(NULL, 2, key, signatures) == EVOSIGN_MISUSE);
+    CHECK(!signatures[0] && !signatures[1] && evosign_key_period(key) == 0);
+    OK(evosign_sign_init("b", NULL, &signers[1]));
+    for (int i = 0; i < 2; i++) OK(evosign_sign_update(signers[i], contents[i], 3));
+    OK(evosign_sign_final_all(signers, 2, key, signatures));
+    CHECK(evosign_key_period(key) == 1);
+    for (int i = 0; i < 2; i++) {
+        uint64_t period = 99;
+        OK(evosign_verify_init(BYTES(signatures[i]), &verifier));
+        OK(evosign_verify_update(verifier, contents[i], 3));
+        OK(evosign_verify_final(verifier, trusted, &period));
+        CHECK(period == 0);
+        evosign_verifier_free(verifier), evosign_signer_free(signers[i]);
+        evosign_buffer_free(signatures[i]);
+    }
+    const char *newer = "-----BEGIN EVOSIGN SIGNATURE-----\nYwAA\n-----END EVOSIGN SIGNATURE-----";
+    CHECK(evosign_verify_init(newer, strlen(newer), &verifier) == EVOSIGN_UNSUPPORTED);
+    evosign_public_free(trusted), evosign_key_free(key);
+}
+
 static void streams(void) {
     evosign_key *key, *other;
     evosign_public *own, *others, *both;
@@ -130,8 +162,12 @@ static void streams(void) {
     OK(evosign_verified_comment(verifier, &got));
     CHECK(!strcmp(TEXT(got), "caf\xc3\xa9"));
     evosign_buffer_free(got);
+    int64_t signed_at;
+    OK(evosign_verified_time(verifier, &signed_at));
+    CHECK(llabs(signed_at - time(NULL)) < 600);
     OK(evosign_public_set_stolen_at(own, 0));
     CHECK(evosign_verify_final(verifier, own, NULL) == EVOSIGN_STOLEN);
+    CHECK(evosign_verified_time(verifier, &signed_at) == EVOSIGN_MISUSE);
     CHECK(evosign_verified_comment(verifier, &got) == EVOSIGN_MISUSE);
 
     evosign_verifier_free(verifier), evosign_signer_free(signer), evosign_buffer_free(signature);
@@ -292,7 +328,7 @@ static void threads(void) {
 }
 
 int main(void) {
-    messages(), streams(), warnings(), key_files(), refusals(), schemes(), threads();
+    messages(), streams(), several_files(), warnings(), key_files(), refusals(), schemes(), threads();
     printf("%s\n", evosign_version());
     return 0;
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use evosign::Error;
+use evosign::{Error, ErrorKind};
 use evosign_mediator::Error as SasError;
 
 use crate::say;
@@ -49,9 +49,9 @@ impl Failure {
 
     /// The same for reading a signature or a proof. One that is malformed is rejected.
     pub(crate) fn about_signature(path: &Path) -> impl Fn(Error) -> Self {
-        move |error| match error {
-            Error::NewerFormat { .. } => Self::about(path)(error),
-            _ => Self::about(path)(error).with_status(Status::Rejected),
+        move |error| match error.kind() {
+            ErrorKind::MalformedSignature => Self::about(path)(error).with_status(Status::Rejected),
+            _ => Self::about(path)(error),
         }
     }
 

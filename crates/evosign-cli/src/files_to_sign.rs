@@ -1,10 +1,11 @@
 //! The files of `sign` and `sas sign`, and where their signatures go.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use evosign::Progress;
 use evosign::file::{Digest, HashAlgorithm};
+use evosign::{Progress, map_small};
+use evosign_sys::folder_of;
 
 use crate::failure::{Failure, Result};
 use crate::output::Output;
@@ -36,29 +37,21 @@ impl FilesToSign {
             let failure = Failure::new("-o names the signature of one file, but several are given");
             return Err(failure.hint(format!("leave it out to get FILE{suffix} beside each")));
         }
-        let (mut files, mut outputs, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for file in &self.files {
-            if !input::is_stream(file)
-                && file.metadata().map_err(Failure::io("open", file))?.is_dir()
-            {
-                let failure = Failure::new(format!("{} is a directory", file.display()));
-                return Err(failure.hint("sign the files in it, or an archive of it"));
+        let (mut files, mut outputs) = (Vec::new(), Vec::new());
+        let (mut seen, mut tried_folders) = (HashSet::new(), HashSet::new());
+        let found = map_small(&self.files, |file| self.output_for(file, suffix));
+        for (file, output) in self.files.iter().zip(found) {
+            let output = output?;
+            if let Some(real) = output.real_path() {
+                if !seen.insert(real.to_owned()) {
+                    continue;
+                }
+                if tried_folders.insert(folder_of(real).to_owned()) {
+                    output.check_folder()?;
+                }
             }
-            let path = match &self.output {
-                Some(path) => path.clone(),
-                None if input::is_stream(file) => file.clone(),
-                None => input::with_suffix(file, suffix),
-            };
-            if self.output.is_none() && !input::is_stream(file) && !file.is_file() {
-                let failure =
-                    Failure::new("a pipe or a device has no place beside it for a signature");
-                return Err(failure.concerning(file).hint("give -o"));
-            }
-            let output = Output::for_signature(&path, self.force)?;
-            if output.real_path().is_none_or(|real| seen.insert(real.to_owned())) {
-                files.push(file.clone());
-                outputs.push(output);
-            }
+            files.push(file.clone());
+            outputs.push(output);
         }
         Ok((files, outputs))
     }
@@ -69,6 +62,30 @@ impl FilesToSign {
             Digest::of_file(&input::open(path)?, self.hash, &progress)
                 .map_err(Failure::io("read", path))
         };
-        meter::bytes(&progress, input::total_size(files), || files.iter().map(hash).collect())
+        meter::bytes(&progress, input::total_size(files), || {
+            let runs = input::runs_of_small_files(files).into_iter();
+            runs.flat_map(|run| map_small(run, hash)).collect()
+        })
+    }
+
+    fn output_for(&self, file: &Path, suffix: &str) -> Result<Output> {
+        if input::is_stream(file) {
+            return Output::untried(self.output.as_deref().unwrap_or(file), self.force);
+        }
+        let about = file.metadata().map_err(Failure::io("open", file))?;
+        if about.is_dir() {
+            let failure = Failure::new(format!("{} is a directory", file.display()));
+            return Err(failure.hint("sign the files in it, or an archive of it"));
+        }
+        match &self.output {
+            Some(path) => Output::untried(path, self.force),
+            None if about.is_file() => {
+                Output::untried(&input::with_suffix(file, suffix), self.force)
+            }
+            None => {
+                let why = "a pipe or a device has no place beside it for a signature";
+                Err(Failure::new(why).concerning(file).hint("give -o"))
+            }
+        }
     }
 }

@@ -1,19 +1,17 @@
 //! Opens what the user names, where `-` is standard input.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use evosign::file::FileSignature;
-pub(crate) use evosign::internal::with_suffix;
+pub(crate) use evosign::store::with_suffix;
 use evosign::{Registry, TrustedKeys};
+pub(crate) use evosign_sys::SMALL_FILE_MIB;
 use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result};
-
-/// For keys, signatures and the like. The largest signature takes 3 MiB as UTF-16.
-pub(crate) const SMALL_FILE_MIB: u64 = 16;
 
 /// For a message that has to be in memory.
 const MESSAGE_MIB: u64 = 1024;
@@ -46,25 +44,12 @@ pub(crate) fn read_message(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
 }
 
 pub(crate) fn read_within(path: &Path, mib: u64) -> Result<Zeroizing<Vec<u8>>> {
-    let too_large =
-        || Failure::new(format!("it is larger than the limit of {mib} MiB")).concerning(path);
-    if !is_stream(path) && path.metadata().is_ok_and(|about| about.len() > mib << 20) {
-        return Err(too_large());
-    }
-    Some(read_start(path, (mib << 20) + 1)?)
-        .filter(|bytes| bytes.len() as u64 <= mib << 20)
-        .ok_or_else(too_large)
+    evosign_sys::read_capped(&open(path)?, mib).map_err(Failure::io("read", path))
 }
 
 /// Reads up to `len` bytes.
 pub(crate) fn read_start(path: &Path, len: u64) -> Result<Zeroizing<Vec<u8>>> {
-    let file = open(path)?;
-    // Room for any secret, because a buffer that grows leaves copies behind.
-    let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-    let mut bytes =
-        Zeroizing::new(Vec::with_capacity(size.unwrap_or(64 << 10).min(len) as usize + 1));
-    file.take(len).read_to_end(&mut bytes).map_err(Failure::io("read", path))?;
-    Ok(bytes)
+    evosign_sys::read_start(&open(path)?, len).map_err(Failure::io("read", path))
 }
 
 pub(crate) fn read_signature(path: &Path) -> Result<FileSignature> {
@@ -78,7 +63,27 @@ pub(crate) fn read_trusted_keys(path: &Path) -> Result<TrustedKeys> {
 /// The bytes to hash in `paths`, if all of them have a known size.
 pub(crate) fn total_size(paths: &[PathBuf]) -> Option<u64> {
     let size = |path: &PathBuf| path.metadata().ok().filter(|about| about.is_file());
-    paths.iter().map(|path| size(path).map(|about| about.len())).sum()
+    evosign::map_small(paths, |path| size(path).map(|about| about.len())).into_iter().sum()
+}
+
+/// Cuts `paths` into runs, in order. A run of several has only small regular files, which are best
+/// read on all cores at once. Any other file is a run of its own.
+pub(crate) fn runs_of_small_files(paths: &[PathBuf]) -> Vec<&[PathBuf]> {
+    /// From this size on, one file keeps all cores busy.
+    const LARGE: u64 = 2 << 20;
+    /// Results are shown after each run.
+    const LONGEST_RUN: usize = 512;
+    let is_small = |path: &PathBuf| {
+        !is_stream(path)
+            && path.metadata().is_ok_and(|about| about.is_file() && about.len() < LARGE)
+    };
+    let (are_small, mut rest, mut runs) = (evosign::map_small(paths, is_small), paths, Vec::new());
+    for alike in are_small.chunk_by(|first, second| *first && *second) {
+        let run;
+        (run, rest) = rest.split_at(alike.len());
+        runs.extend(run.chunks(LONGEST_RUN));
+    }
+    runs
 }
 
 /// The name under which a file is signed. A stream has none.

@@ -11,15 +11,13 @@ use crate::say;
 
 const SAMPLE: Duration = Duration::from_millis(250);
 const WORTH_A_BAR: Duration = Duration::from_secs(1);
+/// So few bytes are hashed before anyone would look for a bar, so no thread is started to watch.
+const QUICK_BYTES: u64 = 4 << 20;
 const WORTH_A_NOTE: Duration = Duration::from_secs(10);
 
 /// Runs `work`, which makes about `total` base keys, if that is known.
 pub(crate) fn base_keys<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
-    let template = match total {
-        Some(_) => "generating {wide_bar} {percent}%, {msg} left",
-        None => "generating {spinner} {human_pos} base keys",
-    };
-    Meter::new(progress, total, template, Some("base keys")).run(work)
+    Meter::of_base_keys(progress, total).run(work)
 }
 
 /// Runs `work`, which searches for primes.
@@ -29,6 +27,9 @@ pub(crate) fn primes<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
 
 /// Runs `work`, which hashes `total` bytes, if that is known.
 pub(crate) fn bytes<T>(progress: &Progress, total: Option<u64>, work: impl FnOnce() -> T) -> T {
+    if total.is_some_and(|total| total < QUICK_BYTES) {
+        return work();
+    }
     let template = match total {
         Some(_) => "hashing {wide_bar} {bytes} of {total_bytes}, {msg} left",
         None => "hashing {spinner} {bytes}",
@@ -67,8 +68,8 @@ pub(crate) fn stages<T>(work: impl FnOnce(&Watch) -> T) -> T {
     })
 }
 
-struct Meter<'a> {
-    progress: &'a Progress,
+pub(crate) struct Meter {
+    progress: Progress,
     done_before: u64,
     total: Option<u64>,
     template: &'static str,
@@ -76,17 +77,31 @@ struct Meter<'a> {
     announced_unit: Option<&'static str>,
 }
 
-impl<'a> Meter<'a> {
+impl Meter {
+    pub(crate) fn of_base_keys(progress: &Progress, total: Option<u64>) -> Self {
+        let template = match total {
+            Some(_) => "generating {wide_bar} {percent}%, {msg} left",
+            None => "generating {spinner} {human_pos} base keys",
+        };
+        Self::new(progress, total, template, Some("base keys"))
+    }
+
     fn new(
-        progress: &'a Progress,
+        progress: &Progress,
         total: Option<u64>,
         template: &'static str,
         announced_unit: Option<&'static str>,
     ) -> Self {
-        Self { progress, done_before: progress.done(), total, template, announced_unit }
+        Self {
+            progress: progress.clone(),
+            done_before: progress.done(),
+            total,
+            template,
+            announced_unit,
+        }
     }
 
-    fn run<T>(self, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
         let (running, finished) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             // Without a thread to spare, the work goes on unwatched.
@@ -125,7 +140,9 @@ impl<'a> Meter<'a> {
                 bar.set_position(done);
             }
         }
-        bar.inspect(ProgressBar::finish_and_clear);
+        if let Some(bar) = bar {
+            bar.finish_and_clear();
+        }
     }
 
     /// It draws nothing unless stderr is a terminal.

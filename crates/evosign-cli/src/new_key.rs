@@ -1,17 +1,18 @@
 //! Putting a new key on disk as NAME.key and NAME.pub, for every command that makes one.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-pub(crate) use evosign::internal::beside_key;
-use evosign::internal::public_key_file;
-use evosign::store::{Access, KeyFile, Passphrase};
-use evosign::{Scheme, SigningKey};
+use evosign::file::KeyPair;
+pub(crate) use evosign::store::beside_key;
+use evosign::store::{Access, Passphrase, check_secret_name};
+use evosign::{Error, Scheme, SigningKey};
 use evosign_sys::folder_of;
 
 use crate::failure::{Failure, Result};
 use crate::open_key::{KeyArgs, Protection, prompt_for_new_passphrase};
-use crate::output::{Output, check_spares};
+use crate::output::key_exists;
 use crate::report::Report;
 use crate::{input, say};
 
@@ -32,23 +33,18 @@ pub(crate) struct NewKeyArgs {
 /// Files that are free for a new key, and its protection.
 pub(crate) struct NewKey {
     key_path: PathBuf,
-    public: Output,
     access: Access,
-    /// For the key's companions.
+    /// For other secrets that are stored beside the key, such as a mediator's identity.
     passphrase: Option<Passphrase>,
 }
 
-/// Refuses a NAME that could only give hidden or oddly named files.
+/// Refuses a NAME that cannot be that of a secret file.
 pub(crate) fn check_name(name: &Path) -> Result<()> {
-    let ends_in_folder =
-        name.file_name().is_none() || name.as_os_str().as_encoded_bytes().ends_with(b"/");
-    // A secret under such a name would be published by mistake.
-    if ends_in_folder || input::is_stream(name) || name.extension().is_some_and(|end| end == "pub")
-    {
-        let message = format!("`{}` is not a name for a pair of key files", name.display());
-        return Err(Failure::new(message).hint("give one such as `release` or `keys/release`"));
+    let hint = "give one such as `release` or `keys/release`";
+    if input::is_stream(name) {
+        return Err(Failure::new("`-` is not a name for a secret file").hint(hint));
     }
-    Ok(())
+    check_secret_name(name).map_err(|error| Failure::from(error).hint(hint))
 }
 
 /// For `--create`: whether neither file of the pair exists. Refuses a public key alone.
@@ -63,14 +59,18 @@ pub(crate) fn create_default(key: &KeyArgs) -> Result<()> {
     if pair_is_absent(&key.key)? {
         let new = NewKey::prepare(&key.key, &key.protection)?;
         let file = new.store(SigningKey::generate(&Scheme::default())?)?;
-        let (secret, public) = (key.key.display(), new.public.path().display());
+        let (secret, public) = (key.key.display(), new.public_path());
         let fingerprint = file.key().verifying_key().fingerprint();
-        say::note(format_args!("made {secret} and {public}, fingerprint {fingerprint}"));
+        say::note(format_args!(
+            "made {secret} and {}, fingerprint {fingerprint}",
+            public.display()
+        ));
     }
     Ok(())
 }
 
-/// Only spares concurrent commands a refusal: without the lock, nothing is overwritten either.
+/// Makes commands that run `--create` at the same time take turns, so that the later one uses the
+/// new key and does not fail. No key is overwritten even if the folder cannot be locked.
 fn lock_out_creators(key: &Path) -> Option<File> {
     File::open(folder_of(key)).ok().filter(|folder| folder.lock().is_ok())
 }
@@ -104,9 +104,9 @@ impl NewKeyArgs {
         check_name(&self.output)?;
         let mut new = NewKey::prepare(&beside_key(&self.output, ".key"), &self.protection)?;
         if self.passphrase {
-            new.access = new
-                .access
-                .passphrase(new.passphrase.insert(prompt_for_new_passphrase()?).duplicate());
+            let passphrase = prompt_for_new_passphrase()?;
+            new.access = new.access.passphrase(passphrase.duplicate());
+            new.passphrase = Some(passphrase);
         }
         Ok(new)
     }
@@ -115,19 +115,18 @@ impl NewKeyArgs {
 impl NewKey {
     pub(crate) fn prepare(key_path: &Path, protection: &Protection) -> Result<Self> {
         check_name(key_path)?;
-        let key = Output::for_key(key_path)?;
-        let public = Output::for_key(&beside_key(key_path, ".pub"))?;
         if let Some(wrap_file) = &protection.wrap_file {
             check_name(wrap_file)?;
-            let wrap_file = Output::for_key(wrap_file)?;
-            let others =
-                [key.path().to_owned(), public.path().to_owned(), beside_key(key_path, ".journal")];
-            check_spares([&wrap_file], &others)?;
         }
         let access = protection.access(protection.read_passphrase()?);
+        KeyPair::check_free(key_path, &access).map_err(|error| match &error {
+            Error::Io { path, source, .. } if source.kind() == ErrorKind::AlreadyExists => {
+                key_exists(path)
+            }
+            _ => error.into(),
+        })?;
         Ok(Self {
             key_path: key_path.to_owned(),
-            public,
             access,
             passphrase: protection.read_passphrase()?,
         })
@@ -137,21 +136,19 @@ impl NewKey {
         self.passphrase.as_ref()
     }
 
-    /// The secret goes first: a public key without it would be of no use to anybody.
-    pub(crate) fn store(&self, key: SigningKey) -> Result<KeyFile> {
-        let text = public_key_file(key.verifying_key(), self.public.path());
-        let file = KeyFile::create(&self.key_path, key, &self.access)?;
-        let recovery =
-            format!("`evosign inspect {}` shows the public key", self.key_path.display());
-        self.public.write(text.as_bytes()).map_err(|failure| failure.hint(recovery))?;
-        Ok(file)
+    pub(crate) fn store(&self, key: SigningKey) -> Result<KeyPair> {
+        Ok(KeyPair::create(&self.key_path, key, &self.access)?)
     }
 
     pub(crate) fn report(&self, key: &SigningKey) -> Report {
         let mut report = Report::default();
         report.text("key_file", self.key_path.display());
-        report.text("public_key_file", self.public.path().display());
+        report.text("public_key_file", self.public_path().display());
         report.secret_key(key.verifying_key(), key.period());
         report
+    }
+
+    fn public_path(&self) -> PathBuf {
+        beside_key(&self.key_path, ".pub")
     }
 }

@@ -1,17 +1,18 @@
 //! The flags of every command that takes `-k`, and opening the key that they name.
 
 use std::cell::OnceCell;
-use std::io::IsTerminal;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use evosign::file::KeyPair;
 use evosign::store::{Access, KeyFile, KeyInfo, Passphrase};
 use evosign::text::escape;
-use evosign::{Error, Registry};
+use evosign::{Error, Registry, SigningKey};
 use evosign_mediator::Error as SasError;
 use zeroize::Zeroizing;
 
-use crate::failure::{Failure, Result, WEAK_HINT};
+use crate::failure::{Failure, Result};
+use crate::prompt::Terminal;
 use crate::{input, meter, say};
 
 #[derive(clap::Args)]
@@ -76,10 +77,7 @@ pub(crate) struct AllowWeak {
 impl AllowWeak {
     /// Refuses to sign with a weak key, unless that is allowed.
     pub(crate) fn check(&self, key: &KeyArgs, info: &KeyInfo) -> Result<()> {
-        match info.key.scheme().weakness().filter(|_| !self.allow_weak) {
-            Some(weakness) => Err(Failure::new(weakness).concerning(&key.key).hint(WEAK_HINT)),
-            None => Ok(()),
-        }
+        info.key.scheme().check_strength(self.allow_weak).map_err(Failure::about(&key.key))
     }
 }
 
@@ -120,16 +118,27 @@ impl KeyArgs {
         KeyFile::open(&self.key, &access).map_err(Failure::about(&self.key))
     }
 
-    /// Waits for the lock.
+    /// Opens the key file alone, and waits for its lock.
     pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
+        self.open_when_free(confirm_jump, |access| KeyFile::open(&self.key, access))
+    }
+
+    /// The same for the key with its journal.
+    pub(crate) fn open_pair(&self, confirm_jump: bool, allow_weak: bool) -> Result<KeyPair> {
+        self.open_when_free(confirm_jump, |access| KeyPair::open(&self.key, access, allow_weak))
+    }
+
+    fn open_when_free<T>(
+        &self,
+        confirm_jump: bool,
+        open: impl Fn(&Access) -> evosign::Result<T>,
+    ) -> Result<T> {
         let access = self.access()?.confirm_jump(confirm_jump).wait(false);
-        let opened = match KeyFile::open(&self.key, &access) {
+        let opened = match open(&access) {
             Err(Error::Busy) => {
-                say::note(format_args!(
-                    "waiting for another process to release {}",
-                    self.key.display()
-                ));
-                KeyFile::open(&self.key, &access.wait(true))
+                let key = self.key.display();
+                say::note(format_args!("waiting for another process to release {key}"));
+                open(&access.wait(true))
             }
             opened => opened,
         };
@@ -187,14 +196,16 @@ impl Protection {
                     (opened, _) => opened,
                 }
             }
-            bare => bare.inspect(|_| {
+            Err(error) => Err(error),
+            Ok(bare) => {
                 if self.passphrase_file.is_some() {
                     say::warning(format_args!(
                         "{name} has no passphrase; --passphrase-file is not used"
                     ));
                 }
                 warn_if_readable(path);
-            }),
+                Ok(bare)
+            }
         };
         opened.map_err(|error| match error {
             SasError::Core(error) => Failure::about(path)(error),
@@ -215,20 +226,25 @@ impl Protection {
     }
 
     pub(crate) fn access(&self, passphrase: Option<Passphrase>) -> Access {
-        let access = passphrase.into_iter().fold(Access::new(), Access::passphrase);
-        self.wrap_file.iter().fold(access, Access::wrap_file)
+        let mut access = Access::new();
+        if let Some(passphrase) = passphrase {
+            access = access.passphrase(passphrase);
+        }
+        if let Some(wrap_file) = &self.wrap_file {
+            access = access.wrap_file(wrap_file);
+        }
+        access
     }
 }
 
-/// Runs `update`, which moves the key to `period`, showing progress if that takes long.
-pub(crate) fn metered<T>(
-    file: &mut KeyFile,
-    period: u64,
-    update: impl FnOnce(&mut KeyFile) -> T,
-) -> T {
+/// Shows the progress of an update that is about to move `key` to `period`, or else as far as
+/// signing with it would.
+pub(crate) fn meter_update(key: &SigningKey, period: Option<u64>) -> meter::Meter {
+    let schedule = key.verifying_key().schedule();
+    let due = schedule.map_or(0, |schedule| schedule.period_at(evosign::Timestamp::now()));
+    let period = period.unwrap_or(due.max(key.period().saturating_add(1)));
     // Whatever is wrong with the period, the update itself will say.
-    let cost = file.key().evolve_cost(period).ok();
-    meter::base_keys(&file.key().progress().clone(), cost, || update(file))
+    meter::Meter::of_base_keys(key.progress(), key.evolve_cost(period).ok())
 }
 
 fn warn_if_readable(key: &Path) {
@@ -238,34 +254,26 @@ fn warn_if_readable(key: &Path) {
     }
 }
 
-/// Asks only on a terminal.
+/// Gives `None` if there is no terminal to ask on.
 fn prompt_for_passphrase(key: &Path) -> Result<Option<Passphrase>> {
+    let Some(terminal) = Terminal::open() else { return Ok(None) };
     let question = format!("Passphrase for {}: ", escape(key.as_os_str().as_encoded_bytes()));
-    can_prompt().then(|| to_passphrase(&prompt(&question)?)).transpose()
+    Ok(Some(Passphrase::from_text(&ask(&terminal, &question)?)?))
 }
 
 /// Asks twice for the passphrase of a new key.
 pub(crate) fn prompt_for_new_passphrase() -> Result<Passphrase> {
-    if !can_prompt() {
+    let Some(terminal) = Terminal::open() else {
         return Err(Failure::new("--passphrase needs a terminal").hint("use --passphrase-file"));
-    }
-    let typed = prompt("New passphrase: ")?;
-    let passphrase = to_passphrase(&typed)?;
-    if typed != prompt("The same again: ")? {
+    };
+    let typed = ask(&terminal, "New passphrase: ")?;
+    let passphrase = Passphrase::from_text(&typed)?;
+    if typed != ask(&terminal, "The same again: ")? {
         return Err(Failure::new("the two passphrases differ"));
     }
     Ok(passphrase)
 }
 
-fn can_prompt() -> bool {
-    std::io::stderr().is_terminal()
-}
-
-fn prompt(question: &str) -> Result<Zeroizing<String>> {
-    let typed = rpassword::prompt_password(question).map(Zeroizing::new);
-    typed.map_err(Failure::io("read a passphrase from", Path::new("the terminal")))
-}
-
-fn to_passphrase(typed: &str) -> Result<Passphrase> {
-    Ok(Passphrase::from_text(typed.as_bytes())?)
+fn ask(terminal: &Terminal, question: &str) -> Result<Zeroizing<Vec<u8>>> {
+    terminal.ask(question).map_err(Failure::io("read a passphrase from", Path::new("the terminal")))
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use evosign::file::Kind;
+use evosign::file::{Destination, Kind, foreign_format};
 use evosign_sys::{NewFile, folder_of};
 
 use crate::failure::{Failure, Result};
@@ -54,9 +54,10 @@ impl Contents {
                 | [0x30, 0x81, _, 2, 1, 0..4, ..]
                 | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
         );
+        let is_foreign_key = foreign_format(file).is_some_and(|what| what.ends_with("public key"));
         match Kind::of(file) {
             Some(Kind::Signature | Kind::LogProof | Kind::SasSignature) => Self::Signature,
-            None if !is_der_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
+            None if !is_der_key && !is_foreign_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
             _ => Self::Precious,
         }
     }
@@ -66,15 +67,18 @@ impl Output {
     /// A file that must not exist yet.
     pub(crate) fn for_key(path: &Path) -> Result<Self> {
         if path.symlink_metadata().is_ok() {
-            let exists =
-                format!("{} already exists, and no command overwrites a key", path.display());
-            return Err(Failure::new(exists).hint("choose another name"));
+            return Err(key_exists(path));
         }
-        Self::new_file(path)
+        Self::new_file(path)?.tried()
     }
 
     /// A signature, which replaces a file only with `force`.
     pub(crate) fn for_signature(path: &Path, force: bool) -> Result<Self> {
+        Self::untried(path, force)?.tried()
+    }
+
+    /// The same, but [`check_folder`](Self::check_folder) is left to the caller.
+    pub(crate) fn untried(path: &Path, force: bool) -> Result<Self> {
         let with = |target| Ok(Self { path: path.to_owned(), target });
         if input::is_stream(path) || path == Path::new("/dev/stdout") {
             return with(Target::Stdout);
@@ -99,7 +103,6 @@ impl Output {
                     .hint("check that it is the output; if so, add --force to replace it")),
                 _ => {
                     let real = path.canonicalize().map_err(Failure::io("open", path))?;
-                    NewFile::create(&real, 0o600).map_err(Failure::io("replace", path))?;
                     with(Target::Replaced(real))
                 }
             },
@@ -119,6 +122,23 @@ impl Output {
             }
             output => Ok(output),
         }
+    }
+
+    /// Refuses a folder that takes no new files. Trying is the only sure way to learn that.
+    pub(crate) fn check_folder(&self) -> Result<()> {
+        let (action, real) = match &self.target {
+            Target::New(real) => ("create", real),
+            Target::Replaced(real) => ("replace", real),
+            Target::Stdout | Target::Special => return Ok(()),
+        };
+        NewFile::create(real, 0o600).map_err(Failure::io(action, &self.path))?;
+        Ok(())
+    }
+
+    /// `None` for a stream.
+    pub(crate) fn destination(&self) -> Option<Destination> {
+        let replaces = matches!(self.target, Target::Replaced(_));
+        Some(Destination { path: self.real_path()?.to_owned(), replaces })
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
@@ -181,9 +201,12 @@ impl Output {
 
     fn new_file(path: &Path) -> Result<Self> {
         let real = real_path(path).map_err(Failure::io("create", path))?;
-        // Trying is the only sure way to learn whether the directory takes new files.
-        NewFile::create(&real, 0o600).map_err(Failure::io("create", path))?;
         Ok(Self { path: path.to_owned(), target: Target::New(real) })
+    }
+
+    fn tried(self) -> Result<Self> {
+        self.check_folder()?;
+        Ok(self)
     }
 
     fn write_as(&self, bytes: &[u8], mode: u32) -> Result<()> {
@@ -202,15 +225,21 @@ impl Output {
     }
 }
 
+pub(crate) fn key_exists(path: &Path) -> Failure {
+    let exists = format!("{} already exists, and no command overwrites a key", path.display());
+    Failure::new(exists).hint("choose another name")
+}
+
 /// Refuses outputs that would destroy one of the command's own `inputs`.
 pub(crate) fn check_spares<'a, 'b>(
     outputs: impl IntoIterator<Item = &'b Output>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let real = |input: &PathBuf| {
+    let real = |input: &&PathBuf| {
         real_path(if input::is_stream(input) { Path::new("/dev/stdin") } else { input })
     };
-    let inputs: HashSet<_> = inputs.into_iter().filter_map(|input| real(input).ok()).collect();
+    let inputs: Vec<_> = inputs.into_iter().collect();
+    let inputs: HashSet<_> = evosign::map_small(&inputs, real).into_iter().flatten().collect();
     match outputs
         .into_iter()
         .find(|output| output.real_path().is_some_and(|real| inputs.contains(real)))
@@ -227,7 +256,7 @@ pub(crate) fn check_appendable<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     if !log.exists() {
-        return check_spares([&Output::new_file(log)?], inputs);
+        return check_spares([&Output::new_file(log)?.tried()?], inputs);
     }
     if log.is_file() && Kind::of(&input::read_start(log, 4096)?).is_none() {
         return Ok(());

@@ -41,6 +41,16 @@ impl Report {
         self.line(name, text.to_string()).field(name, text.to_string())
     }
 
+    /// The same where people need another label than the field's name, which can never change.
+    pub(crate) fn labelled(
+        &mut self,
+        label: &'static str,
+        name: &str,
+        text: impl Display,
+    ) -> &mut Self {
+        self.line(label, text.to_string()).field(name, text.to_string())
+    }
+
     /// A line and a field with the same number.
     pub(crate) fn number(&mut self, name: &'static str, number: u64) -> &mut Self {
         self.line(name, number.to_string()).field(name, number)
@@ -72,7 +82,7 @@ impl Report {
 
     /// Warnings go to stderr in either form, and into the JSON too.
     pub(crate) fn print(&self, json: bool) -> Result<()> {
-        let text = if json { self.json() } else { self.plain() };
+        let text = self.render(json);
         let printed = match self.on_stderr {
             true => {
                 say::escaped(&text);
@@ -82,6 +92,15 @@ impl Report {
         };
         self.warnings.iter().for_each(say::warning);
         printed
+    }
+
+    /// What [`print`](Self::print) writes, apart from the warnings on stderr.
+    pub(crate) fn render(&self, json: bool) -> String {
+        if json { self.json() } else { self.plain() }
+    }
+
+    pub(crate) fn has_warnings(&self) -> bool {
+        !self.warnings.is_empty()
     }
 
     fn plain(&self) -> String {
@@ -100,8 +119,7 @@ impl Report {
         // JSON lets through characters that a terminal acts on. Escaped, they parse the same.
         let mut json = String::new();
         for c in Value::from(fields).to_string().chars() {
-            let own = c.to_string();
-            if c == '\\' || escape(&own) == own {
+            if matches!(c, ' '..='~') || escape(c.to_string()) == c.to_string() {
                 json.push(c);
             } else {
                 write!(json, "\\u{:04x}", u32::from(c)).expect("a string always has room");

@@ -7,6 +7,11 @@ pub(crate) fn note(message: impl Display) {
     line("", message);
 }
 
+/// Many notes in one write.
+pub(crate) fn notes(messages: impl IntoIterator<Item = String>) {
+    escaped(&messages.into_iter().map(|message| labelled("", message)).collect::<String>());
+}
+
 pub(crate) fn warning(message: impl Display) {
     line("warning: ", message);
 }
@@ -20,7 +25,11 @@ pub(crate) fn hint(message: impl Display) {
 }
 
 fn line(level: &str, message: impl Display) {
-    escaped(&format!("evosign: {level}{}\n", evosign::text::escape(message.to_string())));
+    escaped(&labelled(level, message));
+}
+
+fn labelled(level: &str, message: impl Display) -> String {
+    format!("evosign: {level}{}\n", evosign::text::escape(message.to_string()))
 }
 
 /// Whole lines that have been escaped already.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evosign::text::parse_time;
-use evosign::{Theft, Timestamp, TrustedKey, Verified};
+use evosign::{Error, Theft, Timestamp, Trusted, TrustedKey};
 
 use crate::describe;
 use crate::failure::{Failure, Result, Status};
@@ -12,8 +12,9 @@ use crate::report::Report;
 /// The key, with a theft from the command line added to any that its file records.
 pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<TrustedKey> {
     let mut trusted = trusted.clone();
-    let recorded = theft.map_or(Ok(()), |theft| trusted.record_theft(theft));
-    recorded.map_err(Failure::about(Path::new("--stolen-at")))?;
+    if let Some(theft) = theft {
+        trusted.record_theft(theft).map_err(Failure::about(Path::new("--stolen-at")))?;
+    }
     Ok(trusted)
 }
 
@@ -49,25 +50,42 @@ impl<'a> Verdict<'a> {
             .warn(doubt_about_theft(trusted));
     }
 
-    /// Records the period of a sound signature, and rejects it if a thief could have made it.
-    pub(crate) fn judge<T>(
+    /// Takes the library's judgement of a signature by `signer`. A sound one has its period
+    /// reported, even if a thief could have made it.
+    pub(crate) fn record<'k, T>(
         &mut self,
-        trusted: &TrustedKey,
-        verified: Verified<T>,
-    ) -> Result<Verified<T>> {
-        let (key, period) = (trusted.key(), verified.period());
+        signer: &TrustedKey,
+        judged: evosign::Result<Trusted<'k, T>>,
+    ) -> Result<Trusted<'k, T>> {
+        match &judged {
+            Ok(trusted) => self.period(signer, trusted.period()),
+            Err(Error::SignedAfterTheft { period, .. }) => {
+                self.period(signer, *period);
+                self.stolen = true;
+            }
+            Err(_) => {}
+        }
+        judged.map_err(Failure::about(self.file))
+    }
+
+    fn period(&mut self, signer: &TrustedKey, period: u64) {
+        let key = signer.key();
         self.report.period(key, period);
         if key.schedule().is_some_and(|schedule| schedule.period_at(Timestamp::now()) < period) {
             let file = self.file.display();
             self.report
                 .warn([format!("{file} is signed in a period that has not begun by this clock")]);
         }
-        let judged = trusted.check_theft(verified);
-        self.stolen = judged.is_err();
-        judged.map_err(Failure::about(self.file))
     }
 
-    pub(crate) fn print(mut self, failure: Option<&Failure>, json: bool) -> Status {
+    pub(crate) fn print(self, failure: Option<&Failure>, json: bool) -> Status {
+        // A reader that hangs up early must not turn a rejection into a mere failure to print.
+        let printed = self.into_report(failure).print(json);
+        let printed = printed.map_or_else(|failure| failure.print(), |()| Status::Done);
+        failure.map_or(Status::Done, Failure::print).max(printed)
+    }
+
+    pub(crate) fn into_report(mut self, failure: Option<&Failure>) -> Report {
         let status = failure.map_or(Status::Done, |failure| failure.status);
         let (name, title) = match status {
             Status::Done => ("valid", "valid signature"),
@@ -78,10 +96,7 @@ impl<'a> Verdict<'a> {
         };
         self.report.title(format_args!("{}: {title}", self.file.display())).field("status", name);
         self.report.field("error", failure.map(|failure| failure.message.as_str()));
-        // A reader that hangs up early must not turn a rejection into a mere failure to print.
-        let printed =
-            self.report.print(json).map_or_else(|failure| failure.print(), |()| Status::Done);
-        failure.map_or(Status::Done, Failure::print).max(printed)
+        self.report
     }
 }
 

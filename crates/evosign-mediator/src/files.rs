@@ -1,32 +1,20 @@
 //! The small files that go with a name.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
-pub(crate) use evosign::internal::with_suffix;
-use evosign_sys::{NewFile, Secret};
+pub(crate) use evosign::store::with_suffix;
+use evosign_sys::{NewFile, SMALL_FILE_MIB, read_capped};
+use zeroize::Zeroizing;
 
 use crate::{Error, Result};
 
-/// A CRL of this size lists about 300,000 certificates.
-const MAX_LEN: u64 = 16 << 20;
-
-/// Into locked memory, since some of these files are keys.
-pub(crate) fn read(path: &Path) -> Result<Secret> {
-    let mut file = File::open(path).map_err(Error::io("open", path))?.take(MAX_LEN + 1);
-    let (mut whole, mut part) = (Secret::zeroed(0), Secret::zeroed(4096));
-    loop {
-        match file.read(part.expose_mut()).map_err(Error::io("read", path))? {
-            0 if file.limit() == 0 => {
-                return Err(Error::about(path)(Error::unusable(
-                    "it is larger than the limit of 16 MiB",
-                )));
-            }
-            0 => return Ok(whole),
-            len => whole.extend(&part.expose()[..len]),
-        }
-    }
+/// The bytes are wiped afterwards, since some of these files are keys. The limit on their size
+/// leaves a CRL room for about 300,000 certificates.
+pub(crate) fn read(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
+    let file = File::open(path).map_err(Error::io("open", path))?;
+    read_capped(&file, SMALL_FILE_MIB).map_err(Error::io("read", path))
 }
 
 /// Refuses a name of which any of these files exists.

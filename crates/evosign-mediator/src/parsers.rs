@@ -23,8 +23,3 @@ pub fn revoked_serials(file: &[u8], ca: &Certificate) -> Result<Vec<Vec<u8>>> {
 pub fn is_suicide_secret(file: &[u8]) -> bool {
     Suicide::parse(file).is_some()
 }
-
-/// The status and the body of a mediator's answer, if it is whole.
-pub fn answer(received: &[u8]) -> Option<(u16, Vec<u8>)> {
-    crate::client::whole_answer(received).ok().flatten()
-}

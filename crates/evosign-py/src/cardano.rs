@@ -1,7 +1,6 @@
 //! Cardano's KES, in its own layouts.
 
 use evosign::cardano;
-use evosign::internal::HeldKey;
 use evosign::{KeyOptions, TrustedKey, hazmat};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -44,13 +43,13 @@ fn verify(
     message: Data,
     signature: Data,
 ) -> Result<Verified> {
-    key.judge(py, |key| Ok(cardano::verify(key, period, &message, &signature)?))
+    key.verify_with(py, |keys| keys.verify_kes(period, &message, &signature))
 }
 
 /// The 32 bytes that Cardano calls the verification key.
 #[pyfunction]
 fn verification_key(key: &PublicKey) -> Result<Bytes> {
-    Ok(Bytes(cardano::verification_key(key.0.key())?.to_vec()))
+    Ok(Bytes(cardano::verification_key(key.line().key())?.to_vec()))
 }
 
 /// Reads the contents of a kes.vkey, or the key's 32 bytes, raw or in hexadecimal.
@@ -59,20 +58,20 @@ fn verification_key(key: &PublicKey) -> Result<Bytes> {
 fn parse_verification_key(data: Text, scheme: &str) -> Result<PublicKey> {
     let bare = (*data.0).try_into().or_else(|_| cardano::read_verification_key(&data.0))?;
     let key = cardano::verifying_key(&scheme.parse()?, bare)?;
-    Ok(PublicKey(TrustedKey::new(key)))
+    Ok(PublicKey::of(TrustedKey::new(key)))
 }
 
 /// The contents of a kes.vkey.
 #[pyfunction]
 fn export_verification_key(key: &PublicKey) -> Result<Bytes> {
-    Ok(Bytes(cardano::write_verification_key(key.0.key())?))
+    Ok(Bytes(cardano::write_verification_key(key.line().key())?))
 }
 
 /// Reads the contents of a kes.skey into a key in memory.
 #[pyfunction]
 fn parse_signing_key(py: Python, data: Text) -> Result<SigningKey> {
     let key = py.detach(|| hazmat::cardano::read_signing_key(&data.0, &KeyOptions::new()))?;
-    Ok(SigningKey::new(HeldKey::Memory(key.into())))
+    Ok(SigningKey::in_memory(key))
 }
 
 /// The contents of a kes.skey: a copy that is not encrypted, does not evolve and cannot be wiped.

@@ -49,8 +49,14 @@ pub(crate) struct Secret(pub(crate) Passphrase);
 pub(crate) struct Several<T>(pub(crate) Vec<T>);
 
 pub(crate) fn access(passphrase: Option<Secret>, wrap_file: Option<PathBuf>) -> Access {
-    let access = passphrase.into_iter().fold(Access::new(), |access, own| access.passphrase(own.0));
-    wrap_file.into_iter().fold(access, Access::wrap_file)
+    let mut access = Access::new();
+    if let Some(passphrase) = passphrase {
+        access = access.passphrase(passphrase.0);
+    }
+    if let Some(wrap_file) = wrap_file {
+        access = access.wrap_file(wrap_file);
+    }
+    access
 }
 
 impl Deref for Data {

@@ -28,11 +28,6 @@ impl Failure {
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| os_error(&error, path).into()
     }
-
-    /// For `map_err` on parsing a signature: one that is malformed is rejected.
-    pub(crate) fn about_signature(reason: impl ToString) -> Self {
-        Self::Named("BadSignatureError", reason.to_string())
-    }
 }
 
 pub(crate) fn warn(py: Python, warning: Option<impl AsRef<str>>) -> PyResult<()> {
@@ -68,18 +63,16 @@ impl From<Failure> for PyErr {
 }
 
 fn class_of(error: &Error) -> &'static str {
-    match error {
-        Error::BadSignature => "BadSignatureError",
-        Error::OtherKey { .. } => "OtherKeyError",
-        Error::SignedAfterTheft { .. } => "StolenKeyError",
-        Error::Malformed { .. } | Error::UnknownScheme { .. } | Error::Limit { .. } => "InputError",
-        Error::TheftNeedsPeriod | Error::Weak { .. } | Error::PacketTooSmall { .. } => "InputError",
-        Error::PeriodErased { .. } | Error::NoSuchPeriod { .. } => "PeriodError",
-        Error::UsedUp | Error::ScheduleEnded | Error::LongJump { .. } => "PeriodError",
-        Error::PassphraseNeeded | Error::WrongPassphrase => "AccessError",
-        Error::WrapFileNeeded | Error::WrongWrapFile => "AccessError",
-        Error::Busy => "BusyError",
-        _ => "Error",
+    use evosign::ErrorKind::*;
+    match error.kind() {
+        BadSignature | MalformedSignature => "BadSignatureError",
+        OtherKey => "OtherKeyError",
+        Stolen => "StolenKeyError",
+        Malformed | BadOption | Limit | Weak => "InputError",
+        Period | UsedUp | LongJump => "PeriodError",
+        Passphrase | WrapFile => "AccessError",
+        Busy => "BusyError",
+        Unsupported | Io | Reopen | Crypto => "Error",
     }
 }
 

@@ -1,19 +1,15 @@
 //! Files and their `.evosig` signatures.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use evosign::Progress;
-use evosign::file::{Digest, FileSignature, HashAlgorithm, Hasher, Kind};
-use evosign::internal::{read_text_file, with_suffix};
-use evosign_sys::NewFile;
+use evosign::file::{Digest, FileSignature, Hasher};
+use evosign::store::with_suffix;
 use pyo3::prelude::*;
 
 use crate::convert::{Data, Text, Time};
-use crate::errors::{Failure, Result, warn};
+use crate::errors::{Result, warn};
 use crate::public::{Keys, PublicKey};
 use crate::record::record;
 
@@ -37,9 +33,14 @@ pub(crate) fn verify_file(
     keys: Keys,
     signature: Option<PathBuf>,
 ) -> Result<VerifiedFile> {
-    let signature = signature.unwrap_or_else(|| signature_of(&path));
-    let text = py.detach(|| read_text_file(&signature))?;
-    verify(py, &text, &keys, |algorithm| digest(&path, algorithm))
+    let beside = || with_suffix(&path, ".evosig");
+    let verified = py.detach(|| {
+        let signature = FileSignature::read(signature.unwrap_or_else(beside))?;
+        // A signature of another key is refused before time goes into hashing.
+        keys.0.find(signature.claimed_fingerprint())?;
+        verify(&keys, &signature, &signature.hash_file(&path)?)
+    })?;
+    verified.with_warning(py)
 }
 
 /// The same for a file's bytes and the text of its signature.
@@ -50,69 +51,64 @@ pub(crate) fn verify_data(
     signature: Text,
     keys: Keys,
 ) -> Result<VerifiedFile> {
-    verify(py, &signature.0, &keys, |algorithm| Ok(digest_of_data(&data, algorithm)))
+    let verified = py.detach(|| {
+        let signature = FileSignature::parse(&signature.0)?;
+        let mut hasher = signature.hasher();
+        hasher.update(&data);
+        verify(&keys, &signature, &hasher.digest())
+    })?;
+    verified.with_warning(py)
 }
 
-pub(crate) fn signature_of(path: &Path) -> PathBuf {
-    with_suffix(path, ".evosig")
+/// The same for a binary file object, which is read to its end, or an iterable of pieces.
+#[pyfunction]
+pub(crate) fn verify_stream(
+    stream: &Bound<PyAny>,
+    signature: Text,
+    keys: Keys,
+) -> Result<VerifiedFile> {
+    let signature = FileSignature::parse(&signature.0)?;
+    keys.0.find(signature.claimed_fingerprint())?;
+    let digest = hash_stream(stream, signature.hasher())?;
+    stream.py().detach(|| verify(&keys, &signature, &digest))?.with_warning(stream.py())
 }
 
-pub(crate) fn digest(path: &Path, algorithm: HashAlgorithm) -> Result<Digest> {
-    let digest = |file| Digest::of_file(&file, algorithm, &Progress::new());
-    File::open(path).and_then(digest).map_err(Failure::io(path))
-}
-
-pub(crate) fn digest_of_data(data: &[u8], algorithm: HashAlgorithm) -> Digest {
-    let mut hasher = Hasher::new(algorithm);
-    hasher.update(data);
-    hasher.digest()
-}
-
-/// Refuses an `output` before a period is spent on it. Even `force` replaces only a signature.
-pub(crate) fn prepare_output<'a>(
-    output: &'a Path,
-    input: &Path,
-    force: bool,
-) -> Result<impl FnOnce(&[u8]) -> Result<()> + use<'a>> {
-    let (failed, exists) = (Failure::io(output), output.symlink_metadata().is_ok());
-    let is_signature = || {
-        output.is_file()
-            && output.canonicalize().ok() != input.canonicalize().ok()
-            && read_text_file(output).is_ok_and(|old| Kind::of(&old) == Some(Kind::Signature))
+pub(crate) fn hash_stream(stream: &Bound<PyAny>, mut hasher: Hasher) -> PyResult<Digest> {
+    const PIECE_LEN: usize = 1 << 20;
+    let py = stream.py();
+    let mut add = |piece: &Data| {
+        py.detach(|| hasher.update(piece));
+        py.check_signals()
     };
-    if exists && !(force && is_signature()) {
-        let why = if force { "force=True replaces only a signature" } else { "File exists" };
-        return Err(failed(std::io::Error::new(ErrorKind::AlreadyExists, why)));
-    }
-    let new = NewFile::create(output, 0o666).map_err(&failed)?;
-    Ok(move |text: &[u8]| {
-        match exists {
-            true => NewFile::replace(output, 0o666, text),
-            false => new.file().write_all(text).and_then(|()| new.publish()),
+    if let Some(read) = stream.getattr_opt("read")? {
+        while let piece = read.call1((PIECE_LEN,))?.extract::<Data>()?
+            && !piece.is_empty()
+        {
+            add(&piece)?;
         }
-        .map_err(failed)
+    } else {
+        for piece in stream.try_iter()? {
+            add(&piece?.extract()?)?;
+        }
+    }
+    Ok(hasher.digest())
+}
+
+fn verify(keys: &Keys, signature: &FileSignature, digest: &Digest) -> Result<VerifiedFile> {
+    let trusted = keys.0.verify_file(signature, digest)?;
+    let statement = trusted.content();
+    Ok(VerifiedFile {
+        period: trusted.period(),
+        key: PublicKey::of(trusted.signer().clone()),
+        name: OsString::from_vec(statement.name().to_vec()),
+        comment: statement.comment().to_owned(),
+        claimed_time: Time(statement.claimed_time()),
     })
 }
 
-fn verify(
-    py: Python,
-    signature: &[u8],
-    keys: &Keys,
-    hash: impl FnOnce(HashAlgorithm) -> Result<Digest> + Send,
-) -> Result<VerifiedFile> {
-    let verified = py.detach(|| {
-        let signature = FileSignature::parse(signature).map_err(Failure::about_signature)?;
-        let trusted = keys.0.find(signature.claimed_fingerprint())?;
-        let digest = hash(signature.claimed_statement().digest().algorithm())?;
-        let verified = trusted.check_theft(signature.verify(trusted.key(), &digest)?)?;
-        Ok::<_, Failure>(VerifiedFile {
-            period: verified.period(),
-            key: PublicKey(trusted.clone()),
-            name: OsString::from_vec(verified.content().name().to_vec()),
-            comment: verified.content().comment().to_owned(),
-            claimed_time: Time(verified.content().claimed_time()),
-        })
-    })?;
-    warn(py, verified.key.0.key().scheme().weakness())?;
-    Ok(verified)
+impl VerifiedFile {
+    fn with_warning(self, py: Python) -> Result<Self> {
+        warn(py, self.key.line().key().scheme().weakness())?;
+        Ok(self)
+    }
 }

@@ -3,14 +3,16 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use evosign::file::{HashAlgorithm, Statement};
-use evosign::internal::{HeldKey, generate};
+use evosign::file::{
+    Digest, FileSignature, HashAlgorithm, Hasher, KeyPair, SignOptions, Signer, Statement,
+    sign_files,
+};
 use evosign::text::escape;
-use evosign::{Error, Registry, Schedule, Timestamp, TrustedKey};
+use evosign::{Error, KeyOptions, Registry, Schedule, Timestamp, TrustedKey, VerifyingKey};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::convert::{Bytes, Data, Secret, Span, Spelled, Time, access};
+use crate::convert::{Bytes, Data, Secret, Several, Span, Spelled, Time, access};
 use crate::errors::{Failure, Result, warn};
 use crate::files;
 use crate::guarded::Guarded;
@@ -19,7 +21,7 @@ use crate::public::PublicKey;
 /// A secret key: `generate` makes one in memory, `create` and `open` keep one in a key file.
 #[pyclass(frozen, module = "evosign")]
 pub(crate) struct SigningKey {
-    pub(crate) held: Guarded<HeldKey>,
+    pub(crate) held: Guarded<KeyPair>,
     pub(crate) is_in_memory: bool,
     #[pyo3(get)]
     public_key: PublicKey,
@@ -38,8 +40,8 @@ impl SigningKey {
         allow_weak: bool,
     ) -> Result<Self> {
         let schedule = schedule(every, start)?;
-        let key = py.detach(|| generate(&Registry::new(), scheme, schedule, allow_weak))?;
-        Ok(Self::new(HeldKey::Memory(key.into())))
+        let key = py.detach(|| generate(scheme, schedule, allow_weak))?;
+        Ok(Self::in_memory(key))
     }
 
     /// Makes a key in the file `path`, such as "my.key", and its public key in "my.pub".
@@ -60,8 +62,11 @@ impl SigningKey {
         allow_weak: bool,
     ) -> Result<Self> {
         let (schedule, access) = (schedule(every, start)?, access(passphrase, wrap_file));
-        let make = || generate(&Registry::new(), scheme, schedule, allow_weak);
-        Ok(Self::new(py.detach(|| HeldKey::create(&path, &access, make))?))
+        let pair = py.detach(|| {
+            KeyPair::check_free(&path, &access)?;
+            KeyPair::create(&path, generate(scheme, schedule, allow_weak)?, &access)
+        })?;
+        Ok(Self::new(pair, false))
     }
 
     /// Opens a key file, and keeps it locked until the key is closed.
@@ -80,7 +85,7 @@ impl SigningKey {
     ) -> Result<Self> {
         let access = access(passphrase, wrap_file).wait(wait).confirm_jump(confirm_jump);
         let held = loop {
-            match py.detach(|| HeldKey::open(&path, &access, allow_weak)) {
+            match py.detach(|| KeyPair::open(&path, &access, allow_weak)) {
                 Err(Error::Io { source, .. }) if source.kind() == ErrorKind::Interrupted => {
                     py.check_signals()?
                 }
@@ -88,7 +93,7 @@ impl SigningKey {
             }
         };
         warn(py, held.warning()?.map(escape))?;
-        Ok(Self::new(held))
+        Ok(Self::new(held, false))
     }
 
     #[getter]
@@ -112,17 +117,24 @@ impl SigningKey {
         hash: Option<Spelled<HashAlgorithm>>,
         force: bool,
     ) -> Result<PathBuf> {
-        let output = output.unwrap_or_else(|| files::signature_of(&path));
-        let algorithm = hash.map(|hash| hash.0).unwrap_or_default();
-        py.detach(|| {
-            let write = files::prepare_output(&output, &path, force)?;
-            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-            let statement = Statement::new(files::digest(&path, algorithm)?, name, comment)?;
-            let signature =
-                self.held.change_detached(|held| Ok(held.sign_statement(statement)?))?;
-            write(signature.to_string().as_bytes())
-        })?;
-        Ok(output)
+        let mut options = sign_options(comment, hash, force);
+        if let Some(output) = output {
+            options = options.output(output);
+        }
+        Ok(self.sign_paths(py, &[path], &options)?.remove(0))
+    }
+
+    /// Signs several files in one period, and returns the paths of their signatures.
+    #[pyo3(signature = (paths, *, comment="", hash=None, force=false))]
+    fn sign_files(
+        &self,
+        py: Python,
+        paths: Several<PathBuf>,
+        comment: &str,
+        hash: Option<Spelled<HashAlgorithm>>,
+        force: bool,
+    ) -> Result<Vec<PathBuf>> {
+        self.sign_paths(py, &paths.0, &sign_options(comment, hash, force))
     }
 
     /// Signs bytes as if they were a file, and returns the text of its signature.
@@ -136,17 +148,37 @@ impl SigningKey {
         hash: Option<Spelled<HashAlgorithm>>,
     ) -> Result<String> {
         py.detach(|| {
-            let digest = files::digest_of_data(&data, hash.map(|hash| hash.0).unwrap_or_default());
-            let statement = Statement::new(digest, name, comment)?;
-            self.held.change_detached(|held| Ok(held.sign_statement(statement)?.to_string()))
+            let mut hasher = Hasher::new(algorithm(hash));
+            hasher.update(&data);
+            self.sign_digest(hasher.digest(), name, comment)
         })
+    }
+
+    /// The same for a binary file object, which is read to its end, or an iterable of pieces.
+    #[pyo3(signature = (stream, *, name="", comment="", hash=None))]
+    fn sign_stream(
+        &self,
+        stream: &Bound<PyAny>,
+        name: &str,
+        comment: &str,
+        hash: Option<Spelled<HashAlgorithm>>,
+    ) -> Result<String> {
+        let hasher = Hasher::new(algorithm(hash));
+        // A stream can be read only once, so a closed key or a long comment is refused first.
+        Statement::new(hasher.digest(), name, comment)?;
+        self.period(stream.py())?;
+        let digest = files::hash_stream(stream, hasher)?;
+        stream.py().detach(|| self.sign_digest(digest, name, comment))
     }
 
     /// Erases the current period, or every period before `to`. Without `to`, a scheduled key in a
     /// file moves only as far as the clock has.
     #[pyo3(signature = (to=None))]
     fn evolve(&self, py: Python, to: Option<u64>) -> Result<()> {
-        self.held.change(py, |held| Ok(held.evolve(to)?))
+        self.held.change(py, |held| match to {
+            Some(period) => Ok(held.evolve_to(period)?),
+            None => Ok(held.evolve()?),
+        })
     }
 
     /// Wipes the key from memory, and unlocks its file.
@@ -169,12 +201,33 @@ impl SigningKey {
 }
 
 impl SigningKey {
-    pub(crate) fn new(held: HeldKey) -> Self {
+    pub(crate) fn in_memory(key: evosign::SigningKey) -> Self {
+        Self::new(KeyPair::in_memory(key), true)
+    }
+
+    fn new(held: KeyPair, is_in_memory: bool) -> Self {
         Self {
-            public_key: PublicKey(TrustedKey::new(held.key().verifying_key().clone())),
-            is_in_memory: matches!(held, HeldKey::Memory(_)),
+            public_key: PublicKey::of(TrustedKey::new(held.public_key().clone())),
+            is_in_memory,
             held: Guarded::new(held, "the key is closed"),
         }
+    }
+
+    fn sign_paths(
+        &self,
+        py: Python,
+        paths: &[PathBuf],
+        options: &SignOptions,
+    ) -> Result<Vec<PathBuf>> {
+        let mut signer = LockOnDemand { key: self, failure: None };
+        let signed = py.detach(|| sign_files(&mut signer, paths, options));
+        signed.map_err(|error| signer.failure.unwrap_or(error.into()))
+    }
+
+    /// For a thread that has let go of the GIL.
+    fn sign_digest(&self, digest: Digest, name: &str, comment: &str) -> Result<String> {
+        let statement = Statement::new(digest, name, comment)?;
+        self.held.change_detached(|held| Ok(held.sign_statements(&[statement])?[0].to_string()))
     }
 
     /// Threads sign at once with a key in memory, and in turn with one in a file.
@@ -196,4 +249,46 @@ fn schedule(every: Option<Span>, start: Option<Time>) -> Result<Option<Schedule>
     }
     let start = start.map_or_else(Timestamp::now, |start| start.0);
     Ok(every.map(|every| Schedule::new(start, every.0)).transpose()?)
+}
+
+/// Takes the key only to sign, so that other threads can use it while files are being hashed.
+struct LockOnDemand<'a> {
+    key: &'a SigningKey,
+    /// The exception to raise, since the library's error cannot carry one.
+    failure: Option<Failure>,
+}
+
+impl Signer for LockOnDemand<'_> {
+    fn public_key(&self) -> &VerifyingKey {
+        self.key.public_key.line().key()
+    }
+
+    fn sign_statements(&mut self, statements: &[Statement]) -> evosign::Result<Vec<FileSignature>> {
+        let signed = self.key.held.change_detached(|held| Ok(held.sign_statements(statements)?));
+        signed.map_err(|failure| {
+            self.failure = Some(failure);
+            Error::Interrupted
+        })
+    }
+}
+
+fn generate(
+    expression: Option<&str>,
+    schedule: Option<Schedule>,
+    allow_weak: bool,
+) -> evosign::Result<evosign::SigningKey> {
+    let scheme = Registry::new().choose(expression, schedule.as_ref())?;
+    let mut options = KeyOptions::new().allow_weak(allow_weak);
+    if let Some(schedule) = schedule {
+        options = options.schedule(schedule);
+    }
+    evosign::SigningKey::generate_with(&scheme, &options)
+}
+
+fn sign_options(comment: &str, hash: Option<Spelled<HashAlgorithm>>, force: bool) -> SignOptions {
+    SignOptions::new().comment(comment).hash(algorithm(hash)).replace(force)
+}
+
+fn algorithm(hash: Option<Spelled<HashAlgorithm>>) -> HashAlgorithm {
+    hash.map(|hash| hash.0).unwrap_or_default()
 }

@@ -28,6 +28,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(public::read_public_keys, module)?)?;
     module.add_function(wrap_pyfunction!(files::verify_data, module)?)?;
     module.add_function(wrap_pyfunction!(files::verify_file, module)?)?;
+    module.add_function(wrap_pyfunction!(files::verify_stream, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(seconds, module)?)?;
     cardano::fill(&submodule(module.py(), "evosign.cardano")?)?;

@@ -2,9 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use evosign::internal::{read_signature, read_text_file};
-use evosign::{Registry, TrustedKey, TrustedKeys};
+use evosign::{Registry, Signature, Trusted, TrustedKey, TrustedKeys};
 use pyo3::prelude::*;
 
 use crate::convert::{Data, Several, StolenAt, Text, Time};
@@ -14,7 +14,7 @@ use crate::record::{record, repr};
 /// A line of a public key file. Keep it: it remembers the periods that it has checked.
 #[pyclass(frozen, from_py_object, module = "evosign")]
 #[derive(Clone)]
-pub(crate) struct PublicKey(pub(crate) TrustedKey);
+pub(crate) struct PublicKey(Arc<TrustedKeys>);
 
 /// A key, several, or the path of their file.
 pub(crate) struct Keys(pub(crate) TrustedKeys);
@@ -36,51 +36,50 @@ impl PublicKey {
 
     #[getter]
     pub(crate) fn fingerprint(&self) -> String {
-        self.0.key().fingerprint().to_string()
+        self.line().key().fingerprint().to_string()
     }
 
     #[getter]
     fn scheme(&self) -> &str {
-        self.0.key().scheme().as_str()
+        self.line().key().scheme().as_str()
     }
 
     #[getter]
     fn periods(&self) -> u64 {
-        self.0.key().scheme().periods()
+        self.line().key().scheme().periods()
     }
 
     #[getter]
     fn name(&self) -> Option<&str> {
-        self.0.name()
+        self.line().name()
     }
 
     #[getter]
     fn stolen_at(&self) -> Option<u64> {
-        self.0.stolen_at()
+        self.line().stolen_at()
     }
 
     /// When a period of a scheduled key begins.
     fn start_of(&self, period: u64) -> Option<Time> {
-        self.0.key().schedule()?.start_of(period).map(Time)
+        self.line().key().schedule()?.start_of(period).map(Time)
     }
 
     /// A copy that rejects the period of the theft and all later ones.
     fn with_theft(&self, stolen_at: StolenAt) -> Result<Self> {
-        let mut key = self.0.clone();
+        let mut key = self.line().clone();
         key.record_theft(stolen_at.0)?;
-        Ok(Self(key))
+        Ok(Self::of(key))
     }
 
     /// Checks what `SigningKey.sign` made, and raises unless it is valid.
     fn verify(&self, py: Python, message: Data, signature: Data) -> Result<Verified> {
-        self.judge(py, |key| {
-            let signature = read_signature(&signature).map_err(Failure::about_signature)?;
-            Ok(key.verify(&message, &signature)?)
+        self.verify_with(py, |keys| {
+            keys.verify(&message, &Signature::from_bytes_or_reject(&signature)?)
         })
     }
 
     fn __str__(&self) -> String {
-        self.0.to_string()
+        self.line().to_string()
     }
 
     fn __repr__(this: &Bound<Self>) -> PyResult<String> {
@@ -103,27 +102,35 @@ impl PublicKey {
 }
 
 impl PublicKey {
-    pub(crate) fn judge<T>(
+    pub(crate) fn of(line: TrustedKey) -> Self {
+        Self(Arc::new(line.into()))
+    }
+
+    pub(crate) fn line(&self) -> &TrustedKey {
+        &self.0.keys()[0]
+    }
+
+    /// Runs one of the library's verifications against this key alone, without the GIL.
+    pub(crate) fn verify_with<T>(
         &self,
         py: Python,
-        verify: impl FnOnce(&evosign::VerifyingKey) -> Result<evosign::Verified<T>> + Send,
+        verify: impl FnOnce(&TrustedKeys) -> evosign::Result<Trusted<'_, T>> + Send,
     ) -> Result<Verified> {
-        let judge = || Ok::<_, Failure>(self.0.check_theft(verify(self.0.key())?)?.period());
-        let period = py.detach(judge)?;
-        warn(py, self.0.key().scheme().weakness())?;
+        let period = py.detach(|| verify(&self.0).map(|trusted| trusted.period()))?;
+        warn(py, self.line().key().scheme().weakness())?;
         Ok(Verified { period })
     }
 
     /// With the theft, so that a `set` of keys cannot lose one.
     fn identity(&self) -> (evosign::Fingerprint, Option<u64>) {
-        (self.0.key().fingerprint(), self.0.stolen_at())
+        (self.line().key().fingerprint(), self.line().stolen_at())
     }
 }
 
 /// Every key of a public key file.
 #[pyfunction]
 pub(crate) fn read_public_keys(py: Python, path: PathBuf) -> Result<Vec<PublicKey>> {
-    Ok(read(py, &path)?.keys().iter().cloned().map(PublicKey).collect())
+    Ok(read(py, &path)?.keys().iter().cloned().map(PublicKey::of).collect())
 }
 
 impl FromPyObject<'_, '_> for Keys {
@@ -131,7 +138,7 @@ impl FromPyObject<'_, '_> for Keys {
 
     fn extract(object: Borrowed<PyAny>) -> PyResult<Self> {
         if let Ok(key) = object.cast::<PublicKey>() {
-            return Ok(Self(key.get().0.clone().into()));
+            return Ok(Self(key.get().line().clone().into()));
         }
         if let Ok(path) = object.extract::<PathBuf>() {
             return Ok(Self(read(object.py(), &path)?));
@@ -140,17 +147,20 @@ impl FromPyObject<'_, '_> for Keys {
         if keys.is_empty() {
             return Err(Failure::misuse("no public key is given").into());
         }
-        Ok(Self(TrustedKeys::new(keys.into_iter().map(|key| key.0)).map_err(Failure::from)?))
+        Ok(Self(
+            TrustedKeys::new(keys.into_iter().map(|key| key.line().clone()))
+                .map_err(Failure::from)?,
+        ))
     }
 }
 
 fn read(py: Python, path: &Path) -> Result<TrustedKeys> {
-    py.detach(|| Ok(TrustedKeys::parse(&read_text_file(path)?, &Registry::new())?))
+    py.detach(|| Ok(TrustedKeys::read(path, &Registry::new())?))
 }
 
 fn only(keys: &TrustedKeys) -> Result<PublicKey> {
     match keys.keys() {
-        [only] => Ok(PublicKey(only.clone())),
+        [only] => Ok(PublicKey::of(only.clone())),
         many => {
             let message = format!("there are {} keys, not one; use read_public_keys", many.len());
             Err(Failure::misuse(message))

@@ -1,6 +1,5 @@
 //! Plain RSA in the three deterministic standards.
 
-use evosign::internal::choose_rsa_key;
 use evosign::rsa::{self, Exponent, Hash, HashBits, Padding, Trailer};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt};
@@ -76,7 +75,7 @@ impl PrivateKey {
         if bits.is_some() && primes.is_some() {
             return Err(Failure::misuse("give `bits` or `primes`, not both"));
         }
-        let spec = choose_rsa_key(bits, primes.as_deref(), provable);
+        let spec = rsa::KeySpec::choose(bits, primes.as_deref(), provable);
         let spec =
             spec.exponent(exponent.map(|own| own.0).unwrap_or_default()).allow_weak(allow_weak);
         Ok(Self(py.detach(|| rsa::PrivateKey::generate(&spec))?))

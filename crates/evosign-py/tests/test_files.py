@@ -1,3 +1,4 @@
+import io
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -69,3 +70,34 @@ def test_a_restored_key_warns_and_a_wrap_file_takes_no_public_name():
         with pytest.raises(evosign.InputError, match="wrap file"):
             SigningKey.create("new.key", wrap_file=name)
     assert not list(Path().glob("new*"))
+
+
+def test_several_files_share_one_period():
+    key = SigningKey.create("my.key")
+    for name in "ab":
+        Path(name).write_text(name)
+    assert key.sign_files(["a", Path("b")]) == [Path("a.evosig"), Path("b.evosig")]
+    assert [evosign.verify_file(name, "my.pub").period for name in "ab"] == [0, 0]
+    assert key.period == 1
+
+
+def test_a_stream_signs_as_its_file_does():
+    key, data = SigningKey.create("my.key"), bytes(range(256)) * 9000
+    signature = key.sign_stream(io.BytesIO(data), name="big", hash="sha256")
+    assert evosign.verify_data(data, signature, "my.pub").name == "big"
+    for stream in [io.BytesIO(data), [data[:5], b"", bytearray(data[5:])]]:
+        assert evosign.verify_stream(stream, signature, "my.pub").period == 0
+    with pytest.raises(evosign.BadSignatureError):
+        evosign.verify_stream(io.BytesIO(data + b"!"), signature, "my.pub")
+    with pytest.raises(evosign.StolenKeyError):
+        evosign.verify_stream([data], signature, key.public_key.with_theft(0))
+    with pytest.raises(TypeError):
+        key.sign_stream(io.StringIO("text"))
+    assert key.period == 1
+
+
+def test_a_newer_signature_is_neither_valid_nor_forged():
+    newer = "-----BEGIN EVOSIGN SIGNATURE-----\nYwAA\n-----END EVOSIGN SIGNATURE-----"
+    with pytest.raises(evosign.Error, match="newer evosign") as raised:
+        evosign.verify_data(b"", newer, SigningKey.generate().public_key)
+    assert not isinstance(raised.value, evosign.VerificationError)

@@ -7,6 +7,7 @@
 compile_error!("evosign needs a Unix-like system");
 
 pub mod big;
+mod capped;
 pub mod ed25519;
 mod new_file;
 mod pages;
@@ -19,6 +20,7 @@ pub mod taint;
 #[cfg(target_os = "linux")]
 pub mod udp;
 
+pub use capped::{SMALL_FILE_MIB, read_capped, read_start};
 pub use new_file::{NewFile, folder_of, sync_folder_of};
 pub use process::forbid_core_dumps;
 pub use scrub::scrubbed;

@@ -16,15 +16,24 @@ pub struct NewFile {
     file: File,
     path: PathBuf,
     temporary: Option<TempPath>,
+    replaces: bool,
 }
 
 impl NewFile {
     /// Starts a file that will be called `path`, with permissions `mode` less the umask.
     pub fn create(path: &Path, mode: u32) -> io::Result<Self> {
         match unnamed::create(folder_of(path), mode) {
-            Some(file) => Ok(Self { file, path: path.to_owned(), temporary: None }),
+            Some(file) => {
+                Ok(Self { file, path: path.to_owned(), temporary: None, replaces: false })
+            }
             None => Self::named(path, mode),
         }
+    }
+
+    /// Starts a file that will take the place of whatever `path` holds. It has a temporary name
+    /// until then, so it must hold no secret.
+    pub fn replacing(path: &Path, mode: u32) -> io::Result<Self> {
+        Ok(Self { replaces: true, ..Self::named(path, mode)? })
     }
 
     /// The open file.
@@ -32,23 +41,29 @@ impl NewFile {
         &self.file
     }
 
-    /// Gives the file its name, durably, unless something has that name already.
+    /// Gives the file its name, durably. Unless it is [replacing](Self::replacing) one, that fails
+    /// if something has the name already.
     pub fn publish(self) -> io::Result<()> {
         self.file.sync_data()?;
+        let path = self.path.clone();
+        self.name_without_sync()?;
+        sync_folder_of(&path)
+    }
+
+    /// Only gives the file its name. The caller syncs the file before, and its folder afterwards.
+    pub fn name_without_sync(self) -> io::Result<()> {
         match self.temporary {
-            Some(temporary) => temporary.persist_noclobber(&self.path)?,
-            None => unnamed::link(&self.file, &self.path)?,
+            Some(temporary) if self.replaces => Ok(temporary.persist(&self.path)?),
+            Some(temporary) => Ok(temporary.persist_noclobber(&self.path)?),
+            None => unnamed::link(&self.file, &self.path),
         }
-        sync_folder_of(&self.path)
     }
 
     /// Puts `bytes`, which are no secret, in place of whatever `path` holds, durably.
     pub fn replace(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
-        let Self { mut file, temporary, .. } = Self::named(path, mode)?;
-        file.write_all(bytes)?;
-        file.sync_data()?;
-        temporary.map_or(Ok(()), |temporary| temporary.persist(path))?;
-        sync_folder_of(path)
+        let new = Self::replacing(path, mode)?;
+        new.file().write_all(bytes)?;
+        new.publish()
     }
 
     fn named(path: &Path, mode: u32) -> io::Result<Self> {
@@ -57,7 +72,7 @@ impl NewFile {
         // The temporary name in the full message would only puzzle.
         let made = builder.tempfile_in(folder_of(path)).map_err(|error| error.kind())?;
         let (file, temporary) = made.into_parts();
-        Ok(Self { file, path: path.to_owned(), temporary: Some(temporary) })
+        Ok(Self { file, path: path.to_owned(), temporary: Some(temporary), replaces: false })
     }
 }
 
@@ -79,11 +94,14 @@ mod unnamed {
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::OpenOptionsExt;
     use std::path::Path;
+    use std::sync::LazyLock;
 
     pub(super) fn create(folder: &Path, mode: u32) -> Option<File> {
         let mut options = File::options();
         options.read(true).write(true).mode(mode).custom_flags(libc::O_TMPFILE);
-        options.open(folder).ok().filter(|file| Path::new(&in_proc(file)).exists())
+        // Without /proc such a file could never be given a name.
+        static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").exists());
+        if *HAS_PROC { options.open(folder).ok() } else { None }
     }
 
     pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {

@@ -15,11 +15,21 @@ pub(crate) fn join<A: Send, B: Send>(
 }
 
 /// `work` on each item, in order.
-pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(crate) fn map<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    work: impl Fn(&'a T) -> R + Sync,
+) -> Vec<R> {
     match items.len() > 1 && has_spare_cores() {
         true => items.par_iter().map(&work).collect(),
         false => items.iter().map(work).collect(),
     }
+}
+
+/// `work` on each item, in order, for work of some microseconds an item. A few items stay on this
+/// thread, since they are done before another has started.
+pub fn map_small<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    const WORTHWHILE_FROM: usize = 16;
+    if items.len() < WORTHWHILE_FROM { items.iter().map(work).collect() } else { map(items, work) }
 }
 
 /// Runs `work` once for each core.

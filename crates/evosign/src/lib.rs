@@ -3,29 +3,35 @@
 //! The public key never changes. The secret key moves one way through numbered *periods* and
 //! erases what lies behind it, so a thief cannot sign for any period before the theft.
 //!
+//! Sign a file, and verify it against a public key file. If that file records a theft, verifying
+//! applies it:
+//!
 //! ```
-//! use evosign::{Scheme, SigningKey};
+//! use evosign::file::{FileSignature, KeyPair, SignOptions, sign_files};
+//! use evosign::store::Access;
+//! use evosign::{Registry, Scheme, SigningKey, TrustedKeys};
 //!
-//! let mut key = SigningKey::generate(&Scheme::default())?;
-//! let public = key.verifying_key().clone();
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! # std::fs::write("notes.txt", "pay 10")?;
+//! let key = SigningKey::generate(&Scheme::default())?;
+//! let mut pair = KeyPair::create("my.key", key, &Access::new())?;
+//! sign_files(&mut pair, &["notes.txt"], &SignOptions::new())?;
 //!
-//! let honest = key.sign(b"pay 10")?;
-//! key.evolve()?;
-//!
-//! let stolen_at = key.period();
-//! let forged = key.sign(b"pay 10,000")?;
-//!
-//! assert!(public.verify(b"pay 10", &honest)?.signed_before(stolen_at).is_ok());
-//! assert!(public.verify(b"pay 10,000", &forged)?.signed_before(stolen_at).is_err());
-//! # Ok::<(), evosign::Error>(())
+//! let keys = TrustedKeys::read("my.pub", &Registry::new())?;
+//! let signature = FileSignature::read("notes.txt.evosig")?;
+//! let trusted = keys.verify_file(&signature, &signature.hash_file("notes.txt")?)?;
+//! assert_eq!(trusted.period(), 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! | To | Use |
 //! |---|---|
-//! | sign in memory | [`SigningKey`], [`VerifyingKey`] |
-//! | keep a key on disk, safe from crashes and from reuse of a period | [`store::KeyFile`] |
-//! | read a public key file, with its record of thefts | [`TrustedKeys`] |
-//! | sign files as the command does | [`mod@file`] |
+//! | verify, with any recorded theft applied | [`TrustedKeys`] |
+//! | sign files as the command does | [`file::KeyPair`], [`file::sign_files`] |
+//! | sign messages in memory | [`SigningKey`] |
+//! | keep a key on disk without a public key file or a journal | [`store::KeyFile`] |
+//! | sign in one period for a while, in a program that keeps running | [`store::HeldPeriod`] |
 //! | seal and audit logs | [`log`] |
 //! | sign packets that may be lost | [`flow`] |
 //! | sign with a mediator that revokes at once | the `evosign-mediator` crate, on [`sas`] |
@@ -44,33 +50,49 @@ pub mod hazmat;
 pub mod internal;
 pub mod log;
 #[doc(hidden)]
-pub mod parsers;
+pub mod pem;
 pub mod rsa;
 pub mod sas;
 pub mod store;
 pub mod text;
 
+mod armor;
 mod base;
 mod codec;
 mod compose;
 mod cores;
+mod digest;
 mod error;
+mod fingerprint;
 mod hash;
 mod hmac_drbg;
+mod identify;
 mod key;
+mod magic;
 mod merkle;
 mod primes;
 mod progress;
+mod random;
+mod registry;
+mod rsa_files;
+mod schedule;
 mod scheme;
 
-pub use error::{Error, Result};
+#[doc(hidden)]
+pub use cores::map_small;
+pub use error::{Error, ErrorKind, Result};
+pub use fingerprint::Fingerprint;
 pub use jiff::Timestamp;
 pub use key::{
-    Fingerprint, KeyOptions, Partial, Schedule, Signature, SigningKey, Theft, TrustedKey,
-    TrustedKeys, Verified, VerifyingKey,
+    KeyOptions, Partial, Signature, SigningKey, Theft, Trusted, TrustedKey, TrustedKeys, Verified,
+    VerifyingKey,
 };
 pub use progress::Progress;
-pub use scheme::{Registry, Scheme, plugin};
+#[doc(hidden)]
+pub use random::random_secret;
+pub use registry::{Registry, Scheme};
+pub use schedule::Schedule;
+pub use scheme::plugin;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

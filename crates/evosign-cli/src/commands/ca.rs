@@ -129,7 +129,7 @@ impl Issue {
         let (_, found) = requested(&request).map_err(Failure::about_sas(&self.request))?;
         let found = hex::encode(found);
         if self.fingerprint.is_some_and(|given| !given.trim().eq_ignore_ascii_case(&found)) {
-            let other = format!("its key fingerprint is {found}, not the one given");
+            let other = format!("its identity fingerprint is {found}, not the one given");
             return Err(Failure::new(other).concerning(&self.request));
         }
         let renewal = renewal.exists().then(|| read_sas(&renewal)).transpose()?;
@@ -166,7 +166,7 @@ pub(super) fn read_sas(path: &Path) -> Result<SasSignature> {
 impl Report {
     pub(crate) fn certificate(&mut self, certificate: &Certificate) -> &mut Self {
         self.subject(&certificate.subject, certificate.key_fingerprint())
-            .text("fingerprint", hex::encode(certificate.id))
+            .labelled("certificate_id", "fingerprint", hex::encode(certificate.id))
             .text("valid_until", certificate.valid_until)
     }
 
@@ -186,6 +186,6 @@ impl Report {
             }
             _ => {}
         }
-        self.text("key_fingerprint", hex::encode(key_fingerprint))
+        self.labelled("identity_fingerprint", "key_fingerprint", hex::encode(key_fingerprint))
     }
 }

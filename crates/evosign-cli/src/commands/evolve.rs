@@ -1,9 +1,7 @@
 //! `evosign evolve`.
 
-use evosign::store::KeyFile;
-
 use crate::failure::{Failure, Result};
-use crate::open_key::{KeyArgs, metered};
+use crate::open_key::{KeyArgs, meter_update};
 use crate::report::Report;
 use crate::{describe, input};
 
@@ -28,15 +26,15 @@ pub(crate) struct Evolve {
 impl Evolve {
     pub(crate) fn run(self) -> Result<()> {
         input::check_stdin_once(self.key.paths())?;
-        let mut file = self.key.open(self.confirm_jump)?;
-        let public = file.key().verifying_key().clone();
-        let (from, due) = (file.key().period(), file.due_period());
-        match (self.to, public.schedule()) {
-            (Some(to), _) => metered(&mut file, to, |file| file.evolve_to(to)),
-            (None, Some(_)) => metered(&mut file, due, KeyFile::catch_up),
-            (None, None) => metered(&mut file, from.saturating_add(1), KeyFile::evolve),
-        }
-        .map_err(Failure::about(&self.key.key))?;
+        // Erasing periods is safe whatever the key's strength.
+        let mut file = self.key.open_pair(self.confirm_jump, true)?;
+        let (public, from) = (file.key().verifying_key().clone(), file.key().period());
+        meter_update(file.key(), self.to)
+            .run(|| match self.to {
+                Some(period) => file.evolve_to(period),
+                None => file.evolve(),
+            })
+            .map_err(Failure::about(&self.key.key))?;
 
         let to = file.key().period();
         let (key, period) = (self.key.key.display(), describe::period(&public, to));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evosign::cardano::{self, OperationalCertificate};
-use evosign::file::{FileSignature, Kind};
+use evosign::file::{FileSignature, Kind, foreign_format};
 use evosign::log::Checkpoint;
 use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
@@ -29,9 +29,14 @@ impl Inspect {
     pub(crate) fn run(self) -> Result<()> {
         let path = &self.file;
         let bytes = input::read_start(path, input::SMALL_FILE_MIB << 20)?;
-        let why =
-            if bytes.is_empty() { "it is empty" } else { "it is not a file that evosign knows" };
-        let unknown = || Failure::new(why).concerning(path);
+        let unknown = || {
+            let why = match foreign_format(&bytes) {
+                Some(what) => format!("it is not a file that evosign knows, but {what}"),
+                None if bytes.is_empty() => "it is empty".to_owned(),
+                None => "it is not a file that evosign knows".to_owned(),
+            };
+            Failure::new(why).concerning(path)
+        };
         let mut report = Report::default();
         // Every kind has these fields, so that a program need not ask which kind it got.
         for field in ["scheme", "period", "periods"] {

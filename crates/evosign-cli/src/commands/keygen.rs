@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use evosign::internal::choose_scheme;
 use evosign::text::{parse_duration, parse_time};
 use evosign::{KeyOptions, Progress, Registry, Schedule, SigningKey, Timestamp};
 
@@ -48,12 +47,15 @@ impl Keygen {
     pub(crate) fn run(self) -> Result<()> {
         let start = self.start.unwrap_or_else(Timestamp::now);
         let schedule = self.every.map(|every| Schedule::new(start, every)).transpose()?;
-        let scheme = choose_scheme(&Registry::new(), self.scheme.as_deref(), schedule.as_ref())?;
+        let scheme = Registry::new().choose(self.scheme.as_deref(), schedule.as_ref())?;
         let new = self.new.prepare()?;
 
         let progress = Progress::new();
-        let options = KeyOptions::new().progress(progress.clone()).allow_weak(self.weak.allow_weak);
-        let options = schedule.into_iter().fold(options, KeyOptions::schedule);
+        let mut options =
+            KeyOptions::new().progress(progress.clone()).allow_weak(self.weak.allow_weak);
+        if let Some(schedule) = schedule {
+            options = options.schedule(schedule);
+        }
         let generate = || SigningKey::generate_with(&scheme, &options);
         let file = new.store(meter::base_keys(&progress, Some(scheme.keygen_cost()), generate)?)?;
 
@@ -62,6 +64,13 @@ impl Keygen {
             "with a passphrase this key cannot evolve unattended, and a theft can be stated as a \
              time only if `evosign evolve` really ran in every period"
                 .to_owned()
+        }));
+        report
+            .warn((scheme.periods() == 1 && !scheme.is_cardano() && schedule.is_none()).then(|| {
+            format!(
+                "this key has one period, so its first `evosign sign` uses it up; for a key that \
+                 goes on, give --scheme 'mmm(32, {scheme})'"
+            )
         }));
         report.print(self.json)
     }

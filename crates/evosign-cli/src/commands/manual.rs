@@ -51,7 +51,9 @@ pub(crate) struct Man {
 }
 
 impl Completions {
-    pub(crate) fn run(self, command: Command) -> Result<()> {
+    pub(crate) fn run(self, mut command: Command) -> Result<()> {
+        // Until it is built, a command has no flags to offer choices for.
+        command.build();
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut with_choices(command), "evosign", &mut script);
         if self.shell == Shell::Bash {

@@ -109,7 +109,7 @@ impl Init {
             .unwrap_or_default()
             .text("url", &self.url)
             .text("request_file", request.display())
-            .text("key_fingerprint", hex::encode(fingerprint))
+            .labelled("identity_fingerprint", "key_fingerprint", hex::encode(fingerprint))
             .print(self.json)
     }
 }

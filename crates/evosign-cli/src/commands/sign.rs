@@ -5,15 +5,15 @@
 
 use std::path::PathBuf;
 
-use evosign::file::{Digest, FileSignature, Journal, Statement};
-use evosign::internal::{journal_of, reuse_warning};
-use evosign::{Error, SigningKey};
+use evosign::Error;
+use evosign::file::{Digest, FileSignature, Signer, Statement, publish_all};
+use evosign::store::journal_of;
 
 use crate::failure::{Failure, Result, Status};
 use crate::files_to_sign::FilesToSign;
 use crate::new_key::{self, beside_key};
-use crate::open_key::{AllowWeak, KeyArgs, metered};
-use crate::output::check_spares;
+use crate::open_key::{AllowWeak, KeyArgs, meter_update};
+use crate::output::{Output, check_spares};
 use crate::{describe, input, say};
 
 #[derive(clap::Args)]
@@ -47,9 +47,8 @@ pub(crate) struct Sign {
 impl Sign {
     pub(crate) fn run(self) -> Result<()> {
         input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.given.files))?;
-        let journal_path = journal_of(&self.key.key);
         let (files, outputs) = self.given.plan(".evosig")?;
-        let own = [journal_path.clone(), beside_key(&self.key.key, ".pub")];
+        let own = [journal_of(&self.key.key), beside_key(&self.key.key, ".pub")];
         check_spares(&outputs, self.key.paths().chain(&own).chain(&files))?;
         let after = self.after.as_deref().map(input::read_signature).transpose()?;
         let must_create = self.check_key()?;
@@ -60,7 +59,7 @@ impl Sign {
         if must_create {
             new_key::create_default(&self.key)?;
         }
-        let mut key = self.key.open(self.confirm_jump)?;
+        let mut key = self.key.open_pair(self.confirm_jump, self.weak.allow_weak)?;
         let about_key = Failure::about(&self.key.key);
         if let (Some(after), Some(path)) = (after, &self.after) {
             let checked = after.check_made_before(key.key()).map_err(|error| match error {
@@ -70,30 +69,21 @@ impl Sign {
             checked.map_err(|failure| failure.with_status(Status::Unable))?;
         }
 
-        // A journal that does not exist yet is made only once nothing can be refused any more.
-        let existing = journal_path.exists().then(|| Journal::open(&journal_path)).transpose()?;
-        if let Some(journal) = &existing {
-            reuse_warning(journal, &journal_path, key.key())?.iter().for_each(say::warning);
+        if let Some(warning) = key.warning()? {
+            say::warning(warning);
         }
-        let sign_all = |key: &SigningKey| {
-            let journal = existing.map_or_else(|| Journal::open(&journal_path), Ok)?;
-            let statements = self.statements(&files, &digests)?.into_iter();
-            let signatures = statements.map(|statement| FileSignature::sign(key, statement));
-            Ok((journal, signatures.collect::<evosign::Result<Vec<_>>>()?))
-        };
-        let target = key.due_period().max(key.key().period().saturating_add(1));
-        let (mut journal, signatures) =
-            metered(&mut key, target, |key| key.sign_with(sign_all)).map_err(about_key)?;
-        journal.append(&signatures)?;
+        // Made again, since the wait for the key may have been long and they carry the time.
+        let statements = self.statements(&files, &digests)?;
+        let signatures = meter_update(key.key(), None).run(|| key.sign_statements(&statements));
+        let signatures = signatures.map_err(about_key)?;
 
-        let (public, now_at) = (key.key().verifying_key().clone(), key.key().period());
+        let (public, now_at) = (key.public_key().clone(), key.key().period());
         drop(key);
-        for ((file, output), signature) in files.iter().zip(&outputs).zip(&signatures) {
-            output.write(signature.to_string().as_bytes())?;
-            let period = describe::period(&public, signature.claimed_period());
-            let (file, output) = (file.display(), output.path().display());
-            say::note(format_args!("signed {file} in period {period}: {output}"));
-        }
+        release(&outputs, &signatures)?;
+        let period = describe::period(&public, signatures[0].claimed_period());
+        say::notes(files.iter().zip(&outputs).map(|(file, output)| {
+            format!("signed {} in period {period}: {}", file.display(), output.path().display())
+        }));
         describe::key_warnings(&public, now_at).iter().for_each(say::warning);
         Ok(())
     }
@@ -124,4 +114,16 @@ impl Sign {
         };
         files.iter().zip(digests).map(statement).collect()
     }
+}
+
+/// Writes each signature to its output. Those that go to files share their syncs.
+fn release(outputs: &[Output], signatures: &[FileSignature]) -> Result<()> {
+    let mut to_files = Vec::new();
+    for (output, signature) in outputs.iter().zip(signatures) {
+        match output.destination() {
+            Some(destination) => to_files.push((destination, signature)),
+            None => output.write(signature.to_string().as_bytes())?,
+        }
+    }
+    Ok(publish_all(&to_files)?)
 }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature};
-use evosign::{Progress, Theft, TrustedKeys};
+use evosign::{Progress, Theft, TrustedKeys, map_small};
 
 use crate::failure::{Failure, Result, Status};
 use crate::verdict::{Verdict, with_theft};
-use crate::{input, meter};
+use crate::{input, meter, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
@@ -33,18 +33,45 @@ pub(crate) struct Verify {
     files: Vec<PathBuf>,
 }
 
+/// A verdict that is waiting for its turn to be printed.
+enum Printout<'a> {
+    /// The text for stdout, of a file that is valid and has no warning.
+    Quiet(String),
+    WithMessages(Box<Verdict<'a>>, Option<Failure>),
+}
+
 impl Verify {
     pub(crate) fn run(self) -> Status {
         let keys = match self.trusted_keys() {
             Ok(keys) => keys,
             Err(failure) => return Verdict::none(&self.files, &failure, self.json),
         };
-        let statuses = self.files.iter().map(|file| {
-            let mut verdict = Verdict::new(file);
-            let outcome = self.check(&keys, file, &mut verdict);
-            verdict.print(outcome.err().as_ref(), self.json)
-        });
-        statuses.fold(Status::Done, Status::max)
+        let mut worst = Status::Done;
+        for run in input::runs_of_small_files(&self.files) {
+            // Verdicts that need nothing said on stderr go out together, in one write.
+            let mut waiting = String::new();
+            for printout in map_small(run, |file| self.printout(&keys, file)) {
+                match printout {
+                    Printout::Quiet(text) => waiting += &text,
+                    Printout::WithMessages(verdict, failure) => {
+                        worst = worst.max(flush(&mut waiting));
+                        worst = worst.max(verdict.print(failure.as_ref(), self.json));
+                    }
+                }
+            }
+            worst = worst.max(flush(&mut waiting));
+        }
+        worst
+    }
+
+    fn printout<'a>(&self, keys: &TrustedKeys, file: &'a Path) -> Printout<'a> {
+        let mut verdict = Verdict::new(file);
+        match self.check(keys, file, &mut verdict) {
+            Ok(()) if !verdict.report.has_warnings() => {
+                Printout::Quiet(verdict.into_report(None).render(self.json))
+            }
+            outcome => Printout::WithMessages(verdict.into(), outcome.err()),
+        }
     }
 
     fn trusted_keys(&self) -> Result<TrustedKeys> {
@@ -70,12 +97,13 @@ impl Verify {
 
         let progress = Progress::new();
         let algorithm = signature.claimed_statement().digest().algorithm();
-        let size = input::total_size(&[file.to_owned()]);
+        let size = data.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         let digest = meter::bytes(&progress, size, || Digest::of_file(&data, algorithm, &progress));
         let digest = digest.map_err(Failure::io("read", file))?;
 
-        let verified = signature.verify(trusted.key(), &digest).map_err(Failure::about(file))?;
-        let statement = *verdict.judge(&trusted, verified)?.content();
+        let signer = TrustedKeys::from(trusted.clone());
+        let statement =
+            *verdict.record(&trusted, signer.verify_file(&signature, &digest))?.content();
         verdict.report.statement(statement);
         let names = [statement.name(), input::base_name(file)];
         if names[0] != names[1] && names.iter().all(|name| !name.is_empty()) {
@@ -103,4 +131,11 @@ impl Verify {
         })?;
         FileSignature::parse(&text).map_err(Failure::about_signature(&path))
     }
+}
+
+fn flush(text: &mut String) -> Status {
+    if text.is_empty() {
+        return Status::Done;
+    }
+    output::print(std::mem::take(text)).map_or_else(|failure| failure.print(), |()| Status::Done)
 }

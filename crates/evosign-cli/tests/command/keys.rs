@@ -14,7 +14,7 @@ fn keygen_refuses_before_it_writes() {
         ("-o my.key", "my.key already exists"),
         ("-o lone", "lone.pub already exists"),
         ("-o new --wrap-file my.key", "my.key already exists"),
-        ("-o new --wrap-file ./new.key", "both an input"),
+        ("-o new --wrap-file ./new.key", "that of the key itself"),
         ("-o nowhere/new", "cannot create nowhere/new.key"),
         ("-o ./", "is not a name"),
         ("-o new --passphrase", "needs a terminal"),

@@ -1,6 +1,7 @@
 //! The command, run as a user would run it.
 
 mod docs;
+mod edges;
 #[cfg(target_os = "linux")]
 mod flows;
 mod kes;

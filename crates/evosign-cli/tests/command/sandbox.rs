@@ -63,6 +63,11 @@ impl Sandbox {
     }
 
     pub(crate) fn run(&self, line: &str) -> Ran {
+        if fs::File::open("/dev/tty").is_ok() {
+            // Or the command would ask whoever runs the tests for a passphrase.
+            let mut detached = self.command("setsid", "--wait");
+            return detached.arg(EVOSIGN).args(line.split_whitespace()).output().unwrap().into();
+        }
         self.command(EVOSIGN, line).output().unwrap().into()
     }
 

@@ -146,8 +146,11 @@ fn has_leftovers(sandbox: &Sandbox) -> bool {
 
 pub(crate) fn keygen() {
     let mut made = BTreeSet::new();
-    at_every_call(Sandbox::new, "keygen -o my --wrap-file my.wrap", |sandbox, _| {
+    at_every_call(Sandbox::new, "keygen -o my --wrap-file my.wrap", |sandbox, ran| {
         let [has_key, has_public] = ["my.key", "my.pub"].map(|file| sandbox.path(file).exists());
+        // Only a kill can part the files.
+        let has_wrap_file = sandbox.path("my.wrap").exists();
+        assert!(ran.code.is_none() || (has_key == has_public && has_key == has_wrap_file));
         if has_key {
             sandbox.ok("sign -k my.key --wrap-file my.wrap a");
         }

@@ -7,6 +7,7 @@ mod logs;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/mediators.rs"]
 mod mediators;
+mod neighbours;
 mod networks;
 mod openssl;
 mod real_files;
@@ -36,7 +37,17 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 36] = [
+    let tests: [(&str, bool, fn()); 38] = [
+        (
+            "neighbours::keys",
+            works("minisign", &["-v"]) && works("age", &["--version"]) && works("ssh", &["-V"]),
+            neighbours::their_keys_are_named,
+        ),
+        (
+            "neighbours::prompt",
+            works("python3", &["--version"]),
+            neighbours::the_prompt_uses_the_controlling_terminal,
+        ),
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),

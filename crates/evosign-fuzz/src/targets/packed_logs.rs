@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
+use evosign::internal::audit_at_once;
 use evosign::log::{Audit, Logs, Status};
-use evosign::parsers::audit_at_once;
 
 use super::seals::{HINTS, KNOWN, SEALS};
 use crate::fixtures::{Scratch, read};

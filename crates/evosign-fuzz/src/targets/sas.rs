@@ -29,7 +29,6 @@ pub(super) fn check(input: &[u8]) -> bool {
     let accepted = [
         Request::from_bytes(input).inspect(|own| assert_eq!(own.to_bytes(), input)).is_ok(),
         HalfSignature::from_bytes(input).inspect(|own| assert_eq!(own.to_bytes(), input)).is_ok(),
-        parsers::answer(input).inspect(|(_, body)| assert!(contains(input, body))).is_some(),
         parsers::revoked_serials(input, &CA).inspect(|own| assert_eq!(*own, *REVOKED)).is_ok(),
         parsers::is_suicide_secret(input),
         requested(input).inspect(|own| assert!(REQUESTED.contains(&format!("{own:?}")))).is_ok(),
@@ -46,7 +45,6 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     let signature = SasSignature::parse(&read("sas/order.txt.sas")).unwrap();
     let half = &signature.half;
     seeds.extend([signature.to_bytes(), half.to_bytes(), half.claimed_request().to_bytes()]);
-    seeds.push(b"HTTP/1.1 403 Forbidden\r\ncontent-length: 7\r\n\r\nrevoked".into());
 
     let (header, mut records) = EVIDENCE.split_at(EVIDENCE_HEADER_LEN);
     let [pending, signed] = [(); 2].map(|()| {

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use evosign::TrustedKeys;
+use evosign::internal::audit_at_once;
 use evosign::log::{self, Audit, Checkpoint, Logs, Status};
-use evosign::parsers::audit_at_once;
 
 use crate::fixtures::{self, Scratch, read};
 use crate::input::{contains, join, parts};

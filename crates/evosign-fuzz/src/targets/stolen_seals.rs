@@ -4,8 +4,8 @@
 
 use std::time::Duration;
 
+use evosign::internal::audit_at_once;
 use evosign::log::{self, Audit, LineProof, Logs, SealOptions, Sealer, Status};
-use evosign::parsers::audit_at_once;
 use evosign::store::{Access, KeyFile};
 use evosign::{Theft, Timestamp};
 

@@ -1,5 +1,6 @@
 //! CSV in which text stays text, whatever spreadsheet opens it.
 
+use csv::{QuoteStyle, Terminator, WriterBuilder};
 use serde_json::{Value, json};
 
 use super::{Report, row};
@@ -46,20 +47,25 @@ impl Report {
 }
 
 pub(crate) fn to_csv(rows: impl IntoIterator<Item = Vec<Value>>) -> String {
-    let mut csv = String::new();
+    let mut csv = Vec::new();
     for row in rows {
         let cells = row.iter().map(|cell| match cell {
             Value::Null => String::new(),
-            // Semicolons and tabs part cells too, in some countries' spreadsheets.
-            Value::String(text) if text.contains([',', ';', '\t', '"', '\r', '\n']) => {
-                format!("\"{}\"", as_text(text).replace('"', "\"\""))
-            }
             Value::String(text) => as_text(text),
             other => other.to_string(),
         });
-        csv += &(cells.collect::<Vec<_>>().join(",") + "\r\n");
+        let cells: Vec<_> = cells.collect();
+        // Semicolons and tabs part cells too, in some countries' spreadsheets.
+        let has_other_separator = cells.iter().any(|cell| cell.contains([';', '\t']));
+        let style =
+            if has_other_separator { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
+        let mut writer = WriterBuilder::new()
+            .terminator(Terminator::CRLF)
+            .quote_style(style)
+            .from_writer(&mut csv);
+        writer.write_record(cells).expect("a vector always has room");
     }
-    csv
+    String::from_utf8_lossy(&csv).into()
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula.

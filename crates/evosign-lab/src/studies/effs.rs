@@ -287,7 +287,7 @@ fn five_schemes(sizes: &[u32], rounds: usize, watch: &Watch, report: &mut Report
 /// Times signing, and verifying in full or only `levels`.
 fn round(expression: &str, levels: Option<RangeInclusive<u32>>) -> Result<Round<'static, 2>> {
     let base = base(expression)?;
-    let key = base.generate(evosign::internal::random_secret(32)?.expose())?;
+    let key = base.generate(evosign::random_secret(32)?.expose())?;
     let (verifier, count) = (
         base.verifier(key.public_key()),
         if expression.starts_with("effs") { WARM_UPS } else { 4 },

@@ -54,7 +54,7 @@ impl Server {
             .and_then(|()| listener.local_addr())
             .map_err(failed)?
             .port();
-        let token = hex::encode(evosign::internal::random_secret(16)?.expose());
+        let token = hex::encode(evosign::random_secret(16)?.expose());
         Ok(Self { listener, lab: Arc::new(Lab { port, token, running: Mutex::default() }) })
     }
 

@@ -69,7 +69,7 @@ impl Enrolment {
         if !path.exists() {
             self.create(name, passphrase)?;
         }
-        let request = read_request(files::read(&path)?.expose()).map_err(Error::about(&path))?;
+        let request = read_request(&files::read(&path)?).map_err(Error::about(&path))?;
         let own_key = Identity::open(&with_suffix(name, ".pem"), passphrase)?.key_pair()?;
         match request.subject.to_string() == self.email && request.key == own_key.public_key_raw() {
             true => Ok(request.der),

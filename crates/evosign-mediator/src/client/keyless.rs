@@ -32,7 +32,7 @@ pub fn self_revoke(
     patience: Duration,
 ) -> Result<Certificate> {
     let (_, certificate) = own_certificate(name, trust)?;
-    let secret = Suicide::parse(files::read(suicide)?.expose())
+    let secret = Suicide::parse(&files::read(suicide)?)
         .filter(|secret| secret.revokes(&certificate.subject));
     let secret = secret.ok_or_else(|| {
         Error::about(suicide)(Error::unusable("it is not the suicide secret of this certificate"))

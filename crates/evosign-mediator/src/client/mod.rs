@@ -17,7 +17,6 @@ use evosign::sas::{Chain, Content, HalfSignature, Request, SasSignature, Use};
 use evosign::store::Passphrase;
 use evosign_sys::NewFile;
 
-pub(crate) use connection::whole_answer;
 pub use enrol::Enrolment;
 pub use keyless::{self_revoke, stored_signature};
 
@@ -65,7 +64,7 @@ impl Client {
         let Subject::User { root, length, mediators, .. } = certificate.subject.clone() else {
             unreachable!("it is checked")
         };
-        let tls = identity.for_tls(&certificate).map_err(Error::about(&path))?;
+        let tls = identity.for_client(&certificate).map_err(Error::about(&path))?;
         let replicas = Replicas::new(mediators, &trust.ca, Some(tls), USUAL_PATIENCE)?;
         let evidence = Evidence::open(&with_suffix(name, ".evidence"), &root)?;
 
@@ -76,7 +75,7 @@ impl Client {
             return Err(Error::OwnStateLost { reason });
         }
         let saved = files::read(&with_suffix(name, ".chain")).ok();
-        let saved = saved.and_then(|saved| Chain::restore(identity.expose_seed(), saved.expose()));
+        let saved = saved.and_then(|saved| Chain::restore(identity.expose_seed(), &saved));
         let saved_index = saved.as_ref().map(Chain::index);
         // The mediator repeats the half of a pending request, so one signature can be had again.
         if saved_index.is_some_and(|saved| saved + u64::from(evidence.has_pending()) < index) {

@@ -44,8 +44,7 @@ pub(crate) fn sign_as(
     signed.extend(safe_entity(&own, body)?);
     let signature = sign(&content_of(&signed)?)?.to_string();
 
-    let boundary =
-        format!("=_evosign_{}", hex::encode(evosign::internal::random_secret(12)?.expose()));
+    let boundary = format!("=_evosign_{}", hex::encode(evosign::random_secret(12)?.expose()));
     let outer =
         outer.iter().filter(|header| !header.get_key_ref().eq_ignore_ascii_case("MIME-Version"));
     let parts = [

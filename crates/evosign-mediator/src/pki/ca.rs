@@ -165,8 +165,7 @@ impl Ca {
             else {
                 continue;
             };
-            let time =
-                evosign::internal::compact_text(files::read(&entry)?.expose()).parse::<Timestamp>();
+            let time = evosign::text::compact(&files::read(&entry)?).parse::<Timestamp>();
             let revocation_time = time
                 .ok()
                 .and_then(|time| OffsetDateTime::from_unix_timestamp(time.as_second()).ok())
@@ -179,7 +178,7 @@ impl Ca {
             });
         }
         // The clock keeps the number rising even if an old CRL was put back.
-        let old = files::read(&path).and_then(|file| Crl::verify(file.expose(), &self.certificate));
+        let old = files::read(&path).and_then(|file| Crl::verify(&file, &self.certificate));
         let number = old
             .map_or(0, |old| old.number.saturating_add(1))
             .max(Timestamp::now().as_millisecond());

@@ -44,7 +44,7 @@ impl Certificate {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::parse(files::read(path)?.expose()).map_err(Error::about(path))
+        Self::parse(&files::read(path)?).map_err(Error::about(path))
     }
 
     pub(crate) fn from_der(der: &[u8]) -> Result<Self> {

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use evosign::internal::{decrypt_private_key, random_secret, read_pem, write_private_key};
-use evosign::store::Passphrase;
+use evosign::pem;
+use evosign::store::{Passphrase, pkcs8};
 use evosign_sys::Secret;
 use rustls::RootCertStore;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use sha2::{Digest, Sha256};
+use ureq::tls::{ClientCert, PrivateKey};
 
 use super::Certificate;
 use crate::{Error, Result, files};
@@ -23,15 +24,15 @@ pub(crate) struct Identity(Secret);
 impl Identity {
     pub(crate) fn generate() -> Result<Self> {
         let mut der = Secret::copy_of(BEFORE_SEED);
-        der.extend(random_secret(32)?.expose());
+        der.extend(evosign::random_secret(32)?.expose());
         Ok(Self(der))
     }
 
     pub(crate) fn open(path: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
         let unusable = || Error::about(path)(Error::unusable("it is no Ed25519 key in PKCS#8"));
-        let der = read_pem(files::read(path)?.expose(), "PRIVATEKEY").ok_or_else(unusable)?;
+        let der = pem::read(&files::read(path)?, "PRIVATEKEY").ok_or_else(unusable)?;
         let der = match der.expose() {
-            [0x30, 0x81, _, 0x30, ..] => decrypt_private_key(der.expose(), passphrase)?,
+            [0x30, 0x81, _, 0x30, ..] => pkcs8::decrypt(der.expose(), passphrase)?,
             _ => der,
         };
         let is_ours = der.expose().strip_prefix(BEFORE_SEED).is_some_and(|seed| seed.len() == 32);
@@ -42,7 +43,7 @@ impl Identity {
         files::create(
             path,
             0o600,
-            write_private_key(Secret::copy_of(self.0.expose()), passphrase)?.expose(),
+            pkcs8::to_pem(Secret::copy_of(self.0.expose()), passphrase)?.expose(),
         )
     }
 
@@ -55,7 +56,18 @@ impl Identity {
             .map_err(Error::unusable)
     }
 
-    /// What TLS presents. Refuses a certificate of another key.
+    /// What a client presents in TLS. Refuses a certificate of another key.
+    pub(crate) fn for_client(&self, certificate: &Certificate) -> Result<ClientCert> {
+        self.for_tls(certificate)?;
+        let key = PrivateKey::from_pem(pem::write("PRIVATE KEY", self.0.expose()).expose())
+            .map_err(Error::unusable)?;
+        Ok(ClientCert::new_with_certs(
+            &[ureq::tls::Certificate::from_der(&certificate.der).to_owned()],
+            key,
+        ))
+    }
+
+    /// What a server presents in TLS. Refuses a certificate of another key.
     pub(crate) fn for_tls(
         &self,
         certificate: &Certificate,

@@ -4,10 +4,10 @@ mod ca;
 mod certificate;
 mod crl;
 mod identity;
-#[cfg(test)]
-mod rejections;
 mod request;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod url;
 
 pub use ca::{Ca, Issued};
@@ -27,7 +27,7 @@ use crate::{Error, Result};
 
 /// The DER of a public document, in PEM however it was saved, or bare.
 fn der_of(file: &[u8], label: &str, what: &str) -> Result<Vec<u8>> {
-    let der = evosign::internal::read_pem(file, label).ok_or_else(|| match Kind::of(file) {
+    let der = evosign::pem::read(file, label).ok_or_else(|| match Kind::of(file) {
         Some(kind) => Error::unusable(format!("it is no {what}, but of the kind {kind}")),
         None => Error::unusable(format!("it holds no {what}, or a damaged one")),
     })?;
@@ -35,5 +35,5 @@ fn der_of(file: &[u8], label: &str, what: &str) -> Result<Vec<u8>> {
 }
 
 fn pem(label: &str, der: &[u8]) -> String {
-    String::from_utf8_lossy(evosign::internal::write_pem(label, der).expose()).into()
+    String::from_utf8_lossy(evosign::pem::write(label, der).expose()).into()
 }

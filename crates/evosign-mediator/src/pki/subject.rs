@@ -5,8 +5,8 @@ use std::path::Path;
 
 use der::asn1::OctetString;
 use der::{DecodeOwned, Encode};
-use evosign::internal::{compact_text, random_secret};
 use evosign::sas::{MAX_CHAIN_LEN, Token};
+use evosign::text::compact;
 use evosign::{Registry, VerifyingKey};
 use evosign_sys::Secret;
 use rcgen::{
@@ -173,12 +173,12 @@ impl Suicide {
     const PREFIX: &str = "evosign-suicide-1:";
 
     pub(crate) fn generate() -> Result<Self> {
-        Ok(Self(random_secret(32)?))
+        Ok(Self(evosign::random_secret(32)?))
     }
 
     pub(crate) fn parse(file: &[u8]) -> Option<Self> {
         let mut secret = Secret::zeroed(32);
-        let text = compact_text(file);
+        let text = compact(file);
         hex::decode_to_slice(text.strip_prefix(Self::PREFIX)?, secret.expose_mut()).ok()?;
         Some(Self(secret))
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use http::Uri;
 use rustls::pki_types::ServerName;
 
 use crate::{Error, Result};
@@ -33,16 +34,16 @@ impl FromStr for Url {
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_ascii_lowercase();
         let parse = || {
-            let authority = lower.strip_prefix("https://")?.trim_end_matches('/');
-            let (host, port) =
-                match authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
-                    Some((host, port)) => (host, port.parse().ok().filter(|port| *port != 0)?),
-                    None => (authority, 443),
-                };
+            let uri: Uri = lower.trim_end_matches('/').parse().ok()?;
+            let (authority, host) = (uri.authority()?, uri.host()?);
+            let is_bare = uri.scheme_str() == Some("https")
+                && uri.path_and_query().is_none_or(|rest| rest == "/")
+                && !lower.contains(['@', '#']);
+            let port = if authority == host { 443 } else { authority.port_u16()? };
             let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
             let url =
                 Self { host: address.map_or(host.to_owned(), |address| address.to_string()), port };
-            url.server_name().is_ok().then_some(url)
+            (is_bare && port != 0 && url.server_name().is_ok()).then_some(url)
         };
         parse().ok_or_else(|| {
             Error::unusable(format!("{text:?} is not of the form https://HOST:PORT"))

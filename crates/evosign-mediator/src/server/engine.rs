@@ -65,7 +65,7 @@ impl Engine {
         crl: PathBuf,
         report: Box<dyn Fn(&str) + Send>,
     ) -> Result<(Self, SyncSender<Job>)> {
-        Crl::verify(files::read(&crl)?.expose(), &ca).map_err(Error::about(&crl))?;
+        Crl::verify(&files::read(&crl)?, &ca).map_err(Error::about(&crl))?;
         let ((sender, jobs), metrics) =
             (mpsc::sync_channel(MAX_WAITING), Arc::<Metrics>::default());
         let mut engine = Self {
@@ -162,7 +162,7 @@ impl Engine {
     }
 
     fn chores(&mut self) -> Result<()> {
-        if let Some(period) = self.replica.evolve_if_due() {
+        if let Some(period) = self.replica.erase_if_over()? {
             (self.report)(&format!("erased period {period} at {:.0}", Timestamp::now()));
         }
         let last_batch = self.replica.last_batch;
@@ -178,7 +178,7 @@ impl Engine {
             return Ok(());
         }
         let file = files::read(&self.crl);
-        let verdict = match file.and_then(|file| Crl::verify(file.expose(), &self.ca)) {
+        let verdict = match file.and_then(|file| Crl::verify(&file, &self.ca)) {
             Ok(crl) if self.ledger()?.apply(&crl)? => {
                 format!("took CRL {} with {} entries from", crl.number, crl.serials.len())
             }

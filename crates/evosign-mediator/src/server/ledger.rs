@@ -67,7 +67,7 @@ impl Ledger {
         if name.is_some() && matches!(database, Database::Sqlite(path) if !path.exists()) {
             return Err(other());
         }
-        let random = evosign::internal::random_secret(7)?;
+        let random = evosign::random_secret(7)?;
         let mut ledger = Self {
             connection: database.connect()?,
             replica: replica.id[..].into(),

@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use evosign::sas::{Batch, Request};
-use evosign::store::{KeyFile, Passphrase};
-use evosign::{SigningKey, Timestamp, VerifyingKey};
+use evosign::store::{HeldPeriod, KeyFile, Passphrase};
+use evosign::{Timestamp, VerifyingKey};
 use rustls::ServerConfig;
 use rustls::server::WebPkiClientVerifier;
 
@@ -21,8 +21,8 @@ pub(super) struct Replica {
     pub(super) certificate: Certificate,
     pub(super) url: Url,
     file: KeyFile,
-    /// The period that signs, once one is needed, and since when.
-    period: Option<(SigningKey, Instant)>,
+    /// The period that signs, once one is needed.
+    period: Option<HeldPeriod>,
     evolve_every: Duration,
     mark: (PathBuf, File),
     /// The last batch of which anything may have been released.
@@ -88,7 +88,7 @@ impl Replica {
             .with_single_cert(chain, key);
 
         let path = with_suffix(name, ".batch");
-        let text = evosign::internal::compact_text(files::read(&path)?.expose());
+        let text = evosign::text::compact(&files::read(&path)?);
         let numbers = text.strip_prefix(MARK_PREFIX).and_then(|numbers| numbers.split_once(':'));
         let (last_batch, database) = numbers
             .and_then(|(batch, database)| batch.parse().ok().zip(database.parse().ok()))
@@ -107,12 +107,15 @@ impl Replica {
         Ok((replica, tls.map_err(Error::unusable)?))
     }
 
-    /// Erases a period whose time is over, unless it is the last. Returns its number.
-    pub(super) fn evolve_if_due(&mut self) -> Option<u64> {
-        let is_due = |(_, since): &mut (SigningKey, Instant)| {
-            since.elapsed() >= self.evolve_every && !self.file.key().is_used_up()
-        };
-        self.period.take_if(is_due).map(|(key, _)| key.period())
+    /// Erases the held period if its time is over. Returns its number if so.
+    pub(super) fn erase_if_over(&mut self) -> Result<Option<u64>> {
+        let over = self.period.take_if(|held| held.is_over(self.evolve_every));
+        let erased = over.map(|held| held.key().period());
+        // A scheduled key's file stays in its period until it is moved on.
+        if self.file.due_period() > self.file.key().period() && !self.file.key().is_used_up() {
+            self.file.catch_up()?;
+        }
+        Ok(erased)
     }
 
     /// Takes a period out of the key file if none is in use. Returns its number if so.
@@ -121,12 +124,12 @@ impl Replica {
         if self.period.is_some() || self.file.key().verifying_key().scheme().periods() == 1 {
             return Ok(None);
         }
-        Ok(Some(self.period.insert((self.file.take_period()?, Instant::now())).0.period()))
+        Ok(Some(self.period.insert(self.file.hold_period()?).key().period()))
     }
 
     /// After [`prepare`](Self::prepare).
     pub(super) fn sign(&self, number: i64, time: Timestamp, requests: &[Request]) -> Result<Batch> {
-        let key = self.period.as_ref().map_or(self.file.key(), |(key, _)| key);
+        let key = self.period.as_ref().map_or(self.file.key(), HeldPeriod::key);
         Ok(Batch::sign(key, &self.certificate.der, number as u64, time, requests)?)
     }
 

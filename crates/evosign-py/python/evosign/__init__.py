@@ -10,6 +10,7 @@ from ._native import (
     read_public_keys,
     verify_data,
     verify_file,
+    verify_stream,
 )
 
 # isort: split
@@ -48,4 +49,5 @@ __all__ = [
     "rsa",
     "verify_data",
     "verify_file",
+    "verify_stream",
 ]

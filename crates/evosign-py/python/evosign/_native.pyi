@@ -3,6 +3,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias, final
 
+from _typeshed import SupportsRead
+
 from ._types import Data, FilePath, Span, Text, Time
 
 __all__ = [
@@ -16,10 +18,12 @@ __all__ = [
     "seconds",
     "verify_data",
     "verify_file",
+    "verify_stream",
 ]
 __version__: str
 
 _Keys: TypeAlias = PublicKey | Iterable[PublicKey] | FilePath
+_Stream: TypeAlias = SupportsRead[bytes] | Iterable[Data]
 
 @final
 class SigningKey:
@@ -68,6 +72,17 @@ class SigningKey:
     ) -> Path: ...
     def sign_data(
         self, data: Data, *, name: str = "", comment: str = "", hash: str | None = None
+    ) -> str: ...
+    def sign_files(
+        self,
+        paths: FilePath | Iterable[FilePath],
+        *,
+        comment: str = "",
+        hash: str | None = None,
+        force: bool = False,
+    ) -> list[Path]: ...
+    def sign_stream(
+        self, stream: _Stream, *, name: str = "", comment: str = "", hash: str | None = None
     ) -> str: ...
     def evolve(self, to: int | None = None) -> None: ...
     def close(self) -> None: ...
@@ -118,5 +133,6 @@ def verify_file(
     path: FilePath, keys: _Keys, *, signature: FilePath | None = None
 ) -> VerifiedFile: ...
 def verify_data(data: Data, signature: Text, keys: _Keys) -> VerifiedFile: ...
+def verify_stream(stream: _Stream, signature: Text, keys: _Keys) -> VerifiedFile: ...
 def run_command(arguments: list[str]) -> int: ...
 def seconds(span: Span) -> float: ...

@@ -40,15 +40,23 @@ impl Signer {
         compact: bool,
         max_packet: Option<usize>,
     ) -> Result<Self> {
-        let options = SignOptions::new().name(name).compact(compact);
-        let options = block.into_iter().fold(options, SignOptions::block);
-        let options = close_after.into_iter().map(|span| span.0).fold(options, SignOptions::period);
-        let options = degree.into_iter().map(|degree| degree.0).fold(options, SignOptions::degree);
-        let options = max_packet.into_iter().fold(options, SignOptions::max_packet_len);
+        let mut options = SignOptions::new().name(name).compact(compact);
+        if let Some(block) = block {
+            options = options.block(block);
+        }
+        if let Some(wait) = close_after {
+            options = options.close_after(wait.0);
+        }
+        if let Some(degree) = degree {
+            options = options.degree(degree.0);
+        }
+        if let Some(len) = max_packet {
+            options = options.max_packet_len(len);
+        }
         let signer = key.get().held.change(key.py(), |held| {
             // Refuses bad options before a period is spent on them.
             options.largest_payload(held.key())?;
-            Ok(flow::Signer::new(held.take_period()?, options)?)
+            Ok(flow::Signer::holding(held.hold_period()?, options)?)
         })?;
         let running = Running { signer, ready: Packets::new(), process: std::process::id() };
         Ok(Self { key: key.unbind(), running: Guarded::new(running, FINISHED) })
@@ -139,16 +147,12 @@ impl Running {
     }
 
     fn end_of_period(&self) -> Option<Timestamp> {
-        let key = self.signer.key();
-        key.verifying_key().schedule()?.start_of(key.period().checked_add(1)?)
+        self.signer.held_period()?.ends_at()
     }
 
     fn move_on(&mut self, key: &SigningKey, now: Timestamp) -> Result<()> {
-        let next = key.held.change_detached(|held| Ok(held.take_period()?))?;
-        Ok(match next.period() > self.signer.key().period() {
-            true => self.signer.replace_key(next, now, &mut self.ready),
-            false => self.signer.flush(now, &mut self.ready),
-        }?)
+        let next = key.held.change_detached(|held| Ok(held.hold_period()?))?;
+        Ok(self.signer.renew(next, now, &mut self.ready)?)
     }
 }
 

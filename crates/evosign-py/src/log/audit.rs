@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 
 use super::{retentions, select};
 use crate::convert::{Bytes, Several, Span, StolenAt, Text, Time};
-use crate::errors::{Failure, Result, warn};
+use crate::errors::{Result, warn};
 use crate::public::Keys;
 use crate::record::record;
 
@@ -117,10 +117,9 @@ pub(super) fn prove(py: Python, seals: PathBuf, log: PathBuf, line: u64) -> Resu
 /// Gives the line, and raises unless one of `keys` sealed it before any theft.
 #[pyfunction]
 pub(super) fn verify_proof(py: Python, proof: Text, keys: Keys) -> Result<ProvenLine> {
-    let proof = LineProof::parse(&proof.0).map_err(Failure::about_signature)?;
-    let trusted = keys.0.find(proof.claimed_fingerprint())?;
-    let verified = py.detach(|| trusted.check_theft(proof.verify(trusted.key())?))?;
-    warn(py, trusted.key().scheme().weakness())?;
+    let proof = LineProof::parse(&proof.0)?;
+    let verified = py.detach(|| keys.0.verify_line(&proof))?;
+    warn(py, verified.signer().key().scheme().weakness())?;
     let line = verified.content();
     Ok(ProvenLine {
         text: Bytes(line.text.clone()),

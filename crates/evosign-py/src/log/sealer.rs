@@ -64,9 +64,7 @@ impl Sealer {
         heartbeat: Option<Span>,
     ) -> Result<Self> {
         let info = py.detach(|| KeyFile::inspect(&key, &Registry::new()))?;
-        if let Some(weakness) = info.key.scheme().weakness().filter(|_| !allow_weak) {
-            return Err(Failure::misuse(format!("{weakness}; a Sealer takes allow_weak=True")));
-        }
+        info.key.scheme().check_strength(allow_weak)?;
         let mut options = SealOptions::new();
         type Setter = fn(SealOptions, Duration) -> SealOptions;
         let spans: [(_, Setter); 3] = [

@@ -11,7 +11,7 @@ use super::accept_if;
 use super::group::{Equation, Group};
 use crate::hash::Tag;
 use crate::hmac_drbg::HmacDrbg;
-use crate::scheme::seed::fill_random;
+use crate::random::fill_random;
 use crate::{Error, Result};
 
 /// `ffdhe2048` of RFC 7919.

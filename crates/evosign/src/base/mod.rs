@@ -9,10 +9,10 @@ mod elgamal;
 mod group;
 mod ml_dsa;
 mod rabin;
-#[cfg(test)]
-mod rejections;
 mod rfc6979;
 mod rsa;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

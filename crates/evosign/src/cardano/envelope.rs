@@ -4,12 +4,8 @@ use evosign_sys::Secret;
 use serde::Deserialize;
 
 use super::{tree, verification_key};
-use crate::file::Kind;
+use crate::magic::{self, Kind};
 use crate::{Error, Result, VerifyingKey, text};
-
-pub(super) const SIGNING_KEY: &str = "KesSigningKey_ed25519_kes_2^";
-const VERIFICATION_KEY: &str = "KesVerificationKey_ed25519_kes_2^";
-const CERTIFICATE: &str = "NodeOperationalCertificate";
 
 #[derive(Deserialize)]
 struct Envelope<'a> {
@@ -38,22 +34,18 @@ pub fn read_signature(file: &[u8]) -> Vec<u8> {
 /// The text of a `kes.vkey`.
 pub fn write_verification_key(key: &VerifyingKey) -> Result<Vec<u8>> {
     let depth = tree(key.scheme())?.depth();
-    let text = write(VERIFICATION_KEY, depth, "KES Verification Key", &verification_key(key)?);
+    let text =
+        write(magic::KES_VERIFICATION_KEY, depth, "KES Verification Key", &verification_key(key)?);
     Ok(text.expose().to_vec())
-}
-
-/// Recognises an envelope, given without blanks.
-pub(crate) fn envelope_kind(compact: &str) -> Option<Kind> {
-    kind_of(&serde_json::from_str::<Envelope>(compact).ok()?.kind)
 }
 
 /// The CBOR in an envelope of the `expected` kind.
 pub(super) fn open(what: &'static str, expected: Kind, file: &[u8]) -> Result<Secret> {
     let invalid = |reason: String| Error::malformed(what, reason);
     // Nothing that is read has a blank in it, and a rewrapped line would not be JSON.
-    let compact = text::without_blanks(&text::decode(file));
+    let compact = text::compact(file);
     if !compact.starts_with('{') {
-        return Err(invalid(Kind::mismatch(file)));
+        return Err(invalid(magic::mismatch(file)));
     }
     // The parser's own message could quote the secret.
     let envelope: Envelope = serde_json::from_str(&compact)
@@ -69,9 +61,9 @@ pub(super) fn open(what: &'static str, expected: Kind, file: &[u8]) -> Result<Se
 
 fn kind_of(label: &str) -> Option<Kind> {
     let kinds = [
-        (SIGNING_KEY, Kind::KesSigningKey),
-        (VERIFICATION_KEY, Kind::KesVerificationKey),
-        (CERTIFICATE, Kind::OperationalCertificate),
+        (magic::KES_SIGNING_KEY, Kind::KesSigningKey),
+        (magic::KES_VERIFICATION_KEY, Kind::KesVerificationKey),
+        (magic::OPERATIONAL_CERTIFICATE, Kind::OperationalCertificate),
     ];
     kinds.into_iter().find_map(|(start, kind)| label.starts_with(start).then_some(kind))
 }
@@ -83,7 +75,7 @@ pub(super) fn byte_string<'a>(what: &'static str, cbor: &'a [u8]) -> Result<&'a 
 }
 
 fn hex_file(file: &[u8]) -> Option<Vec<u8>> {
-    let digits = text::without_blanks(&text::decode(file));
+    let digits = text::compact(file);
     hex::decode(digits.strip_prefix("0x").unwrap_or(&digits)).ok()
 }
 

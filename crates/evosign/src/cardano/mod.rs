@@ -22,18 +22,20 @@ mod envelope;
 mod opcert;
 pub(crate) mod secret;
 
-pub(crate) use envelope::envelope_kind;
 pub use envelope::{read_signature, read_verification_key, write_verification_key};
 pub use opcert::OperationalCertificate;
 
 use crate::compose::Tree;
-use crate::{Error, Result, Scheme, Signature, SigningKey, Verified, VerifyingKey};
+use crate::{
+    Error, Result, Scheme, Signature, SigningKey, Trusted, TrustedKeys, Verified, VerifyingKey,
+};
 
 const LEAF_SIGNATURE_LEN: usize = 64;
 
 /// Signs in the key's current period, and returns the signature as Cardano lays it out.
 pub fn sign(key: &SigningKey, message: &[u8]) -> Result<Vec<u8>> {
     let len = signature_len(key.verifying_key().scheme())?;
+    key.check_process()?;
     let mut signature = Vec::with_capacity(len);
     key.state()?.sign(message, &mut signature)?;
     signature.extend_from_slice(&key.proof()?[..len - LEAF_SIGNATURE_LEN]);
@@ -54,6 +56,18 @@ pub fn verify<'a>(
     // At depth 0 the layout leaves out the leaf's key, which is the verification key itself.
     let proof = if proof.is_empty() { key.root() } else { proof };
     key.verify(message, &Signature { period, proof: proof.into(), leaf: leaf.into() })
+}
+
+impl TrustedKeys {
+    /// Checks a signature in Cardano's layout against these keys, with any theft applied.
+    pub fn verify_kes<'m>(
+        &self,
+        period: u64,
+        message: &'m [u8],
+        signature: &[u8],
+    ) -> Result<Trusted<'_, &'m [u8]>> {
+        self.accept_from_any(|key| verify(key, period, message, signature))
+    }
 }
 
 /// The Cardano schemes whose signatures have `len` bytes: a Sum, a CompactSum, both or neither.

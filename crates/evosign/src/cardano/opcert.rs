@@ -3,7 +3,7 @@
 use minicbor::Decoder;
 
 use super::envelope;
-use crate::file::Kind;
+use crate::magic::Kind;
 use crate::{Error, Result, base};
 
 const WHAT: &str = "operational certificate";

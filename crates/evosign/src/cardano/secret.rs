@@ -2,9 +2,9 @@
 
 use evosign_sys::Secret;
 
-use super::envelope::{SIGNING_KEY, byte_string, open, write};
+use super::envelope::{byte_string, open, write};
 use super::tree;
-use crate::file::Kind;
+use crate::magic::{self, Kind};
 use crate::{Error, KeyOptions, Result, Scheme, SigningKey};
 
 /// Reads a signing key in Cardano's layout. Its period follows from the seeds that it has zeroed,
@@ -37,5 +37,5 @@ pub fn read_signing_key(file: &[u8], options: &KeyOptions) -> Result<SigningKey>
 /// The text of a `kes.skey`, unencrypted. See [`export_secret`].
 pub fn write_signing_key(key: &SigningKey) -> Result<Secret> {
     let depth = tree(key.verifying_key().scheme())?.depth();
-    Ok(write(SIGNING_KEY, depth, "KES Signing Key", export_secret(key)?.expose()))
+    Ok(write(magic::KES_SIGNING_KEY, depth, "KES Signing Key", export_secret(key)?.expose()))
 }

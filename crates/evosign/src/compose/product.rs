@@ -230,7 +230,7 @@ impl Frame for ProductFrame {
 
     fn work_ahead(&mut self, place: Place, work: &Work) -> Result<()> {
         let next = self.product.bottom_after(self.epoch);
-        let Some(tree) = next.and_then(Construction::as_tree) else { return Ok(()) };
+        let Some(tree) = next.and_then(Tree::of) else { return Ok(()) };
         let seed = self.seeds.derive(Node { level: 0, index: self.epoch + 1 })?;
         self.next.extend(tree, &seed, place.remaining(), work)
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use evosign_sys::sync_folder_of;
 
 use super::FileSignature;
-use crate::{Error, Fingerprint, Result, text};
+use crate::{Error, Fingerprint, Result, magic, text};
 
 /// Holds a line with the longest name, wholly escaped.
 const TAIL_LEN: u64 = 64 << 10;
@@ -35,7 +35,7 @@ impl Journal {
     pub fn last_period(&self, key: Fingerprint) -> Result<Option<u64>> {
         let key = key.to_string();
         let tail = text::decode(&self.tail(TAIL_LEN)?);
-        let entries = tail.lines().filter_map(parse_line);
+        let entries = tail.lines().filter_map(magic::journal_entry);
         Ok(entries.filter(|(_, signer)| *signer == key).map(|(period, _)| period).max())
     }
 
@@ -74,10 +74,4 @@ fn line(signature: &FileSignature) -> String {
     };
     let (period, key) = (signature.claimed_period(), signature.claimed_fingerprint());
     format!("{period}\t{}\t{name}\t{}\t{key}\n", statement.claimed_time(), statement.digest())
-}
-
-/// The period and the key of a whole line.
-pub(super) fn parse_line(line: &str) -> Option<(u64, &str)> {
-    let [period, _, _, digest, key] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
-    (digest.contains(':') && key.len() == 64).then_some((period.parse().ok()?, key))
 }

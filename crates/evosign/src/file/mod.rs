@@ -1,30 +1,43 @@
 //! Signatures over whole files, as the `evosign` command makes and checks them.
 //!
+//! [`sign_files`] signs files on disk with a [`KeyPair`], and the [crate's first example](crate)
+//! shows it. For data that is in no file, sign a [`Statement`] about its digest:
+//!
 //! ```
-//! use evosign::file::{Digest, FileSignature, HashAlgorithm, Statement};
-//! use evosign::{Progress, Scheme, SigningKey};
+//! use evosign::file::{FileSignature, HashAlgorithm, Hasher, Signer, Statement};
+//! use evosign::{Scheme, SigningKey, TrustedKey, TrustedKeys};
 //!
-//! let key = SigningKey::generate(&Scheme::default())?;
-//! let digest = Digest::of_reader(&b"contents"[..], HashAlgorithm::Blake3, &Progress::new())?;
-//! let text = FileSignature::sign(&key, Statement::new(digest, "notes.txt", "draft")?)?.to_string();
+//! let mut key = SigningKey::generate(&Scheme::default())?;
+//! let mut hasher = Hasher::new(HashAlgorithm::Blake3);
+//! hasher.update(b"contents");
+//! let statement = Statement::new(hasher.digest(), "notes.txt", "draft")?;
+//! let text = key.sign_statements(&[statement])?[0].to_string();
 //!
+//! let keys = TrustedKeys::from(TrustedKey::new(key.verifying_key().clone()));
 //! let signature = FileSignature::parse(text.as_bytes())?;
-//! let verified = signature.verify(key.verifying_key(), &digest)?;
-//! assert_eq!((verified.period(), verified.content().comment()), (0, "draft"));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! let mut hasher = signature.hasher();
+//! hasher.update(b"contents");
+//! let trusted = keys.verify_file(&signature, &hasher.digest())?;
+//! assert_eq!((trusted.period(), trusted.content().comment()), (0, "draft"));
+//! # Ok::<(), evosign::Error>(())
 //! ```
 
-mod buffer;
-mod digest;
 mod journal;
-mod kind;
-mod parallel;
+mod key_pair;
+mod publish;
+mod sign_files;
 mod signature;
+mod signer;
 mod statement;
 
-pub use digest::{Digest, HashAlgorithm, Hasher};
-pub use journal::Journal;
+pub use crate::digest::{Digest, HashAlgorithm, Hasher};
 #[doc(hidden)]
-pub use kind::Kind;
+pub use crate::magic::{Kind, foreign_format};
+pub use journal::Journal;
+pub use key_pair::KeyPair;
+#[doc(hidden)]
+pub use publish::{Destination, publish_all};
+pub use sign_files::{SignOptions, sign_files};
 pub use signature::FileSignature;
+pub use signer::Signer;
 pub use statement::Statement;

@@ -1,18 +1,23 @@
 //! The `.evosig` file: a statement, its signature, and the key that it claims to be from.
 
 use std::fmt;
+use std::path::Path;
 
-use super::{Digest, Statement};
+use super::{Digest, Hasher, Statement};
+use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
 use crate::key::Purpose;
-use crate::text::Armor;
-use crate::{Error, Fingerprint, Registry, Result, Signature, SigningKey, Verified, VerifyingKey};
+use crate::store::read_small;
+use crate::{
+    Error, Fingerprint, Progress, Registry, Result, Signature, SigningKey, Trusted, TrustedKeys,
+    Verified, VerifyingKey, cores,
+};
 
 const VERSION: u8 = 1;
 const WHAT: &str = "signature file";
 
 /// A detached signature over a file. Everything that it claims is unproven until
-/// [`verify`](Self::verify) returns it. [`Display`](fmt::Display) gives the file's text.
+/// [`TrustedKeys::verify_file`] returns it. [`Display`](fmt::Display) gives the file's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileSignature {
     key: Vec<u8>,
@@ -20,9 +25,22 @@ pub struct FileSignature {
     signature: Signature,
 }
 
+impl TrustedKeys {
+    /// Checks that one of these keys signed a file with this `digest` before its theft, if it has had
+    /// one. [`FileSignature::hash_file`] and [`FileSignature::hasher`] give the digest.
+    pub fn verify_file<'s>(
+        &self,
+        signature: &'s FileSignature,
+        digest: &Digest,
+    ) -> Result<Trusted<'_, &'s Statement>> {
+        let signer = self.find(signature.claimed_fingerprint())?;
+        signer.accept(signature.verify(signer.key(), digest)?)
+    }
+}
+
 impl FileSignature {
-    /// Signs in the key's current period. With a key file, call this inside
-    /// [`KeyFile::sign_with`](crate::store::KeyFile::sign_with).
+    /// Signs in the key's current period. For a key on disk, use
+    /// [`sign_files`](super::sign_files) or [`Signer`](super::Signer).
     pub fn sign(key: &SigningKey, statement: Statement) -> Result<Self> {
         let signature = key.sign_for(Purpose::File, &statement.to_bytes())?;
         Ok(Self { key: key.verifying_key().to_bytes(), statement, signature })
@@ -30,17 +48,26 @@ impl FileSignature {
 
     /// Reads a signature file in any common encoding, with any line ends and wrapping.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        let bytes = Armor::SIGNATURE.read(WHAT, file)?;
-        let mut reader = Reader::new(WHAT, &bytes);
-        reader.version(VERSION)?;
-        let key = reader.sized()?.to_vec();
-        let statement = Statement::read(&mut reader)?;
-        let signature = Signature::from_bytes(reader.take(reader.remaining())?)?;
-        Ok(Self { key, statement, signature })
+        Self::decode(file).map_err(Error::in_signature(WHAT))
     }
 
-    /// Checks that `key` signed a file with this `digest`. Hash the file with the algorithm of
-    /// the [claimed statement](Self::claimed_statement).
+    /// Reads the signature file at `path`.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse(&read_small(path.as_ref())?)
+    }
+
+    /// Hashes the file at `path` with the algorithm that this signature names.
+    pub fn hash_file(&self, path: impl AsRef<Path>) -> Result<Digest> {
+        Digest::of_path(path.as_ref(), self.statement.digest().algorithm(), &Progress::new())
+    }
+
+    /// A hasher of the algorithm that this signature names, for data that comes in pieces.
+    pub fn hasher(&self) -> Hasher {
+        Hasher::new(self.statement.digest().algorithm())
+    }
+
+    /// Checks that `key` signed a file with this `digest`. **This knows of no theft**: to apply the
+    /// one that a public key file records, use [`TrustedKeys::verify_file`].
     pub fn verify(&self, key: &VerifyingKey, digest: &Digest) -> Result<Verified<&Statement>> {
         let claimed = self.claimed_fingerprint();
         if claimed != key.fingerprint() {
@@ -84,6 +111,23 @@ impl FileSignature {
     /// The statement, unproven.
     pub fn claimed_statement(&self) -> &Statement {
         &self.statement
+    }
+
+    /// Signs each of `statements`, on all cores if they are many.
+    pub(super) fn sign_all(key: &SigningKey, statements: &[Statement]) -> Result<Vec<Self>> {
+        cores::map_small(statements, |statement| Self::sign(key, statement.clone()))
+            .into_iter()
+            .collect()
+    }
+
+    fn decode(file: &[u8]) -> Result<Self> {
+        let bytes = Armor::SIGNATURE.read(WHAT, file)?;
+        let mut reader = Reader::new(WHAT, &bytes);
+        reader.version(VERSION)?;
+        let key = reader.sized()?.to_vec();
+        let statement = Statement::read(&mut reader)?;
+        let signature = Signature::from_bytes(reader.take(reader.remaining())?)?;
+        Ok(Self { key, statement, signature })
     }
 }
 

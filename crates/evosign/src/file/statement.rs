@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Digest;
 use crate::codec::{Reader, Writer};
-use crate::key::whole_second;
+use crate::schedule::whole_second;
 use crate::{Error, Result};
 
 const MAX_NAME_LEN: usize = 4096;
@@ -22,10 +22,7 @@ pub struct Statement {
 impl Statement {
     /// A statement dated now. The name is empty for a stream, and so is the comment for none.
     pub fn new(digest: Digest, name: impl AsRef<[u8]>, comment: &str) -> Result<Self> {
-        let name = name.as_ref().to_vec();
-        Error::check_limit("bytes in a file name", name.len(), MAX_NAME_LEN)?;
-        Error::check_limit("bytes in a comment", comment.len(), MAX_COMMENT_LEN)?;
-        Ok(Self { digest, name, comment: comment.to_owned(), time: whole_second(Timestamp::now()) })
+        Self::dated(whole_second(Timestamp::now()), digest, name.as_ref(), comment)
     }
 
     /// The digest of the file's bytes.
@@ -60,6 +57,12 @@ impl Statement {
     pub(super) fn read(reader: &mut Reader) -> Result<Self> {
         let time = reader.time()?;
         let digest = Digest::read(reader)?;
-        Ok(Self { time, ..Self::new(digest, reader.sized()?, reader.text()?)? })
+        Self::dated(time, digest, reader.sized()?, reader.text()?)
+    }
+
+    fn dated(time: Timestamp, digest: Digest, name: &[u8], comment: &str) -> Result<Self> {
+        Error::check_limit("bytes in a file name", name.len(), MAX_NAME_LEN)?;
+        Error::check_limit("bytes in a comment", comment.len(), MAX_COMMENT_LEN)?;
+        Ok(Self { digest, name: name.to_vec(), comment: comment.to_owned(), time })
     }
 }

@@ -30,10 +30,10 @@
 mod joiner;
 mod packets;
 mod recording;
-#[cfg(test)]
-mod rejections;
 mod sign;
 mod sorter;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod wire;
 
@@ -43,7 +43,6 @@ pub use recording::{RecordingReader, RecordingWriter};
 pub use sign::{Costs, Degree, SignOptions, Signer};
 pub use sorter::Sorter;
 pub use verify::{
-    Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejection, Verifier, VerifyOptions,
+    Counts, FlowId, FlowSummary, Gap, Outcome, Packet, Received, Reception, Rejection, Verdict,
+    Verifier, VerifyOptions,
 };
-
-pub(crate) use recording::MAGIC as RECORDING_MAGIC;

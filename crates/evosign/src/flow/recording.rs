@@ -4,10 +4,9 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use crate::codec::Reader;
-use crate::file::Kind;
+use crate::magic;
 use crate::{Error, Result};
 
-pub(crate) const MAGIC: &[u8] = b"evosign flow recording\0";
 const VERSION: u8 = 1;
 const WHAT: &str = "flow recording";
 
@@ -26,7 +25,7 @@ pub struct RecordingReader<R> {
 impl<W: Write> RecordingWriter<W> {
     /// Writes the header.
     pub fn new(mut output: W) -> io::Result<Self> {
-        output.write_all(&[MAGIC, &[VERSION]].concat())?;
+        output.write_all(&[magic::RECORDING, &[VERSION]].concat())?;
         Ok(Self(output))
     }
 
@@ -47,14 +46,14 @@ impl<R: Read> RecordingReader<R> {
     /// Reads the header.
     pub fn new(input: R) -> Result<Self> {
         let mut reader = Self { input, packet: Vec::new(), is_cut_short: false };
-        reader.fill(MAGIC.len() + 1)?;
-        if let Some(version) = reader.packet.strip_prefix(MAGIC) {
+        reader.fill(magic::RECORDING.len() + 1)?;
+        if let Some(version) = reader.packet.strip_prefix(magic::RECORDING) {
             Reader::new(WHAT, version).version(VERSION)?;
             return Ok(reader);
         }
         let start = std::mem::take(&mut reader.packet);
         reader.fill(4096)?;
-        Err(Error::malformed(WHAT, Kind::mismatch(&[start, reader.packet].concat())))
+        Err(Error::malformed(WHAT, magic::mismatch(&[start, reader.packet].concat())))
     }
 
     /// The next packet, or `None` at the end.

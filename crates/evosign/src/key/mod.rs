@@ -2,8 +2,8 @@
 
 mod cache;
 mod partial;
+mod public_key_file;
 mod purpose;
-mod schedule;
 mod signature;
 mod signing;
 mod theft;
@@ -13,11 +13,10 @@ mod verifying;
 
 pub(crate) use partial::Check;
 pub use partial::Partial;
+pub use public_key_file::{TrustedKey, TrustedKeys};
 pub(crate) use purpose::Purpose;
-pub use schedule::Schedule;
-pub(crate) use schedule::whole_second;
 pub use signature::{Signature, Verified};
 pub use signing::{KeyOptions, SigningKey};
 pub use theft::Theft;
-pub use trusted::{TrustedKey, TrustedKeys};
-pub use verifying::{Fingerprint, VerifyingKey};
+pub use trusted::Trusted;
+pub use verifying::VerifyingKey;

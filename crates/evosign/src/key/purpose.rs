@@ -5,9 +5,8 @@
 
 use std::borrow::Cow;
 
-use super::VerifyingKey;
 use crate::hash::Tag;
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result, Scheme};
 
 /// What a signature is for.
 #[derive(Clone, Copy)]
@@ -22,11 +21,11 @@ pub(crate) enum Purpose {
 impl Purpose {
     pub(crate) fn signed_string<'a>(
         self,
-        key: &VerifyingKey,
+        (scheme, key): (&Scheme, Fingerprint),
         period: u64,
         content: &'a [u8],
     ) -> Result<Cow<'a, [u8]>> {
-        let tag = match (self, key.scheme().is_cardano()) {
+        let tag = match (self, scheme.is_cardano()) {
             (Self::Message, true) => return Ok(Cow::Borrowed(content)),
             (_, true) => return Err(Error::Unsupported("a Cardano key signs only raw bytes")),
             (Self::Message, false) => Tag::MESSAGE,
@@ -36,6 +35,6 @@ impl Purpose {
             (Self::Sas, false) => Tag::SAS,
         };
         let digest = Tag::CONTENT.hash(&[content]);
-        Ok(Cow::Owned(tag.prefix(&[key.fingerprint().as_bytes(), &period.to_be_bytes(), &digest])))
+        Ok(Cow::Owned(tag.prefix(&[key.as_bytes(), &period.to_be_bytes(), &digest])))
     }
 }

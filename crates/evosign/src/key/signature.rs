@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::codec::{Reader, Writer};
+use crate::magic::Kind;
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
@@ -42,6 +43,22 @@ impl Signature {
             Self { period, proof: reader.sized()?.into(), leaf: reader.sized()?.into() };
         reader.finish()?;
         Ok(signature)
+    }
+
+    /// [`from_bytes`](Self::from_bytes) for the bindings, which reject whatever does not parse.
+    /// These bytes have no magic string, so most junk starts with what looks like a newer version.
+    #[doc(hidden)]
+    pub fn from_bytes_or_reject(bytes: &[u8]) -> Result<Self> {
+        Self::from_bytes(bytes).map_err(|error| {
+            let reason = match error {
+                _ if Kind::by_marks(bytes) == Some(Kind::Signature) => {
+                    "it is the text of an .evosig, which signs a file or data and not a message"
+                }
+                Error::NewerFormat { .. } => "it is not a signature, or needs a newer evosign",
+                _ => return error,
+            };
+            Error::malformed("signature", reason)
+        })
     }
 }
 

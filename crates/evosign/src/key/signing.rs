@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use evosign_sys::Secret;
 
-use super::{Purpose, Schedule, Signature, VerifyingKey};
+use super::{Purpose, Signature, VerifyingKey};
 use crate::codec::{Reader, Writer};
 use crate::scheme::construction::{Links, State, Vouched, check_proof};
 use crate::scheme::seed::Seed;
 use crate::scheme::work::Work;
-use crate::{Error, Progress, Registry, Result, Scheme};
+use crate::{Error, Progress, Registry, Result, Schedule, Scheme};
 
 const VERSION: u8 = 1;
 
@@ -29,6 +29,8 @@ pub struct SigningKey {
     current: Option<Current>,
     memo: bool,
     progress: Progress,
+    /// Set for a held period: the one process in which it signs. Such a key never evolves.
+    pinned_to: Option<u32>,
 }
 
 struct Current {
@@ -110,7 +112,7 @@ impl SigningKey {
 
     /// Erases the current period and moves to the next. After the last one, the key is used up.
     pub fn evolve(&mut self) -> Result<()> {
-        self.current()?;
+        self.check_evolvable()?;
         if self.period + 1 < self.public.scheme().periods() {
             return self.evolve_to(self.period + 1);
         }
@@ -148,7 +150,7 @@ impl SigningKey {
     }
 
     pub(crate) fn from_seed(scheme: &Scheme, seed: Seed, options: &KeyOptions) -> Result<Self> {
-        Error::check_strength(scheme.weakness().map(str::to_owned), options.allow_weak)?;
+        scheme.check_strength(options.allow_weak)?;
         Self::assemble(scheme, options, |work| {
             Ok((0, scheme.construction().generate(seed, 0, work)?))
         })
@@ -163,13 +165,21 @@ impl SigningKey {
         let (memo, progress) = (!options.textbook, options.progress.clone());
         let (period, state) = make(&Work::jump(scheme.keygen_cost(), memo, &progress)?)?;
         let public = VerifyingKey::new(scheme.clone(), options.schedule, state.root());
-        Ok(Self { public, period, current: Some(Current::new(state)), memo, progress })
+        Ok(Self {
+            public,
+            period,
+            current: Some(Current::new(state)),
+            memo,
+            progress,
+            pinned_to: None,
+        })
     }
 
     pub(crate) fn sign_for(&self, purpose: Purpose, content: &[u8]) -> Result<Signature> {
+        self.check_process()?;
         let Current { state, proof } = self.current()?;
         let mut leaf = Vec::new();
-        state.sign(&purpose.signed_string(&self.public, self.period, content)?, &mut leaf)?;
+        state.sign(&self.public.signed_string(purpose, self.period, content)?, &mut leaf)?;
         Ok(Signature { period: self.period, proof: Arc::clone(proof), leaf })
     }
 
@@ -202,7 +212,21 @@ impl SigningKey {
             current: Some(Current::new(state)),
             memo: self.memo,
             progress,
+            pinned_to: None,
         })
+    }
+
+    /// The same key, but it stays in its period and in this process.
+    pub(crate) fn pinned(self) -> Self {
+        Self { pinned_to: Some(std::process::id()), ..self }
+    }
+
+    /// Refuses a pinned key in a forked child, which would sign alongside its parent.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        match self.pinned_to {
+            Some(process) if process != std::process::id() => Err(Error::Forked),
+            _ => Ok(()),
+        }
     }
 
     /// Erases every period.
@@ -231,7 +255,14 @@ impl SigningKey {
         saved.version(VERSION)?;
         let public = VerifyingKey::from_bytes(saved.sized()?, registry)?;
         let (period, memo) = (saved.u64()?, saved.flag()?);
-        let mut key = Self { public, period, current: None, memo, progress: Progress::new() };
+        let mut key = Self {
+            public,
+            period,
+            current: None,
+            memo,
+            progress: Progress::new(),
+            pinned_to: None,
+        };
         let scheme = key.public.scheme();
         if period > scheme.periods() {
             return Err(saved.malformed("its period is out of range"));
@@ -259,8 +290,17 @@ impl SigningKey {
         self.current.as_ref().ok_or_else(missing)
     }
 
+    fn check_evolvable(&self) -> Result<()> {
+        if self.pinned_to.is_some() {
+            return Err(Error::Unsupported(
+                "a held period cannot evolve: renew it from its key file",
+            ));
+        }
+        self.current().map(drop)
+    }
+
     fn distance_to(&self, requested: u64) -> Result<u64> {
-        self.current()?;
+        self.check_evolvable()?;
         let (period, last) = (self.period, self.public.scheme().periods() - 1);
         if requested > last {
             return Err(Error::NoSuchPeriod { requested, last });

@@ -32,6 +32,21 @@ impl Theft {
             (Self::Time(_), None) => Err(Error::TheftNeedsPeriod),
         }
     }
+
+    /// Reads a theft in a file. `now` is refused there: it would move on with the clock, and so
+    /// let the thief's signatures through.
+    pub(super) fn parse_stored(text: &str) -> Result<Self> {
+        Self::parse_with(text, text::parse_fixed_time)
+    }
+
+    fn parse_with(text: &str, parse_time: fn(&str) -> Result<Timestamp>) -> Result<Self> {
+        let text = text.trim();
+        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return parse_time(text).map(Self::Time);
+        }
+        let too_large = |_| Error::malformed("period", "it does not fit 64 bits");
+        text.parse().map(Self::Period).map_err(too_large)
+    }
 }
 
 impl FromStr for Theft {
@@ -39,12 +54,7 @@ impl FromStr for Theft {
 
     /// Digits alone are a period. Anything else goes to [`text::parse_time`].
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
-        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_digit()) {
-            return text::parse_time(text).map(Self::Time);
-        }
-        let too_large = |_| Error::malformed("period", "it does not fit 64 bits");
-        text.parse().map(Self::Period).map_err(too_large)
+        Self::parse_with(text, text::parse_time)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The public key, which never changes.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -8,11 +9,11 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::cache::{Cache, PeriodLeaf};
-use super::{Check, Partial, Purpose, Schedule, Signature, Verified};
+use super::{Check, Partial, Purpose, Signature, Verified};
 use crate::codec::{Reader, Writer};
-use crate::hash::{Hash, Tag};
+use crate::hash::Hash;
 use crate::scheme::construction::{Vouched, check_proof};
-use crate::{Error, Registry, Result, Scheme, text};
+use crate::{Error, Fingerprint, Registry, Result, Schedule, Scheme, magic, text};
 
 const VERSION: u8 = 1;
 const WHAT: &str = "public key";
@@ -31,22 +32,17 @@ pub struct VerifyingKey {
     cache: Option<Arc<Cache>>,
 }
 
-/// A key's id: the SHA-256 of its expression, schedule and root, or of a plain RSA key's SPKI.
-/// Displayed in hexadecimal.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint(pub(crate) Hash);
-
 impl VerifyingKey {
     /// The start of a key's text form.
-    pub(crate) const PREFIX: &str = "evosign-pub:";
+    pub(crate) const PREFIX: &str = magic::PUBLIC_KEY;
 
     pub(crate) fn new(scheme: Scheme, schedule: Option<Schedule>, root: Hash) -> Self {
         let fingerprint = Fingerprint::of_encoded(&encode(&scheme, schedule, &root));
         Self { scheme, schedule, root, fingerprint, cache: Some(Arc::default()) }
     }
 
-    /// Checks that this key signed `message`. Whether a thief held it by then is for the caller
-    /// to decide, with [`Verified::signed_before`].
+    /// Checks that this key signed `message`. **This knows of no theft**: to apply
+    /// the one that a public key file records, use [`TrustedKeys::verify`](crate::TrustedKeys::verify).
     pub fn verify<'a>(
         &self,
         message: &'a [u8],
@@ -120,6 +116,16 @@ impl VerifyingKey {
         &self.root
     }
 
+    /// What a leaf of this key really signs for `content`.
+    pub(super) fn signed_string<'a>(
+        &self,
+        purpose: Purpose,
+        period: u64,
+        content: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
+        purpose.signed_string((&self.scheme, self.fingerprint), period, content)
+    }
+
     /// Gives one error for every way in which a signature can be wrong.
     pub(crate) fn check(
         &self,
@@ -138,7 +144,7 @@ impl VerifyingKey {
         signature: &Signature,
         vouched: &mut Vouched,
     ) -> Result<()> {
-        let signed = purpose.signed_string(self, signature.period, content)?;
+        let signed = self.signed_string(purpose, signature.period, content)?;
         self.with_leaf(signature, vouched, |leaf| {
             leaf.accepts(&signed, &signature.leaf).then_some(())
         })
@@ -152,7 +158,7 @@ impl VerifyingKey {
         signature: &Signature,
         level: u32,
     ) -> Result<Arc<Check>> {
-        let signed = purpose.signed_string(self, signature.period, content)?.into_owned();
+        let signed = self.signed_string(purpose, signature.period, content)?.into_owned();
         let check = self.with_leaf(signature, &mut Vouched::default(), |leaf| {
             let check = Check::new(Arc::clone(leaf), signed, signature.leaf.clone());
             check.raise(level).then_some(check)
@@ -233,29 +239,5 @@ impl Eq for VerifyingKey {}
 impl fmt::Debug for VerifyingKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "VerifyingKey({}, {})", self.scheme, self.fingerprint)
-    }
-}
-
-impl Fingerprint {
-    /// The 32 bytes.
-    pub fn as_bytes(&self) -> &[u8; 32] {
-        &self.0
-    }
-
-    /// The id of a key in binary form, whether or not its scheme is known.
-    pub(crate) fn of_encoded(key: &[u8]) -> Self {
-        Self(Tag::KEY_ID.hash(&[key]))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Fingerprint({self})")
     }
 }

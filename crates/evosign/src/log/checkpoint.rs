@@ -5,15 +5,12 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
-use super::format::record::Record;
 use crate::codec::{Reader, Writer};
-use crate::file::Kind;
 use crate::hash::Hash;
+use crate::magic::{self, CHECKPOINT, significant_in_checkpoint as significant};
 use crate::{Error, Fingerprint, Result, text};
 
 const WHAT: &str = "checkpoint";
-/// The first line, without its blanks and its version.
-const START: &str = "evosignlogcheckpoint";
 
 /// A seal's key, period, hash and time. It is not signed: it counts by where it was kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +35,8 @@ impl Checkpoint {
     pub fn parse_all(file: &[u8]) -> Result<Vec<Self>> {
         let text = text::decode(file);
         let compact: String = text.lines().flat_map(significant).collect();
-        if !compact.contains(START) {
-            return Err(Error::malformed(WHAT, Kind::mismatch(file)));
+        if !compact.contains(CHECKPOINT) {
+            return Err(Error::malformed(WHAT, magic::mismatch(file)));
         }
         let (mut fields, mut all) = (Fields { rest: &compact, before: compact.len() }, Vec::new());
         while !fields.rest.is_empty() {
@@ -81,16 +78,6 @@ impl Checkpoint {
         Self { received: Some(time), ..self }
     }
 
-    pub(super) fn of(key: Fingerprint, record: &Record) -> Self {
-        Self {
-            key,
-            period: record.period(),
-            seal: record.hash(key),
-            time: record.header.time,
-            received: None,
-        }
-    }
-
     /// The checkpoint as a seal can hold it.
     pub(super) fn undated(self) -> Self {
         Self { received: None, ..self }
@@ -112,13 +99,13 @@ impl Checkpoint {
 impl<'a> Fields<'a> {
     fn checkpoint(&mut self) -> Result<Checkpoint> {
         self.before = self.rest.len();
-        if !self.rest.starts_with(START) {
+        if !self.rest.starts_with(CHECKPOINT) {
             return Err(Error::malformed(
                 WHAT,
                 "it is no part of a checkpoint; a comment starts with #",
             ));
         }
-        Reader::new(WHAT, &[self.number(START)?]).version(1)?;
+        Reader::new(WHAT, &[self.number(CHECKPOINT)?]).version(1)?;
         Ok(Checkpoint {
             key: Fingerprint(self.hash("key")?),
             period: self.number("period")?,
@@ -160,18 +147,12 @@ impl<'a> Fields<'a> {
         let field = self.rest.strip_prefix(label).and_then(|rest| rest.split_at_checked(len(rest)));
         let Some((value, rest)) = field.and_then(|(value, rest)| Some((parse(value)?, rest)))
         else {
-            let name = if label == START { "version" } else { label };
+            let name = if label == CHECKPOINT { "version" } else { label };
             return Err(Error::malformed(WHAT, format!("its {name} is missing or mistyped")));
         };
         self.rest = rest;
         Ok(value)
     }
-}
-
-/// The characters of a line that carry meaning.
-fn significant(line: &str) -> impl Iterator<Item = char> {
-    let characters = line.chars().take_while(|c| *c != '#').filter(|c| !c.is_whitespace());
-    characters.map(|c| c.to_ascii_lowercase())
 }
 
 /// The number of the line that has the significant byte at `offset`.
@@ -182,11 +163,6 @@ fn line_of(text: &str, offset: usize) -> usize {
         seen > offset
     };
     text.lines().position(has_it).map_or(1, |index| index + 1)
-}
-
-/// Recognises a file of checkpoints.
-pub(crate) fn is_checkpoint(text: &str) -> bool {
-    text.lines().flat_map(significant).take(START.len()).eq(START.chars())
 }
 
 impl fmt::Display for Checkpoint {

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use evosign_sys::folder_of;
 
-use super::format::segment::open_regular;
+use super::listed::Listed;
 use super::names::{loosely_unrotated, unrotated};
 use super::pattern::Pattern;
 use super::skip::{Reason, has_log_extension, has_rewritten_name};
 use super::stamp::Stamp;
+use crate::log::listed::open_regular;
 use crate::{Error, Result};
 
 /// Log files and folders of them. A folder means every regular file below it, at each look.
@@ -41,15 +42,6 @@ pub(super) struct Listing {
     pub(super) left_out: Vec<LeftOut>,
     /// Every folder that was read.
     pub(super) walked: Vec<PathBuf>,
-}
-
-#[derive(Clone)]
-pub(super) struct Listed {
-    /// Absolute, with the links among its folders resolved.
-    pub(super) path: PathBuf,
-    /// As the user would write it.
-    pub(super) shown: PathBuf,
-    pub(super) stamp: Stamp,
 }
 
 /// A file or a folder that was meant, and is not among the files.
@@ -229,14 +221,6 @@ impl Listing {
                 }
             }
         }
-    }
-}
-
-impl Listed {
-    pub(super) fn at(path: &Path) -> io::Result<Self> {
-        let about = Some(path.metadata()?).filter(fs::Metadata::is_file);
-        let about = about.ok_or_else(|| io::Error::other("it is not a regular file"))?;
-        Ok(Self { path: path.to_owned(), shown: path.to_owned(), stamp: Stamp::of(&about) })
     }
 }
 

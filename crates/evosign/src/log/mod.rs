@@ -29,6 +29,7 @@ mod alarm;
 mod checkpoint;
 mod clock;
 mod format;
+mod listed;
 mod logs;
 mod names;
 mod pattern;
@@ -47,8 +48,6 @@ mod verify;
 
 pub use alarm::{Alarm, AlarmKind};
 pub use checkpoint::Checkpoint;
-pub(crate) use checkpoint::is_checkpoint;
-pub(crate) use format::segment::{HINTS_MAGIC, SEALS_MAGIC, TRACKS_MAGIC};
 pub use logs::Logs;
 pub use proof::{LineProof, ProvenLine};
 pub use prove::prove;

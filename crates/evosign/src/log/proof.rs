@@ -5,14 +5,16 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
+use super::format::chunk::Chunk;
 use super::format::chunk::Salt;
-use super::format::entry::{Chunk, Entry, FileName};
+use super::format::entry::Entry;
+use super::format::place::FileName;
 use super::format::record::Header;
+use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
 use crate::key::Purpose;
 use crate::merkle::{self, Inclusion};
-use crate::text::Armor;
-use crate::{Error, Fingerprint, Result, Signature, Verified, VerifyingKey};
+use crate::{Error, Fingerprint, Result, Signature, Trusted, TrustedKeys, Verified, VerifyingKey};
 
 const VERSION: u8 = 1;
 const WHAT: &str = "log proof";
@@ -54,18 +56,18 @@ pub struct ProvenLine {
     pub sealed_late: bool,
 }
 
+impl TrustedKeys {
+    /// Checks that one of these keys sealed the proof's line before its theft, if it has had one.
+    pub fn verify_line(&self, proof: &LineProof) -> Result<Trusted<'_, ProvenLine>> {
+        let signer = self.find(proof.claimed_fingerprint())?;
+        signer.accept(proof.verify(signer.key())?)
+    }
+}
+
 impl LineProof {
     /// Reads a proof in any common encoding, with any line ends and wrapping.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        let bytes = Armor::LOG_PROOF.read(WHAT, file)?;
-        let mut reader = Reader::new(WHAT, &bytes);
-        reader.version(VERSION)?;
-        let (key, file) = (Fingerprint(reader.array()?), FileName::read(&mut reader)?);
-        let parts = (0..reader.varint_in(1..=u64::MAX)?)
-            .map(|_| Part::read(&mut reader))
-            .collect::<Result<_>>()?;
-        reader.finish()?;
-        Ok(Self { key, file, parts })
+        Self::decode(file).map_err(Error::in_signature(WHAT))
     }
 
     /// The key to look for among the [`TrustedKeys`](crate::TrustedKeys).
@@ -73,7 +75,8 @@ impl LineProof {
         self.key
     }
 
-    /// Checks the proof. The period is that of the line's last piece.
+    /// Checks the proof. The period is that of the line's last piece. **This knows of no theft**:
+    /// [`TrustedKeys::verify_line`] applies one.
     pub fn verify(&self, key: &VerifyingKey) -> Result<Verified<ProvenLine>> {
         if self.key != key.fingerprint() {
             return Err(Error::OtherKey { claimed: self.key, trusted: vec![key.fingerprint()] });
@@ -101,6 +104,18 @@ impl LineProof {
             sealed_late: self.parts.iter().any(|part| part.chunk.late),
         };
         Ok(Verified::new(line, last.signature.period))
+    }
+
+    fn decode(file: &[u8]) -> Result<Self> {
+        let bytes = Armor::LOG_PROOF.read(WHAT, file)?;
+        let mut reader = Reader::new(WHAT, &bytes);
+        reader.version(VERSION)?;
+        let (key, file) = (Fingerprint(reader.array()?), FileName::read(&mut reader)?);
+        let parts = (0..reader.varint_in(1..=u64::MAX)?)
+            .map(|_| Part::read(&mut reader))
+            .collect::<Result<_>>()?;
+        reader.finish()?;
+        Ok(Self { key, file, parts })
     }
 }
 

@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::format::chunk::Chunk;
 use super::format::chunk::{self, Seed};
-use super::format::entry::{Chunk, Entry, FileId, FileName};
+use super::format::entry::Entry;
 use super::format::event::OpenFile;
 use super::format::hints::Hints;
+use super::format::place::{FileId, FileName};
 use super::format::record::{Header, Record};
 use super::format::segment::{self, Segment};
 use super::logs::absolute;
@@ -32,7 +34,7 @@ struct Lead {
 /// key. The line's chunk must be intact, and lie where it was sealed.
 pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Result<LineProof> {
     let (log, segments) = (log.as_ref(), segment::list(seals.as_ref())?);
-    segment::open_regular(log).map_err(Error::io("open", log))?;
+    crate::log::listed::open_regular(log).map_err(Error::io("open", log))?;
     let indexed: Vec<_> =
         segments.iter().filter(|segment| may_hold(segment, line)).cloned().collect();
     match prove_from(&indexed, log, line) {
@@ -84,7 +86,7 @@ fn prove_from(segments: &[Segment], log: &Path, line: u64) -> Result<LineProof> 
 
 /// A segment without a readable index is searched.
 fn may_hold(segment: &Segment, line: u64) -> bool {
-    let index = segment::open_regular(&segment.index())
+    let index = crate::log::listed::open_regular(&segment.index())
         .and_then(std::io::read_to_string)
         .unwrap_or_default();
     let holds = |span: &str| {

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::format::segment::{HINTS_MAGIC, SEALS_MAGIC, TRACKS_MAGIC};
-use super::logs::Listed;
+use super::listed::Listed;
 use super::names::log_name;
 use super::pattern::Pattern;
-use crate::store::{KEY_MAGIC, WRAP_MAGIC};
+use crate::magic;
 
 /// What systems keep beside their logs and rewrite in place.
 static REWRITTEN: LazyLock<Pattern> = LazyLock::new(|| {
@@ -18,7 +17,7 @@ static REWRITTEN: LazyLock<Pattern> = LazyLock::new(|| {
     Pattern::new(names).expect("the pattern is fixed")
 });
 const REWRITTEN_MAGIC: [&[u8]; 6] =
-    [b"LPKSHHRH", KEY_MAGIC, WRAP_MAGIC, SEALS_MAGIC, HINTS_MAGIC, TRACKS_MAGIC];
+    [b"LPKSHHRH", magic::KEY_FILE, magic::WRAP_FILE, magic::SEALS, magic::HINTS, magic::TRACKS];
 /// `shred` overwrites whole blocks of at least this size.
 pub(super) const NOISE_BLOCK: usize = 4096;
 

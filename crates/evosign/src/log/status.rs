@@ -39,7 +39,7 @@ pub fn last_seal(seals: impl AsRef<Path>) -> Result<Option<LastSeal>> {
     let contents = newest_records(seals.as_ref())?;
     let Some(record) = contents.records.last() else { return Ok(None) };
     let damaged = || Error::malformed("file of seals", "its header is damaged");
-    let checkpoint = Checkpoint::of(contents.fingerprint().ok_or_else(damaged)?, record);
+    let checkpoint = record.checkpoint(contents.fingerprint().ok_or_else(damaged)?);
     let alarms = Recap::of(&contents.records).alarm_count;
     Ok(Some(LastSeal { checkpoint, due: record.header.due, alarms }))
 }

@@ -8,7 +8,7 @@ pub(crate) use search::Primes;
 
 use evosign_sys::big::{Modulus, Nat};
 
-use crate::scheme::seed::random_secret;
+use crate::random::random_secret;
 use crate::{Error, Result};
 
 /// How deep the arithmetic reaches into the stack.

@@ -4,11 +4,12 @@
 
 use std::fmt;
 
-use evosign_sys::big::{Nat, Origin, has_small_factor, is_prime};
+use evosign_sys::big::{Origin, has_small_factor, is_prime};
 use evosign_sys::scrubbed;
 
 use super::layout::hash_len;
 use super::private::SHORT_EXPONENT;
+use super::spec::{earns_tight_proof, has_proven_shape};
 use super::{Hash, HashBits, PrivateKey, PublicKey, unusable};
 use crate::Result;
 use crate::primes::STACK;
@@ -180,23 +181,6 @@ fn audit(
         changes: changes.into_iter().filter_map(applies).collect(),
         weaknesses: weaknesses.into_iter().flatten().collect(),
     })
-}
-
-/// Two halves, or two quarters and a half, give or take the bit that odd sizes leave over.
-pub(super) fn has_proven_shape(primes: &[usize], bits: usize) -> bool {
-    let mut sizes = primes.to_vec();
-    sizes.sort_unstable();
-    let is_about = |size: usize, share: usize| (size * share).abs_diff(bits) <= share;
-    match sizes[..] {
-        [p, q] => is_about(p, 2) && is_about(q, 2),
-        [p, q, r] => is_about(p, 4) && is_about(q, 4) && is_about(r, 2),
-        _ => false,
-    }
-}
-
-/// A prime above 3, with at most a quarter of the bits of the assumption's modulus.
-pub(super) fn earns_tight_proof(exponent: &Nat, bits: usize) -> bool {
-    (3..=bits / 8).contains(&exponent.bits()) && is_prime(exponent, Origin::Chosen)
 }
 
 impl fmt::Display for Proof {

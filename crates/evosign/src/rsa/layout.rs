@@ -34,6 +34,14 @@ pub(super) struct Layout {
     room: usize,
 }
 
+impl PublicKey {
+    /// How many bytes of a message a signature with `encoding` holds. Those that follow are the
+    /// *rest*.
+    pub fn capacity(&self, encoding: &Encoding) -> Result<usize> {
+        Ok(Layout::for_signing(self, encoding)?.capacity())
+    }
+}
+
 impl Layout {
     /// Fills in the defaults for signing.
     pub(super) fn for_signing(key: &PublicKey, encoding: &Encoding) -> Result<Self> {

@@ -18,7 +18,6 @@
 mod audit;
 mod detect;
 mod encoding;
-pub(crate) mod files;
 mod generate;
 mod hash;
 mod layout;
@@ -36,7 +35,7 @@ pub use public::PublicKey;
 pub use spec::{Exponent, KeySpec};
 pub use verify::Accepted;
 
-pub(crate) use files::kind_of;
+pub(crate) use private::multiply;
 
 use crate::Error;
 
@@ -45,7 +44,7 @@ fn unusable(reason: impl Into<String>) -> Error {
     Error::malformed("choice of RSA parameters", reason)
 }
 
-fn invalid_key(reason: impl Into<String>) -> Error {
+pub(crate) fn invalid_key(reason: impl Into<String>) -> Error {
     Error::malformed("RSA key", reason)
 }
 

@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use evosign_sys::big::{Modulus, Nat};
 
-use super::layout::Layout;
-use super::{Encoding, Exponent, Padding, invalid_key};
+use super::{Exponent, Padding, invalid_key};
 use crate::{Error, Result, primes, text};
 
 /// A modulus of 512 to 16,384 bits, and an odd exponent from 3 to below it.
 #[derive(Clone)]
 pub struct PublicKey {
-    pub(super) modulus: Arc<Modulus>,
-    pub(super) exponent: Arc<Nat>,
+    pub(crate) modulus: Arc<Modulus>,
+    pub(crate) exponent: Arc<Nat>,
 }
 
 impl PublicKey {
@@ -51,12 +50,6 @@ impl PublicKey {
     /// Why the key should not be relied on, as far as its public half shows.
     pub fn weakness(&self) -> Option<String> {
         primes::modulus_weakness(self.bits())
-    }
-
-    /// How many bytes of a message a signature with `encoding` holds. Those that follow are the
-    /// *rest*.
-    pub fn capacity(&self, encoding: &Encoding) -> Result<usize> {
-        Ok(Layout::for_signing(self, encoding)?.capacity())
     }
 
     /// Reads one of this key's signatures from raw bytes, hexadecimal or base64.

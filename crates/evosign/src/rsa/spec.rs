@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use evosign_sys::big::Nat;
+use evosign_sys::big::{Nat, Origin, is_prime};
 
-use super::audit::{earns_tight_proof, has_proven_shape};
 use super::unusable;
 use crate::primes::{MAX_BITS, check_modulus_size, modulus_weakness};
 use crate::{Error, Progress, Result, text};
@@ -56,6 +55,20 @@ impl KeySpec {
     pub fn provable(bits: usize) -> Self {
         let half = bits.div_ceil(2);
         Self::with_primes(&[half.div_ceil(2), half / 2, bits - half]).require_tight_proof(true)
+    }
+
+    /// What the command and Python make: primes of these sizes, or else a modulus of `bits`, or
+    /// else one of the usual size.
+    #[doc(hidden)]
+    pub fn choose(bits: Option<usize>, primes: Option<&[usize]>, provable: bool) -> Self {
+        const USUAL_BITS: usize = 3072;
+        // The proof gives only the strength of half the modulus.
+        const PROVABLE_BITS: usize = 4096;
+        match (primes, provable) {
+            (Some(primes), _) => Self::with_primes(primes).require_tight_proof(provable),
+            (None, true) => Self::provable(bits.unwrap_or(PROVABLE_BITS)),
+            (None, false) => Self::new(bits.unwrap_or(USUAL_BITS)),
+        }
     }
 
     /// Sets the public exponent.
@@ -169,4 +182,21 @@ impl FromStr for Exponent {
         })?;
         Ok(Self::Value(number.publish(number.bits().div_ceil(8))))
     }
+}
+
+/// Two halves, or two quarters and a half, give or take the bit that odd sizes leave over.
+pub(super) fn has_proven_shape(primes: &[usize], bits: usize) -> bool {
+    let mut sizes = primes.to_vec();
+    sizes.sort_unstable();
+    let is_about = |size: usize, share: usize| (size * share).abs_diff(bits) <= share;
+    match sizes[..] {
+        [p, q] => is_about(p, 2) && is_about(q, 2),
+        [p, q, r] => is_about(p, 4) && is_about(q, 4) && is_about(r, 2),
+        _ => false,
+    }
+}
+
+/// A prime above 3, with at most a quarter of the bits of the assumption's modulus.
+pub(super) fn earns_tight_proof(exponent: &Nat, bits: usize) -> bool {
+    (3..=bits / 8).contains(&exponent.bits()) && is_prime(exponent, Origin::Chosen)
 }

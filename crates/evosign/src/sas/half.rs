@@ -7,7 +7,7 @@ use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
 use crate::key::Purpose;
 use crate::merkle::{self, Inclusion};
-use crate::scheme::seed::fill_random;
+use crate::random::fill_random;
 use crate::{Result, Signature, SigningKey, Timestamp, Verified, VerifyingKey};
 
 const VERSION: u8 = 1;

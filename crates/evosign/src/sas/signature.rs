@@ -3,11 +3,11 @@
 use std::fmt;
 
 use super::{HalfSignature, Token};
-use crate::Result;
+use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
-use crate::file::Digest;
+use crate::digest::Digest;
 use crate::hash::Tag;
-use crate::text::Armor;
+use crate::{Error, Result};
 
 const VERSION: u8 = 1;
 const WHAT: &str = "server-aided signature";
@@ -100,7 +100,7 @@ impl SasSignature {
 
     /// Reads the text form, in any common encoding and with any wrapping.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        Self::from_bytes(&Armor::SAS.read(WHAT, file)?)
+        Self::decode(file).map_err(Error::in_signature(WHAT))
     }
 
     /// The one binary encoding.
@@ -124,6 +124,10 @@ impl SasSignature {
             reader.array()?,
         );
         reader.finish().map(|()| signature)
+    }
+
+    fn decode(file: &[u8]) -> Result<Self> {
+        Self::from_bytes(&Armor::SAS.read(WHAT, file)?)
     }
 }
 

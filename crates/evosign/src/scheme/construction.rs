@@ -11,7 +11,6 @@ use super::plugin::BaseScheme;
 use super::seed::Seed;
 use super::work::Work;
 use crate::codec::Reader;
-use crate::compose::Tree;
 use crate::hash::Hash;
 use crate::{Error, Result};
 
@@ -19,7 +18,7 @@ const MAX_SIGNATURE_BYTES: usize = 1 << 20;
 const MAX_CHECKS: usize = 1024;
 
 /// A scheme. Every period passed in is below `shape().periods`.
-pub(crate) trait Construction: Send + Sync {
+pub(crate) trait Construction: Any + Send + Sync {
     fn shape(&self) -> Shape;
 
     /// Computes the root of the key that `seed` generates, and keeps nothing.
@@ -41,11 +40,6 @@ pub(crate) trait Construction: Send + Sync {
         proof: &mut Reader<'a>,
         links: &mut Links<'a>,
     ) -> Result<(Hash, Leaf<'a>)>;
-
-    /// A sum tree can be built ahead of need, a leaf at a time.
-    fn as_tree(&self) -> Option<&Tree> {
-        None
-    }
 }
 
 /// A secret key at one period.

@@ -9,8 +9,8 @@ const MAX_DEPTH: usize = 32;
 
 /// A parsed expression, with its names not yet looked up.
 pub(crate) struct Expression {
-    pub(super) name: String,
-    pub(super) arguments: Vec<Argument>,
+    pub(crate) name: String,
+    pub(crate) arguments: Vec<Argument>,
 }
 
 pub(crate) enum Argument {
@@ -20,7 +20,7 @@ pub(crate) enum Argument {
 
 impl Expression {
     /// Accepts any spacing and either case.
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let mut parser = Parser { text, rest: text };
         let expression = parser.expression(1)?;
         if !parser.rest.trim().is_empty() {
@@ -61,7 +61,7 @@ impl fmt::Display for Expression {
 }
 
 /// Whether `name` is a whole name in canonical form.
-pub(super) fn is_name(name: &str) -> bool {
+pub(crate) fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.chars().all(|c| is_name_char(c) && !c.is_ascii_uppercase())
 }

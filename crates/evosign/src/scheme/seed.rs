@@ -5,9 +5,10 @@
 
 use evosign_sys::{Secret, scrubbed};
 
+use crate::Result;
 use crate::codec::Reader;
 use crate::hash::{Hash, Tag};
-use crate::{Error, Result};
+use crate::random::random_secret;
 
 const HASH_STACK: usize = 2 << 10;
 
@@ -93,18 +94,6 @@ impl Suite {
             Self::Cardano => blake2b(left, right),
         }
     }
-}
-
-/// `len` bytes from the system's random generator.
-pub(crate) fn random_secret(len: usize) -> Result<Secret> {
-    let mut secret = Secret::zeroed(len);
-    fill_random(secret.expose_mut())?;
-    Ok(secret)
-}
-
-pub(crate) fn fill_random(bytes: &mut [u8]) -> Result<()> {
-    // AWS-LC's generator would first spend tens of milliseconds gathering entropy of its own.
-    getrandom::fill(bytes).map_err(|error| Error::base(error.to_string()))
 }
 
 fn blake2b(first: &[u8], second: &[u8]) -> Hash {

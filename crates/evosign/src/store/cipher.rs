@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 
 use super::Passphrase;
 use crate::codec::{Reader, Writer};
-use crate::scheme::seed::random_secret;
+use crate::random::random_secret;
 use crate::{Error, Result};
 
 const KEY_LEN: usize = 32;

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evosign_sys::{NewFile, Secret};
+use evosign_sys::{NewFile, Secret, sync_folder_of};
 
 use crate::{Error, Result};
 
@@ -26,6 +26,32 @@ pub(super) trait Disk {
 pub(super) struct DiskFile {
     file: File,
     path: PathBuf,
+}
+
+/// The files of a new key that have got their names. Unless they are kept, they are removed again.
+#[derive(Default)]
+pub(super) struct NamedTogether<'a>(Vec<&'a Path>);
+
+impl<'a> NamedTogether<'a> {
+    pub(super) fn publish(&mut self, new: NewFile, path: &'a Path) -> Result<()> {
+        let failed = Error::io("create", path);
+        new.file().sync_data().and_then(|()| new.name_without_sync()).map_err(&failed)?;
+        self.0.push(path);
+        sync_folder_of(path).map_err(failed)
+    }
+
+    pub(super) fn keep(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for NamedTogether<'_> {
+    fn drop(&mut self) {
+        for path in &self.0 {
+            // The error that led here is the one to report.
+            std::fs::remove_file(path).ok();
+        }
+    }
 }
 
 impl DiskFile {

@@ -3,16 +3,16 @@
 //! Invariant: a counter key's signature is released only after its period is gone from the disk.
 
 use std::fmt;
-use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
+use evosign_sys::NewFile;
 use jiff::Timestamp;
 
-use super::Access;
-use super::disk::{Disk, DiskFile};
+use super::disk::{Disk, DiskFile, NamedTogether};
 use super::layout::{Header, Slot};
 use super::slots::{Slots, has_leftovers};
+use super::{Access, HeldPeriod};
 use crate::{Error, Registry, Result, Signature, SigningKey, VerifyingKey};
 
 /// An open key file. It is locked against other handles, in any process, until it is dropped.
@@ -47,23 +47,30 @@ impl KeyFile {
     /// Stores `key` in a new file that only its owner can read. Never replaces a file, and a crash
     /// leaves the key file whole or absent.
     pub fn create(path: impl AsRef<Path>, key: SigningKey, access: &Access) -> Result<Self> {
-        let path = path.as_ref();
+        Self::create_with(path.as_ref(), key, access, None)
+    }
+
+    /// Also publishes `companion` under its path. After an error, none of the files is there.
+    pub(crate) fn create_with(
+        path: &Path,
+        key: SigningKey,
+        access: &Access,
+        companion: Option<(NewFile, &Path)>,
+    ) -> Result<Self> {
         let wrap_path = access.wrap_file.as_deref();
         let (key_file, key_name) = DiskFile::unpublished(path)?;
         let (wrap_file, wrap_name) = wrap_path.map(DiskFile::unpublished).transpose()?.unzip();
         let slots = Slots::create(key_file, wrap_file, access.passphrase.as_ref(), &key)?;
 
-        if let Some((name, path)) = wrap_name.zip(wrap_path) {
-            name.publish().map_err(Error::io("create", path))?;
+        let mut named = NamedTogether::default();
+        if let Some((new, path)) = wrap_name.zip(wrap_path) {
+            named.publish(new, path)?;
         }
-        key_name.publish().map_err(|error| {
-            // The wrap file is the one made just now. Unless only the last sync failed, its key
-            // never came to be.
-            if error.kind() == ErrorKind::AlreadyExists || !path.exists() {
-                wrap_path.map(std::fs::remove_file);
-            }
-            Error::io("create", path)(error)
-        })?;
+        named.publish(key_name, path)?;
+        if let Some((new, path)) = companion {
+            named.publish(new, path)?;
+        }
+        named.keep();
         Ok(Self::new(key, slots, access))
     }
 
@@ -164,11 +171,16 @@ impl KeyFile {
         Ok(signed)
     }
 
-    /// Gives out a copy of the key, to sign in one period for a while, as a flow does.
+    /// Takes out one period, to sign in for a while, as a flow does.
     ///
-    /// A counter key's file has moved past that period by then, so that no crash can lead to its
-    /// reuse. A scheduled key catches up. The period is erased only when the copy is dropped, and
-    /// the copy must not be evolved: the file would sign in those periods again.
+    /// A counter key's file has moved past that period when this returns, so that no crash can lead
+    /// to its reuse. A scheduled key first catches up.
+    pub fn hold_period(&mut self) -> Result<HeldPeriod> {
+        self.sign_with(HeldPeriod::of)
+    }
+
+    /// Like [`hold_period`](Self::hold_period), which is safer: this copy can be evolved, and must
+    /// not be, since the file would sign in those periods again.
     pub fn take_period(&mut self) -> Result<SigningKey> {
         self.sign_with(SigningKey::duplicate)
     }

@@ -11,10 +11,9 @@ use evosign_sys::{Secret, scrubbed};
 use super::cipher::{CELL_LEN, Kdf};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
+use crate::magic;
 use crate::{Error, Fingerprint, Result};
 
-pub(crate) const KEY_MAGIC: &[u8] = b"evosign secret key\0";
-pub(crate) const WRAP_MAGIC: &[u8] = b"evosign wrap file\0";
 const VERSION: u8 = 1;
 const WHAT: &str = "key file";
 
@@ -47,7 +46,7 @@ impl Header {
     }
 
     pub(super) fn read(image: &[u8]) -> Result<Self> {
-        let mut reader = after_magic(WHAT, KEY_MAGIC, image)?;
+        let mut reader = after_magic(WHAT, magic::KEY_FILE, image)?;
         let public_key = reader.sized()?.to_vec();
         let header = Self::new(public_key, reader.optional(Kdf::read)?, reader.flag()?);
         if reader.array()? != header.checksum {
@@ -64,12 +63,12 @@ impl Header {
     /// A wrap file with both cells empty.
     pub(super) fn blank_wrap_file(&self) -> Vec<u8> {
         let key = Fingerprint::of_encoded(&self.public_key);
-        padded([WRAP_MAGIC, &[VERSION], key.as_bytes()].concat())
+        padded([magic::WRAP_FILE, &[VERSION], key.as_bytes()].concat())
     }
 
     /// Checks that a wrap file is whole and was made for this key.
     pub(super) fn check_wrap_file(&self, image: &[u8]) -> Result<()> {
-        let mut reader = after_magic("wrap file", WRAP_MAGIC, image)?;
+        let mut reader = after_magic("wrap file", magic::WRAP_FILE, image)?;
         if Fingerprint(reader.array()?) != Fingerprint::of_encoded(&self.public_key) {
             return Err(Error::WrongWrapFile);
         }
@@ -82,7 +81,7 @@ impl Header {
     }
 
     fn fields(&self) -> Vec<u8> {
-        let mut fields = [KEY_MAGIC, &[VERSION]].concat();
+        let mut fields = [magic::KEY_FILE, &[VERSION]].concat();
         fields.put_sized(&self.public_key);
         fields.put_optional(self.kdf.as_ref(), Kdf::write);
         fields.put_u8(self.has_wrap_file.into());
@@ -171,7 +170,7 @@ fn padded(mut header: Vec<u8>) -> Vec<u8> {
 }
 
 fn after_magic<'a>(what: &'static str, magic: &[u8], image: &'a [u8]) -> Result<Reader<'a>> {
-    let other = || Error::malformed(what, crate::file::Kind::mismatch(image));
+    let other = || Error::malformed(what, magic::mismatch(image));
     let mut reader = Reader::new(what, image.strip_prefix(magic).ok_or_else(other)?);
     reader.version(VERSION)?;
     Ok(reader)

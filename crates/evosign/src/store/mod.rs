@@ -18,12 +18,20 @@
 mod access;
 mod cipher;
 mod disk;
+mod held_period;
 mod key_file;
 mod layout;
+mod paths;
+#[doc(hidden)]
+pub mod pkcs8;
 mod slots;
+mod small_files;
 #[cfg(test)]
 mod tests;
 
 pub use access::{Access, Passphrase};
+pub use held_period::HeldPeriod;
 pub use key_file::{KeyFile, KeyInfo};
-pub(crate) use layout::{KEY_MAGIC, WRAP_MAGIC};
+#[doc(hidden)]
+pub use paths::{beside_key, check_secret_name, journal_of, with_suffix};
+pub(crate) use small_files::read_small;

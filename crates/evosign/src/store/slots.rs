@@ -95,7 +95,9 @@ impl<D: Disk> Slots<D> {
     pub(super) fn replace(&mut self, key: &SigningKey, chain: Option<&[u8]>) -> Result<()> {
         let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
         let mut plaintext = Secret::zeroed(0);
-        chain.inspect(|chain| plaintext.put_sized(chain));
+        if let Some(chain) = chain {
+            plaintext.put_sized(chain);
+        }
         plaintext.put(key.save()?.expose());
         let (cell, body) = self.master.seal(&context, plaintext)?;
         let next = self.live.next(key.period(), body.expose().len(), chain.is_some());

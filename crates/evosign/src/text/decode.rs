@@ -37,6 +37,11 @@ fn decode_unicode(file: &[u8]) -> Option<Zeroizing<String>> {
     }
 }
 
+/// The text of a file, however it was saved, without any blanks.
+pub fn compact(file: &[u8]) -> Zeroizing<String> {
+    without_blanks(&decode(file))
+}
+
 /// For formats in which no blank or line break carries meaning.
 pub(crate) fn without_blanks(text: &str) -> Zeroizing<String> {
     let mut compact = Zeroizing::new(String::with_capacity(text.len()));

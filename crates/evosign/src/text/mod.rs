@@ -1,15 +1,16 @@
 //! Text as people type it, and text made safe to show them.
 
-mod armor;
 mod binary;
 mod decode;
 mod time;
 
 use std::fmt::Write;
 
-pub(crate) use armor::Armor;
 pub(crate) use binary::{hex_number, raw_hex_or_base64};
+#[doc(hidden)]
+pub use decode::compact;
 pub(crate) use decode::{decode, without_blanks};
+pub(crate) use time::parse_fixed_time;
 pub use time::{parse_duration, parse_time};
 
 /// Makes a name or a comment safe for one line of a terminal or of a tab-separated file.

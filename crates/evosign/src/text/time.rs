@@ -14,11 +14,19 @@ use crate::{Error, Result};
 ///
 /// Without an offset the time is UTC, so that a file means the same on every machine. Forms like
 /// `01/02/2027`, which countries read differently, are refused.
+///
+/// This is for what a person types. The word `now` is the one input for which it reads the clock.
 pub fn parse_time(text: &str) -> Result<Timestamp> {
+    if text.trim().eq_ignore_ascii_case("now") {
+        return Ok(Timestamp::now());
+    }
+    parse_fixed_time(text)
+}
+
+/// The same for a time in a file, which must mean the same whenever it is read: `now` is refused.
+pub(crate) fn parse_fixed_time(text: &str) -> Result<Timestamp> {
     let text = text.trim();
-    let parsed = if text.eq_ignore_ascii_case("now") {
-        Some(Timestamp::now())
-    } else if let Some(second) = text.strip_prefix('@') {
+    let parsed = if let Some(second) = text.strip_prefix('@') {
         second.parse().ok().and_then(|second| Timestamp::from_second(second).ok())
     } else if text.starts_with('-') {
         // A time before the year 0 is printed so, and a file that we wrote must read back.

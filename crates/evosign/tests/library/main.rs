@@ -5,7 +5,9 @@ mod expressions;
 mod files;
 mod fixtures;
 mod flows;
+mod held_periods;
 mod key_files;
+mod key_pairs;
 mod keys;
 #[path = "../../examples/outside_scheme.rs"]
 mod outside;
@@ -15,6 +17,7 @@ mod public_key_files;
 mod rejections;
 mod rejections_of_packets;
 mod rsa;
+mod trust;
 
 use evosign::{KeyOptions, Scheme, SigningKey, hazmat};
 

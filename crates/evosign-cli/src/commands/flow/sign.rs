@@ -48,7 +48,7 @@ impl Sign {
         let options = self.shape.options(mtu);
         self.shape.check(&options, key.key(), mtu)?;
         let mut signer =
-            Signer::new(key.take_period().map_err(Failure::about(&self.key.key))?, options)?;
+            Signer::holding(key.hold_period().map_err(Failure::about(&self.key.key))?, options)?;
         let (public, now_at) = (key.key().verifying_key().clone(), key.key().period());
 
         let (period, largest) =

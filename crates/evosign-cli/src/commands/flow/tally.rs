@@ -1,6 +1,6 @@
-//! The verdict on all that a verifier has seen.
+//! Prints the library's verdict on a flow, with its counts.
 
-use evosign::flow::{Counts, FlowSummary, Rejection, Verifier};
+use evosign::flow::{Counts, FlowSummary, Reception, Rejection, Verdict, Verifier};
 use evosign::{Partial, TrustedKey};
 use serde_json::{Map, Value};
 
@@ -29,11 +29,13 @@ pub(super) struct Tally {
 
 /// With `--json`, even a failure to start is reported as JSON.
 pub(super) fn or_error_report(outcome: Result<Status>, json: bool) -> Result<Status> {
-    outcome.inspect_err(|failure| {
+    if json && let Err(failure) = &outcome {
         let mut report = Report::default();
         report.field("status", "error").field("error", failure.message.as_str());
-        json.then(|| report.print(true));
-    })
+        // The failure that is about to be printed matters more than one to print this.
+        report.print(true).ok();
+    }
+    outcome
 }
 
 impl Tally {
@@ -58,29 +60,7 @@ impl Tally {
 
     pub(super) fn print(&self, verifier: &Verifier, json: bool) -> Status {
         let (counts, mut report) = (verifier.counts(), Report::default());
-        let gaps = self.gaps(&counts);
-        let (status, name, title) = match (counts.rejected, gaps.is_empty()) {
-            _ if verifier.flows().any(|flow| self.is_stolen(flow)) => (
-                Status::Rejected,
-                "invalid",
-                "INVALID: packets of a stolen period were passed on before the theft was known"
-                    .to_owned(),
-            ),
-            (0, true) => (
-                Status::Done,
-                "valid",
-                "valid: every packet verified, and none between them is missing".to_owned(),
-            ),
-            (0, false) => {
-                (Status::Incomplete, "incomplete", format!("INCOMPLETE: {}", gaps.join("; ")))
-            }
-            _ => (
-                Status::Rejected,
-                "invalid",
-                "INVALID: packets were rejected; only those that verified were passed on"
-                    .to_owned(),
-            ),
-        };
+        let (status, name, title) = words_for(verifier.verdict(&self.reception()));
         report.title(title).field("status", name).field("error", ());
         if self.leaves_stdout {
             report.leave_stdout();
@@ -102,26 +82,13 @@ impl Tally {
         printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
     }
 
-    fn is_stolen(&self, flow: &FlowSummary) -> bool {
-        let own = self.keys.iter().filter(|trusted| trusted.key().fingerprint() == flow.id.key);
-        own.filter_map(TrustedKey::stolen_at).any(|stolen_at| *flow.periods.end() >= stolen_at)
-    }
-
-    /// What keeps a verdict without rejections from being whole.
-    fn gaps(&self, counts: &Counts) -> Vec<&'static str> {
-        let gaps = [
-            (counts.flows == 0, "no flow was found"),
-            (counts.verified == 0 && counts.before_joining > 0, "only the end of a flow was heard"),
-            (self.incomplete_datagrams + self.unsent > 0, "some datagrams were not forwarded"),
-            (counts.lost > 0, "packets are missing"),
-            (counts.held + counts.dropped > 0, "some packets could not be checked"),
-            (self.wants_all && counts.before_joining > 0, "the start of a flow is missing"),
-            (self.wants_all && counts.unfinished_flows > 0, "the end of a flow is missing"),
-            (self.is_cut_short, "the recording is cut short"),
-            (self.late > 0, "some packets came too late for the output, or belong to another flow"),
-            (self.weakest.is_some(), "signatures were checked only in part"),
-        ];
-        gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
+    fn reception(&self) -> Reception {
+        let mut reception = Reception::default();
+        reception.wants_all = self.wants_all;
+        reception.is_cut_short = self.is_cut_short;
+        reception.late = self.late;
+        reception.not_forwarded = self.incomplete_datagrams + self.unsent;
+        reception
     }
 
     fn describe_counts(&self, counts: &Counts, report: &mut Report) {
@@ -204,6 +171,25 @@ impl Tally {
         let fields = report.fields();
         whole.append_lines(report);
         fields
+    }
+}
+
+/// The exit status, the status in JSON, and the first line for people.
+fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
+    let invalid = |why: &str| (Status::Rejected, "invalid", format!("INVALID: {why}"));
+    match verdict {
+        Verdict::Valid => {
+            let title = "valid: every packet verified, and none between them is missing";
+            (Status::Done, "valid", title.to_owned())
+        }
+        Verdict::Incomplete(gaps) => {
+            let gaps: Vec<_> = gaps.iter().map(ToString::to_string).collect();
+            (Status::Incomplete, "incomplete", format!("INCOMPLETE: {}", gaps.join("; ")))
+        }
+        Verdict::Stolen => {
+            invalid("packets of a stolen period were passed on before the theft was known")
+        }
+        _ => invalid("packets were rejected; only those that verified were passed on"),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use evosign::file::Kind;
-use evosign::{Registry, Theft, TrustedKey, TrustedKeys, cardano};
+use evosign::{Error, Registry, Theft, TrustedKey, TrustedKeys, cardano};
 
 use super::{Counting, relative};
 use crate::failure::{Failure, Result, Status};
@@ -58,24 +58,27 @@ impl Verify {
         let period = relative(self.period, first)
             .map_err(|failure| failure.with_status(Status::Rejected))?;
 
-        let verify =
-            |trusted: &TrustedKey| cardano::verify(trusted.key(), period, &message, &signature);
-        let mut outcomes: Vec<_> =
-            candidates.iter().map(|trusted| (trusted, verify(trusted))).collect();
-        let best = outcomes.iter().position(|(_, outcome)| outcome.is_ok()).unwrap_or(0);
-        let (trusted, outcome) = outcomes.swap_remove(best);
+        // A bare key does not say which layout it has, so the signature decides.
+        let fits = |trusted: &&TrustedKey| {
+            cardano::verify(trusted.key(), period, &message, &signature).is_ok()
+        };
+        let trusted = candidates[1..].iter().find(fits).unwrap_or(&candidates[0]);
 
         let theft = self.stolen_at.map(|stolen_at| Theft::Period(stolen_at.saturating_sub(first)));
         let trusted = with_theft(trusted, theft)?;
         verdict.key(&trusted);
         verdict.report.text("kes_key", hex::encode(kes_key));
-        let verified = outcome.map_err(|error| {
-            Failure::about(&self.file)(error)
-                .hint(match trusted.key().scheme().periods() {
-                periods if period >= periods => format!("the key has only {periods} periods; for a period as the chain counts it, add --opcert"),
+        let signer = TrustedKeys::from(trusted.clone());
+        let judged = signer.verify_kes(period, &message, &signature);
+        if let Err(error @ Error::BadSignature) = judged {
+            let hint = match trusted.key().scheme().periods() {
+                periods if period >= periods => format!(
+                    "the key has only {periods} periods; for a period as the chain counts it, add --opcert"
+                ),
                 _ => "another key or another --period gives the same result".to_owned(),
-            })
-        })?;
+            };
+            return Err(Failure::about(&self.file)(error).hint(hint));
+        }
         if self.counting.opcert.is_some() {
             verdict.report.number("chain_period", self.period);
         }
@@ -83,7 +86,7 @@ impl Verify {
         verdict.report.warn((scheme.as_str() != "cardano").then(|| {
             format!("this is a {scheme} signature, but Cardano's chains take only the Sum layout at depth 6")
         }));
-        verdict.judge(&trusted, verified).map(drop)
+        verdict.record(&trusted, judged).map(drop)
     }
 
     /// The keys that the file could mean, for a signature of `len` bytes. There is at least one.

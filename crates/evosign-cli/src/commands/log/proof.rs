@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use evosign::Theft;
 use evosign::log::{self, LineProof};
+use evosign::{Theft, TrustedKeys};
 
 use super::SealsArg;
 use crate::failure::{Failure, Result, Status};
@@ -81,8 +81,8 @@ impl Check {
             keys.find(proof.claimed_fingerprint()).map_err(Failure::about(&self.proof))?;
         let trusted = with_theft(trusted, self.stolen_at)?;
         verdict.key(&trusted);
-        let verified = proof.verify(trusted.key()).map_err(Failure::about(&self.proof))?;
-        let verified = verdict.judge(&trusted, verified)?;
+        let signer = TrustedKeys::from(trusted.clone());
+        let verified = verdict.record(&trusted, signer.verify_line(&proof))?;
 
         let (line, report) = (verified.content(), &mut verdict.report);
         let whole = line.text.strip_suffix(b"\n");

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use evosign::Progress;
-use evosign::internal::choose_rsa_key;
 use evosign::rsa::{Exponent, KeySpec, PrivateKey};
 
 use crate::failure::{Failure, Result};
@@ -79,7 +78,7 @@ impl Keygen {
 
     fn spec(&self) -> KeySpec {
         let primes = Some(&self.primes[..]).filter(|primes| !primes.is_empty());
-        let spec = choose_rsa_key(self.bits, primes, self.provable);
+        let spec = KeySpec::choose(self.bits, primes, self.provable);
         spec.exponent(self.exponent.clone().unwrap_or_default()).allow_weak(self.weak.allow_weak)
     }
 }

@@ -87,7 +87,9 @@ impl Enroll {
             .into_iter()
             .fold(Enrolment::new(self.email, self.mediator), Enrolment::length);
         let fingerprint = enrolment.create(&name, self.passphrase.read()?.as_ref())?;
-        new_files(&name).text("key_fingerprint", hex::encode(fingerprint)).print(self.json)
+        new_files(&name)
+            .labelled("identity_fingerprint", "key_fingerprint", hex::encode(fingerprint))
+            .print(self.json)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::hash::Tag;
 use crate::hmac_drbg::HmacDrbg;
 use crate::plugin::BaseKey;
 use crate::primes::{Crt, Primes, STACK};
-use crate::scheme::seed::fill_random;
+use crate::random::fill_random;
 use crate::{Error, Progress, Result, cores};
 
 pub(super) struct Key {

@@ -8,8 +8,10 @@ use std::any::Any;
 use evosign_sys::Secret;
 
 use super::frame::TreeFrame;
-use super::memo::{Nodes, is_wanted};
-use super::subtree::{Found, Walk};
+use super::memo::is_wanted;
+use super::nodes::Found;
+use super::nodes::Nodes;
+use super::subtree::Walk;
 use super::{Layout, Tree};
 use crate::base::BaseState;
 use crate::codec::{Reader, Writer};

@@ -3,7 +3,8 @@
 
 use super::Tree;
 use super::frame::TreeFrame;
-use super::memo::{Nodes, Sweep, is_wanted};
+use super::memo::{Sweep, is_wanted};
+use super::nodes::Nodes;
 use super::subtree::Walk;
 use crate::Result;
 use crate::codec::{Reader, Writer};
@@ -28,7 +29,7 @@ impl Draft {
         work: &Work,
     ) -> Result<(Hash, Self)> {
         let mut draft = Self::default();
-        let Some(tree) = scheme.as_tree().filter(|_| work.memo) else {
+        let Some(tree) = Tree::of(scheme).filter(|_| work.memo) else {
             return Ok((scheme.root(seed, work)?, draft));
         };
         let walk = Walk { tree, known: &Nodes::default(), keep: &is_wanted_first, work };
@@ -57,14 +58,14 @@ impl Draft {
         period: u64,
         work: &Work,
     ) -> Result<Box<dyn State>> {
-        match scheme.as_tree() {
+        match Tree::of(scheme) {
             Some(tree) => TreeFrame::generate(tree, seed, period, self.nodes, work),
             None => scheme.generate(seed, period, work),
         }
     }
 
     pub(in crate::compose) fn generate_cost(&self, scheme: &dyn Construction, period: u64) -> u64 {
-        match scheme.as_tree() {
+        match Tree::of(scheme) {
             Some(tree) => tree.entry_cost(tree.height, tree.locate(period), &self.nodes),
             None => scheme.generate_cost(period),
         }
@@ -79,7 +80,7 @@ impl Draft {
         scheme: &dyn Construction,
         saved: &mut Reader,
     ) -> Result<Self> {
-        let height = scheme.as_tree().map_or(0, |tree| tree.height);
+        let height = Tree::of(scheme).map_or(0, |tree| tree.height);
         Ok(Self { sweep: Sweep::restore(height, saved)?, nodes: Nodes::restore(saved)? })
     }
 }

@@ -6,8 +6,10 @@
 use evosign_sys::Secret;
 
 use super::Tree;
-use super::memo::{LAYER, Nodes, Sweep, block_level, is_wanted};
-use super::subtree::{Found, Walk};
+use super::memo::{LAYER, Sweep, block_level, is_wanted};
+use super::nodes::Found;
+use super::nodes::Nodes;
+use super::subtree::Walk;
 use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::compose::seed_tree::{Node, SeedTree};

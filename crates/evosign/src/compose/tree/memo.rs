@@ -8,9 +8,8 @@
 //!
 //! Invariant: all of it is public, and a key is complete without it.
 
-use std::collections::BTreeMap;
-
-use super::subtree::{Found, Walk};
+use super::nodes::Found;
+use super::subtree::Walk;
 use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::compose::seed_tree::{Node, descend};
@@ -22,10 +21,6 @@ pub(super) const LAYER: u32 = 6;
 /// and the update that needs its nodes does the rest.
 const MAX_CATCH_UP: u64 = 1024;
 
-/// Right-hand nodes by their first leaf, which no two of them share.
-#[derive(Default)]
-pub(super) struct Nodes(BTreeMap<u64, Hash>);
-
 /// The level of the blocks whose layer holds `level`.
 pub(super) fn block_level(level: u32) -> u32 {
     (level / LAYER + 1) * LAYER
@@ -35,41 +30,6 @@ pub(super) fn block_level(level: u32) -> u32 {
 pub(super) fn is_wanted(node: Node, leaf: u64) -> bool {
     let block = |leaf| Node::above(leaf, block_level(node.level)).index;
     node.is_right() && node.start() > leaf && block(node.start()) - block(leaf) <= 1
-}
-
-impl Nodes {
-    pub(super) fn get(&self, node: Node) -> Option<Hash> {
-        if node.is_right() { self.0.get(&node.start()).copied() } else { None }
-    }
-
-    pub(super) fn has_any_below(&self, node: Node) -> bool {
-        let (first, last) = (node.start(), node.start() + ((1 << node.level) - 1));
-        first < last && self.0.range(first + 1..=last).next().is_some()
-    }
-
-    pub(super) fn add(&mut self, found: Found) {
-        self.0.extend(found.into_iter().map(|(node, hash)| (node.start(), hash)));
-    }
-
-    /// Drops the nodes that start at `leaf` or before it.
-    pub(super) fn forget_through(&mut self, leaf: u64) {
-        while let Some(passed) = self.0.first_entry().filter(|first| *first.key() <= leaf) {
-            passed.remove();
-        }
-    }
-
-    pub(super) fn save(&self, out: &mut impl Writer) {
-        out.put_u32(self.0.len() as u32);
-        for (start, hash) in &self.0 {
-            out.put_u64(*start);
-            out.put(hash);
-        }
-    }
-
-    pub(super) fn restore(saved: &mut Reader) -> Result<Self> {
-        let entries = (0..saved.u32()?).map(|_| Ok((saved.u64()?, saved.array()?)));
-        entries.collect::<Result<_>>().map(Self)
-    }
 }
 
 /// A subtree being computed from left to right, a few leaves at a time.

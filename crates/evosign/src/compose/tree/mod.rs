@@ -7,8 +7,10 @@ mod cardano;
 mod draft;
 mod frame;
 mod memo;
+mod nodes;
 mod subtree;
 
+use std::any::Any;
 use std::sync::Arc;
 
 pub(super) use draft::Draft;
@@ -24,7 +26,7 @@ use crate::scheme::construction::{Construction, Leaf, Links, Shape, State};
 use crate::scheme::seed::{Seed, Side, Suite};
 use crate::scheme::work::Work;
 use frame::TreeFrame;
-use memo::Nodes;
+use nodes::Nodes;
 use subtree::Walk;
 
 /// Which hashes a tree uses, and what its proofs hold.
@@ -51,6 +53,11 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    /// `scheme` as a tree, if it is one. Only a tree can be built ahead of need, a leaf at a time.
+    pub(crate) fn of(scheme: &dyn Construction) -> Option<&Self> {
+        (scheme as &dyn Any).downcast_ref()
+    }
+
     pub(crate) fn iterated_sum(height: u64, child: Arc<dyn Construction>) -> Result<Self> {
         let leaves = 1 << checked_height(height, u64::BITS - 1)?;
         Self::new(Layout::Native, leaves, child.shape().periods, child)
@@ -142,9 +149,5 @@ impl Construction for Tree {
             node = self.suite().parent(&Side::of(place.index, level).arrange(node, proof.array()?));
         }
         Ok((node, leaf))
-    }
-
-    fn as_tree(&self) -> Option<&Tree> {
-        Some(self)
     }
 }

@@ -1,15 +1,13 @@
 //! Computes the public node of a subtree from its seed, on all cores.
 
 use super::Tree;
-use super::memo::Nodes;
+use super::nodes::Found;
+use super::nodes::Nodes;
 use crate::Result;
 use crate::compose::seed_tree::{Node, SeedTree};
 use crate::hash::Hash;
 use crate::scheme::seed::Seed;
 use crate::scheme::work::Work;
-
-/// Nodes that a walk came across and was asked to keep.
-pub(super) type Found = Vec<(Node, Hash)>;
 
 /// One pass over part of a tree.
 pub(super) struct Walk<'a> {

@@ -18,7 +18,8 @@ use super::wire::{Block, Form};
 use crate::codec::Writer;
 use crate::hash::Hash;
 use crate::key::Purpose;
-use crate::scheme::seed::fill_random;
+use crate::random::fill_random;
+use crate::store::HeldPeriod;
 use crate::{Error, Result, SigningKey, Timestamp, merkle};
 use announcer::Announcer;
 use options::Room;
@@ -28,7 +29,7 @@ const MAX_BLOCK_BYTES: usize = 64 << 20;
 
 /// The sending end of one flow. Each call appends the packets that are ready to `out`.
 pub struct Signer {
-    key: SigningKey,
+    key: Key,
     options: SignOptions,
     room: Room,
     /// The block in the making. Its time is that of its first packet until it closes.
@@ -41,15 +42,37 @@ pub struct Signer {
     lanes: TwoLanes,
 }
 
+enum Key {
+    Own(SigningKey),
+    Held(HeldPeriod),
+}
+
+impl Key {
+    fn current(&self) -> &SigningKey {
+        match self {
+            Self::Own(key) => key,
+            Self::Held(held) => held.key(),
+        }
+    }
+}
+
 impl Signer {
-    /// Starts a flow with a random id. For a key in a file, use
-    /// [`KeyFile::take_period`](crate::store::KeyFile::take_period).
+    /// Starts a flow with a random id, for a key in memory.
     pub fn new(key: SigningKey, options: SignOptions) -> Result<Self> {
+        Self::start(Key::Own(key), options)
+    }
+
+    /// Starts a flow with a random id, for a key in a file. Move on with [`renew`](Self::renew).
+    pub fn holding(period: HeldPeriod, options: SignOptions) -> Result<Self> {
+        Self::start(Key::Held(period), options)
+    }
+
+    fn start(key: Key, options: SignOptions) -> Result<Self> {
         let mut id = [0; 8];
         fill_random(&mut id)?;
         let (flow, degree) = (u64::from_be_bytes(id), options.degree_number());
         Ok(Self {
-            room: options.room(&key)?,
+            room: options.room(key.current())?,
             key,
             options,
             block: Block {
@@ -72,7 +95,15 @@ impl Signer {
 
     /// The key, in the period that signs now.
     pub fn key(&self) -> &SigningKey {
-        &self.key
+        self.key.current()
+    }
+
+    /// The period that signs now, if the flow was started with [`holding`](Self::holding).
+    pub fn held_period(&self) -> Option<&HeldPeriod> {
+        match &self.key {
+            Key::Own(_) => None,
+            Key::Held(held) => Some(held),
+        }
     }
 
     /// The largest payload that goes whole into one packet, in this period.
@@ -102,14 +133,14 @@ impl Signer {
 
     /// When [`poll`](Self::poll) has a block to close, if nothing more is pushed.
     pub fn deadline(&self) -> Option<Timestamp> {
-        match self.options.period {
+        match self.options.close_after {
             _ if self.is_full() => Some(self.block.time),
-            Some(period) if self.block.count > 0 => self.block.time.checked_add(period).ok(),
+            Some(wait) if self.block.count > 0 => self.block.time.checked_add(wait).ok(),
             _ => None,
         }
     }
 
-    /// Closes the block if it is full or its period is over. A stored flow needs no polling: its
+    /// Closes the block if it is full or its time is up. A stored flow needs no polling: its
     /// blocks close as the next begins, so the last can say that the flow ends.
     pub fn poll(&mut self, now: Timestamp, out: &mut Packets) -> Result<()> {
         // A clock that was set back must not hold a block up.
@@ -124,9 +155,28 @@ impl Signer {
 
     /// Closes the block, and then erases the key's period by moving to the next.
     pub fn evolve(&mut self, now: Timestamp, out: &mut Packets) -> Result<()> {
+        let Key::Own(_) = self.key else {
+            return Err(Error::Unsupported(
+                "a held period cannot evolve: renew it from its key file",
+            ));
+        };
         self.flush(now, out)?;
-        self.key.evolve()?;
-        self.room = self.options.room(&self.key)?;
+        if let Key::Own(key) = &mut self.key {
+            key.evolve()?;
+        }
+        self.room = self.options.room(self.key())?;
+        Ok(())
+    }
+
+    /// Closes the block, erases the held period, and goes on in `next`.
+    pub fn renew(&mut self, next: HeldPeriod, now: Timestamp, out: &mut Packets) -> Result<()> {
+        let room = self.options.room(next.key())?;
+        self.flush(now, out)?;
+        let Key::Held(held) = &mut self.key else {
+            return Err(Error::Unsupported("this flow has a key of its own: evolve it"));
+        };
+        held.renew(next)?;
+        self.room = room;
         Ok(())
     }
 
@@ -137,12 +187,12 @@ impl Signer {
         now: Timestamp,
         out: &mut Packets,
     ) -> Result<()> {
-        if key.verifying_key() != self.key.verifying_key() {
+        if key.verifying_key() != self.key().verifying_key() {
             return Err(Error::Unsupported("a flow has one key: start another flow for another"));
         }
         let room = self.options.room(&key)?;
         self.flush(now, out)?;
-        (self.key, self.room) = (key, room);
+        (self.key, self.room) = (Key::Own(key), room);
         Ok(())
     }
 
@@ -150,7 +200,10 @@ impl Signer {
     pub fn finish(mut self, now: Timestamp, out: &mut Packets) -> Result<SigningKey> {
         self.block.is_last = true;
         self.close(now, out)?;
-        Ok(self.key)
+        Ok(match self.key {
+            Key::Own(key) => key,
+            Key::Held(held) => held.into_key(),
+        })
     }
 
     fn is_full(&self) -> bool {
@@ -164,7 +217,7 @@ impl Signer {
         now: Timestamp,
         out: &mut Packets,
     ) -> Result<()> {
-        if self.options.period.is_some() {
+        if self.options.close_after.is_some() {
             self.poll(now, out)?;
             if !self.room.fits(self.block.count + 1, self.longest_payload.max(payload.len())) {
                 self.flush(now, out)?;
@@ -192,12 +245,12 @@ impl Signer {
         );
         block.shape().build(&mut self.nodes, &mut self.lanes);
         let root = self.nodes.last().copied().unwrap_or_else(|| merkle::root(Vec::new()));
-        let signature = self.key.sign_for(Purpose::Flow, &block.statement(name, &root))?;
+        let signature = self.key().sign_for(Purpose::Flow, &block.statement(name, &root))?;
         let head = |form| {
             let mut head = Vec::with_capacity(64 + signature.leaf.len() + signature.proof.len());
             block.write_head(
                 form,
-                self.key.verifying_key().fingerprint(),
+                self.key.current().verifying_key().fingerprint(),
                 name,
                 &signature,
                 &mut head,
@@ -244,7 +297,7 @@ impl Signer {
 impl fmt::Debug for Signer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Signer")
-            .field("key", &self.key)
+            .field("key", self.key())
             .field("options", &self.options)
             .finish_non_exhaustive()
     }

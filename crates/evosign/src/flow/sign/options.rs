@@ -19,7 +19,7 @@ const USUAL_PACKET_LEN: usize = 1452;
 pub struct SignOptions {
     pub(super) name: String,
     block: Option<u32>,
-    pub(super) period: Option<Duration>,
+    pub(super) close_after: Option<Duration>,
     degree: Degree,
     pub(super) compact: bool,
     max_packet_len: usize,
@@ -50,7 +50,7 @@ impl SignOptions {
         Self {
             name: String::new(),
             block: None,
-            period: None,
+            close_after: None,
             degree: Degree::Of(2),
             compact: false,
             max_packet_len: USUAL_PACKET_LEN,
@@ -72,8 +72,14 @@ impl SignOptions {
     /// Closes a block this long after its first packet; see [`Costs::period_for`](super::Costs::period_for).
     /// Unless [`block`](Self::block) is set, it grows meanwhile as far as its packets fit, up to 256.
     #[must_use]
+    pub fn close_after(self, wait: Duration) -> Self {
+        Self { close_after: Some(wait), ..self }
+    }
+
+    /// Another name for [`close_after`](Self::close_after). It has nothing to do with a key's periods.
+    #[must_use]
     pub fn period(self, period: Duration) -> Self {
-        Self { period: Some(period), ..self }
+        self.close_after(period)
     }
 
     /// Sets the degree of the trees.
@@ -101,7 +107,11 @@ impl SignOptions {
     }
 
     pub(super) fn largest_block(&self) -> u32 {
-        self.block.unwrap_or(if self.period.is_some() { LARGEST_TIMED_BLOCK } else { FIXED_BLOCK })
+        self.block.unwrap_or(if self.close_after.is_some() {
+            LARGEST_TIMED_BLOCK
+        } else {
+            FIXED_BLOCK
+        })
     }
 
     pub(super) fn degree_number(&self) -> u32 {
@@ -128,8 +138,11 @@ impl SignOptions {
             |form| fixed_overhead(form, key.period(), self.name.len(), proof_len, signature_len);
         let fixed = overhead(if self.compact { Form::Compact } else { Form::Full });
         let degree = self.degree_number();
-        let leaves =
-            if self.block.is_none() && self.period.is_some() { 1 } else { self.largest_block() };
+        let leaves = if self.block.is_none() && self.close_after.is_some() {
+            1
+        } else {
+            self.largest_block()
+        };
         let taken = fixed + 32 * Shape { leaves, degree }.sibling_count(0);
         let (needed, limit) = (overhead(Form::Announcement).max(taken + 1), self.max_packet_len);
         match needed <= limit {

@@ -18,6 +18,8 @@ const MAX_CONTEXTS: usize = 32;
 pub(super) struct Flows {
     recent_first: Vec<Flow>,
     horizons: HashMap<Fingerprint, Timestamp>,
+    /// The latest period of each key among the forgotten flows.
+    forgotten_periods: HashMap<Fingerprint, u64>,
     forgotten: Counts,
 }
 
@@ -68,6 +70,14 @@ impl Flows {
         self.recent_first.iter().map(|flow| &flow.summary)
     }
 
+    /// The latest period of `key` from which anything was delivered.
+    pub(super) fn latest_period(&self, key: Fingerprint) -> Option<u64> {
+        let own = self.summaries().filter(|summary| summary.id.key == key);
+        own.map(|summary| *summary.periods.end())
+            .max()
+            .max(self.forgotten_periods.get(&key).copied())
+    }
+
     pub(super) fn add_to(&self, counts: &mut Counts) {
         let Counts { lost, before_joining, flows, unfinished_flows, .. } = self.forgotten;
         (counts.lost, counts.before_joining) = (lost, before_joining);
@@ -81,6 +91,8 @@ impl Flows {
         {
             let horizon = self.horizons.entry(summary.id.key).or_insert(Timestamp::MIN);
             *horizon = *summary.times.end().max(horizon);
+            let latest = self.forgotten_periods.entry(summary.id.key).or_default();
+            *latest = *summary.periods.end().max(latest);
             add(&summary, &mut self.forgotten);
         }
     }

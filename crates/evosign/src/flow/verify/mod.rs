@@ -9,6 +9,7 @@ mod flows;
 mod held;
 mod options;
 mod report;
+mod verdict;
 mod window;
 
 use std::fmt;
@@ -19,6 +20,7 @@ use evosign_sys::TwoLanes;
 
 pub use options::VerifyOptions;
 pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejection};
+pub use verdict::{Gap, Reception, Verdict};
 
 use super::wire::{Body, Claim, Leaf, hint_of};
 use crate::key::{Check, Purpose};

@@ -5,7 +5,11 @@
 
 use aws_lc_rs::cipher::{AES_128, EncryptingKey, EncryptionContext, UnboundCipherKey};
 
-use super::entry::Chunk;
+use std::ops::RangeInclusive;
+
+use super::place::{FileId, Position};
+use crate::Result;
+use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
 use crate::merkle;
 
@@ -57,6 +61,62 @@ pub(in crate::log) fn leaves(seed: &Seed, pieces: &[&[u8]]) -> Vec<Hash> {
 
 pub(in crate::log) fn hint(piece: &[u8], leaf: &Hash) -> Hint {
     [piece.len() as u8, leaf[0], leaf[1], leaf[2], leaf[3]]
+}
+
+/// A run of a file's bytes, cut after each newline into *pieces*. A piece is a line, except that
+/// a line may begin in an earlier chunk or end in a later one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::log) struct Chunk {
+    pub(in crate::log) file: FileId,
+    pub(in crate::log) start: Position,
+    pub(in crate::log) len: usize,
+    pub(in crate::log) pieces: usize,
+    /// The length of the last piece if it has no newline, or else 0.
+    pub(in crate::log) open_len: usize,
+    /// These lines were there before the chain began, after a break-in.
+    pub(in crate::log) late: bool,
+    /// The whole seconds since the file was last written. Its retention began then.
+    pub(in crate::log) idle: u32,
+    pub(in crate::log) root: Hash,
+}
+
+impl Chunk {
+    pub(in crate::log) fn end(&self) -> Position {
+        let mid_line = self.open_len > 0;
+        let line = self.start.line + self.pieces as u64 - u64::from(mid_line);
+        Position { offset: self.start.offset + self.len as u64, line, mid_line }
+    }
+
+    /// The lines that have a piece here.
+    pub(in crate::log) fn lines(&self) -> RangeInclusive<u64> {
+        self.start.line..=self.start.line + self.pieces as u64 - 1
+    }
+
+    /// The size of its seed and hints.
+    pub(in crate::log) fn details_len(&self) -> usize {
+        SEED_LEN + HINT_LEN * self.pieces
+    }
+
+    pub(in crate::log) fn write(&self, out: &mut impl Writer) {
+        out.put(&self.file);
+        self.start.write(out);
+        [self.len, self.pieces, self.open_len]
+            .into_iter()
+            .for_each(|size| out.put_varint(size as u64));
+        out.put_u8(self.late.into());
+        out.put_varint(self.idle.into());
+        out.put(&self.root);
+    }
+
+    pub(in crate::log) fn read(reader: &mut Reader) -> Result<Self> {
+        let (file, start) = (reader.array()?, Position::read(reader)?);
+        let len = reader.varint_in(1..=MAX_BYTES as u64)?;
+        let pieces = reader.varint_in(1..=len.min(MAX_PIECES as u64))? as usize;
+        let open_len = reader.varint_in(0..=len)? as usize;
+        let (late, idle) = (reader.flag()?, reader.varint_in(0..=u32::MAX.into())? as u32);
+        let root = reader.array()?;
+        Ok(Self { file, start, len: len as usize, pieces, open_len, late, idle, root })
+    }
 }
 
 impl Chunk {

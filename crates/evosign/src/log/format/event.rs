@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::entry::{FileName, Position, read_path, write_path};
+use super::place::{FileName, Position, read_path, write_path};
 use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::log::alarm::{Alarm, AlarmKind, Concern};

@@ -1,12 +1,16 @@
 //! A segment's `.hints` file: for each seal that has chunks, its period, a length, and its details.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io::{self};
 use std::ops::Range;
 
+use evosign_sys::read_start;
+
 use super::record::{Record, details_hash};
-use super::segment::{HINTS_MAGIC, Segment, open_regular};
+use super::segment::Segment;
 use crate::codec::Writer;
+use crate::log::listed::open_regular;
+use crate::magic;
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
@@ -26,7 +30,7 @@ pub(in crate::log) struct Hints {
 }
 
 pub(in crate::log) fn header() -> Vec<u8> {
-    [HINTS_MAGIC, &[VERSION]].concat()
+    [magic::HINTS, &[VERSION]].concat()
 }
 
 pub(in crate::log) fn framed(period: u64, details: &[u8]) -> Vec<u8> {
@@ -39,16 +43,13 @@ pub(in crate::log) fn framed(period: u64, details: &[u8]) -> Vec<u8> {
 impl Hints {
     /// Finds the details of `records`, which are the segment's. It goes on past damage.
     pub(in crate::log) fn read(segment: &Segment, records: &[Record]) -> Result<Self> {
-        let (path, mut bytes) = (segment.hints(), Vec::new());
-        let read = open_regular(&path).and_then(|file| {
-            bytes.reserve(file.metadata()?.len().min(MAX_LEN) as usize + 1);
-            file.take(MAX_LEN).read_to_end(&mut bytes)
-        });
+        let path = segment.hints();
+        let read = open_regular(&path).and_then(|file| read_start(&file, MAX_LEN));
         match read {
             // All is pruned.
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(Error::io("read", &path)(error)),
-            Ok(_) => Ok(Self::parse(bytes, records)),
+            Ok(mut bytes) => Ok(Self::parse(std::mem::take(&mut *bytes), records)),
         }
     }
 

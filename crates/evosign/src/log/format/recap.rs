@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use super::entry::{Entry, FileId};
+use super::entry::Entry;
 use super::event::SignedPolicy;
+use super::place::FileId;
 use super::record::Record;
 use crate::log::alarm::Alarm;
 use crate::log::skip::Reason;

@@ -4,10 +4,11 @@
 
 use jiff::Timestamp;
 
-use super::entry::{Chunk, Entry};
+use super::chunk::Chunk;
+use super::entry::Entry;
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
-use crate::log::Alarm;
+use crate::log::{Alarm, Checkpoint};
 use crate::{Fingerprint, Result, Signature, merkle};
 
 const FRAME_MARK: [u8; 2] = [0xe5, b'S'];
@@ -86,6 +87,11 @@ pub(in crate::log) fn details_hash(details: &[u8]) -> Hash {
 }
 
 impl Record {
+    pub(in crate::log) fn checkpoint(&self, key: Fingerprint) -> Checkpoint {
+        let (period, seal, time) = (self.period(), self.hash(key), self.header.time);
+        Checkpoint { key, period, seal, time, received: None }
+    }
+
     pub(in crate::log) fn period(&self) -> u64 {
         self.signature.period
     }

@@ -5,21 +5,18 @@
 //! `N.tracks` is the sealer's own memory of many files, and no verifier reads it.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rustix::fs::OFlags;
+use evosign_sys::read_start;
 
 use super::record::{FRAME_LEN, Frame, MAX_ENTRIES, Record};
 use crate::codec::{Reader, Writer};
+use crate::log::listed::open_regular;
+use crate::magic;
 use crate::{Error, Fingerprint, Result};
 
-pub(crate) const SEALS_MAGIC: &[u8] = b"evosign log seals\0";
-pub(crate) const HINTS_MAGIC: &[u8] = b"evosign log hints\0";
 pub(in crate::log) const INDEX_HEADER: &str = "evosign log index 1\n";
-pub(crate) const TRACKS_MAGIC: &[u8] = b"evosign log tracks\0";
 const PRUNING: &str = ".evosign-pruning";
 /// Version 1 has only chunks and the names of files.
 pub(in crate::log) const VERSION: u8 = 2;
@@ -101,7 +98,7 @@ pub(in crate::log) fn while_sealer_waits<T>(
 
 /// The start of a `.seals` file.
 pub(in crate::log) fn header(key: &[u8]) -> Vec<u8> {
-    let mut header = [SEALS_MAGIC, &[VERSION]].concat();
+    let mut header = [magic::SEALS, &[VERSION]].concat();
     header.put_sized(key);
     header
 }
@@ -129,10 +126,9 @@ impl Segment {
 
     pub(in crate::log) fn read(&self) -> Result<Contents> {
         let path = self.seals();
-        let mut bytes = Vec::new();
-        let read = open_regular(&path)
-            .and_then(|file| file.take(MAX_LEN as u64 + 1).read_to_end(&mut bytes));
-        read.map_err(Error::io("read", &path))?;
+        let read = open_regular(&path).and_then(|file| read_start(&file, MAX_LEN as u64 + 1));
+        // Seals are public, so their bytes need not be wiped.
+        let bytes = std::mem::take(&mut *read.map_err(Error::io("read", &path))?);
         Error::check_limit("bytes in a file of seals", bytes.len(), MAX_LEN)?;
         Contents::parse(&bytes)
     }
@@ -140,19 +136,6 @@ impl Segment {
     fn path(&self, extension: &str) -> PathBuf {
         self.folder.join(format!("{:020}.{extension}", self.first_period))
     }
-}
-
-/// Never waits: not for a pipe that was planted under a file's name, nor for a lease on the file.
-pub(in crate::log) fn open_regular(path: &Path) -> io::Result<File> {
-    let check = |about: fs::Metadata| {
-        if about.is_file() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
-    };
-    // Asked first as well, since merely opening a device can have effects.
-    check(path.metadata()?)?;
-    let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
-    let file = File::options().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
-    check(file.metadata()?)?;
-    Ok(file)
 }
 
 impl Contents {
@@ -163,7 +146,7 @@ impl Contents {
     /// Goes on past damage, at the next place that looks like a record.
     fn parse(bytes: &[u8]) -> Result<Self> {
         let mut contents = Self { len: bytes.len(), ..Self::default() };
-        if let Some(rest) = bytes.strip_prefix(SEALS_MAGIC) {
+        if let Some(rest) = bytes.strip_prefix(magic::SEALS) {
             let mut reader = Reader::new("file of seals", rest);
             let version = if rest.first() == Some(&1) { 1 } else { VERSION };
             match reader.version(version).and_then(|()| reader.sized()) {

@@ -6,6 +6,7 @@
 mod append;
 mod backlog;
 mod chain;
+mod disk;
 mod follow;
 mod look;
 mod options;

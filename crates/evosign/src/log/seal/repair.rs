@@ -7,15 +7,18 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use super::disk::write_at;
 use super::state::Saved;
-use super::writer::{SegmentWriter, write_at, write_details};
+use super::writer::{SegmentWriter, write_details};
 use crate::key::Purpose;
 use crate::log::alarm::{Alarm, AlarmKind, Concern};
 use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::recap::Recap;
 use crate::log::format::record::Record;
-use crate::log::format::segment::{self, Contents, SEALS_MAGIC, Segment, open_regular};
+use crate::log::format::segment::{self, Contents, Segment};
+use crate::log::listed::open_regular;
+use crate::magic;
 use crate::{Error, Result, VerifyingKey};
 
 /// The end of a folder that is ready for the next seal.
@@ -127,8 +130,8 @@ impl Repair<'_> {
         let read = open_regular(&path)
             .and_then(|file| file.take(header.len() as u64).read_to_end(&mut found));
         read.map_err(Error::io("read", &path))?;
-        if found.get(SEALS_MAGIC.len()) == Some(&1) {
-            header[SEALS_MAGIC.len()] = 1;
+        if found.get(magic::SEALS.len()) == Some(&1) {
+            header[magic::SEALS.len()] = 1;
         }
         if found.len() == header.len()
             && found.iter().zip(&header).filter(|(a, b)| a != b).count() == 1

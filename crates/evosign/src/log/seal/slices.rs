@@ -16,7 +16,7 @@ use super::track::Edges;
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, SEED_LEN};
 use crate::log::source::{Source, next_data, read_aligned};
-use crate::scheme::seed::fill_random;
+use crate::random::fill_random;
 use crate::{cores, merkle};
 
 pub(super) const SLICE: u64 = 256 << 10;

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::codec::{Reader, Writer};
 use crate::hash::Hash;
 use crate::log::Checkpoint;
-use crate::log::format::entry::{read_path, write_path};
+use crate::log::format::place::{read_path, write_path};
 
 const VERSION: u8 = 2;
 

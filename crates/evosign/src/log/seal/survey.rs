@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::track::{Edges, Mark};
-use crate::log::logs::Listed;
+use crate::log::listed::Listed;
 use crate::log::names::has_blank;
 use crate::log::source::{Flaw, Reading, Source};
 use crate::log::stamp::Stamp;

@@ -11,11 +11,13 @@ use std::path::Path;
 
 use evosign_sys::NewFile;
 
+use super::disk::{MODE, write_at};
 use super::track::Track;
-use super::writer::{MODE, write_at};
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
-use crate::log::format::segment::{self, Segment, TRACKS_MAGIC, open_regular};
+use crate::log::format::segment::{self, Segment};
+use crate::log::listed::open_regular;
+use crate::magic;
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
@@ -201,7 +203,7 @@ fn frames(bytes: &[u8], hash: Hash) -> Option<Vec<&[u8]>> {
 }
 
 fn header() -> Vec<u8> {
-    [TRACKS_MAGIC, &[VERSION]].concat()
+    [magic::TRACKS, &[VERSION]].concat()
 }
 
 fn chained(before: Hash, frame: &[u8]) -> Hash {

@@ -1,16 +1,17 @@
 //! Appends seals to their folder: details first, so that a reader never sees a seal without them.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use evosign_sys::{NewFile, sync_folder_of};
 
+use super::disk::{MODE, write_at};
 use super::state::Saved;
-use crate::log::format::entry::FileId;
 use crate::log::format::hints::{self, Hints};
+use crate::log::format::place::FileId;
 use crate::log::format::record::{Header, Record};
 use crate::log::format::segment::{self, Contents, Segment};
 use crate::{Error, Result};
@@ -22,8 +23,6 @@ const MOST_SEALS: u64 = 16 << 20;
 const FULL_HINTS: u64 = 8 << 20;
 /// A verifier expands the shared proofs of one segment, so their number is bounded too.
 const FULL_PROOFS: usize = 8 << 20;
-/// Hints let their reader test guesses at lines, so they are no more public than logs usually are.
-pub(super) const MODE: u32 = 0o640;
 
 pub(super) struct SegmentWriter {
     folder: PathBuf,
@@ -185,13 +184,6 @@ pub(super) fn write_details(
         }
         _ => write_at(&path, offset, &framed),
     }
-}
-
-pub(super) fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
-    let file = File::options().write(true).create(true).truncate(false).mode(MODE).open(path);
-    let written =
-        file.and_then(|file| file.write_all_at(bytes, offset).and_then(|()| file.sync_data()));
-    written.map_err(Error::io("write", path))
 }
 
 /// One line for each file, with the first and the last of its lines in the segment.

@@ -13,7 +13,7 @@ pub(super) use unpack::Flaw;
 use unpack::{Codec, Unpacker};
 
 use super::format::chunk::{MAX_BYTES, first_line};
-use super::format::segment::open_regular;
+use crate::log::listed::open_regular;
 
 /// The most that can be looked at in one go.
 pub(super) const WINDOW: usize = 8 << 20;

@@ -12,7 +12,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::key::Purpose;
-use crate::log::format::entry::{Chunk, Entry, FileId, FileName, Position};
+use crate::log::format::chunk::Chunk;
+use crate::log::format::entry::Entry;
+use crate::log::format::place::{FileId, FileName, Position};
 use crate::log::format::record::{Header, Record, details_hash};
 use crate::log::format::segment::{self, Segment};
 use crate::log::format::{chunk, hints};

@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use crate::key::Purpose;
 use crate::log::FindingKind::{self, *};
 use crate::log::format::chunk;
-use crate::log::format::entry::{Chunk, Entry, FileName, Position};
+use crate::log::format::chunk::Chunk;
+use crate::log::format::entry::Entry;
 use crate::log::format::hints;
+use crate::log::format::place::{FileName, Position};
 use crate::log::format::record::{Header, Record, details_hash};
 use crate::log::format::segment::{self, Segment};
 use crate::log::{Audit, Checkpoint, Logs, SealOptions, Sealer, Status, Verdict, last_seal};
@@ -286,7 +288,7 @@ fn changing_any_bit_of_a_proof() {
     use base64::Engine;
     let (host, base64) = (Host::broken_into(), base64::engine::general_purpose::STANDARD);
     let text = crate::log::prove(host.path("seals"), host.path("log"), 2).unwrap().to_string();
-    let mut bytes = crate::text::Armor::LOG_PROOF.read("proof", text.as_bytes()).unwrap();
+    let mut bytes = crate::armor::Armor::LOG_PROOF.read("proof", text.as_bytes()).unwrap();
     let check = |bytes: &[u8]| {
         let text = format!(
             "-----BEGIN EVOSIGN LOG PROOF-----{}-----END EVOSIGN LOG PROOF-----",

@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use jiff::Timestamp;
 
 use crate::codec::{Reader, Writer};
-use crate::log::format::entry::Chunk;
+use crate::log::format::chunk::Chunk;
 use crate::{Error, Result};
 
 const IN_MEMORY: usize = 6 << 20;

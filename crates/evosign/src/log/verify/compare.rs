@@ -15,7 +15,7 @@ use super::damage::{Damage, Spans};
 use super::verdict::FindingKind::{Altered, Inserted, Removed};
 use crate::hash::Hash;
 use crate::log::format::chunk::{self, Piece};
-use crate::log::format::entry::Position;
+use crate::log::format::place::Position;
 use crate::log::source::{Source, WINDOW, read_aligned};
 use crate::{Progress, Result, cores, merkle};
 

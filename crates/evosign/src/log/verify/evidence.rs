@@ -11,7 +11,7 @@ use std::rc::Rc;
 use super::compare::{Outcome, Patience, compare};
 use super::ledger::Ledger;
 use crate::log::format::chunk::{Piece, first_line};
-use crate::log::logs::Listed;
+use crate::log::listed::Listed;
 use crate::log::names::{has_blank, has_packed_name};
 use crate::log::skip::{NOISE_BLOCK, Reason, has_text, is_noise};
 use crate::log::source::{Flaw, Reading, Source, looks_compressed, next_data};

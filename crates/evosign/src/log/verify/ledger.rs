@@ -13,12 +13,15 @@ use jiff::Timestamp;
 use super::Audit;
 use super::catalog::{Catalog, SealedChunk};
 use super::order::Order;
+use super::sealed_log::Log;
 use super::verdict::FindingKind::{self, *};
 use super::verdict::Findings;
 use crate::Result;
 use crate::log::clock::is_in_future;
-use crate::log::format::entry::{Chunk, Entry, FileId, FileName, Position};
+use crate::log::format::chunk::Chunk;
+use crate::log::format::entry::Entry;
 use crate::log::format::event::{OpenFile, SignedPolicy};
+use crate::log::format::place::{FileId, FileName, Position};
 use crate::log::format::record::Record;
 use crate::log::policy::{Deadline, Policy, Retention, Standing, kept_for};
 use crate::log::skip::Reason;
@@ -52,29 +55,6 @@ pub(super) struct Ledger<'a> {
     paths: HashSet<Arc<Path>>,
 }
 
-/// One file's life, from its first line through every rename.
-pub(super) struct Log {
-    /// Where it was first sealed.
-    pub(super) home: Arc<Path>,
-    pub(super) reading: Reading,
-    /// It began in a seal of version 1, which has no events.
-    pub(super) is_of_version_1: bool,
-    /// Each path that it is said to have had, with the seal that says so. Never empty.
-    pub(super) moves: Vec<(u64, Arc<Path>)>,
-    /// The seal that says that it is gone.
-    pub(super) gone_at: Option<u64>,
-    /// The last seal that has a chunk of it.
-    pub(super) last_period: u64,
-    pub(super) end: Position,
-    /// Whether any chunk has its seed and hints.
-    pub(super) is_checkable: bool,
-    /// When it was last written, by the latest of its seals' claims.
-    pub(super) written: Timestamp,
-    pub(super) deadline: Deadline,
-    /// Since when the policy has left it out.
-    left_out_since: Option<Timestamp>,
-}
-
 /// A verified seal, and what the walk along the chain knows of it.
 pub(super) struct Seal<'a> {
     pub(super) record: &'a Record,
@@ -83,21 +63,6 @@ pub(super) struct Seal<'a> {
     pub(super) is_trusted: bool,
     /// The seal before it is missing.
     pub(super) follows_gap: bool,
-}
-
-impl Log {
-    /// Where the seals last put it.
-    pub(super) fn location(&self) -> &Path {
-        self.moves.last().map_or(&self.home, |(_, path)| path)
-    }
-
-    pub(super) fn born(&self) -> u64 {
-        self.moves[0].0
-    }
-
-    pub(super) fn is_followed_by(&self, policy: &Policy) -> bool {
-        policy.scope.follows(self.location()) || policy.scope.follows(&self.home)
-    }
 }
 
 impl<'a> Ledger<'a> {

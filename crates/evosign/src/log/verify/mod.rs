@@ -15,6 +15,7 @@ mod ledger;
 mod matching;
 mod order;
 mod prefix;
+mod sealed_log;
 mod verdict;
 
 use std::cmp::Reverse;

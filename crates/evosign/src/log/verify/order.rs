@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::ledger::Log;
+use super::sealed_log::Log;
 use crate::log::names::unpacked;
 
 #[derive(Default)]

@@ -21,7 +21,7 @@ pub(super) const SHORT_EXPONENT: &str = "the private exponent is short enough to
 pub struct PrivateKey {
     public: PublicKey,
     /// `d`, only to be written out again.
-    pub(super) exponent: Nat,
+    pub(crate) exponent: Nat,
     roots: Roots,
 }
 
@@ -95,7 +95,7 @@ impl PrivateKey {
     }
 
     /// `d` modulo each prime less one, in the order of a key file.
-    pub(super) fn prime_exponents(&self) -> impl Iterator<Item = Nat> {
+    pub(crate) fn prime_exponents(&self) -> impl Iterator<Item = Nat> {
         in_other_order(self.crt().factors().len()).map(|at| self.roots.exponent(at))
     }
 
@@ -104,7 +104,7 @@ impl PrivateKey {
         3 * self.exponent.bits() < self.public.bits()
     }
 
-    pub(super) fn crt(&self) -> &Crt {
+    pub(crate) fn crt(&self) -> &Crt {
         self.roots.crt()
     }
 
@@ -114,7 +114,7 @@ impl PrivateKey {
         Self::with_exponent(public, crt, exponent.ok_or_else(mismatched_exponents)?)
     }
 
-    pub(super) fn with_exponent(public: PublicKey, crt: Crt, exponent: Nat) -> Result<Self> {
+    pub(crate) fn with_exponent(public: PublicKey, crt: Crt, exponent: Nat) -> Result<Self> {
         let exponents = crt.factors().iter().map(|prime| {
             let order = prime.value().minus(&[1]);
             let own = exponent.div_rem(&order).1;
@@ -130,7 +130,7 @@ impl PrivateKey {
 }
 
 /// The public key of `primes`, which are in the order of a key file.
-pub(super) fn multiply(primes: &[Nat], exponent: &Nat) -> Result<(PublicKey, Crt)> {
+pub(crate) fn multiply(primes: &[Nat], exponent: &Nat) -> Result<(PublicKey, Crt)> {
     Error::check_limit("primes in an RSA key", primes.len(), MAX_PRIMES)?;
     let least_bits = primes.iter().map(|prime| prime.bits().saturating_sub(1)).sum();
     Error::check_limit("bits in a modulus", least_bits, MAX_BITS)?;

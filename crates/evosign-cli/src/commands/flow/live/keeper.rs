@@ -1,76 +1,71 @@
-//! Moves the key file on while a flow runs, on a thread of its own, so that no packet waits for
-//! the disk or for key generation.
+//! Takes new periods out of the key file while a flow runs. It has a thread of its own, so that no
+//! packet waits for the disk or for key generation.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::cell::Cell;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use evosign::store::KeyFile;
-use evosign::{Error, SigningKey};
+use evosign::Error;
+use evosign::store::{HeldPeriod, KeyFile};
 
-use super::NAP;
 use crate::{describe, say};
 
 pub(super) struct Keeper {
+    /// How long a counter key stays in each period.
+    every: Duration,
     /// Dropped to stop the thread.
-    channels: Option<(Receiver<evosign::Result<SigningKey>>, Sender<()>)>,
+    requests: Option<Sender<()>>,
+    periods: Receiver<evosign::Result<HeldPeriod>>,
+    is_asked: Cell<bool>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Keeper {
-    /// A counter key evolves `every` so often, and a scheduled one by its schedule.
-    pub(super) fn start(file: KeyFile, every: Duration) -> std::io::Result<Self> {
-        let ((keys, next_keys), (running, stopped)) = (mpsc::sync_channel(0), mpsc::channel());
-        let thread =
-            std::thread::Builder::new().spawn(move || keep(file, every, &keys, &stopped))?;
-        Ok(Self { channels: Some((next_keys, running)), thread: Some(thread) })
+    pub(super) fn start(mut file: KeyFile, every: Duration) -> std::io::Result<Self> {
+        let ((requests, asked), (answers, periods)) = (mpsc::channel(), mpsc::channel());
+        let thread = std::thread::Builder::new().spawn(move || {
+            for () in asked {
+                answers.send(next_period(&mut file)).ok();
+            }
+            let key = file.key();
+            describe::key_warnings(key.verifying_key(), key.period()).iter().for_each(say::warning);
+        })?;
+        let is_asked = Cell::new(false);
+        Ok(Self { every, requests: Some(requests), periods, is_asked, thread: Some(thread) })
     }
 
-    /// The key of a new period, if one has begun.
-    pub(super) fn next_key(&self) -> Option<evosign::Result<SigningKey>> {
-        self.channels.as_ref()?.0.try_recv().ok()
+    /// The period that follows `held`, once `held` is over and the next is ready. Never waits.
+    pub(super) fn successor(&self, held: &HeldPeriod) -> Option<evosign::Result<HeldPeriod>> {
+        if !self.is_asked.get() && held.is_over(self.every) {
+            self.is_asked.set(self.requests.as_ref()?.send(()).is_ok());
+        }
+        let next = self.periods.try_recv().ok()?;
+        self.is_asked.set(false);
+        Some(next)
+    }
+
+    /// Whether a period is on its way, so that the caller should come back soon.
+    pub(super) fn is_busy(&self) -> bool {
+        self.is_asked.get()
     }
 }
 
 impl Drop for Keeper {
     /// Waits, so that an update that is under way is finished.
     fn drop(&mut self) {
-        self.channels = None;
-        self.thread.take().map(JoinHandle::join);
+        self.requests = None;
+        if let Some(thread) = self.thread.take() {
+            thread.join().ok();
+        }
     }
 }
 
-fn keep(
-    mut file: KeyFile,
-    every: Duration,
-    keys: &SyncSender<evosign::Result<SigningKey>>,
-    stopped: &Receiver<()>,
-) {
-    let is_scheduled = file.key().verifying_key().schedule().is_some();
-    let mut since = Instant::now();
-    let nap = |since: Instant| {
-        if is_scheduled { NAP } else { every.saturating_sub(since.elapsed()).min(NAP) }
-    };
-    while stopped.recv_timeout(nap(since)) == Err(RecvTimeoutError::Timeout) {
-        let taken = match is_scheduled {
-            true if file.due_period() > file.key().period() => file.catch_up().and_then(|()| {
-                if file.key().is_used_up() { Err(Error::ScheduleEnded) } else { file.take_period() }
-            }),
-            false if since.elapsed() >= every && file.key().is_used_up() => {
-                return say::warning(
-                    "the key has no more periods, so its last one lasts, unprotected, until the flow ends",
-                );
-            }
-            false if since.elapsed() >= every => file.take_period(),
-            _ => continue,
-        };
-        since = Instant::now();
-        let has_failed = taken.is_err();
-        if keys.send(taken).is_err() || has_failed {
-            return;
-        }
+fn next_period(file: &mut KeyFile) -> evosign::Result<HeldPeriod> {
+    // Unlike signing, this wipes a key whose schedule has ended.
+    file.catch_up()?;
+    if file.key().is_used_up() {
+        return Err(Error::ScheduleEnded);
     }
-    describe::key_warnings(file.key().verifying_key(), file.key().period())
-        .iter()
-        .for_each(say::warning);
+    file.hold_period()
 }

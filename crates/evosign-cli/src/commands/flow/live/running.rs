@@ -38,12 +38,14 @@ impl Running {
             ));
         }
         wire.send_while(&ready, || {
-            if let Some(next) = keeper.next_key() {
-                self.signer.replace_key(
-                    next.map_err(Failure::about(key))?,
-                    Timestamp::now(),
-                    &mut self.packets,
-                )?;
+            if let Some(next) = self.signer.held_period().and_then(|held| keeper.successor(held)) {
+                let next = next.map_err(Failure::about(key))?;
+                if next.is_last() && next.ends_at().is_none() {
+                    say::warning(
+                        "the key has no more periods, so its last one lasts, unprotected, until the flow ends",
+                    );
+                }
+                self.signer.renew(next, Timestamp::now(), &mut self.packets)?;
                 say_period(self.signer.key());
             }
             Ok(())

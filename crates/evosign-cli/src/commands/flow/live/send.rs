@@ -157,7 +157,8 @@ impl Send {
         self.shape.check(&options, file.key(), mtu)?;
 
         wire.stop = Signals::catch()?.stop;
-        let signer = Signer::new(file.take_period().map_err(Failure::about(&key.key))?, options)?;
+        let signer =
+            Signer::holding(file.hold_period().map_err(Failure::about(&key.key))?, options)?;
         if file.key().is_used_up() {
             say::warning(
                 "this is the key's last period: the key file is wiped, and signs no further flow",
@@ -212,7 +213,7 @@ impl Send {
         key: &SigningKey,
         mtu: Mtu,
     ) -> Result<SignOptions> {
-        self.shape.check(&options.clone().period(delay), key, mtu)?;
+        self.shape.check(&options.clone().close_after(delay), key, mtu)?;
         let (costs, rate) = (Costs::measure(key, 1200)?, self.rate().packets());
         let period = costs.period_for(delay.mul_f64(SIGNING_SHARE), rate);
         let period = period.map_err(|error| {
@@ -222,7 +223,7 @@ impl Send {
         say::note(format_args!(
             "a block closes within {period:.1?}; at {rate:.0} packets a second, signing delays none by more than {bound:.1?}"
         ));
-        Ok(options.period(period))
+        Ok(options.close_after(period))
     }
 
     /// Returns whether the source came to its end, and not a signal.
@@ -247,7 +248,8 @@ impl Send {
             let timeout = if stopped_at.is_some() {
                 Duration::ZERO
             } else {
-                until_due.unwrap_or(NAP).min(NAP)
+                let nap = if keeper.is_busy() { NAP / 20 } else { NAP };
+                until_due.unwrap_or(nap).min(nap)
             };
             let Some(count) =
                 source.read(timeout, self.shape.chunk_len(&flow.signer), |payload| {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use super::super::survey::Unknown;
 use super::super::track::{EDGE, Track, edge_hash};
 use super::is_followed;
+use super::may_be_gone;
 use super::search::{Family, Search};
 use crate::hash::Hash;
-use crate::log::clock;
 use crate::log::names::{Families, Rank, has_packed_name, log_name, unpacked};
 
 /// A track is compared with at most this many files that begin as it does.
@@ -289,9 +289,11 @@ impl<'a> Search<'a> {
         let is_expected = if may_be_gone(track) {
             has_moved_house && has_same_name
         } else {
+            // An old rotation does not become a live log, but a new log may begin as it did.
+            let was_live =
+                track.location == track.name.path && names.of(&track.location) == track.location;
             is_telling
-                || (!track.gone
-                    && (has_same_name || is_rotation || track.location == track.name.path))
+                || (!track.gone && (has_same_name || is_rotation || was_live))
                 || self.files[index].file.stamp.modified_nanos == track.stamp.modified_nanos
         };
         (is_vacant || is_attic) && (is_expected || (is_attic && !track.gone))
@@ -300,8 +302,4 @@ impl<'a> Search<'a> {
 
 fn head_len(track: &Track) -> usize {
     track.end.offset.min(EDGE as u64) as usize
-}
-
-pub(super) fn may_be_gone(track: &Track) -> bool {
-    track.deadline.standing(clock::now()).may_be_gone()
 }

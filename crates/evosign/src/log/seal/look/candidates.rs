@@ -10,7 +10,8 @@ use evosign_sys::folder_of;
 
 use super::super::table::Table;
 use super::super::track::Track;
-use crate::log::logs::{Listed, Listing};
+use crate::log::listed::Listed;
+use crate::log::logs::Listing;
 use crate::log::names::{log_name, loosely_unrotated, unrotated};
 
 pub(super) struct Candidate {

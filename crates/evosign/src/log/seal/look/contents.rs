@@ -6,7 +6,7 @@ use std::path::Path;
 use super::super::survey;
 use super::super::track::{EDGE, Edges, Track, edge_hash};
 use super::search::{Answer, Search};
-use crate::log::format::segment::open_regular;
+use crate::log::listed::open_regular;
 use crate::log::names::has_packed_name;
 use crate::log::skip::{NOISE_BLOCK, is_noise};
 use crate::log::source::{Reading, looks_compressed};

@@ -20,9 +20,11 @@ use super::survey::Surveys;
 use super::track::Track;
 use crate::Result;
 use crate::log::alarm::{AlarmKind, Concern};
-use crate::log::format::entry::{Entry, FileName};
+use crate::log::format::entry::Entry;
 use crate::log::format::event::Event;
-use crate::log::logs::{LeftOut, Listed, Scope};
+use crate::log::format::place::FileName;
+use crate::log::listed::Listed;
+use crate::log::logs::{LeftOut, Scope};
 use crate::log::policy::Standing;
 use crate::log::source::Reading;
 use crate::log::{Logs, clock};
@@ -244,12 +246,15 @@ fn admit(chain: &mut Chain, newcomer: Newcomer) -> Option<(u64, Listed)> {
 
 fn forget_old(chain: &mut Chain) {
     let gone = chain.table.iter().rev().filter(|track| track.gone);
-    let (expired, missed): (Vec<_>, Vec<_>) =
-        gone.partition(|track| by_content::may_be_gone(track));
+    let (expired, missed): (Vec<_>, Vec<_>) = gone.partition(|track| may_be_gone(track));
     let old = expired.into_iter().skip(MAX_EXPIRED).chain(missed.into_iter().skip(MAX_GONE));
     for serial in old.map(|track| track.name.serial).collect::<Vec<_>>() {
         chain.table.remove(serial);
     }
+}
+
+fn may_be_gone(track: &Track) -> bool {
+    track.deadline.standing(clock::now()).may_be_gone()
 }
 
 /// A file that this run was not given is left to the run that is given it.

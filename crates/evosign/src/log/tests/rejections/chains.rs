@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::Theft;
+use crate::magic;
 
 #[test]
 fn seals_cannot_be_repeated_dropped_or_taken_from_another_history() {
@@ -38,7 +39,7 @@ fn a_later_segment_that_cannot_be_trusted_is_not_passed_over() {
     let both = TrustedKeys::parse(both.as_bytes(), &Registry::new()).unwrap();
     for (bytes, expected) in [
         (segment::header(&other.key.verifying_key().to_bytes()), "other-chain"),
-        ([segment::SEALS_MAGIC, &[3]].concat(), "seal-damaged"),
+        ([magic::SEALS, &[3]].concat(), "seal-damaged"),
         (Vec::new(), "seal-damaged"),
         (
             [segment::header(&chain.key.verifying_key().to_bytes()), vec![1]].concat(),

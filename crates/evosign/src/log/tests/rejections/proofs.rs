@@ -5,10 +5,10 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::*;
 use crate::Verified;
+use crate::armor::Armor;
 use crate::log::proof::Part;
 use crate::log::{LineProof, ProvenLine};
 use crate::merkle::Inclusion;
-use crate::text::Armor;
 
 /// The pieces that `picks` name by seal and by index, for the file of the first seal.
 fn spliced(

@@ -88,7 +88,8 @@ impl Host {
             Some(Path::new("/dev/shm")).filter(|memory| !dice.one_in(50) && memory.is_dir());
         let folder = place.map_or_else(tempfile::tempdir, tempfile::tempdir_in).unwrap();
         let root = folder.path().canonicalize().unwrap();
-        clock::SIMULATED.set(Some(Timestamp::from_second(1_600_000_000).unwrap()));
+        crate::log::tests::clock::SIMULATED
+            .set(Some(Timestamp::from_second(1_600_000_000).unwrap()));
         let sealing = Sealing::new(&root, &mut dice);
         let (writers, names, story) = (Vec::new(), BTreeMap::new(), vec![format!("{sealing}")]);
         let mut host = Self {

@@ -52,7 +52,7 @@ fn random_histories() {
 #[test]
 fn rare_histories() {
     let tally = Mutex::default();
-    for seed in [65801, 68220, 73689] {
+    for seed in [65801, 68220, 73689, 195372] {
         play(seed, &tally);
     }
     assert_eq!(tally.into_inner().unwrap().wrong, [0; 0]);

@@ -11,10 +11,13 @@ use super::host::Host;
 use crate::codec::Writer;
 use crate::hash::{Hash, Tag};
 use crate::key::Purpose;
-use crate::log::format::entry::{Chunk, Entry, FileName, Position, write_path};
+use crate::log::format::chunk::Chunk;
+use crate::log::format::entry::Entry;
+use crate::log::format::place::{FileName, Position, write_path};
 use crate::log::format::record::{Header, Record, details_hash};
-use crate::log::format::segment::{SEALS_MAGIC, Segment};
+use crate::log::format::segment::Segment;
 use crate::log::format::{chunk, hints};
+use crate::magic;
 use crate::merkle;
 use crate::store::{Access, KeyFile};
 
@@ -144,7 +147,7 @@ impl OldSealer {
                 .write_all(&[header, bytes].concat())
                 .unwrap();
         };
-        let (segment, mut header) = (Segment::new(&folder, 0), [SEALS_MAGIC, &[1]].concat());
+        let (segment, mut header) = (Segment::new(&folder, 0), [magic::SEALS, &[1]].concat());
         header.put_sized(&public.to_bytes());
         append(segment.seals(), &header, &record.to_bytes(None));
         if !details.is_empty() {

@@ -1,0 +1,93 @@
+//! Sorts errors into the few kinds that a program can act on.
+
+use super::Error;
+
+/// What [`Error::Malformed`] calls the formats that hold a signature.
+pub(super) const SIGNATURES: [&str; 5] =
+    ["signature", "RSA signature", "signature file", "log proof", "server-aided signature"];
+
+/// What sort of failure an [`Error`] is.
+///
+/// This list is closed, so a `match` on it needs no wildcard. A later release may add errors, and
+/// gives each one of these kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// Rejected: the data or the signature was changed.
+    BadSignature,
+    /// Rejected: the signature does not follow its format.
+    MalformedSignature,
+    /// Rejected: the signature names a key that is not trusted.
+    OtherKey,
+    /// Rejected: the signature is sound, but a thief could have made it.
+    Stolen,
+    /// A key, an expression or another input does not follow its format.
+    Malformed,
+    /// A choice of the caller's is unknown, or does not suit the key.
+    BadOption,
+    /// The input needs a newer evosign, or the key cannot do what was asked. A signature that gives
+    /// this has not been checked: it is neither valid nor forged.
+    Unsupported,
+    /// A size or an amount of work is past its limit.
+    Limit,
+    /// The period is erased, or past the key's last.
+    Period,
+    /// The key's last period is over.
+    UsedUp,
+    /// A scheduled key would jump so far that the clock may be wrong.
+    LongJump,
+    /// The passphrase is missing or wrong.
+    Passphrase,
+    /// The wrap file is missing or wrong.
+    WrapFile,
+    /// Another handle has the key file open.
+    Busy,
+    /// The parameters are weak, and that was not allowed.
+    Weak,
+    /// Reading or writing a file failed.
+    Io,
+    /// A failed update or a fork has spoilt the handle. Open the key again.
+    Reopen,
+    /// A base scheme or the random generator failed.
+    Crypto,
+}
+
+impl Error {
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        use ErrorKind::*;
+        match self {
+            Self::BadSignature => BadSignature,
+            Self::Malformed { what, .. } if SIGNATURES.contains(what) => MalformedSignature,
+            Self::OtherKey { .. } => OtherKey,
+            Self::SignedAfterTheft { .. } => Stolen,
+            Self::Malformed { .. } => Malformed,
+            Self::UnknownScheme { .. } | Self::TheftNeedsPeriod | Self::PacketTooSmall { .. } => {
+                BadOption
+            }
+            Self::Limit { .. } => Limit,
+            Self::PeriodErased { .. } | Self::NoSuchPeriod { .. } => Period,
+            Self::UsedUp | Self::ScheduleEnded => UsedUp,
+            Self::LongJump { .. } => LongJump,
+            Self::PassphraseNeeded | Self::WrongPassphrase => Passphrase,
+            Self::WrapFileNeeded | Self::WrongWrapFile => WrapFile,
+            Self::Busy => Busy,
+            Self::Weak { .. } => Weak,
+            Self::Io { .. } => Io,
+            Self::Interrupted | Self::Forked => Reopen,
+            Self::Base(_) | Self::Fault => Crypto,
+            Self::NewerFormat { .. }
+            | Self::Unsupported(_)
+            | Self::RolledBack { .. }
+            | Self::KeyHasChain
+            | Self::KeyHasEvolved { .. }
+            | Self::KeyBehindSeals { .. }
+            | Self::KeyAheadOfSeals { .. }
+            | Self::ForkedSeals { .. }
+            | Self::OtherChain { .. }
+            | Self::Unprovable { .. }
+            | Self::RestNeeded
+            | Self::HashLengthNeeded
+            | Self::DelayTooShort { .. } => Unsupported,
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A secret key with its public key file and its journal: NAME.key, NAME.pub and NAME.journal.
+//!
+//! Invariant: a file's signature is returned only after the key has been saved and the journal has
+//! its line.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use evosign_sys::{NewFile, folder_of};
+
+use super::{FileSignature, Journal, Signer, Statement};
+use crate::store::{Access, HeldPeriod, KeyFile, beside_key, check_secret_name, journal_of};
+use crate::{Error, Result, SigningKey, TrustedKey, VerifyingKey};
+
+/// A key as the `evosign` command keeps it. Its key file stays locked until this is dropped.
+///
+/// A counter key evolves and is saved before each signature is returned. A scheduled key first
+/// catches up with the clock.
+#[derive(Debug)]
+pub struct KeyPair(Place);
+
+#[derive(Debug)]
+enum Place {
+    Memory(Box<SigningKey>),
+    Disk { file: Box<KeyFile>, journal: PathBuf },
+}
+
+impl KeyPair {
+    /// Stores `key` at `path`, such as `my.key`, and its public key as `my.pub`. Replaces no file,
+    /// and after an error has made none.
+    pub fn create(path: impl AsRef<Path>, key: SigningKey, access: &Access) -> Result<Self> {
+        let path = path.as_ref();
+        Self::check_free(path, access)?;
+        let public_path = beside_key(path, ".pub");
+        let failed = Error::io("create", &public_path);
+        let public = NewFile::create(&public_path, 0o666).map_err(&failed)?;
+        let line = public_key_line(key.verifying_key(), &public_path);
+        public.file().write_all(line.as_bytes()).map_err(&failed)?;
+        Self::on_disk(KeyFile::create_with(path, key, access, Some((public, &public_path)))?, path)
+    }
+
+    /// Refuses the names that [`create`](Self::create) would. Call it before making a key that takes
+    /// long to generate.
+    pub fn check_free(path: impl AsRef<Path>, access: &Access) -> Result<()> {
+        let path = path.as_ref();
+        check_secret_name(path)?;
+        if let Some(wrap_file) = &access.wrap_file {
+            check_secret_name(wrap_file)?;
+            if is_same_place(wrap_file, path) || is_same_place(wrap_file, &journal_of(path)) {
+                let reason = "it is that of the key itself or of its journal";
+                return Err(Error::malformed("name for a wrap file", reason));
+            }
+        }
+        for name in [path, &beside_key(path, ".pub")].into_iter().chain(access.wrap_file.as_deref())
+        {
+            let failed = Error::io("create", name);
+            if name.symlink_metadata().is_ok() {
+                let reason = "it already exists, and evosign never overwrites a key";
+                return Err(failed(io::Error::new(io::ErrorKind::AlreadyExists, reason)));
+            }
+            // Trying is the only sure way to learn whether the folder takes new files.
+            NewFile::create(name, 0o600).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// Locks and loads the key at `path`. A key with weak parameters needs `allow_weak`. Show the
+    /// owner its [`warning`](Self::warning) next.
+    pub fn open(path: impl AsRef<Path>, access: &Access, allow_weak: bool) -> Result<Self> {
+        let file = KeyFile::open(&path, access)?;
+        file.key().verifying_key().scheme().check_strength(allow_weak)?;
+        Self::on_disk(file, path.as_ref())
+    }
+
+    /// A key with no files, for a program that takes either sort. It stays in its period until it is
+    /// evolved, and keeps no journal.
+    pub fn in_memory(key: SigningKey) -> Self {
+        Self(Place::Memory(key.into()))
+    }
+
+    /// The key. Signing with it directly neither evolves it nor saves anything.
+    pub fn key(&self) -> &SigningKey {
+        match &self.0 {
+            Place::Memory(key) => key,
+            Place::Disk { file, .. } => file.key(),
+        }
+    }
+
+    /// A warning if the journal lists periods that the key has yet to use, as it does when an old
+    /// copy of the key has been restored. Pass it through [`escape`](crate::text::escape) to show it.
+    pub fn warning(&self) -> Result<Option<String>> {
+        let journal = match &self.0 {
+            Place::Disk { journal, .. } if journal.exists() => journal,
+            _ => return Ok(None),
+        };
+        let (period, public) = (self.key().period(), self.key().verifying_key());
+        // A scheduled key signs many times in its current period.
+        let first_unused = period.saturating_add(public.schedule().is_some().into());
+        let last = Journal::open(journal)?.last_period(public.fingerprint())?;
+        Ok(last.filter(|last| *last >= first_unused).map(|last| {
+            format!(
+                "the key is at period {period}, but {} already lists period {last}: if the key was \
+                 restored from a copy, it is using periods again",
+                journal.display()
+            )
+        }))
+    }
+
+    /// Moves a scheduled key on disk to the period that the clock is in, and any other key to its
+    /// next period.
+    pub fn evolve(&mut self) -> Result<()> {
+        let is_scheduled = self.key().verifying_key().schedule().is_some();
+        match &mut self.0 {
+            Place::Memory(key) => key.evolve(),
+            Place::Disk { file, .. } if is_scheduled => file.catch_up(),
+            Place::Disk { file, .. } => file.evolve(),
+        }
+    }
+
+    /// Erases every period before `period`.
+    pub fn evolve_to(&mut self, period: u64) -> Result<()> {
+        match &mut self.0 {
+            Place::Memory(key) => key.evolve_to(period),
+            Place::Disk { file, .. } => file.evolve_to(period),
+        }
+    }
+
+    /// Signs messages under the rules of [`KeyFile::sign_with`]. The journal gets no line.
+    pub fn sign_with<T>(&mut self, sign: impl FnOnce(&SigningKey) -> Result<T>) -> Result<T> {
+        match &mut self.0 {
+            Place::Memory(key) => sign(key),
+            Place::Disk { file, .. } => file.sign_with(sign),
+        }
+    }
+
+    /// As [`KeyFile::hold_period`]. A counter key in memory moves past that period too.
+    pub fn hold_period(&mut self) -> Result<HeldPeriod> {
+        let held = self.sign_with(HeldPeriod::of)?;
+        if let Place::Memory(key) = &mut self.0
+            && key.verifying_key().schedule().is_none()
+        {
+            key.evolve()?;
+        }
+        Ok(held)
+    }
+
+    fn on_disk(file: KeyFile, path: &Path) -> Result<Self> {
+        // The program may change its folder while the key is open.
+        let journal = std::path::absolute(journal_of(path)).map_err(Error::io("open", path))?;
+        Ok(Self(Place::Disk { file: file.into(), journal }))
+    }
+}
+
+impl Signer for KeyPair {
+    fn public_key(&self) -> &VerifyingKey {
+        self.key().verifying_key()
+    }
+
+    fn sign_statements(&mut self, statements: &[Statement]) -> Result<Vec<FileSignature>> {
+        let (file, journal) = match &mut self.0 {
+            _ if statements.is_empty() => return Ok(Vec::new()),
+            Place::Memory(key) => return key.sign_statements(statements),
+            Place::Disk { file, journal } => (file, journal),
+        };
+        // The journal is opened before a counter key evolves, so that a failure costs no period.
+        let (signatures, mut journal) = file.sign_with(|key| {
+            Ok((FileSignature::sign_all(key, statements)?, Journal::open(journal)?))
+        })?;
+        journal.append(&signatures)?;
+        Ok(signatures)
+    }
+}
+
+fn public_key_line(key: &VerifyingKey, path: &Path) -> String {
+    let mut line = TrustedKey::new(key.clone());
+    // The name is a courtesy. One that a public key file cannot hold is left out.
+    line.set_name(&path.file_stem().unwrap_or_default().to_string_lossy()).ok();
+    format!("{line}\n")
+}
+
+/// Whether two names, which need not exist yet, would be one file.
+fn is_same_place(first: &Path, second: &Path) -> bool {
+    let folder = |path| folder_of(path).canonicalize().ok();
+    first.file_name() == second.file_name() && folder(first) == folder(second)
+}

@@ -1,0 +1,104 @@
+//! The verdict on all that a verifier has seen.
+
+use std::fmt;
+
+use super::Verifier;
+
+/// Whether the flows that a verifier has seen can be relied on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[must_use]
+pub enum Verdict {
+    /// Every packet verified, and none between them is missing.
+    Valid,
+    /// No packet was rejected, but something is missing or unchecked. There is at least one gap.
+    Incomplete(Vec<Gap>),
+    /// Packets were rejected. Only those that verified were delivered.
+    Rejected,
+    /// Packets of a stolen period were delivered before the verifier learnt of the theft.
+    Stolen,
+}
+
+/// What keeps a verdict from being whole. Displayed as a sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each one's sentence documents it")]
+pub enum Gap {
+    NoFlow,
+    OnlyTheEnd,
+    NotForwarded,
+    Lost,
+    Unchecked,
+    NoStart,
+    NoEnd,
+    CutShort,
+    Late,
+    CheckedInPart,
+}
+
+/// What the caller knows and the verifier does not. The default suits listening to a live flow.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Reception {
+    /// Each flow is expected from its first packet to its last, as in a recording.
+    pub wants_all: bool,
+    /// The recording ends in the middle of a packet.
+    pub is_cut_short: bool,
+    /// Packets that verified, but came too late for the output: see
+    /// [`Sorter::late`](crate::flow::Sorter::late).
+    pub late: u64,
+    /// Datagrams that verified, but were not passed on.
+    pub not_forwarded: u64,
+}
+
+impl Verifier {
+    /// Judges all that has been received so far, by the keys that are trusted now.
+    pub fn verdict(&self, reception: &Reception) -> Verdict {
+        let counts = self.counts();
+        if self.has_delivered_stolen() {
+            return Verdict::Stolen;
+        }
+        if counts.rejected > 0 {
+            return Verdict::Rejected;
+        }
+        let gaps = [
+            (counts.flows == 0, Gap::NoFlow),
+            (counts.verified == 0 && counts.before_joining > 0, Gap::OnlyTheEnd),
+            (reception.not_forwarded > 0, Gap::NotForwarded),
+            (counts.lost > 0, Gap::Lost),
+            (counts.held + counts.dropped > 0, Gap::Unchecked),
+            (reception.wants_all && counts.before_joining > 0, Gap::NoStart),
+            (reception.wants_all && counts.unfinished_flows > 0, Gap::NoEnd),
+            (reception.is_cut_short, Gap::CutShort),
+            (reception.late > 0, Gap::Late),
+            (counts.partly_verified > 0, Gap::CheckedInPart),
+        ];
+        let gaps: Vec<_> =
+            gaps.into_iter().filter_map(|(is_so, gap)| is_so.then_some(gap)).collect();
+        if gaps.is_empty() { Verdict::Valid } else { Verdict::Incomplete(gaps) }
+    }
+
+    fn has_delivered_stolen(&self) -> bool {
+        self.keys.iter().any(|trusted| {
+            let latest = self.flows.latest_period(trusted.key().fingerprint());
+            trusted.stolen_at().zip(latest).is_some_and(|(stolen_at, latest)| latest >= stolen_at)
+        })
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::NoFlow => "no flow was found",
+            Self::OnlyTheEnd => "only the end of a flow was heard",
+            Self::NotForwarded => "some datagrams were not forwarded",
+            Self::Lost => "packets are missing",
+            Self::Unchecked => "some packets could not be checked",
+            Self::NoStart => "the start of a flow is missing",
+            Self::NoEnd => "the end of a flow is missing",
+            Self::CutShort => "the recording is cut short",
+            Self::Late => "some packets came too late for the output, or belong to another flow",
+            Self::CheckedInPart => "signatures were checked only in part",
+        })
+    }
+}

@@ -1,0 +1,20 @@
+//! Hooks for evosign's lab and fuzz targets. None of them is a promise.
+
+use std::sync::Arc;
+
+use crate::log::{Audit, Verdict};
+use crate::plugin::BaseScheme;
+use crate::{Registry, Result, Scheme, TrustedKeys};
+
+/// A scheme in which `wrap` has replaced each base, so that the lab can measure it.
+pub fn parse_over(
+    expression: &str,
+    wrap: &dyn Fn(Arc<dyn BaseScheme>) -> Arc<dyn BaseScheme>,
+) -> Result<Scheme> {
+    Registry::new().parse_over(expression, wrap)
+}
+
+/// [`Audit::verify`], without waiting for a rotation to finish whenever it finds damage.
+pub fn audit_at_once(audit: &Audit, keys: &TrustedKeys) -> Result<Verdict> {
+    audit.verify_within(1, keys)
+}

@@ -1,0 +1,131 @@
+//! Finds the DER in a file, and tells by its shape what it is. PEM's labels are often wrong.
+
+use der::asn1::AnyRef;
+use der::{Decode, Reader, SliceReader, Tag, Tagged};
+use evosign_sys::Secret;
+
+use crate::magic::{self, Kind};
+use crate::rsa::invalid_key;
+use crate::{Result, pem, text};
+
+const OLD_ENCRYPTION: &str = "Proc-Type:";
+
+pub(super) struct Document {
+    pub(super) form: Form,
+    pub(super) der: Secret,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Pkcs1Private,
+    Pkcs8,
+    EncryptedPkcs8,
+    Pkcs1Public,
+    Spki,
+    Certificate,
+}
+
+impl Document {
+    /// The first RSA key of a `wanted` form, or else the nearest thing.
+    pub(super) fn find(file: &[u8], wanted: impl Fn(Form) -> bool) -> Result<Self> {
+        let found = Self::all(file)?
+            .into_iter()
+            .min_by_key(|document| (!document.may_be_rsa(), !wanted(document.form)));
+        found.ok_or_else(|| match file {
+            [0x30, 0x82, _, _, 2, 1, 3, ..] => {
+                invalid_key("it is PKCS#12; `openssl pkcs12` takes the key out")
+            }
+            [0x30, 0x80..=0x84, ..] => invalid_key("its DER is cut short, or holds no key"),
+            _ if file.starts_with(b"ssh-") => {
+                invalid_key("it is in OpenSSH's format; `ssh-keygen -e -m PKCS8` converts it")
+            }
+            _ if matches!(Kind::by_marks(file), Some(Kind::SecretKey | Kind::PublicKey)) => {
+                invalid_key("it is an evolving key, for `evosign sign` and `evosign verify`")
+            }
+            _ => invalid_key(magic::mismatch(file)),
+        })
+    }
+
+    /// Reads DER, bare base64, or PEM among any other text.
+    pub(super) fn all(file: &[u8]) -> Result<Vec<Self>> {
+        if let Some(document) = Self::from_der(file) {
+            return Ok(vec![document]);
+        }
+        // A key pasted from JSON or an environment variable has its line ends spelt out.
+        let mut compact = text::compact(file);
+        let mut after_backslash = false;
+        compact.retain(|c| {
+            (!std::mem::replace(&mut after_backslash, c == '\\') || c == '/') && c != '\\'
+        });
+        if !compact.contains(pem::BEGIN) {
+            return Ok(pem::decode(&compact)
+                .and_then(|der| Self::from_der(der.expose()))
+                .into_iter()
+                .collect());
+        }
+        let (mut documents, mut other_label) = (Vec::new(), None);
+        for pem::Block { label, body } in pem::blocks(&compact) {
+            let body = body.ok_or_else(|| invalid_key("it is cut short: it has no END line"))?;
+            let form =
+                ["PRIVATEKEY", "PUBLICKEY", "CERTIFICATE"].iter().any(|end| label.ends_with(end));
+            if !form || ["EC", "DSA", "OPENSSH"].iter().any(|start| label.starts_with(start)) {
+                other_label = Some(label);
+            } else if body.starts_with(OLD_ENCRYPTION) {
+                other_label = Some(OLD_ENCRYPTION);
+            } else {
+                let der = pem::decode(body).ok_or_else(|| invalid_key("its base64 is damaged"))?;
+                let document = Self::from_der(der.expose());
+                documents
+                    .push(document.ok_or_else(|| invalid_key("its DER is cut short or damaged"))?);
+            }
+        }
+        match other_label.filter(|label| documents.is_empty() && !label.starts_with("EVOSIGN")) {
+            Some("OPENSSHPRIVATEKEY") => {
+                Err(invalid_key("it is in OpenSSH's format; `ssh-keygen -p -m PKCS8` converts it"))
+            }
+            Some(OLD_ENCRYPTION) => Err(invalid_key(
+                "it has PEM's old encryption, which rests on MD5; `openssl pkcs8 -topk8` converts it",
+            )),
+            Some("CERTIFICATEREQUEST") => Err(invalid_key(
+                "it is a certificate request; `openssl req -pubkey` takes the key out",
+            )),
+            Some(label) => Err(invalid_key(format!("its PEM holds something else, {label:.40}"))),
+            None => Ok(documents),
+        }
+    }
+
+    fn from_der(bytes: &[u8]) -> Option<Self> {
+        use Tag::{BitString, Integer, OctetString, Sequence};
+        let tags: Vec<_> = fields(bytes)?.iter().map(Tagged::tag).collect();
+        let form = match tags[..] {
+            [Integer, Integer] => Form::Pkcs1Public,
+            [Integer, Integer, Integer, Integer, ..] => Form::Pkcs1Private,
+            [Integer, Sequence, OctetString, ..] => Form::Pkcs8,
+            [Sequence, OctetString] => Form::EncryptedPkcs8,
+            [Sequence, BitString] => Form::Spki,
+            [Sequence, Sequence, BitString] => Form::Certificate,
+            _ => return None,
+        };
+        // An editor's final newline, or the trust settings after a certificate, are left behind.
+        let (_, after) = AnyRef::from_der_partial(bytes).ok()?;
+        Some(Self { form, der: Secret::copy_of(&bytes[..bytes.len() - after.len()]) })
+    }
+}
+
+impl Form {
+    pub(super) fn is_private(self) -> bool {
+        matches!(self, Self::Pkcs1Private | Self::Pkcs8 | Self::EncryptedPkcs8)
+    }
+}
+
+/// The fields of the sequence that `der` starts with.
+pub(super) fn fields(der: &[u8]) -> Option<Vec<AnyRef<'_>>> {
+    fields_of(AnyRef::from_der_partial(der).ok()?.0)
+}
+
+pub(super) fn fields_of(sequence: AnyRef<'_>) -> Option<Vec<AnyRef<'_>>> {
+    let mut reader =
+        SliceReader::new(sequence.value()).ok().filter(|_| sequence.tag() == Tag::Sequence)?;
+    std::iter::from_fn(|| (!reader.is_finished()).then(|| AnyRef::decode(&mut reader).ok()))
+        .collect()
+}
