@@ -106,6 +106,9 @@ pub(crate) enum Parsed {
 
 /// `arguments` starts with the program's name.
 pub(crate) fn parse(arguments: &[OsString]) -> Parsed {
+    if let Some(command) = parse_everyday(arguments) {
+        return Parsed::Run(command.into());
+    }
     match parse_with(Cli::command(), arguments) {
         Ok(Cli { command: Some(command), .. }) => Parsed::Run(command.into()),
         Ok(Cli { version: true, .. }) => {
@@ -123,6 +126,20 @@ pub(crate) fn parse(arguments: &[OsString]) -> Parsed {
 /// Every command with all its flags, for manual pages and completions.
 pub(crate) fn tree() -> clap::Command {
     Cli::command()
+}
+
+/// `sign` and `verify` of a small file take less time than setting up the other commands would.
+/// Help and errors are left to the whole tree.
+fn parse_everyday(arguments: &[OsString]) -> Option<Command> {
+    fn alone<T: clap::Args + FromArgMatches>(arguments: &[OsString]) -> Option<T> {
+        let command = T::augment_args(clap::Command::new("evosign"));
+        T::from_arg_matches_mut(&mut command.try_get_matches_from(arguments).ok()?).ok()
+    }
+    match arguments.get(1)?.to_str()? {
+        "sign" => alone(&arguments[1..]).map(Command::Sign),
+        "verify" => alone(&arguments[1..]).map(Command::Verify),
+        _ => None,
+    }
 }
 
 fn parse_with(command: clap::Command, arguments: &[OsString]) -> Result<Cli, clap::Error> {

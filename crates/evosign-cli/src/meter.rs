@@ -13,6 +13,8 @@ const SAMPLE: Duration = Duration::from_millis(250);
 const WORTH_A_BAR: Duration = Duration::from_secs(1);
 /// So few bytes are hashed before anyone would look for a bar, so no thread is started to watch.
 const QUICK_BYTES: u64 = 4 << 20;
+/// The base keys that one step of a key needs, at most, unless a jump came before it.
+const ORDINARY_STEP: u64 = 4;
 const WORTH_A_NOTE: Duration = Duration::from_secs(10);
 
 /// Runs `work`, which makes about `total` base keys, if that is known.
@@ -75,6 +77,7 @@ pub(crate) struct Meter {
     template: &'static str,
     /// What is counted, for work whose length the user cannot foresee.
     announced_unit: Option<&'static str>,
+    is_idle: bool,
 }
 
 impl Meter {
@@ -84,6 +87,12 @@ impl Meter {
             None => "generating {spinner} {human_pos} base keys",
         };
         Self::new(progress, total, template, Some("base keys"))
+    }
+
+    /// An ordinary step of a key makes too few base keys for a bar, so no thread watches it.
+    pub(crate) fn of_update(progress: &Progress, total: Option<u64>) -> Self {
+        let is_idle = total.is_none_or(|total| total <= ORDINARY_STEP);
+        Self { is_idle, ..Self::of_base_keys(progress, total) }
     }
 
     fn new(
@@ -98,10 +107,14 @@ impl Meter {
             total,
             template,
             announced_unit,
+            is_idle: false,
         }
     }
 
     pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        if self.is_idle {
+            return work();
+        }
         let (running, finished) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             // Without a thread to spare, the work goes on unwatched.

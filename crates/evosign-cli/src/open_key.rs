@@ -244,7 +244,7 @@ pub(crate) fn meter_update(key: &SigningKey, period: Option<u64>) -> meter::Mete
     let due = schedule.map_or(0, |schedule| schedule.period_at(evosign::Timestamp::now()));
     let period = period.unwrap_or(due.max(key.period().saturating_add(1)));
     // Whatever is wrong with the period, the update itself will say.
-    meter::Meter::of_base_keys(key.progress(), key.evolve_cost(period).ok())
+    meter::Meter::of_update(key.progress(), key.evolve_cost(period).ok())
 }
 
 fn warn_if_readable(key: &Path) {

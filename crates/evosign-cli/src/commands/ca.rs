@@ -14,6 +14,7 @@ use crate::running::parse_positive;
 use crate::{input, say};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Ca {
     /// Make DIR/ca.key, DIR/ca.crt and DIR/ca.crl
     Init {

@@ -14,6 +14,7 @@ use crate::{input, output};
 const MESSAGE_MIB: u64 = 256;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Mail {
     /// Sign the message on standard input, and write or send it
     Sign(Sign),

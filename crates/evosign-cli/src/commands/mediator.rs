@@ -16,6 +16,7 @@ use crate::running::{Signals, parse_positive};
 use crate::{input, meter, say};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Mediator {
     /// Make a replica's keys, and NAME.csr for the CA
     Init(Init),

@@ -16,6 +16,9 @@ use crate::hash::Hash;
 use crate::{Error, Progress, Result};
 use buffer::with_buffer;
 
+/// A shorter file is hashed in less time than it takes to set up the usual buffer.
+const TINY: usize = 4096;
+
 /// How a file is hashed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -91,6 +94,9 @@ impl Digest {
             true => {
                 parallel::blake3(file, before.len(), progress).map(|hash| Self { algorithm, hash })
             }
+            false if before.len() < TINY as u64 => {
+                Self::through(&mut [0; TINY], file, algorithm, progress)
+            }
             false => Self::of_reader(file, algorithm, progress),
         };
         let version = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
@@ -115,9 +121,25 @@ impl Digest {
         algorithm: HashAlgorithm,
         progress: &Progress,
     ) -> io::Result<Self> {
+        with_buffer(|buffer| Self::through(buffer, reader, algorithm, progress))
+    }
+
+    /// Hashes full buffers only: BLAKE3 is much slower on pieces that start at odd offsets.
+    fn through(
+        buffer: &mut [u8],
+        mut reader: impl Read,
+        algorithm: HashAlgorithm,
+        progress: &Progress,
+    ) -> io::Result<Self> {
         let mut hasher = Hasher::new(algorithm);
-        feed(reader, progress, |bytes| hasher.update(bytes))?;
-        Ok(hasher.digest())
+        loop {
+            let len = fill(&mut reader, buffer)?;
+            hasher.update(&buffer[..len]);
+            progress.add(len as u64);
+            if len < buffer.len() {
+                return Ok(hasher.digest());
+            }
+        }
     }
 
     /// The algorithm.
@@ -141,24 +163,6 @@ impl Digest {
         };
         Ok(Self { algorithm, hash: reader.array()? })
     }
-}
-
-/// Hands over full buffers only: BLAKE3 is much slower on pieces that start at odd offsets.
-fn feed(
-    mut reader: impl Read,
-    progress: &Progress,
-    mut update: impl FnMut(&[u8]),
-) -> io::Result<()> {
-    with_buffer(|buffer| {
-        loop {
-            let len = fill(&mut reader, buffer)?;
-            update(&buffer[..len]);
-            progress.add(len as u64);
-            if len < buffer.len() {
-                return Ok(());
-            }
-        }
-    })
 }
 
 /// Reads until `buffer` is full or the stream ends.

@@ -3,8 +3,9 @@
 //! Invariant: a signature gets its name only after its bytes are on the disk, so a crash leaves it
 //! whole or absent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use evosign_sys::{NewFile, folder_of, sync_folder_of};
@@ -33,9 +34,7 @@ pub fn publish_all(items: &[Item]) -> Result<()> {
             write(destination, signature).map_err(Error::io("write", &destination.path))
         });
         let written = written.into_iter().collect::<Result<Vec<_>>>()?;
-        for (new, (destination, _)) in written.iter().zip(batch) {
-            new.file().sync_data().map_err(Error::io("sync", &destination.path))?;
-        }
+        sync_all(&written, batch)?;
         for (new, (destination, _)) in written.into_iter().zip(batch) {
             new.name_without_sync().map_err(Error::io("write", &destination.path))?;
         }
@@ -47,6 +46,23 @@ pub fn publish_all(items: &[Item]) -> Result<()> {
     one_in_each_folder
         .into_values()
         .try_for_each(|path| sync_folder_of(path).map_err(Error::io("sync the folder of", path)))
+}
+
+/// Syncing a whole file system takes a tenth of the time of syncing hundreds of files one by one.
+/// It also waits for whatever other programs have written there, so it does not pay for a few.
+fn sync_all(written: &[NewFile], batch: &[Item]) -> Result<()> {
+    const SHARED_FROM: usize = 64;
+    let mut synced_devices = HashSet::new();
+    for (new, (destination, _)) in written.iter().zip(batch) {
+        let (file, failed) = (new.file(), Error::io("sync", &destination.path));
+        if written.len() < SHARED_FROM || !cfg!(target_os = "linux") {
+            file.sync_data().map_err(failed)?;
+        } else if synced_devices.insert(file.metadata().map_err(&failed)?.dev()) {
+            #[cfg(target_os = "linux")]
+            rustix::fs::syncfs(file).map_err(|error| failed(error.into()))?;
+        }
+    }
+    Ok(())
 }
 
 fn batch_len() -> usize {

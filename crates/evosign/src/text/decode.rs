@@ -16,7 +16,9 @@ pub(crate) fn decode(file: &[u8]) -> Zeroizing<String> {
         }
         with_unix_line_ends(&text)
     });
-    text.retain(|c| !matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}'));
+    if !text.is_ascii() || text.contains('\u{1a}') {
+        text.retain(|c| !matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}'));
+    }
     text
 }
 
@@ -45,11 +47,14 @@ pub fn compact(file: &[u8]) -> Zeroizing<String> {
 /// For formats in which no blank or line break carries meaning.
 pub(crate) fn without_blanks(text: &str) -> Zeroizing<String> {
     let mut compact = Zeroizing::new(String::with_capacity(text.len()));
-    compact.extend(text.chars().filter(|c| !c.is_whitespace() && *c != '\u{feff}'));
+    compact.extend(text.split(|c: char| c.is_whitespace() || c == '\u{feff}'));
     compact
 }
 
 fn with_unix_line_ends(text: &str) -> Zeroizing<String> {
+    if !text.contains('\r') {
+        return Zeroizing::new(text.to_owned());
+    }
     let mut unix = Zeroizing::new(String::with_capacity(text.len()));
     let mut after_return = false;
     for c in text.chars() {

@@ -19,6 +19,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::input;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Flow {
     /// Sign a file or a live source, and send it over UDP
     #[cfg(target_os = "linux")]

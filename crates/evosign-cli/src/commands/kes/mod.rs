@@ -13,6 +13,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::input;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Kes {
     /// Make an evosign key from cardano-cli's kes.skey
     Import(import::Import),

@@ -18,6 +18,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::input;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Log {
     /// Seal what is new in logs, once or for as long as they grow
     Seal(seal::Seal),

@@ -16,6 +16,7 @@ use crate::open_key::Protection;
 use crate::report::Report;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Rsa {
     /// Make an RSA key pair, as OpenSSL stores them
     Keygen(keygen::Keygen),

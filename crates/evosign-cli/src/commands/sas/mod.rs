@@ -17,6 +17,7 @@ use crate::open_key::Protection;
 use crate::running::parse_positive;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Sas {
     /// Make a user's secrets, and NAME.csr for the CA
     Enroll(manage::Enroll),
