@@ -18,30 +18,31 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// A first line, for people only.
+    /// Sets the heading of the output for people. JSON leaves it out.
     pub(crate) fn title(&mut self, title: impl Display) -> &mut Self {
         self.title = Some(escape(title.to_string()));
         self
     }
 
-    /// A line for people only.
+    /// Adds a line to the output for people. JSON leaves it out.
     pub(crate) fn line(&mut self, label: &'static str, text: impl AsRef<[u8]>) -> &mut Self {
         self.lines.push((label, escape(text)));
         self
     }
 
-    /// A field for programs only.
+    /// Adds a field to the JSON. The output for people leaves it out.
     pub(crate) fn field(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
         self.fields.insert(name.to_owned(), value.into());
         self
     }
 
-    /// A line and a field with the same text.
+    /// Adds `text` both as a line for people and as a JSON field, under the same name.
     pub(crate) fn text(&mut self, name: &'static str, text: impl Display) -> &mut Self {
         self.line(name, text.to_string()).field(name, text.to_string())
     }
 
-    /// The same where people need another label than the field's name, which can never change.
+    /// Like [`text`](Self::text), but people see `label` while the JSON field keeps its `name`,
+    /// which can never change.
     pub(crate) fn labelled(
         &mut self,
         label: &'static str,
@@ -51,12 +52,12 @@ impl Report {
         self.line(label, text.to_string()).field(name, text.to_string())
     }
 
-    /// A line and a field with the same number.
+    /// Adds `number` both as a line for people and as a JSON field, under the same name.
     pub(crate) fn number(&mut self, name: &'static str, number: u64) -> &mut Self {
         self.line(name, number.to_string()).field(name, number)
     }
 
-    /// Leaves what was added so far to programs.
+    /// Drops the lines added so far from the output for people. The JSON fields stay.
     pub(crate) fn clear_lines(&mut self) {
         self.lines.clear();
     }
@@ -71,7 +72,7 @@ impl Report {
         self
     }
 
-    /// For a command whose data goes to stdout.
+    /// Prints the report on stderr. Call this when the command writes its data to stdout.
     pub(crate) fn leave_stdout(&mut self) {
         self.on_stderr = true;
     }
@@ -80,7 +81,7 @@ impl Report {
         self.fields.clone().into()
     }
 
-    /// Warnings go to stderr in either form, and into the JSON too.
+    /// Prints the report. Warnings always go to stderr, and with `json` into the JSON as well.
     pub(crate) fn print(&self, json: bool) -> Result<()> {
         let text = self.render(json);
         let printed = match self.on_stderr {

@@ -24,7 +24,7 @@ pub enum Error {
     #[non_exhaustive]
     Expired { from: Timestamp, until: Timestamp },
 
-    /// Only the last index is left, which is kept for a renewal, or none is.
+    /// The hash chain has no index left, or only the last one, which is kept for a renewal.
     #[error("the chain is used up")]
     ChainUsedUp,
 
@@ -39,12 +39,14 @@ pub enum Error {
     #[error("the mediator has lost its state: it has forgotten signatures that it made")]
     MediatorStateLost,
 
-    /// The chain is retired. A key that was restored from an old copy looks the same.
+    /// The mediator has signed one of this key's indexes for someone else, so the key must not sign
+    /// again. A key that was restored from an old copy looks the same.
     #[error("someone else has used this key, from signature {counter} on")]
     #[non_exhaustive]
     UsedByOther { counter: u64 },
 
-    /// A sound signature that does not count, or a mail that is not as it was signed.
+    /// A signature or a mail was checked and refused, for a reason that can be named, such as a
+    /// theft or the wrong sender.
     #[error("{reason}")]
     #[non_exhaustive]
     Rejected { reason: String },
@@ -90,7 +92,7 @@ impl Error {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
-    /// Names the file that is unusable.
+    /// Returns a function that puts `path` in front of an `Unusable` error's reason.
     pub(crate) fn about(path: &Path) -> impl Fn(Self) -> Self {
         move |error| match error {
             Self::Unusable { reason } => Self::unusable(format!("{}: {reason}", path.display())),

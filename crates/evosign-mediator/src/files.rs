@@ -1,4 +1,4 @@
-//! The small files that go with a name.
+//! Reads and creates the small files of a user, a replica or a CA.
 
 use std::fs::File;
 use std::io::Write;
@@ -10,14 +10,14 @@ use zeroize::Zeroizing;
 
 use crate::{Error, Result};
 
-/// The bytes are wiped afterwards, since some of these files are keys. The limit on their size
-/// leaves a CRL room for about 300,000 certificates.
+/// Reads a small file into a buffer that is wiped on drop, since some of these files are keys. The
+/// size limit leaves a CRL room for about 300,000 certificates.
 pub(crate) fn read(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     let file = File::open(path).map_err(Error::io("open", path))?;
     read_capped(&file, SMALL_FILE_MIB).map_err(Error::io("read", path))
 }
 
-/// Refuses a name of which any of these files exists.
+/// Fails if a file exists at `name` followed by any of `suffixes`.
 pub(crate) fn check_absent(name: &Path, suffixes: &[&str]) -> Result<()> {
     match suffixes
         .iter()
@@ -32,7 +32,7 @@ pub(crate) fn check_absent(name: &Path, suffixes: &[&str]) -> Result<()> {
     }
 }
 
-/// Appears whole or not at all, durably, and replaces nothing.
+/// Creates a file atomically and durably. Fails if it exists already.
 pub(crate) fn create(path: &Path, mode: u32, bytes: &[u8]) -> Result<()> {
     let created = NewFile::create(path, mode).and_then(|new| {
         new.file().write_all(bytes)?;

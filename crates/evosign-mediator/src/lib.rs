@@ -9,7 +9,8 @@
 //! | verify and arbitrate, offline | [`Trust`] |
 //! | sign and check mail | [`mail`] |
 //!
-//! A user or a mediator is a *name*: a path to which each of its files adds a suffix.
+//! A user or a replica is identified by a *name*: the path of its files without their suffix. The
+//! name `alice` stands for `alice.pem`, `alice.crt` and so on.
 //!
 //! ```no_run
 //! use evosign::Progress;

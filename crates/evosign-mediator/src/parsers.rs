@@ -1,4 +1,4 @@
-//! What the fuzz targets cannot reach without a mediator. None of it is a promise.
+//! Lets the fuzz targets reach private parsers without a running mediator. Not a stable API.
 
 use evosign::sas::{Content, SasSignature};
 

@@ -6,7 +6,7 @@ pub(crate) const SIGN: &str = "/v1/sign";
 pub(crate) const STATUS: &str = "/v1/status";
 pub(crate) const REVOKE: &str = "/v1/revoke";
 
-/// An answer other than success. Its body is its name.
+/// Why the mediator refuses a request. The refusal's name is sent as the body of the HTTP response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     Malformed,
@@ -16,7 +16,7 @@ pub(crate) enum Refusal {
     OtherMediator,
     Expired,
     Revoked,
-    /// The index before this one has not been signed.
+    /// The request skips an index: the one that the user should have used before it is not signed.
     Gap,
     TooFast,
     Unavailable,
@@ -24,7 +24,8 @@ pub(crate) enum Refusal {
 }
 
 impl Refusal {
-    /// In the order of the enum.
+    /// Each refusal with its HTTP status and name. Keep the enum's order, since it is used as the
+    /// index.
     pub(crate) const ALL: [(Self, u16, &str); 11] = [
         (Self::Malformed, 400, "malformed"),
         (Self::BadToken, 400, "bad-token"),
@@ -43,7 +44,8 @@ impl Refusal {
         Self::ALL[self as usize].1
     }
 
-    /// Whatever is unknown, such as a proxy's page, counts as being unavailable.
+    /// The refusal that a response's body names. Any other body, such as a proxy's error page,
+    /// counts as `Unavailable`.
     pub(crate) fn named(body: &[u8]) -> Self {
         Self::ALL
             .iter()

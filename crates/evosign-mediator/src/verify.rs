@@ -9,12 +9,13 @@ use crate::{Certificate, Error, Result, Subject};
 
 const CACHED_REPLICAS: usize = 16;
 
-/// A CA, and what is known of thefts of its mediators' keys.
+/// What a verifier trusts: a CA's certificate, and a list of thefts of its mediators' keys.
 #[derive(Clone, Debug)]
 pub struct Trust {
     pub(crate) ca: Certificate,
     thefts: Vec<TrustedKey>,
-    /// Found to be the CA's. Their keys remember the periods that they have verified.
+    /// A cache of replicas' certificates that the CA is known to have issued. Reusing their keys
+    /// also saves verifying the same period's proof again.
     replicas: Arc<Mutex<Vec<Arc<Certificate>>>>,
 }
 
@@ -22,9 +23,10 @@ pub struct Trust {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Depth {
-    /// The mediator's half, and that the user's half fits it. This trusts the mediator entirely.
+    /// Checks the mediator's half, and that the user's half fits it. This trusts the mediator
+    /// entirely.
     Light,
-    /// Also the user's certificate, and that the link belongs to her chain.
+    /// Also checks the user's certificate, and that the revealed link belongs to her hash chain.
     Full,
 }
 
@@ -35,17 +37,17 @@ pub enum Depth {
 pub struct Signed {
     /// The user's certificate.
     pub user: Certificate,
-    /// That of the replica that signed the half.
+    /// The certificate of the replica that signed the mediator's half.
     pub mediator: Arc<Certificate>,
-    /// The period of the replica's key.
+    /// The period in which the replica's key signed.
     pub mediator_period: u64,
     /// What was signed.
     pub content: Content,
-    /// The chain's index, which counts down.
+    /// The signature's position in the hash chain. It counts down as the counter counts up.
     pub index: u64,
-    /// 1 for the certificate's first signature, and so on up.
+    /// The signature's number: 1 for the first under this certificate, 2 for the next, and so on.
     pub counter: u64,
-    /// By the mediator's clock.
+    /// The time of signing, by the mediator's clock.
     pub time: Timestamp,
 }
 
@@ -70,13 +72,15 @@ impl Trust {
         }
     }
 
-    /// Rejects what these keys of mediators signed from their thefts on.
+    /// Records thefts of mediators' keys. A signature is rejected if the mediator's half was made
+    /// with one of `keys` in or after its `stolen_at` period.
     #[must_use]
     pub fn with_thefts(self, keys: impl IntoIterator<Item = TrustedKey>) -> Self {
         Self { thefts: keys.into_iter().collect(), ..self }
     }
 
-    /// Checks that `signature` is one of `content`. Certificates count as of the time of signing.
+    /// Checks that `signature` signs `content`. The certificates need only have been valid at the
+    /// time of signing. If the user's key was stolen, call [`Signed::before`] on the result.
     pub fn verify(
         &self,
         signature: &SasSignature,
@@ -140,8 +144,9 @@ impl Trust {
         (ruling, checked)
     }
 
-    /// The replica and its period, if one that `user` names signed `half` for her while both
-    /// certificates were valid.
+    /// Verifies the mediator's half, and returns the replica's certificate and period. Returns
+    /// `None` unless a replica named in `user` signed it for `user`, while both certificates were
+    /// valid.
     pub(crate) fn check_half(
         &self,
         half: &HalfSignature,
@@ -176,7 +181,8 @@ impl Trust {
 }
 
 impl Signed {
-    /// Passes only if it comes before the first signature, `stolen_at`, that the user's thief could make.
+    /// Rejects the signature if the user's thief could have made it. `stolen_at` is the counter of
+    /// the first signature that the thief could make.
     pub fn before(self, stolen_at: u64) -> Result<Self> {
         match self.counter {
             counter if counter >= stolen_at => Err(Error::rejected(format!(

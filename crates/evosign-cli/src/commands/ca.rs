@@ -15,7 +15,7 @@ use crate::{input, say};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Ca {
-    /// Make DIR/ca.key, DIR/ca.crt and DIR/ca.crl
+    /// Create a certificate authority (CA): DIR/ca.key, DIR/ca.crt and DIR/ca.crl
     Init {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -27,14 +27,15 @@ pub(crate) enum Ca {
         #[arg(long)]
         json: bool,
     },
-    /// Grant a request. First make sure that it comes from whom it names
+    /// Issue a certificate for a request. Check first that the request comes from whom it names
     Issue(Issue),
-    /// Revoke a certificate, and rewrite DIR/ca.crl
+    /// Revoke a certificate, and rewrite the revocation list DIR/ca.crl
     Revoke {
         #[command(flatten)]
         ca: CaArgs,
 
-        /// The certificate, or its NAME.suicide. Without it, the CRL is only written anew
+        /// The certificate to revoke, or its NAME.suicide file. Leave it out to only refresh the
+        /// revocation list
         #[arg(value_name = "NAME.crt")]
         certificate: Option<PathBuf>,
     },
@@ -59,7 +60,8 @@ pub(crate) struct Issue {
     #[command(flatten)]
     ca: CaArgs,
 
-    /// The request. If NAME.csr.sas lies beside it, it is checked as a renewal
+    /// The certificate request. If `sas renew` left NAME.csr.sas beside it, that signature by the
+    /// user's old key is checked too
     #[arg(value_name = "NAME.csr")]
     request: PathBuf,
 
@@ -67,11 +69,12 @@ pub(crate) struct Issue {
     #[arg(short, long, value_name = "NAME.crt")]
     output: PathBuf,
 
-    /// The request is that of a mediator's replica
+    /// Certify a replica of a mediator (a request from `mediator init`), not a user
     #[arg(long)]
     mediator: bool,
 
-    /// Refuse the request unless this is its key fingerprint, as its maker was shown it
+    /// Refuse the request unless it has this identity fingerprint. Ask the requester for the one
+    /// that `sas enroll` or `mediator init` printed
     #[arg(long, value_name = "HEX")]
     fingerprint: Option<String>,
 
@@ -96,10 +99,9 @@ impl Ca {
                 let ca = args.open()?;
                 match &certificate {
                     Some(path) => {
-                        _ = report.title("revoked").certificate(
-                            &ca.revoke(&input::read_small(path)?)
-                                .map_err(Failure::about_sas(path))?,
-                        )
+                        let file = input::read_small(path)?;
+                        let revoked = ca.revoke(&file).map_err(Failure::about_sas(path))?;
+                        report.title("revoked").certificate(&revoked);
                     }
                     None => ca.publish_crl()?,
                 }
@@ -132,7 +134,7 @@ impl Issue {
             let other = format!("its identity fingerprint is {found}, not the one given");
             return Err(Failure::new(other).concerning(&self.request));
         }
-        let renewal = renewal.exists().then(|| read_sas(&renewal)).transpose()?;
+        let renewal = if renewal.exists() { Some(read_sas(&renewal)?) } else { None };
         let issued =
             self.ca.open()?.issue(&request, self.mediator, self.valid_for, renewal.as_ref());
         let issued = issued.map_err(Failure::about_sas(&self.request))?;
@@ -144,9 +146,11 @@ impl Issue {
         }
         report.text("certificate_file", self.output.display()).certificate(&issued.certificate);
         let renews = issued.renews.map(|signed| hex::encode(signed.user.id));
-        renews.iter().for_each(|old| _ = report.line("renews", old));
+        if let Some(old) = &renews {
+            report.line("renews", old);
+        }
         if issued.is_repeat {
-            say::note("this request was granted before: the certificate is the one of that time");
+            say::note("this request was granted before: this is the certificate issued then");
         }
         if matches!(&issued.certificate.subject, Subject::User { mediators, .. } if mediators.len() > 1)
         {
@@ -158,7 +162,7 @@ impl Issue {
     }
 }
 
-/// One that is malformed is rejected.
+/// Reads a server-aided signature. A malformed one is a failed verification (exit status 1).
 pub(super) fn read_sas(path: &Path) -> Result<SasSignature> {
     SasSignature::parse(&input::read_small(path)?).map_err(Failure::about_signature(path))
 }

@@ -17,7 +17,7 @@ const MESSAGE_MIB: u64 = 256;
 pub(crate) enum Mail {
     /// Sign the message on standard input, and write or send it
     Sign(Sign),
-    /// Check the message on standard input
+    /// Verify a signed message, from standard input or a file
     Verify(Verify),
 }
 
@@ -26,7 +26,8 @@ pub(crate) struct Sign {
     #[command(flatten)]
     client: ClientArgs,
 
-    /// Give the signed message to this program. All that follows is passed on to it, so put this last
+    /// Pipe the signed message to this program instead of printing it. All later arguments go to
+    /// the program, so put this option last
     #[arg(long, value_name = "PROGRAM", num_args = 1.., allow_hyphen_values = true)]
     sendmail: Vec<OsString>,
 }
@@ -36,7 +37,7 @@ pub(crate) struct Verify {
     #[command(flatten)]
     trust: TrustArgs,
 
-    /// The message
+    /// The whole message, with its headers; `-` is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     file: PathBuf,
 }
@@ -93,7 +94,7 @@ impl Verify {
             match &mail.unsigned_changes[..] {
                 [] => Ok(()),
                 changes => Err(Failure::new(format!(
-                    "the content is as signed, but these are not: {}",
+                    "the signed content is intact, but these changed after signing: {}",
                     changes.join(", ")
                 ))
                 .with_status(Status::Incomplete)),

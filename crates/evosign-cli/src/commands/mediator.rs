@@ -1,4 +1,4 @@
-//! `evosign mediator`.
+//! `evosign mediator`: sets up and runs one replica of a mediator.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -17,9 +17,9 @@ use crate::{input, meter, say};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Mediator {
-    /// Make a replica's keys, and NAME.csr for the CA
+    /// Make the keys of one replica (server) of a mediator, and the request NAME.csr for the CA
     Init(Init),
-    /// Serve, until SIGTERM or SIGINT
+    /// Run a replica, answering users' signing requests until SIGTERM or SIGINT
     Serve(Serve),
 }
 
@@ -32,7 +32,8 @@ pub(crate) struct Init {
     #[arg(long, value_name = "URL")]
     url: Url,
 
-    /// What signs its halves. A bare base such as rsa-3072 does not evolve
+    /// The scheme of the key that signs the mediator's half of each signature. With a plain scheme
+    /// such as rsa-3072, the key does not evolve
     #[arg(long, value_name = "EXPR", default_value_t)]
     scheme: Scheme,
 
@@ -46,18 +47,19 @@ pub(crate) struct Init {
 
 #[derive(clap::Args)]
 pub(crate) struct Serve {
-    /// The replica, as given to `init`. Its certificate is NAME.crt
+    /// The replica's name, as given to `mediator init -o`. Its certificate must be in NAME.crt
     #[arg(value_name = "NAME")]
     name: PathBuf,
 
     #[command(flatten)]
     ca: CaArg,
 
-    /// The CA's revocation list. A newer one in its place takes effect within a second
+    /// The CA's revocation list. Copy a newer list over this file, and it takes effect within a
+    /// second
     #[arg(long, value_name = "ca.crl")]
     crl: PathBuf,
 
-    /// The address and port [default: the port of its URL]
+    /// The address and port to listen on [default: taken from the replica's URL]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
 
@@ -65,11 +67,11 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "FILE|postgres://...")]
     db: Option<String>,
 
-    /// How long a period of an evolving key lasts [default: 1m]
+    /// Erase each period of the replica's key this long after its first signature [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
     evolve_every: Option<Duration>,
 
-    /// The most requests a second from one certificate [default: 2000]
+    /// Accept at most N requests a second from each user's certificate [default: 2000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     rate: Option<u32>,
 

@@ -15,7 +15,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 const MAX_ANSWER_LEN: u64 = 2 << 20;
 
 pub(super) struct Replicas {
-    /// The one in use comes first.
+    /// The replicas' URLs, rotated so that the one in use comes first.
     urls: Vec<Url>,
     agent: Agent,
     /// Whether the replica in use answered the last request.
@@ -57,7 +57,8 @@ impl Replicas {
         self.is_connected
     }
 
-    /// The first answer that `accept` takes, or the first refusal that another try cannot change.
+    /// Sends a request to each replica in turn, until `accept` takes an answer or a refusal comes
+    /// that retrying cannot change. Fails with `Unreachable` once `patience` has run out.
     pub(super) fn ask<T>(
         &mut self,
         path: &str,
@@ -83,7 +84,7 @@ impl Replicas {
                     lasting => return Ok(Err(lasting)),
                 },
                 Err(ureq::Error::Timeout(_)) => "it does not answer".to_owned(),
-                // It may just have closed a connection that was idle.
+                // The replica may only have closed an idle connection, so try it once more.
                 Err(_) if was_connected => continue,
                 Err(error) => error.into_io().to_string(),
             };
@@ -100,7 +101,7 @@ impl Replicas {
         }
     }
 
-    /// The status and the body of the answer.
+    /// Sends one request to the replica in use, and returns the HTTP status and body.
     fn exchange(&mut self, path: &str, body: Option<&[u8]>) -> Result<(u16, Vec<u8>), ureq::Error> {
         self.is_connected = false;
         let url = format!("{}{path}", self.urls[0]);

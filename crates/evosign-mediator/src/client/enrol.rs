@@ -26,14 +26,15 @@ impl Enrolment {
         Self { email: email.into(), mediators, length: USUAL_LENGTH }
     }
 
-    /// A chain of this length signs two less, and a renewal. The default is a million.
+    /// Sets the number of links in the hash chain, by default a million. A chain of N gives N - 2
+    /// signatures and one renewal.
     #[must_use]
     pub fn length(self, length: u64) -> Self {
         Self { length, ..self }
     }
 
-    /// Writes `name.pem`, `name.suicide`, `name.evidence` and, last, `name.csr`. Returns the
-    /// SHA-256 of the key's SPKI, by which the CA can make sure of the request.
+    /// Writes `name.pem`, `name.suicide`, `name.evidence`, `name.chain` and, last, the request
+    /// `name.csr`. Returns the identity fingerprint, by which the CA can confirm the request.
     pub fn create(&self, name: &Path, passphrase: Option<&Passphrase>) -> Result<[u8; 32]> {
         files::check_absent(name, &[".pem", ".suicide", ".evidence", ".chain", ".csr", ".crt"])?;
         let (identity, suicide) = (Identity::generate()?, Suicide::generate()?);
@@ -59,7 +60,8 @@ impl Enrolment {
         Ok(key_fingerprint(identity.key_pair()?.public_key_raw()))
     }
 
-    /// The DER of the request, which is made unless `name` has one of its own for this address.
+    /// Enrols `name` for a renewal, and returns the DER of its request. If an interrupted renewal
+    /// left a request for the same address and key, that one is returned instead.
     pub(super) fn create_or_resume(
         &self,
         name: &Path,

@@ -1,4 +1,5 @@
-//! The user's append-only record of every request and signature, which is also her state.
+//! `NAME.evidence`: the user's append-only record of every request and signature. Its last record
+//! also says which index of the hash chain comes next.
 //!
 //! A record has its length at both ends, so that the last is found without reading the others.
 
@@ -15,12 +16,12 @@ use crate::{Error, Result, files};
 const MAGIC: &[u8] = b"evosign sas evidence\0";
 const VERSION: u8 = 1;
 const HEADER_LEN: u64 = MAGIC.len() as u64 + 1 + 32;
-/// Two lengths and a checksum.
+/// The bytes around a record's body: its length at both ends, and a checksum.
 const FRAME_LEN: u64 = 4 + 8 + 4;
 const MAX_BODY_LEN: u64 = 2 << 20;
 
 pub(super) enum Record {
-    /// About to be sent, for this index.
+    /// A request for this index and content, recorded before it is sent.
     Pending(u64, Content),
     Signed(Box<SasSignature>),
     /// The mediator has signed this index for somebody else. Nothing follows it.
@@ -41,7 +42,8 @@ impl Evidence {
         files::create(path, 0o600, &header(root))
     }
 
-    /// Locks the file and changes nothing. The next record replaces an unfinished one.
+    /// Opens and locks the file without changing it. If a crash left the last record unfinished,
+    /// the next `append` overwrites it.
     pub(super) fn open(path: &Path, root: &Token) -> Result<Self> {
         let mut evidence = Self::lock(path, true)?;
         let len = evidence.len;
@@ -57,7 +59,8 @@ impl Evidence {
         while let Some((next, record)) = evidence.starting_at(end)? {
             (end, evidence.last) = (next, Some(record));
         }
-        // A crash tears one record. A whole one after the damage is something else.
+        // A crash can tear only the last record. If a whole record follows the damage, the cause
+        // was something else, and the file is refused.
         let is_torn = len - end <= MAX_BODY_LEN
             && (end + 1..len).all(|at| matches!(evidence.starting_at(at), Ok(None)));
         match is_torn {
@@ -66,7 +69,8 @@ impl Evidence {
         }
     }
 
-    /// The first signature that is `wanted`. It reads past any damage, since it may be all there is.
+    /// Returns the first signature that `wanted` accepts. Damaged records are skipped, since a
+    /// damaged copy may be the only evidence left.
     pub(super) fn find(
         path: &Path,
         wanted: impl Fn(&SasSignature) -> bool,
@@ -89,7 +93,7 @@ impl Evidence {
         matches!(self.last, Some(Record::Pending(..)))
     }
 
-    /// `None` before the first request.
+    /// The index that the next request must use, or `None` before the first request.
     pub(super) fn next_index(&self) -> Option<u64> {
         Some(match self.last.as_ref()? {
             Record::Pending(index, _) => *index,
@@ -98,7 +102,7 @@ impl Evidence {
         })
     }
 
-    /// Durably.
+    /// Appends `record`, and syncs it to disk before returning.
     pub(super) fn append(&mut self, record: Record) -> Result<()> {
         let body = match &record {
             Record::Pending(index, content) => {
@@ -141,7 +145,7 @@ impl Evidence {
         }
     }
 
-    /// A whole record, and where it ends.
+    /// Returns the end offset and the record that begins at `start`, if an intact one does.
     fn starting_at(&self, start: u64) -> Result<Option<(u64, Record)>> {
         let Some(len) = self.length_at(start)? else { return Ok(None) };
         if self.length_at(start + len + FRAME_LEN - 4)? != Some(len) {
@@ -151,7 +155,7 @@ impl Evidence {
         Ok(record.map(|record| (start + len + FRAME_LEN, record)))
     }
 
-    /// A whole record, and where it starts.
+    /// Returns the start offset and the record that ends at `end`, if an intact one does.
     fn ending_at(&self, end: u64) -> Result<Option<(u64, Record)>> {
         let start = self.length_at(end - 4)?.and_then(|len| end.checked_sub(len + FRAME_LEN));
         let Some(start) = start.filter(|start| *start >= HEADER_LEN) else { return Ok(None) };
@@ -186,7 +190,7 @@ fn header(root: &Token) -> Vec<u8> {
     [MAGIC, &[VERSION], root].concat()
 }
 
-/// A body and its checksum.
+/// Parses a record's body followed by its checksum. `None` if either is wrong.
 fn parse(bytes: &[u8]) -> Option<Record> {
     let (body, _) = bytes
         .split_last_chunk::<8>()

@@ -12,8 +12,8 @@ use crate::files::{self, with_suffix};
 use crate::pki::Suicide;
 use crate::{Certificate, Error, Result, Subject, Trust, Url, protocol};
 
-/// The signature of `name` with this counter, from her evidence or from any copy of it, to show to
-/// an arbiter.
+/// Finds the signature with this `counter` in `name.evidence`, to show to an arbiter. An old or
+/// damaged copy of that file will do. Only `name.crt` is needed besides.
 pub fn stored_signature(name: &Path, counter: u64, trust: &Trust) -> Result<Option<SasSignature>> {
     let (_, certificate) = own_certificate(name, trust)?;
     let Subject::User { length, .. } = certificate.subject else { unreachable!("it is checked") };

@@ -1,7 +1,8 @@
-//! The user's side.
+//! The user's side: enrolling, signing through the mediator, and keeping the evidence.
 //!
-//! Invariant: a link is revealed only after a half-signature for the index above it, over the very
-//! digest that we sent, has been verified and stored. An index is never skipped.
+//! Invariant: a link of the hash chain is revealed only after the mediator's half for the index
+//! above it has been verified, and found to cover the digest that we sent. The signature is stored
+//! before it is returned. An index is never skipped.
 
 mod connection;
 mod enrol;
@@ -44,7 +45,7 @@ pub struct Client {
     saved_index: Option<u64>,
 }
 
-/// Where a key stands, by its own records.
+/// How much of a key's hash chain is used, according to the key's own files.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Standing {
@@ -52,7 +53,8 @@ pub struct Standing {
     pub signed: u64,
     /// How many it can still make, besides a renewal.
     pub left: u64,
-    /// What was sent for the next index without an answer. The next signature finishes that first.
+    /// The content of a signature that was requested but not completed. The next call of
+    /// [`Client::sign`] finishes it first.
     pub pending: Option<Content>,
 }
 
@@ -77,7 +79,8 @@ impl Client {
         let saved = files::read(&with_suffix(name, ".chain")).ok();
         let saved = saved.and_then(|saved| Chain::restore(identity.expose_seed(), &saved));
         let saved_index = saved.as_ref().map(Chain::index);
-        // The mediator repeats the half of a pending request, so one signature can be had again.
+        // A cached chain that is ahead of the evidence shows that signatures were lost. Being one
+        // ahead is fine if that request is pending, since the mediator will repeat its half.
         if saved_index.is_some_and(|saved| saved + u64::from(evidence.has_pending()) < index) {
             let reason = format!(
                 "{} lacks signatures that this key has made",
@@ -109,7 +112,7 @@ impl Client {
         &self.certificate
     }
 
-    /// Where the key stands, without asking the mediator.
+    /// How many signatures the key has made and has left. This does not ask the mediator.
     pub fn standing(&self) -> Standing {
         let pending = match self.evidence.last() {
             Some(Record::Pending(_, content)) => Some(*content),
@@ -123,7 +126,8 @@ impl Client {
         }
     }
 
-    /// Asks the mediator, and fails as the next signature would.
+    /// Checks with the mediator that the key can sign, without using up a signature. Returns the
+    /// error that signing would give.
     pub fn check(&mut self) -> Result<()> {
         self.check_locally()?;
         let next = self
@@ -154,7 +158,8 @@ impl Client {
         if self.chain.index() < RENEWAL_INDEX + u64::from(content.purpose != Use::Renewal) {
             return Err(Error::ChainUsedUp);
         }
-        // A mediator that is down, or that refuses, then leaves no request to be finished.
+        // Reach the mediator before recording the request, so that an outage or a refusal does not
+        // leave a pending signature behind.
         if !self.replicas.is_connected() {
             let status = self.replicas.ask(protocol::STATUS, None, |_| Some(()))?;
             status.map_err(|refusal| self.explain(refusal))?;
@@ -163,8 +168,8 @@ impl Client {
         self.complete(content)
     }
 
-    /// Enrols `name` for the same address and mediator, and signs its request as `name.csr.sas`.
-    /// Called again after a failure, it goes on with the request that it made before.
+    /// Enrols a new key `name` for the same address and mediator, and signs its request with this
+    /// key, as `name.csr.sas`. After a failure, call it again: it reuses the request that it made.
     pub fn renew(
         &mut self,
         name: &Path,
@@ -204,7 +209,8 @@ impl Client {
         }
     }
 
-    /// Sends the pending request, which may have been sent before.
+    /// Sends the pending request, which may have been sent before, then completes the signature and
+    /// stores it as evidence.
     fn complete(&mut self, content: &Content) -> Result<SasSignature> {
         let index = self.chain.index();
         let request =
@@ -244,7 +250,7 @@ impl Client {
 }
 
 impl Drop for Client {
-    /// Without the saved pebbles, the next start only takes longer.
+    /// Saves the chain's cache. A failure is ignored, since it only slows down the next start.
     fn drop(&mut self) {
         if self.saved_index.is_none_or(|saved| saved > self.chain.index()) {
             NewFile::replace(&with_suffix(&self.name, ".chain"), 0o600, &self.chain.save()).ok();

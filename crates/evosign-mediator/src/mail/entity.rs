@@ -2,7 +2,7 @@
 
 use mailparse::MailHeader;
 
-/// The headers and the body, or what is wrong with the headers.
+/// Splits an entity into its headers and its body. The error says what is wrong with the headers.
 pub(super) fn head_and_body(entity: &[u8]) -> Result<(Vec<MailHeader<'_>>, &[u8]), String> {
     let (mut head_len, mut body) = (0, &[][..]);
     for (whole, number) in entity.split_inclusive(|byte| *byte == b'\n').zip(1..) {
@@ -24,7 +24,8 @@ pub(super) fn head_and_body(entity: &[u8]) -> Result<(Vec<MailHeader<'_>>, &[u8]
     Ok((headers, body))
 }
 
-/// The preamble, then the parts, then the epilogue if the last delimiter is there.
+/// Splits a multipart body at `boundary`. Returns a list of the preamble and the parts, and the
+/// epilogue, which is `None` if the closing delimiter is missing.
 pub(super) fn sections<'a>(body: &'a [u8], boundary: &str) -> (Vec<&'a [u8]>, Option<&'a [u8]>) {
     let (delimiter, mut sections, mut start, mut at) = (format!("--{boundary}"), Vec::new(), 0, 0);
     for line in body.split_inclusive(|byte| *byte == b'\n') {
@@ -44,7 +45,7 @@ pub(super) fn sections<'a>(body: &'a [u8], boundary: &str) -> (Vec<&'a [u8]>, Op
     (sections, None)
 }
 
-/// Some programs end a line at a lone CR, or a string at a NUL.
+/// Whether `line` is free of lone CRs and NULs, at which some programs end a line or a string.
 pub(super) fn is_one_line(line: &[u8]) -> bool {
     !without_line_end(line).iter().any(|byte| b"\r\0".contains(byte))
 }

@@ -19,11 +19,12 @@ pub use verify::{VerifiedMail, verify};
 use crate::{Error, Result};
 
 const PROTOCOL: &str = "application/x-evosign-sas-signature";
-/// Each is copied into the signed part, under its name with this in front.
+/// The signed part holds a copy of each header in `COPIED`, with this prefix on its name.
 const COPY_PREFIX: &str = "X-Evosign-";
 const COPIED: [&str; 6] = ["From", "To", "Cc", "Reply-To", "Subject", "Date"];
 
-/// Splits off what a mailbox or an editor has put in front of a message.
+/// Drops a byte order mark, and returns the mbox `From ` line (or nothing) and the message after
+/// it.
 fn without_preface(message: &[u8]) -> (&[u8], &[u8]) {
     let message = message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message);
     let first_line = message.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
@@ -35,13 +36,14 @@ fn content_of(signed_part: &[u8]) -> Result<Content> {
     Ok(Content::new(Use::Mail, hash.map_err(Error::unusable)?))
 }
 
-/// The address of the one `From` header, if there is just one of each.
+/// The sender's address. `None` unless there is exactly one `From` header, with one address.
 fn sender(headers: &[MailHeader]) -> Option<String> {
     let [from] = headers.get_all_headers("From")[..] else { return None };
     Some(mailparse::addrparse_header(from).ok()?.extract_single_info()?.addr)
 }
 
-/// The header of this name, decoded, with each run of blanks as one space. `None` if there are several.
+/// The decoded value of the header `name`, with each run of blanks as one space. It is empty if the
+/// header is missing, and `None` if there are several.
 fn header_text(headers: &[MailHeader], name: &str) -> Option<String> {
     let values = headers.get_all_values(name);
     (values.len() < 2).then(|| values.concat().split_whitespace().collect::<Vec<_>>().join(" "))

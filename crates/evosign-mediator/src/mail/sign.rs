@@ -1,4 +1,4 @@
-//! Wrapping a message.
+//! Signing a message: wraps its content and the signature in `multipart/signed`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,8 +9,8 @@ use super::transport::{header_line, is_about_content, safe_entity};
 use super::{COPIED, COPY_PREFIX, PROTOCOL, content_of, header_text, sender, without_preface};
 use crate::{Client, Error, Result};
 
-/// Signs a whole message, whose `From` must be the client's address. The result has the message's
-/// own kind of line ends.
+/// Signs a message, given with its headers. Its `From` must be the address in the client's
+/// certificate. The result ends its lines as the message does, with LF or CRLF.
 pub fn sign(client: &mut Client, message: &[u8]) -> Result<Vec<u8>> {
     let signer = client.certificate().subject.to_string();
     sign_as(&signer, message, |content| client.sign(content))
@@ -68,7 +68,7 @@ pub(crate) fn sign_as(
     Ok(with_line_ends(&parts, if has_crlf { b"\r\n" } else { b"\n" }))
 }
 
-/// RFC 2047, in short lines, so that no relay has a reason to touch it.
+/// Encodes a header's text as RFC 2047 words on short lines, which relays leave unchanged.
 fn encoded_words(mut text: &str) -> String {
     let mut words = Vec::new();
     while !text.is_empty() {

@@ -1,5 +1,5 @@
-//! Rewrites a MIME entity so that no relay or mailbox will (RFC 1847, section 2.1): seven bits,
-//! short lines, no blanks at their ends, and none that starts with `From `.
+//! Re-encodes a MIME entity so that no relay or mailbox has a reason to change it (RFC 1847,
+//! section 2.1): seven bits, short lines, no trailing blanks, and no line that starts with `From `.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -30,7 +30,7 @@ pub(super) fn header_line(header: &MailHeader) -> Vec<u8> {
         .concat()
 }
 
-/// The headers and the body, with CRLF.
+/// Returns the entity, headers and body, re-encoded for safe transport and with CRLF line ends.
 pub(super) fn safe_entity(headers: &[MailHeader], body: &[u8]) -> Result<Vec<u8>> {
     rewrite(headers, body, "text/plain", 0)
 }
@@ -51,7 +51,7 @@ fn rewrite(headers: &[MailHeader], raw: &[u8], usual_kind: &str, depth: usize) -
     let forwarded = (kind == "message/rfc822" && !is_encoded).then(|| head_and_body(raw).ok());
 
     let (encoding, body) = match (content_type.params.get("boundary"), forwarded.flatten()) {
-        // Somebody else's signature covers these very bytes.
+        // Keep the bytes: another signature covers them, or their encoding is unknown.
         _ if kind == "multipart/signed" || !is_known => (&*declared, as_it_is(raw)?),
         (Some(boundary), _) if kind.starts_with("multipart/") => {
             let usual = if kind == "multipart/digest" { "message/rfc822" } else { "text/plain" };
@@ -111,7 +111,7 @@ fn decoded(raw: &[u8], encoding: &str) -> Result<Vec<u8>> {
     let mut entity = format!("{ENCODING}: {encoding}\r\n\r\n").into_bytes();
     match encoding {
         "base64" => entity.extend(raw),
-        // The decoder drops the bytes that a sloppy encoder has left bare.
+        // Escape the bytes that a sloppy encoder left bare, since the decoder would drop them.
         "quoted-printable" => {
             for line in raw.split_inclusive(|byte| *byte == b'\n') {
                 let (text, end) = line.split_at(without_line_end(line).len());
@@ -147,7 +147,7 @@ fn is_safe(body: &[u8]) -> bool {
 }
 
 fn quoted(text: &[u8]) -> Vec<u8> {
-    // With room for the escapes below.
+    // Lines of 72 leave room, within the limit of 76, for the escapes added below.
     let options = quoted_printable::Options::default().line_length_limit(72);
     let encoded = quoted_printable::encode_with_options(with_line_ends(text, b"\r\n"), options);
     let lines = encoded.split_inclusive('\n').map(|line| match line.strip_prefix("From ") {

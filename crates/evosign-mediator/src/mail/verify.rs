@@ -17,11 +17,13 @@ pub struct VerifiedMail {
     pub content: Vec<u8>,
     /// The subject as it was signed.
     pub subject: String,
-    /// The headers that differ from their signed copies, and `text` for any outside the two parts.
+    /// The names of the headers that were added, changed or removed after signing, and `text` if
+    /// text was put outside the two MIME parts. Show these to the reader.
     pub unsigned_changes: Vec<&'static str>,
 }
 
-/// Verifies a whole message in full.
+/// Verifies a message, given with its headers, at [`Depth::Full`]. Check
+/// [`VerifiedMail::unsigned_changes`] before relying on the headers.
 pub fn verify(trust: &Trust, message: &[u8]) -> Result<VerifiedMail> {
     let (preface, message) = without_preface(message);
     let message = with_line_ends(message, b"\r\n");
@@ -76,7 +78,8 @@ fn boundary(headers: &[MailHeader]) -> Option<String> {
     value("boundary").filter(|_| is_ours && encodings.iter().all(is_plain))
 }
 
-/// The part is not signed, so it may be nothing but an attachment of our own name and type.
+/// Decodes the signature from the message's second part. That part is not signed, so anything other
+/// than a plain attachment named `signature.sas` is refused: it could show forged text.
 fn attached_signature(part: &[u8]) -> Option<Vec<u8>> {
     let (headers, _) = head_and_body(part).ok()?;
     let holds = |header: &str, expected: &str| {
@@ -90,7 +93,8 @@ fn attached_signature(part: &[u8]) -> Option<Vec<u8>> {
     mailparse::parse_mail(part).ok()?.get_body_raw().ok()
 }
 
-/// The value and the parameters of the one header `name`, if they have no escapes, comments or encodings.
+/// Splits the header `name` into its value and parameters. Returns `None` if the header is missing
+/// or repeated, or its parameters use escapes, comments or encodings.
 fn plain_value(headers: &[MailHeader], name: &str) -> Option<(String, Vec<(String, String)>)> {
     let [header] = headers.get_all_headers(name)[..] else { return None };
     let is_plain = |text: &str, signs: &str| {

@@ -1,7 +1,7 @@
 //! The offline CA: a folder with its key, its certificate, its CRL and all that it has issued.
 //!
-//! Invariant: one key gets one certificate, for good. A second one for the same chain would let a
-//! mediator complete halves with the links that the first has made public.
+//! Invariant: a hash chain, or a replica's key, is certified only once. With a second certificate
+//! for the same chain, a mediator could forge signatures from the links revealed under the first.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ use super::{Certificate, Crl, Identity, Subject, Suicide, read_request};
 use crate::{Depth, Error, Result, Signed, Trust, files};
 
 const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-/// Certificates start this much early, for clocks that are behind.
+/// Certificates and CRLs are backdated by this much, for hosts whose clocks are behind.
 const SKEW: Duration = Duration::from_secs(60 * 60);
 
 /// An open CA. It is locked against other handles until it is dropped.
@@ -40,7 +40,7 @@ pub struct Ca {
 pub struct Issued {
     /// The certificate.
     pub certificate: Certificate,
-    /// The request had been granted before, and this is the certificate of that time.
+    /// Whether the request was granted before. If so, `certificate` is the one issued then.
     pub is_repeat: bool,
     /// For a renewal, the old chain's signature on the request.
     pub renews: Option<Signed>,
@@ -69,21 +69,21 @@ impl Ca {
         Ok(ca)
     }
 
-    /// Waits for the lock.
+    /// Opens the CA in `folder`, waiting while another handle has it open.
     pub fn open(folder: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
         Self::with(folder, &Identity::open(&folder.join("ca.key"), passphrase)?)
     }
 
-    /// Its own certificate.
+    /// The CA's own certificate.
     pub fn certificate(&self) -> &Certificate {
         &self.certificate
     }
 
-    /// Grants a user's request, or if `is_mediator` a replica's. Unless `valid_for` is given, a user's
-    /// certificate lasts one year and a replica's five.
+    /// Issues a certificate for a user's request, or for a replica's if `is_mediator` is set.
+    /// Unless `valid_for` is given, a user's certificate lasts one year and a replica's five.
     ///
-    /// A `renewal` is the old chain's signature on the request. Without one, it is for the caller to
-    /// know that the request comes from whom it names.
+    /// `renewal` is a signature on the request by the user's old key. Without one, the caller must
+    /// make sure that the request comes from whom it names.
     pub fn issue(
         &self,
         request: &[u8],
@@ -105,7 +105,8 @@ impl Ca {
             .map(|signature| self.check_renewal(signature, &request.der, subject))
             .transpose()?;
 
-        // From the chain, where there is one: no second key can bring the same chain again.
+        // A user's serial number is derived from the chain's root, not from the key, so that the
+        // same hash chain cannot be certified again under another key.
         let unique =
             if let Subject::User { root, .. } = subject { &root[..] } else { &request.key };
         let serial = serial_of(unique);
@@ -138,7 +139,8 @@ impl Ca {
         Ok(Issued { certificate, is_repeat: false, renews })
     }
 
-    /// Revokes the certificate in `file`, or the one whose suicide secret it holds, and writes the CRL.
+    /// Revokes a certificate, and rewrites the CRL. `file` is the content of the certificate's file
+    /// or of its `NAME.suicide`.
     pub fn revoke(&self, file: &[u8]) -> Result<Certificate> {
         let certificate = match Suicide::parse(file) {
             Some(suicide) => self.find(&suicide)?,
@@ -274,7 +276,8 @@ fn own_params(key: &KeyPair) -> CertificateParams {
     params
 }
 
-/// Positive, and without a leading zero.
+/// Derives a 20-byte serial number from `unique`. It is positive and has no leading zero byte, so
+/// DER encodes it unchanged.
 fn serial_of(unique: &[u8]) -> Vec<u8> {
     let mut serial =
         Sha256::new_with_prefix("evosign/1/sas-serial\0").chain_update(unique).finalize()[..20]

@@ -15,11 +15,11 @@ use crate::{Error, Result, files};
 pub struct Certificate {
     /// Whom it is for.
     pub subject: Subject,
-    /// The SHA-256 of its DER, which is its fingerprint.
+    /// The certificate id: the SHA-256 of the certificate's DER.
     pub id: [u8; 32],
     /// The start of its validity.
     pub valid_from: Timestamp,
-    /// The end of it.
+    /// The end of its validity.
     pub valid_until: Timestamp,
     pub(crate) der: Vec<u8>,
     pub(crate) serial: Vec<u8>,
@@ -28,12 +28,13 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    /// Reads PEM, however it was saved, or DER.
+    /// Parses a certificate in PEM or DER.
     pub fn parse(file: &[u8]) -> Result<Self> {
         Self::from_der(&super::der_of(file, "CERTIFICATE", "certificate")?)
     }
 
-    /// The SHA-256 of its key's SPKI, as [`Enrolment::create`](crate::Enrolment::create) returns it.
+    /// The identity fingerprint: the SHA-256 of the certified key's SubjectPublicKeyInfo.
+    /// [`Enrolment::create`](crate::Enrolment::create) returns the same value.
     pub fn key_fingerprint(&self) -> [u8; 32] {
         super::key_fingerprint(&self.public_key)
     }
@@ -67,8 +68,8 @@ impl Certificate {
         })
     }
 
-    /// Only one encoding of a certificate passes. A twin would have another id, and so a second
-    /// use of every index.
+    /// Whether `ca` signed this certificate. Only the canonical encoding passes: a re-encoded copy
+    /// would have another certificate id, under which every index could be signed a second time.
     pub(crate) fn is_issued_by(&self, ca: &Self) -> bool {
         let (Ok(own), Ok(issuer)) = (parse(&self.der), parse(&ca.der)) else { return false };
         let tail =

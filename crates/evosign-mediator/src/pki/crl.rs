@@ -1,4 +1,4 @@
-//! A revocation list, once it is known to be the CA's.
+//! Reads a certificate revocation list (CRL), and checks that the CA signed it.
 
 use x509_parser::prelude::{CertificateRevocationList, FromDer};
 

@@ -1,4 +1,5 @@
-//! The Ed25519 key of a certificate. A user's chain follows from it too.
+//! An identity: the Ed25519 secret key behind a certificate. A user's hash chain is derived from
+//! the same seed.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,10 +16,10 @@ use ureq::tls::{ClientCert, PrivateKey};
 use super::Certificate;
 use crate::{Error, Result, files};
 
-/// RFC 8410: PKCS#8 up to the seed.
+/// The fixed bytes that precede the seed in the PKCS#8 encoding of an Ed25519 key (RFC 8410).
 const BEFORE_SEED: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
 
-/// In PKCS#8.
+/// An Ed25519 secret key, held as unencrypted PKCS#8.
 pub(crate) struct Identity(Secret);
 
 impl Identity {
@@ -82,7 +83,7 @@ impl Identity {
     }
 }
 
-/// The SHA-256 of an Ed25519 key's SPKI.
+/// The identity fingerprint of an Ed25519 public key: the SHA-256 of its SubjectPublicKeyInfo.
 pub(crate) fn key_fingerprint(key: &[u8]) -> [u8; 32] {
     Sha256::new_with_prefix(b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00")
         .chain_update(key)

@@ -25,7 +25,8 @@ use evosign::file::Kind;
 
 use crate::{Error, Result};
 
-/// The DER of a public document, in PEM however it was saved, or bare.
+/// Returns the DER in `file`, which is PEM with this `label` or bare DER. `what` names the expected
+/// document in errors. Not for secrets: the result is not wiped.
 fn der_of(file: &[u8], label: &str, what: &str) -> Result<Vec<u8>> {
     let der = evosign::pem::read(file, label).ok_or_else(|| match Kind::of(file) {
         Some(kind) => Error::unusable(format!("it is no {what}, but of the kind {kind}")),

@@ -1,4 +1,5 @@
-//! A certificate request, of which only what a [`Subject`] holds is taken.
+//! Reads a certificate request. Only its key and the fields of a [`Subject`] are used, so a
+//! requester cannot get other extensions into a certificate.
 
 use x509_parser::cri_attributes::ParsedCriAttribute;
 use x509_parser::prelude::{FromDer, X509CertificationRequest};
@@ -6,15 +7,16 @@ use x509_parser::prelude::{FromDer, X509CertificationRequest};
 use super::Subject;
 use crate::{Error, Result};
 
-/// Signed by its own key.
+/// A certificate request whose self-signature has been verified.
 pub(crate) struct Request {
     pub(crate) der: Vec<u8>,
     pub(crate) subject: Subject,
-    /// Ed25519.
+    /// The requester's Ed25519 public key.
     pub(crate) key: Vec<u8>,
 }
 
-/// Whom the request in `file` is for, and the fingerprint of its key, by which a CA can make sure of it.
+/// Returns the subject and the identity fingerprint of the request in `file`. A CA confirms the
+/// request by comparing that fingerprint with the one that the requester was shown.
 pub fn requested(file: &[u8]) -> Result<(Subject, [u8; 32])> {
     read_request(file).map(|request| (request.subject, super::key_fingerprint(&request.key)))
 }

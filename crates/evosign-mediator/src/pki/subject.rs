@@ -19,7 +19,7 @@ use x509_parser::prelude::{GeneralName, ParsedExtension, X509Extension};
 use super::{Identity, Url};
 use crate::{Error, Result, files};
 
-/// A random GUID, under the arc that is open to anyone for that.
+/// The OID prefix of our extensions: a random GUID, under an arc in which anyone may use one.
 const ARC: [u64; 14] =
     [1, 2, 840, 113556, 1, 8000, 2554, 36828, 9073, 5593, 20191, 37531, 4853353, 1604940];
 const CHAIN_ROOT: u64 = 1;
@@ -29,7 +29,7 @@ const SUICIDE_HASH: u64 = 4;
 const SIGNING_KEY: u64 = 5;
 
 const MAX_URLS: usize = 16;
-/// One signature and a renewal.
+/// The shortest hash chain, which gives one signature and one renewal.
 const MIN_CHAIN_LEN: u64 = 3;
 
 /// Whom a certificate is for.
@@ -40,18 +40,19 @@ pub enum Subject {
     /// A user, with the replicas of the one mediator that serves her.
     #[non_exhaustive]
     User { email: String, root: Token, length: u64, mediators: Vec<Url>, suicide_hash: [u8; 32] },
-    /// A replica of a mediator, with the key that signs its halves.
+    /// A replica of a mediator, with the public key that verifies its half-signatures.
     #[non_exhaustive]
     Mediator { url: Url, key: VerifyingKey },
     /// The CA itself.
     Ca,
 }
 
-/// The secret that alone revokes a certificate.
+/// The secret in `NAME.suicide`. Whoever holds it can revoke the user's certificate without her
+/// key.
 pub(crate) struct Suicide(pub(crate) Secret);
 
 impl Subject {
-    /// A certificate request in PEM.
+    /// Makes a certificate request for this subject, signed by `identity`, in PEM.
     pub(crate) fn request(&self, identity: &Identity) -> Result<String> {
         let request =
             self.params()?.serialize_request(&identity.key_pair()?).map_err(Error::unusable)?;
@@ -93,7 +94,7 @@ impl Subject {
             }
             Self::Ca => return Err(Error::unusable("a CA certifies no other CA")),
         };
-        // X.509 allows a common name no more than this.
+        // X.509 limits a common name to 64 characters.
         params.distinguished_name.push(DnType::CommonName, format!("{name:.64}"));
         Ok(params)
     }

@@ -1,4 +1,4 @@
-//! The address of a replica, in one spelling, since certificates are matched by it.
+//! The URL of a replica. It is normalised, because URLs in certificates are compared for equality.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use rustls::pki_types::ServerName;
 
 use crate::{Error, Result};
 
-/// `https://HOST:PORT`. The port may be left out for 443.
+/// A replica's URL, `https://HOST:PORT`. The port may be left out if it is 443.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Url {
     /// A name in lower case, or an address without brackets.

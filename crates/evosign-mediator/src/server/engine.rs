@@ -1,8 +1,8 @@
-//! The one thread that has the key and the database. Whatever is waiting when it comes round is the
-//! next batch, so a lone request waits for nobody.
+//! The engine: the one thread that owns the replica's key and its database connection. It signs the
+//! requests that are waiting as one batch, and never delays a request to fill a batch.
 //!
-//! Invariant: a half-signature is released only after its batch is durable in the database, and
-//! that batch's number beside the key.
+//! Invariant: a half-signature is released only after its batch is durable in the database, and the
+//! batch's number is durable in `NAME.batch`.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ use crate::{Certificate, Error, Result, files};
 
 const MAX_WAITING: usize = 4096;
 const MAX_BATCH: usize = 256;
-/// How often the CRL, the database and the key's period are looked at.
+/// How often the engine reloads a changed CRL, checks the database and erases an expired period.
 const CHORES_EVERY: Duration = Duration::from_millis(200);
 
 /// A request that has passed every check that needs no database.
@@ -49,15 +49,17 @@ pub(super) struct Engine {
     ledger: Option<Ledger>,
     ca: Certificate,
     crl: PathBuf,
-    /// The state of the CRL's file, or `None` if it was missing, when it was last dealt with.
+    /// The inode, size and change time of the CRL file when it was last read. `Some(None)` means
+    /// that the file was missing, and `None` that it must be read again.
     crl_seen: Option<Option<[i64; 4]>>,
-    /// Why nothing can be signed, if so.
+    /// While the engine cannot serve: the refusal that requests get, and the error that was logged.
     trouble: Option<(Refusal, String)>,
     report: Box<dyn Fn(&str) + Send>,
 }
 
 impl Engine {
-    /// Fails on what a running engine would only report.
+    /// Sets up the engine and the queue for its jobs. A bad CRL or database is an error here,
+    /// whereas a running engine only logs it.
     pub(super) fn open(
         replica: Replica,
         database: Database,
@@ -85,7 +87,7 @@ impl Engine {
         Ok((engine, sender))
     }
 
-    /// Until every sender of jobs is gone.
+    /// Serves jobs until every sender has been dropped.
     pub(super) fn run(mut self) {
         let mut last_chores = Instant::now();
         loop {
@@ -100,7 +102,9 @@ impl Engine {
                     self.metrics.set_healthy(true);
                     (self.report)("serving again");
                 }
-                done.unwrap_or_else(|error| _ = self.fail(&error));
+                if let Err(error) = done {
+                    self.fail(&error);
+                }
                 last_chores = Instant::now();
             }
             let jobs =
@@ -138,14 +142,17 @@ impl Engine {
             signing.iter().map(|(user, request, _)| (&**user, *request)).collect();
         let answers = self.unless_in_trouble(|engine| engine.sign(&requests));
         let answers = answers.unwrap_or_else(|refusal| vec![Err(refusal); signing.len()]);
-        signing.into_iter().zip(answers).for_each(|((_, _, reply), answer)| _ = reply.send(answer));
+        for ((_, _, reply), answer) in signing.into_iter().zip(answers) {
+            reply.send(answer).ok();
+        }
     }
 
     fn sign(&mut self, requests: &[(&Certificate, Request)]) -> Result<Vec<Answer>> {
         if let Some(period) = self.replica.prepare()? {
             (self.report)(&format!("signing in period {period} from {:.0}", Timestamp::now()));
         }
-        // Each was valid a moment ago. Dating the batch past an expiry would void its half.
+        // Every certificate was valid when its request arrived, but one may have expired since. A
+        // half-signature dated after the expiry would not verify, so date the batch no later.
         let earliest_expiry = requests.iter().map(|(user, _)| user.valid_until).min();
         let time = Timestamp::now().min(earliest_expiry.unwrap_or(Timestamp::MAX));
         self.replica.certificate.check_valid_at(time)?;
@@ -156,7 +163,9 @@ impl Engine {
         let committed = ledger.sign(replica.last_batch, requests, |number, winners| {
             replica.sign(number, time, winners)
         })?;
-        committed.batch.map_or(Ok(()), |batch| replica.record(batch, ledger.name))?;
+        if let Some(batch) = committed.batch {
+            replica.record(batch, ledger.name)?;
+        }
         self.metrics.count_batch(committed.signed);
         Ok(committed.answers)
     }
@@ -200,7 +209,8 @@ impl Engine {
         })
     }
 
-    /// After a failure nothing is served until the chores succeed, which take the CRL first.
+    /// Runs `work`, unless an earlier failure still stands. Only a successful round of chores
+    /// clears a failure, so the current CRL is always applied before serving resumes.
     fn unless_in_trouble<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T>,
@@ -221,9 +231,12 @@ impl Engine {
         if self.trouble != trouble {
             (self.report)(&format!("not serving: {error}"));
         }
-        // The database that comes back may have missed the CRL.
+        // Reconnect next time. After a database error, apply the CRL again too, since the database
+        // that comes back may not have it.
         (self.trouble, self.ledger) = (trouble, None);
-        self.crl_seen.take_if(|_| matches!(error, Error::Database { .. }));
+        if matches!(error, Error::Database { .. }) {
+            self.crl_seen = None;
+        }
         self.metrics.set_healthy(false);
         refusal
     }

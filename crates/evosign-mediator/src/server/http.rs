@@ -26,7 +26,8 @@ use crate::{Certificate, Subject, Url};
 
 const MAX_BODY_LEN: usize = 16 << 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
-/// For requests without a certificate, each of which may cost a commit.
+/// The most self-revocations a second from one address. They need no certificate, and each may cost
+/// a commit.
 const ANONYMOUS_RATE: u32 = 20;
 
 pub(super) struct Service {
@@ -35,7 +36,7 @@ pub(super) struct Service {
     jobs: SyncSender<Job>,
     metrics: Arc<Metrics>,
     rate: u32,
-    /// A second, and how many requests each caller has made in it.
+    /// The current Unix second, and how many requests each caller has made in it.
     recent: Mutex<(i64, HashMap<Caller, u32>)>,
 }
 
@@ -43,7 +44,7 @@ pub(super) struct Service {
 #[derive(Clone)]
 pub(super) struct Peer {
     pub(super) address: IpAddr,
-    /// Issued by the CA, and its key was proven in the handshake.
+    /// The client's certificate, if the CA issued it and the TLS handshake proved its key.
     pub(super) certificate: Option<Arc<Certificate>>,
 }
 

@@ -1,4 +1,4 @@
-//! The mediator's records, and the transactions on them.
+//! The ledger: the mediator's database of half-signatures and revocations, and its transactions.
 //!
 //! Invariant: at most one half-signature exists for a certificate and an index. The primary key of
 //! `halves` enforces that, and only requests whose row went in are signed. After any error the
@@ -33,30 +33,32 @@ pub(super) struct Ledger {
     connection: Box<dyn Connection>,
     replica: Value,
     serial: Value,
-    /// Random, and the same in every backup of the database.
+    /// A random number that identifies the database. Backups of the database have the same one.
     pub(super) name: i64,
-    /// What this connection has revoked from CRLs, so that a long one costs only its new entries.
+    /// The serial numbers that this connection has already revoked from CRLs, so that a long CRL
+    /// costs only its new entries.
     listed: HashSet<Vec<u8>>,
 }
 
-/// What a transaction has committed.
+/// The result of [`Ledger::sign`], once its transaction has committed.
 pub(super) struct Committed {
-    /// In the order of the requests.
+    /// One answer for each request, in the order of the requests.
     pub(super) answers: Vec<Answer>,
     pub(super) signed: usize,
-    /// Its number, if it releases any half-signature, new or old.
+    /// The batch's number, or `None` if no answer holds a half-signature, whether new or repeated.
     pub(super) batch: Option<i64>,
 }
 
 enum Claim {
     Won,
-    /// Before, or by another replica or request just now.
+    /// The index is signed already: earlier, or just now for another replica or request.
     Taken,
     Refused(Refusal),
 }
 
 impl Ledger {
-    /// Makes the tables if need be. `name` is that of the database which the replica has used, if any.
+    /// Connects, and creates the tables if they are missing. `name` identifies the database that
+    /// the replica has signed in before, if any; every other database is then refused.
     pub(super) fn open(
         database: &Database,
         ca: &Certificate,
@@ -96,13 +98,15 @@ impl Ledger {
         ledger.commit().map(|()| ledger)
     }
 
-    /// Whether this replica, which has released `last_batch`, may sign.
+    /// Fails if this replica must not sign: it is revoked, or the database is halted or has
+    /// forgotten `last_batch`, the last batch that the replica released.
     pub(super) fn check(&mut self, last_batch: i64) -> Result<()> {
         self.begin(Lock::Shared, last_batch)?;
         self.commit()
     }
 
-    /// Takes `crl` unless a newer one has been taken, and says whether it did. Nothing is ever unrevoked.
+    /// Revokes the certificates in `crl`. Returns `false`, and changes nothing, if a newer CRL has
+    /// been applied already. Nothing is ever unrevoked.
     pub(super) fn apply(&mut self, crl: &Crl) -> Result<bool> {
         self.connection.begin(Lock::Exclusive)?;
         let sql = "UPDATE mediator SET crl = $1 WHERE crl <= $1 RETURNING crl";
@@ -115,7 +119,8 @@ impl Ledger {
         self.commit().map(|()| is_current)
     }
 
-    /// It counts as a batch, whose number is returned, so that no restore undoes it unnoticed.
+    /// Revokes `user`, and returns a new batch number for the caller to record. A revocation counts
+    /// as a batch so that a restored backup that undoes it is noticed.
     pub(super) fn revoke(&mut self, last_batch: i64, user: &Certificate) -> Result<i64> {
         let number = self.begin(Lock::Exclusive, last_batch)? + 1;
         self.insert_revoked(&user.serial)?;
@@ -123,7 +128,7 @@ impl Ledger {
         self.commit().map(|()| number)
     }
 
-    /// The index that `user` is to ask for next, in decimal.
+    /// Answers with the index that `user` should ask for next, as decimal text.
     pub(super) fn status(&mut self, last_batch: i64, user: &Certificate) -> Result<Answer> {
         self.begin(Lock::Shared, last_batch)?;
         let answer = match self.is_revoked(user.serial[..].into())? {
@@ -133,8 +138,10 @@ impl Ledger {
         self.commit().map(|()| answer)
     }
 
-    /// Checks revocations, claims indexes, lets `sign` sign the winners and stores them, all in one
-    /// transaction. `requests` are sorted, so that no two replicas wait for each other.
+    /// Answers a batch of requests in one transaction: checks revocations, claims each index, calls
+    /// `sign` on the requests that won their claim, and stores the half-signatures.
+    ///
+    /// The caller must sort `requests`, so that two replicas cannot deadlock on each other's rows.
     pub(super) fn sign(
         &mut self,
         last_batch: i64,
@@ -160,11 +167,14 @@ impl Ledger {
         });
         let answers = answers.collect::<Result<Vec<_>>>()?;
         let batch = answers.iter().any(Result::is_ok).then_some(number);
-        batch.map_or(Ok(()), |number| self.set_last_batch(number))?;
+        if let Some(number) = batch {
+            self.set_last_batch(number)?;
+        }
         self.commit().map(|()| Committed { answers, signed: winners.len(), batch })
     }
 
-    /// Returns the replica's last batch as the database has it.
+    /// Starts a transaction, and returns the replica's last batch number according to the database.
+    /// Fails if the replica is revoked, or the database is halted or behind `last_batch`.
     fn begin(&mut self, lock: Lock, last_batch: i64) -> Result<i64> {
         self.connection.begin(lock)?;
         let sql = "SELECT last_batch, halted FROM replicas, mediator WHERE replicas.id = $1";
@@ -172,7 +182,7 @@ impl Ledger {
         {
             Some(&[Number(stored), Number(0)]) if stored >= last_batch => stored,
             _ => {
-                // Replicas that were idle cannot tell by themselves.
+                // Halt all replicas: one that was idle since the backup cannot notice the loss.
                 self.connection.script("UPDATE mediator SET halted = 1; COMMIT").ok();
                 return Err(Error::DatabaseBehind);
             }
@@ -203,7 +213,8 @@ impl Ledger {
         Ok(if self.connection.row(sql, &row)?.is_some() { Claim::Won } else { Claim::Taken })
     }
 
-    /// The lowest index that is signed and its token, or else the chain's length and its root.
+    /// Returns the lowest index signed for `user` and its token. Before the first signature,
+    /// returns the length and the root of the hash chain.
     fn latest(&mut self, user: &Certificate) -> Result<(i64, Vec<u8>)> {
         let sql = "SELECT chain_index, token FROM halves WHERE certificate = $1 ORDER BY chain_index LIMIT 1";
         match (self.connection.row(sql, &[user.id[..].into()])?.as_deref(), &user.subject) {
@@ -213,7 +224,7 @@ impl Ledger {
         }
     }
 
-    /// Returns the whole half-signatures.
+    /// Stores a signed batch, and returns the complete half-signature of each of `winners`.
     fn store(&mut self, number: i64, winners: &[Request], batch: Batch) -> Result<Vec<Vec<u8>>> {
         self.connection.row(
             "INSERT INTO batches VALUES ($1, $2, $3)",

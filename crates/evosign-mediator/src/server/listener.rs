@@ -19,19 +19,20 @@ use crate::Certificate;
 
 /// Below the usual limit on open files, so that the database can still connect.
 const MAX_CONNECTIONS: usize = 900;
-/// Of those that have shown no certificate yet.
+/// The limit on connections from one IP address that have not shown a certificate.
 const MAX_OF_AN_ADDRESS: usize = 128;
 const MAX_OF_A_CERTIFICATE: usize = 8;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
-/// For a request's headers, and so also for an idle connection.
+/// The time allowed for a request's headers to arrive. It also closes idle connections.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_HEADER_LEN: usize = 16 << 10;
-/// Whoever has shown no certificate cannot keep a place for longer.
+/// A connection without a client certificate is closed after this long, to free its place.
 const ANONYMOUS_LIFETIME: Duration = Duration::from_secs(15);
 const NAP: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Dropping `service` at the end is what stops the engine.
+/// Accepts connections until `is_stopped`. On return it drops `service`, which holds the sender of
+/// jobs, and so stops the engine.
 pub(super) fn serve(
     listener: std::net::TcpListener,
     tls: rustls::ServerConfig,
@@ -99,7 +100,7 @@ pub(super) fn serve(
     })
 }
 
-/// One of the connections that a caller may have at once.
+/// Counts one open connection against its caller's limit, until it is dropped.
 struct Share {
     all: Arc<Mutex<HashMap<Caller, usize>>>,
     caller: Caller,

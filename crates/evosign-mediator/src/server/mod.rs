@@ -1,4 +1,5 @@
-//! The mediator: an HTTPS server in front of one thread that claims, signs and commits.
+//! The mediator: an HTTPS server in front of one thread that signs users' requests and records them
+//! in a database. Create a replica's files with [`init`], then run it with [`Mediator`].
 
 mod db;
 mod engine;
@@ -28,13 +29,14 @@ use replica::Replica;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// By default, the port of the certificate's URL, on its address if it has one and else on all.
+    /// Where to listen. By default, the port of the certificate's URL: on the URL's host if that is
+    /// an IP address or `localhost`, and otherwise on all addresses.
     pub listen: Option<SocketAddr>,
-    /// By default, SQLite in `NAME.db`.
+    /// Where to keep the mediator's records. By default, SQLite in `NAME.db`.
     pub database: Option<Database>,
     /// How long a period of an evolving key lasts once it has signed. By default, a minute.
     pub evolve_every: Duration,
-    /// Requests a second from one certificate. By default, 2,000.
+    /// The most requests a second that one certificate may make. By default, 2,000.
     pub rate: u32,
 }
 
@@ -53,8 +55,9 @@ impl Default for Options {
 }
 
 impl Mediator {
-    /// Opens the replica `name`, its database and the `crl`, and binds its port. `key` is `name.key`,
-    /// and `passphrase` that of `name.pem`. `report` hears of what an operator should know.
+    /// Opens the replica `name` and its database, applies the revocation list `crl`, and binds the
+    /// port. `key` is the open `name.key`, and `passphrase` decrypts `name.pem`. `report` is called
+    /// with each line for the operator's log.
     pub fn open(
         name: &Path,
         key: KeyFile,
@@ -78,7 +81,7 @@ impl Mediator {
         &self.engine.replica.certificate
     }
 
-    /// Where it listens.
+    /// The address on which the replica listens.
     pub fn address(&self) -> Result<SocketAddr> {
         self.listener.local_addr().map_err(Error::unusable)
     }

@@ -21,18 +21,20 @@ pub(super) struct Replica {
     pub(super) certificate: Certificate,
     pub(super) url: Url,
     file: KeyFile,
-    /// The period that signs, once one is needed.
+    /// The period that is signing now. It is taken out of the key file when a batch first needs it.
     period: Option<HeldPeriod>,
     evolve_every: Duration,
     mark: (PathBuf, File),
-    /// The last batch of which anything may have been released.
+    /// The number of the last batch from which a half-signature may have been released.
     pub(super) last_batch: i64,
-    /// The name of the database that holds it.
+    /// The random number that identifies this replica's database, once it has recorded a batch.
     pub(super) database: Option<i64>,
 }
 
-/// Writes `name.pem`, `name.batch` and `name.csr` for a new replica. In between, `make_key` is to
-/// store its signing key as `name.key`. Returns the fingerprint of the request's key.
+/// Creates the files of a new replica: `name.pem`, `name.batch` and the request `name.csr`.
+///
+/// `make_key` must store the replica's signing key as `name.key`, and return its public key. The
+/// result is the request's identity fingerprint, by which the CA can confirm the request.
 pub fn init<E: From<Error>>(
     name: &Path,
     url: &Url,
@@ -107,11 +109,12 @@ impl Replica {
         Ok((replica, tls.map_err(Error::unusable)?))
     }
 
-    /// Erases the held period if its time is over. Returns its number if so.
+    /// Erases the period in use once it has lasted `evolve_every`, and then returns its number.
     pub(super) fn erase_if_over(&mut self) -> Result<Option<u64>> {
         let over = self.period.take_if(|held| held.is_over(self.evolve_every));
         let erased = over.map(|held| held.key().period());
-        // A scheduled key's file stays in its period until it is moved on.
+        // A scheduled key must follow the clock even when nothing is signed, so evolve its file
+        // too.
         if self.file.due_period() > self.file.key().period() && !self.file.key().is_used_up() {
             self.file.catch_up()?;
         }
@@ -127,13 +130,14 @@ impl Replica {
         Ok(Some(self.period.insert(self.file.hold_period()?).key().period()))
     }
 
-    /// After [`prepare`](Self::prepare).
+    /// Signs `requests` as batch `number`. Call [`prepare`](Self::prepare) first.
     pub(super) fn sign(&self, number: i64, time: Timestamp, requests: &[Request]) -> Result<Batch> {
         let key = self.period.as_ref().map_or(self.file.key(), HeldPeriod::key);
         Ok(Batch::sign(key, &self.certificate.der, number as u64, time, requests)?)
     }
 
-    /// Durably. It is one short write within a sector, which a crash does not tear.
+    /// Writes the numbers of the batch and the database to `NAME.batch`, and syncs it. The write
+    /// fits in one sector, so a crash cannot tear it.
     pub(super) fn record(&mut self, batch: i64, database: i64) -> Result<()> {
         let (path, file) = &self.mark;
         (self.last_batch, self.database) = (batch, Some(database));

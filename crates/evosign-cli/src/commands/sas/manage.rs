@@ -12,19 +12,21 @@ use crate::{input, new_key};
 
 #[derive(clap::Args)]
 pub(crate) struct Enroll {
-    /// Write NAME.csr, NAME.suicide and the key's own files
+    /// The name of the new key. Writes the secret key NAME.pem, the request NAME.csr, the
+    /// revocation secret NAME.suicide, NAME.evidence and NAME.chain
     #[arg(short, long, value_name = "NAME")]
     output: PathBuf,
 
-    /// The user's mail address, which her signatures will bear
+    /// Your e-mail address, which verifiers will see as the signer
     #[arg(long, value_name = "ADDR")]
     email: String,
 
-    /// The mediator. Give it again for each further replica
+    /// The mediator's URL. Repeat it for each replica
     #[arg(long, value_name = "URL", required = true, value_delimiter = ',')]
     mediator: Vec<Url>,
 
-    /// The length of the chain, which signs two less and a renewal [default: 1000000]
+    /// Links in the hash chain. A chain of N gives N - 2 signatures and one renewal
+    /// [default: 1000000]
     #[arg(long, value_name = "N")]
     length: Option<u64>,
 
@@ -55,7 +57,7 @@ pub(crate) struct Renew {
     #[arg(short, long, value_name = "NEW")]
     output: Option<PathBuf>,
 
-    /// The length of the new chain [default: that of the old]
+    /// Links in the new hash chain [default: as many as in the old one]
     #[arg(long, value_name = "N")]
     length: Option<u64>,
 
@@ -69,7 +71,7 @@ pub(crate) struct SelfRevoke {
     #[command(flatten)]
     client: ClientArgs,
 
-    /// The suicide secret [default: NAME.suicide]
+    /// The file with the revocation secret that `sas enroll` wrote [default: NAME.suicide]
     #[arg(long, value_name = "FILE")]
     suicide: Option<PathBuf>,
 
@@ -82,10 +84,10 @@ impl Enroll {
     pub(super) fn run(self) -> Result<()> {
         let name = name_of(&self.output);
         new_key::check_name(&name)?;
-        let enrolment = self
-            .length
-            .into_iter()
-            .fold(Enrolment::new(self.email, self.mediator), Enrolment::length);
+        let mut enrolment = Enrolment::new(self.email, self.mediator);
+        if let Some(length) = self.length {
+            enrolment = enrolment.length(length);
+        }
         let fingerprint = enrolment.create(&name, self.passphrase.read()?.as_ref())?;
         new_files(&name)
             .labelled("identity_fingerprint", "key_fingerprint", hex::encode(fingerprint))

@@ -1,4 +1,4 @@
-//! `evosign sas`: signatures that need a mediator's half.
+//! `evosign sas`: server-aided signatures, which a user and a mediator make together.
 
 mod manage;
 mod sign;
@@ -18,21 +18,21 @@ use crate::running::parse_positive;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Sas {
-    /// Make a user's secrets, and NAME.csr for the CA
+    /// Make a user's key, and the certificate request NAME.csr for the CA
     Enroll(manage::Enroll),
-    /// Sign files, with the mediator's help
+    /// Sign files through the mediator, and write each signature to FILE.sas
     Sign(sign::Sign),
-    /// Check a signature, offline
+    /// Check files against their signatures, without contacting the mediator
     Verify(verify::Verify),
-    /// Say where a key stands, by its own records and by the mediator's
+    /// Show how many signatures a key has left, and ask the mediator whether it can sign
     Status(manage::Standing),
-    /// Make a new chain, and sign its request with the old one
+    /// Make a new key and hash chain, and sign its certificate request with the old key
     Renew(manage::Renew),
-    /// Revoke a certificate at its mediator, with NAME.suicide
+    /// Revoke your own certificate at the mediator, with the secret in NAME.suicide
     SelfRevoke(manage::SelfRevoke),
-    /// Write out one of the signatures that a key has kept as evidence
+    /// Write out an earlier signature from NAME.evidence, the key's record of all it has signed
     Export(sign::Export),
-    /// Say who is bound by one or two signatures, or who cheated
+    /// Settle a dispute: say whether signatures bind the user, or show that the mediator cheated
     Arbitrate(verify::Arbitrate),
 }
 
@@ -61,7 +61,7 @@ pub(super) struct CaArg {
 
 #[derive(clap::Args)]
 pub(super) struct ClientArgs {
-    /// The user, as given to `enroll`. Her certificate is NAME.crt
+    /// The name of your key, as given to `sas enroll -o`. Its certificate must be in NAME.crt
     #[arg(short, long, value_name = "NAME")]
     key: PathBuf,
 
@@ -76,7 +76,7 @@ pub(super) struct ClientArgs {
     protection: Protection,
 }
 
-/// NAME, from NAME or from one of its files.
+/// Returns NAME, given either NAME or one of its files, such as NAME.crt.
 pub(super) fn name_of(path: &Path) -> PathBuf {
     input::without_extension(path, &["pem", "key", "crt", "csr", "suicide"])
 }
@@ -98,7 +98,7 @@ impl ClientArgs {
         Ok(client)
     }
 
-    /// The files that it reads, other than the key's own.
+    /// The input files that these arguments name, apart from the key's own files.
     pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.ca.ca].into_iter().chain(&self.protection.passphrase_file)
     }

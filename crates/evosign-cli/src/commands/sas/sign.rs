@@ -12,7 +12,7 @@ use crate::output::{Output, check_spares};
 use crate::report::Report;
 use crate::{input, say};
 
-/// From so few signatures left, each one warns.
+/// Signing warns once fewer signatures than this are left and over half of the hash chain is used.
 const NEAR_THE_END: u64 = 100;
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Export {
     #[command(flatten)]
     client: ClientArgs,
 
-    /// Which signature, counted from 1
+    /// Which signature to export: 1 is the key's first
     #[arg(long, value_name = "N")]
     counter: u64,
 

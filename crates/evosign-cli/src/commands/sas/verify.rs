@@ -19,11 +19,12 @@ pub(crate) struct TrustArgs {
     #[command(flatten)]
     ca: CaArg,
 
-    /// A public key file that records thefts of mediators' keys, with `stolen-at=`
+    /// A public key file in which stolen keys of the mediator are marked with `stolen-at=PERIOD`.
+    /// What they signed from that period on is rejected
     #[arg(long, value_name = "FILE")]
     mediator_keys: Option<PathBuf>,
 
-    /// The user's key was stolen: reject her signature with this counter, and all later ones
+    /// The user's key was stolen: reject its signature number COUNTER, and all later ones
     #[arg(long, value_name = "COUNTER")]
     stolen_at: Option<u64>,
 
@@ -37,7 +38,8 @@ pub(crate) struct Verify {
     #[command(flatten)]
     trust: TrustArgs,
 
-    /// Check only the mediator's half and that the user's fits it, trusting the mediator entirely
+    /// Check faster by trusting the mediator entirely: skip the user's certificate and the walk
+    /// along the user's hash chain
     #[arg(long)]
     light: bool,
 
@@ -56,7 +58,8 @@ pub(crate) struct Arbitrate {
     #[command(flatten)]
     trust: TrustArgs,
 
-    /// The disputed signature, and the one that the user holds against it
+    /// The disputed signature and, optionally, the user's own with the same counter, from
+    /// `sas export`
     #[arg(required = true, num_args = 1..=2, value_name = "SIG")]
     signatures: Vec<PathBuf>,
 }
@@ -67,7 +70,8 @@ impl TrustArgs {
         Ok(self.ca.trust()?.with_thefts(thefts.iter().flat_map(|keys| keys.keys().to_vec())))
     }
 
-    /// Describes a sound signature, and rejects it if the user's thief could have made it.
+    /// Adds a verified signature to `verdict`, and rejects it if its counter is at or after
+    /// `--stolen-at`.
     pub(crate) fn judge(
         &self,
         signed: Signed,
@@ -186,7 +190,8 @@ impl Arbitrate {
 
 impl Report {
     fn signed(&mut self, signed: &Signed) -> &mut Self {
-        self.text("signer", &signed.user.subject).text("fingerprint", hex::encode(signed.user.id));
+        self.text("signer", &signed.user.subject);
+        self.labelled("certificate_id", "fingerprint", hex::encode(signed.user.id));
         self.number("counter", signed.counter).field("index", signed.index);
         self.line("time", format!("{} (by the mediator's clock)", signed.time))
             .field("time", signed.time.to_string());

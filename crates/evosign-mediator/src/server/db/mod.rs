@@ -1,4 +1,4 @@
-//! The little that is needed of SQL, over SQLite and PostgreSQL alike.
+//! The small SQL interface that the ledger needs, implemented for SQLite and PostgreSQL.
 
 mod postgres;
 mod sqlite;
@@ -25,24 +25,25 @@ pub(super) enum Value {
     Bytes(Vec<u8>),
 }
 
-/// What a transaction keeps others from.
+/// Which other transactions have to wait for this one.
 #[derive(Clone, Copy)]
 pub(super) enum Lock {
-    /// From revoking.
+    /// Only exclusive transactions wait. Used for signing and for reading.
     Shared,
-    /// From everything.
+    /// All other transactions wait. Used for revoking and for creating the tables.
     Exclusive,
 }
 
-/// Statements name their parameters `$1`, `$2` and so on.
+/// A connection to either database. Statements name their parameters `$1`, `$2` and so on.
 pub(super) trait Connection: Send {
-    /// Starts a transaction that is durable once `COMMIT` returns, on tables that may not exist yet.
+    /// Starts a transaction that is durable once `COMMIT` returns. It must work before the tables
+    /// exist.
     fn begin(&mut self, lock: Lock) -> Result<()>;
 
-    /// Statements without parameters.
+    /// Runs one or more statements that take no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
 
-    /// The first row that a statement returns.
+    /// Runs one statement, and returns its first row, if it has any.
     fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>>;
 }
 

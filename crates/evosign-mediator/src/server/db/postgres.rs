@@ -1,4 +1,5 @@
-//! PostgreSQL, where replicas sign side by side and a revocation waits for them.
+//! The PostgreSQL backend. Replicas sign concurrently under a shared lock, and a revocation takes
+//! that lock exclusively.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -49,7 +50,8 @@ impl Postgres {
             }
         };
         let mut postgres = Self { client: client.map_err(failed)?, statements: HashMap::new() };
-        // A replica that hangs must not keep its locks, and no default may weaken a commit.
+        // Timeouts free the locks of a replica that hangs. Commits are made synchronous, whatever
+        // the server's default is.
         postgres.script(
             "SET statement_timeout = '10s'; SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning;
              SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply'",
@@ -59,7 +61,7 @@ impl Postgres {
 }
 
 impl Connection for Postgres {
-    /// The number of the lock spells `evosign`.
+    /// Takes an advisory lock, whose number is `evosign` in ASCII.
     fn begin(&mut self, lock: Lock) -> Result<()> {
         let kind = if matches!(lock, Lock::Shared) { "_shared" } else { "" };
         self.script(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock{kind}(28559193697511278)"))

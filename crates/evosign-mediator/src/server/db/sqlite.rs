@@ -1,4 +1,4 @@
-//! SQLite, where every transaction is alone.
+//! The SQLite backend. Transactions run one at a time, so both kinds of lock are exclusive.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ pub(super) struct Sqlite(rusqlite::Connection);
 
 impl Sqlite {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        // As an absolute path, no name has a special meaning such as `:memory:`.
+        // An absolute path keeps SQLite from giving a name like `:memory:` a special meaning.
         let path = std::path::absolute(path).map_err(failed)?;
         let mut sqlite = Self(rusqlite::Connection::open(path).map_err(failed)?);
         sqlite.script(
