@@ -5,7 +5,7 @@ use crate::pointers::free;
 /// Bytes that the library has made.
 pub struct evosign_buffer(Vec<u8>);
 
-/// The bytes, followed by a NUL that the length does not count. NULL for NULL.
+/// The buffer's bytes, followed by a NUL that the length does not count. NULL if `buffer` is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_buffer_data(buffer: *const evosign_buffer) -> *const u8 {
     buffer.as_ref().map_or(std::ptr::null(), |buffer| buffer.0.as_ptr())

@@ -70,7 +70,7 @@ pub unsafe extern "C" fn evosign_key_open(
     })
 }
 
-/// The current period, which for a key that is used up is its number of periods. 0 for NULL.
+/// The key's current period. For a used-up key this equals evosign_key_periods(). 0 for NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_key_period(key: *const evosign_key) -> u64 {
     key.as_ref().map_or(0, |key| key.0.key().period())
@@ -82,8 +82,9 @@ pub unsafe extern "C" fn evosign_key_periods(key: *const evosign_key) -> u64 {
     key.as_ref().map_or(0, |key| key.0.key().verifying_key().scheme().periods())
 }
 
-/// Text for the key's owner, or an empty one: its journal shows that it uses periods again, as a key
-/// restored from a copy does. Ask after opening it.
+/// Gives a warning to show to the key's owner, or an empty buffer if there is none. It warns when
+/// the journal shows that periods are being used again, as happens with a key restored from a copy.
+/// Call it after evosign_key_open().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_key_warning(
     key: *const evosign_key,
@@ -122,8 +123,8 @@ pub unsafe extern "C" fn evosign_key_evolve_to(
     guarded(|| Ok(exclusive(key, "key")?.0.evolve_to(period)?))
 }
 
-/// Signs a message in one call. The result is binary, and is for evosign_verify() alone. The
-/// journal gets no line.
+/// Signs a message in one call. The signature is binary, and only evosign_verify() checks it. It is
+/// not recorded in the key's journal. For an .evosig file, use evosign_sign_init().
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_sign(
     key: *mut evosign_key,

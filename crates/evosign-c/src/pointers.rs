@@ -1,4 +1,4 @@
-//! C's pointers as Rust values, with NULL refused by name.
+//! Turns C's pointers into Rust values. The error for a NULL pointer names the argument.
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
@@ -43,7 +43,8 @@ pub(crate) unsafe fn file_path<'a>(path: *const c_char) -> Result<&'a Path> {
     Ok(Path::new(OsStr::from_bytes(bytes)))
 }
 
-/// Checks `out` before the work, so that no period is spent on a result with nowhere to go.
+/// Runs `make`, and stores its result in `*out` as a new handle, or NULL on failure. `out` is
+/// checked first, so that no period is spent on a result that cannot be returned.
 pub(crate) unsafe fn new_handle<T>(
     out: *mut *mut T,
     make: impl FnOnce() -> Result<T>,

@@ -9,8 +9,8 @@ use crate::options::evosign_options;
 use crate::pointers::{bytes, exclusive, file_path, free, new_handle, shared, write_if_wanted};
 use crate::status::{Failure, Result, evosign_status, guarded};
 
-/// One or more trusted public keys, with what is known of their theft. Keep it: it remembers the
-/// periods that it has checked, which makes later signatures cheap.
+/// One or more trusted public keys, with what is known of their theft. Reuse the handle: it caches
+/// the periods that it has verified, which makes later signatures cheaper to check.
 pub struct evosign_public(pub(crate) TrustedKeys);
 
 /// Reads the text of a public key file.
@@ -61,7 +61,8 @@ pub unsafe extern "C" fn evosign_public_fingerprint(
     })
 }
 
-/// Text for the verifier, or an empty one: why a key's parameters are weak. Such keys still verify.
+/// Gives a warning to show if a key has weak parameters, or else an empty buffer. Signatures of
+/// weak keys still verify.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_public_warning(
     keys: *const evosign_public,
@@ -75,8 +76,8 @@ pub unsafe extern "C" fn evosign_public_warning(
     })
 }
 
-/// Rejects `period` and all later ones from now on. There must be exactly one key; for several,
-/// put `stolen-at=` in their file.
+/// Records that the key was stolen in `period`: signatures of that period and later ones are
+/// rejected. There must be exactly one key; for several, put `stolen-at=` in their file.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_public_set_stolen_at(
     keys: *mut evosign_public,
@@ -91,8 +92,8 @@ pub unsafe extern "C" fn evosign_public_set_stolen_at(
     })
 }
 
-/// Checks what evosign_sign() made. On success alone, stores the signature's period in `period`,
-/// unless that is NULL.
+/// Checks a signature from evosign_sign(). Only on success, stores the signature's period in
+/// `period`, unless that is NULL.
 #[unsafe(no_mangle)]
 #[must_use]
 pub unsafe extern "C" fn evosign_verify(

@@ -26,18 +26,19 @@ const MAX_PART_LEN: usize = 1 << 20;
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct evosign_scheme {
-    /// sizeof(evosign_scheme), so that fields can be added.
+    /// Set this to sizeof(evosign_scheme), so that later versions can add fields.
     pub struct_size: usize,
     /// Passed to every callback. It must outlive every handle that uses the scheme.
     pub context: *mut c_void,
-    /// These three are fixed, from 1 byte to 1 MiB. Pad what varies.
+    /// The sizes of a secret, a public key and a signature: each fixed, from 1 byte to 1 MiB. Pad a
+    /// value whose size varies.
     pub secret_len: usize,
     pub public_key_len: usize,
     pub signature_len: usize,
     /// How many periods a key has. 0 and 1 both mean an ordinary scheme.
     pub periods: u64,
-    /// How many bytes of stack the callbacks use at most, if over 64 KiB; up to 512 KiB. So much is
-    /// wiped after each one that has a secret.
+    /// The most bytes of stack that a callback uses, up to 512 KiB. Less than 64 KiB counts as 64
+    /// KiB. evosign wipes that much stack after each callback that handles a secret.
     pub stack_usage: usize,
     /// Derives the secret of period 0 from a uniformly random seed, and from nothing else.
     pub generate: Option<
@@ -62,7 +63,7 @@ pub struct evosign_scheme {
             signature: *mut u8,
         ) -> c_int,
     >,
-    /// Returns EVOSIGN_OK for a valid signature alone. The key and the signature are untrusted.
+    /// Must return EVOSIGN_OK only for a valid signature. The key and the signature are untrusted.
     pub verify: Option<
         unsafe extern "C" fn(
             context: *mut c_void,
@@ -103,7 +104,7 @@ struct Table(evosign_scheme);
 
 // SAFETY: the header requires callbacks that any thread may call with their context.
 unsafe impl Send for Table {}
-// SAFETY: the header requires that of several threads at once, too.
+// SAFETY: the header also requires that several threads may call the callbacks at once.
 unsafe impl Sync for Table {}
 
 struct Key {
@@ -116,7 +117,8 @@ struct Key {
 struct Verifier(Table, Vec<u8>);
 
 impl Table {
-    /// Catches, above all, a `verify` that returns 1 for success as OpenSSL does.
+    /// Checks the table, and tries the scheme once. Above all, this catches a `verify` that returns
+    /// 1 for success, as OpenSSL's does.
     fn check(&self) -> Result<(), Failure> {
         let refuse = |reason: &str| Err(Failure::misuse(format!("the scheme {reason}")));
         let evosign_scheme { secret_len, public_key_len, signature_len, .. } = self.0;

@@ -15,7 +15,7 @@ pub const EVOSIGN_OK: evosign_status = 0;
 pub const EVOSIGN_BAD_SIGNATURE: evosign_status = 1;
 /// Rejected: the signature names a key that is not among the trusted ones.
 pub const EVOSIGN_OTHER_KEY: evosign_status = 2;
-/// Rejected: the signature is sound, but the key was stolen by its period.
+/// Rejected: the signature is correct, but its period is that of the key's theft or a later one.
 pub const EVOSIGN_STOLEN: evosign_status = 3;
 /// A NULL pointer, or a call out of order.
 pub const EVOSIGN_MISUSE: evosign_status = 4;

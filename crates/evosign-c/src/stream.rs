@@ -40,7 +40,7 @@ pub unsafe extern "C" fn evosign_sign_init(
             name: optional_string(name).unwrap_or_default().to_vec(),
             comment: optional_text(comment, "comment")?.unwrap_or_default().to_owned(),
         };
-        // Refused now, and not after all the data.
+        // Refuse a bad name or comment now, before the caller has fed in all the data.
         signer.statement()?;
         Ok(signer)
     })
@@ -58,7 +58,8 @@ pub unsafe extern "C" fn evosign_sign_update(
     })
 }
 
-/// Signs the data so far, and gives the text of an .evosig file. A key file's journal gets a line.
+/// Signs the data so far, and gives the text of an .evosig file. With a key file, the signature is
+/// recorded in the key's journal.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_sign_final(
     signer: *const evosign_signer,
@@ -72,8 +73,9 @@ pub unsafe extern "C" fn evosign_sign_final(
     })
 }
 
-/// evosign_sign_final() for `count` signers at once, all in one period. `out` has room for `count`
-/// buffers. On success each holds the signature of the signer at its place; on failure all are NULL.
+/// Like evosign_sign_final(), for `count` signers at once, all in one period. `out` must have room
+/// for `count` buffers. On success `out[i]` is the signature of `signers[i]`; on failure all are
+/// NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_sign_final_all(
     signers: *const *mut evosign_signer,
@@ -135,7 +137,7 @@ pub unsafe extern "C" fn evosign_verify_update(
     })
 }
 
-/// Checks that one of `keys` signed the data so far, before any theft. On success alone, stores the
+/// Checks that one of `keys` signed the data so far, before any theft. Only on success, stores the
 /// signature's period in `period`, unless that is NULL.
 #[unsafe(no_mangle)]
 #[must_use]
@@ -176,8 +178,8 @@ pub unsafe extern "C" fn evosign_verified_name(
     new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.name())))
 }
 
-/// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may hold
-/// control characters.
+/// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may
+/// hold control characters.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn evosign_verified_comment(
     verifier: *const evosign_verifier,

@@ -17,7 +17,8 @@ pub(crate) fn period(key: &VerifyingKey, period: u64) -> String {
     }
 }
 
-/// What the owner of a key at `period` should know.
+/// Warnings for the owner of a key that is at period `at`: it is used up, off its schedule, or near
+/// its end.
 pub(crate) fn key_warnings(key: &VerifyingKey, at: u64) -> Vec<String> {
     let periods = key.scheme().periods();
     let left = periods.saturating_sub(at);
@@ -62,7 +63,7 @@ fn start_of(key: &VerifyingKey, period: u64) -> Option<String> {
 }
 
 impl Report {
-    /// The fingerprint, the scheme and the schedule.
+    /// Adds a public key's fingerprint, scheme and schedule.
     pub(crate) fn key(&mut self, key: &VerifyingKey) -> &mut Self {
         let periods = key.scheme().periods();
         self.text("fingerprint", key.fingerprint()).text("scheme", key.scheme());
@@ -91,13 +92,13 @@ impl Report {
         self.field("period_start", dated(at)).field("period_end", dated(at.saturating_add(1)))
     }
 
-    /// A secret key at a period, and any warnings about it.
+    /// Adds a secret key that is at period `at`, and any warnings about it.
     pub(crate) fn secret_key(&mut self, key: &VerifyingKey, at: u64) -> &mut Self {
         let used_up = at >= key.scheme().periods();
         self.key(key).period(key, at).field("used_up", used_up).warn(key_warnings(key, at))
     }
 
-    /// The name and the theft that the verifier's own file records.
+    /// Adds the key's name and theft, as the verifier's public key file records them.
     pub(crate) fn trust(&mut self, trusted: &TrustedKey) -> &mut Self {
         if let Some(name) = trusted.name() {
             self.line("key_name", name);

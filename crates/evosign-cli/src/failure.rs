@@ -12,7 +12,8 @@ pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 pub(crate) const WEAK_HINT: &str = "for old systems or for measurements, add --allow-weak";
 
-/// Of several outcomes the greatest counts, so a forgery is never hidden by a missing file.
+/// A command's outcome, which decides its exit status. With several files the greatest counts, so a
+/// forgery is never hidden by a missing file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Status {
     Done,
@@ -24,7 +25,7 @@ pub(crate) enum Status {
 pub(crate) struct Failure {
     pub(crate) status: Status,
     pub(crate) message: String,
-    /// For programs, where they need to tell failures apart.
+    /// The `status` to report in JSON, for failures that programs need to tell apart.
     pub(crate) kind: Option<&'static str>,
     hint: Option<String>,
 }
@@ -47,7 +48,8 @@ impl Failure {
         }
     }
 
-    /// The same for reading a signature or a proof. One that is malformed is rejected.
+    /// Like [`about`](Self::about), for reading a signature or a proof: a malformed one counts as a
+    /// failed verification (exit status 1).
     pub(crate) fn about_signature(path: &Path) -> impl Fn(Error) -> Self {
         move |error| match error.kind() {
             ErrorKind::MalformedSignature => Self::about(path)(error).with_status(Status::Rejected),
@@ -55,7 +57,7 @@ impl Failure {
         }
     }
 
-    /// For `map_err` on a call of server-aided signing about `path`.
+    /// Like [`about`](Self::about), for the errors of `evosign_mediator`.
     pub(crate) fn about_sas(path: &Path) -> impl Fn(SasError) -> Self {
         move |error| match error {
             SasError::Io { .. } => error.into(),
@@ -67,7 +69,7 @@ impl Failure {
         Self { message: format!("{}: {}", path.display(), self.message), ..self }
     }
 
-    /// The first hint stays, since it is the one nearest to the cause.
+    /// Adds a next step for the user, unless there is one: the first hint is nearest to the cause.
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: self.hint.or(Some(hint.into())), ..self }
     }

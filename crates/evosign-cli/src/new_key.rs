@@ -30,7 +30,7 @@ pub(crate) struct NewKeyArgs {
     pub(crate) protection: Protection,
 }
 
-/// Files that are free for a new key, and its protection.
+/// A key that is about to be made: its path, checked to be free, and how it will be protected.
 pub(crate) struct NewKey {
     key_path: PathBuf,
     access: Access,
@@ -47,7 +47,7 @@ pub(crate) fn check_name(name: &Path) -> Result<()> {
     check_secret_name(name).map_err(|error| Failure::from(error).hint(hint))
 }
 
-/// For `--create`: whether neither file of the pair exists. Refuses a public key alone.
+/// For `--create`: whether NAME.key has yet to be made. Fails if NAME.pub exists without it.
 pub(crate) fn is_absent(key: &Path) -> Result<bool> {
     let _creators = lock_out_creators(key);
     pair_is_absent(key)

@@ -31,20 +31,22 @@ pub(crate) struct Protection {
     #[arg(long, value_name = "FILE")]
     pub(crate) passphrase_file: Option<PathBuf>,
 
-    /// The separate file that holds the key's wrapping key; leave it out of backups
+    /// A separate file for the wrapping key, which encrypts the key file. Leave it out of backups,
+    /// so that old copies of the key file cannot be read
     #[arg(long, value_name = "FILE")]
     pub(crate) wrap_file: Option<PathBuf>,
 
-    /// Kept because a pipe can be read only once, and `--create` needs it twice.
+    /// The content of the passphrase file. It is cached because that file may be a pipe, which can
+    /// be read only once, and `--create` needs it twice.
     #[arg(skip)]
     passphrase_text: OnceCell<Zeroizing<Vec<u8>>>,
 
-    /// The one that has opened a key in PEM.
+    /// The passphrase that was given to open a PEM key. `sas renew` reuses it for the new key.
     #[arg(skip)]
     used: OnceCell<Passphrase>,
 }
 
-/// For a new key in PEM.
+/// The flags that set the passphrase of a new PEM key.
 #[derive(clap::Args)]
 pub(crate) struct NewPassphrase {
     /// Ask for a passphrase to encrypt the key with
@@ -62,7 +64,8 @@ impl NewPassphrase {
             Some(path) => Passphrase::from_text(&input::read_small(path)?)
                 .map(Some)
                 .map_err(Failure::about(path)),
-            None => self.passphrase.then(prompt_for_new_passphrase).transpose(),
+            None if self.passphrase => prompt_for_new_passphrase().map(Some),
+            None => Ok(None),
         }
     }
 }
@@ -98,7 +101,7 @@ impl KeyArgs {
         })
     }
 
-    /// Asks for the passphrase if need be.
+    /// Gathers the passphrase and wrap file for opening the key, prompting if it needs to.
     pub(crate) fn access(&self) -> Result<Access> {
         Ok(self.protection.access(self.passphrase(&self.inspect()?)?))
     }
@@ -112,18 +115,18 @@ impl KeyArgs {
         Ok(passphrase)
     }
 
-    /// Fails if another process has the key.
+    /// Opens the key file without waiting: it fails if another process holds the lock.
     pub(crate) fn open_at_once(&self, passphrase: Option<&Passphrase>) -> Result<KeyFile> {
         let access = self.protection.access(passphrase.map(Passphrase::duplicate)).wait(false);
         KeyFile::open(&self.key, &access).map_err(Failure::about(&self.key))
     }
 
-    /// Opens the key file alone, and waits for its lock.
+    /// Opens the key file without its journal, waiting for the lock if need be.
     pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
         self.open_when_free(confirm_jump, |access| KeyFile::open(&self.key, access))
     }
 
-    /// The same for the key with its journal.
+    /// Opens the key file together with its journal, waiting for the lock if need be.
     pub(crate) fn open_pair(&self, confirm_jump: bool, allow_weak: bool) -> Result<KeyPair> {
         self.open_when_free(confirm_jump, |access| KeyPair::open(&self.key, access, allow_weak))
     }
@@ -171,7 +174,8 @@ impl Protection {
         Passphrase::from_text(text).map(Some).map_err(Failure::about(path))
     }
 
-    /// Runs `open`, which reads the key in PEM at `path`, with a passphrase if it turns out to need one.
+    /// Opens the PEM key at `path` by calling `open`: first without a passphrase and then, if the
+    /// key needs one, with that from `--passphrase-file` or the terminal.
     pub(crate) fn open_pem<T, E: Into<SasError>>(
         &self,
         path: &Path,
@@ -217,7 +221,8 @@ impl Protection {
         self.used.get()
     }
 
-    /// The passphrase as OpenSSL takes it from the file that has been read, where that may differ.
+    /// The raw first line of the passphrase file, which OpenSSL takes as the passphrase. `None` if
+    /// the file has not been read, or our own reading of it gives the same.
     fn first_line(&self) -> Option<Passphrase> {
         let text = self.passphrase_text.get()?;
         let line = text.split(|byte| *byte == b'\n').next()?;
@@ -237,13 +242,13 @@ impl Protection {
     }
 }
 
-/// Shows the progress of an update that is about to move `key` to `period`, or else as far as
-/// signing with it would.
+/// Makes a progress meter for evolving `key` to `period`. Without `period`, the target is the
+/// period that the key will be in after signing.
 pub(crate) fn meter_update(key: &SigningKey, period: Option<u64>) -> meter::Meter {
     let schedule = key.verifying_key().schedule();
     let due = schedule.map_or(0, |schedule| schedule.period_at(evosign::Timestamp::now()));
     let period = period.unwrap_or(due.max(key.period().saturating_add(1)));
-    // Whatever is wrong with the period, the update itself will say.
+    // Ignore an invalid period here: the update itself reports it.
     meter::Meter::of_base_keys(key.progress(), key.evolve_cost(period).ok())
 }
 
@@ -254,7 +259,7 @@ fn warn_if_readable(key: &Path) {
     }
 }
 
-/// Gives `None` if there is no terminal to ask on.
+/// Asks for the passphrase of `key`. Returns `None` if there is no terminal to ask on.
 fn prompt_for_passphrase(key: &Path) -> Result<Option<Passphrase>> {
     let Some(terminal) = Terminal::open() else { return Ok(None) };
     let question = format!("Passphrase for {}: ", escape(key.as_os_str().as_encoded_bytes()));

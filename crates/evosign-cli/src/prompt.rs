@@ -7,7 +7,7 @@ use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 use zeroize::Zeroizing;
 
-/// A terminal takes no longer line.
+/// The longest line that a terminal delivers.
 const MAX_LINE_LEN: usize = 4096;
 
 pub(crate) struct Terminal(File);
@@ -24,7 +24,7 @@ impl Terminal {
         File::options().read(true).write(true).open("/dev/tty").ok().map(Self)
     }
 
-    /// Reads one line unseen. After Ctrl-Z and `fg` it asks again.
+    /// Asks `question`, and reads one line without echoing it. After Ctrl-Z and `fg` it asks again.
     pub(crate) fn ask(&self, question: &str) -> io::Result<Zeroizing<Vec<u8>>> {
         let mut terminal = &self.0;
         loop {
@@ -49,10 +49,11 @@ impl Terminal {
 }
 
 impl<'a> Hidden<'a> {
-    /// Ctrl-C and Ctrl-Z end the line in place of sending their signals. That lets us put the
-    /// terminal right first, and send the signal ourselves.
+    /// Turns echo off. Ctrl-C and Ctrl-Z then end the line instead of sending their signals, so
+    /// that `ask` can restore the terminal first and send the signal itself.
     fn start(terminal: &'a File) -> io::Result<Self> {
-        // In the background this stops the process, so that it does not save the shell's settings.
+        // In a background job, this stops the process until it is in the foreground. Otherwise we
+        // would save the shell's terminal settings, and later restore those.
         termios::tcdrain(terminal)?;
         let usual = termios::tcgetattr(terminal)?;
         let mut hidden = usual.clone();

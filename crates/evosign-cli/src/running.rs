@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::failure::{Failure, Result};
 
-/// Flags that signals set, where they would have ended the process.
+/// Flags that are set when a signal arrives. The signal then no longer ends the process.
 pub(crate) struct Signals {
     /// SIGTERM or SIGINT.
     pub(crate) stop: Arc<AtomicBool>,
@@ -27,7 +27,7 @@ impl Signals {
             signal_hook::flag::register(signal, Arc::clone(flag))
                 .map_err(Failure::io("handle", Path::new("signals")))?;
         }
-        // Past a limit on the size of files, a write is to fail as it does on a full disk.
+        // Catch SIGXFSZ, so that a write past the file size limit fails instead of killing us.
         signal_hook::flag::register(SIGXFSZ, Arc::default())
             .map_err(Failure::io("handle", Path::new("signals")))?;
         Ok(signals)

@@ -7,7 +7,7 @@ pub(crate) fn note(message: impl Display) {
     line("", message);
 }
 
-/// Many notes in one write.
+/// Prints several notes with a single write.
 pub(crate) fn notes(messages: impl IntoIterator<Item = String>) {
     escaped(&messages.into_iter().map(|message| labelled("", message)).collect::<String>());
 }
@@ -32,8 +32,8 @@ fn labelled(level: &str, message: impl Display) -> String {
     format!("evosign: {level}{}\n", evosign::text::escape(message.to_string()))
 }
 
-/// Whole lines that have been escaped already.
+/// Prints whole lines as they are. The caller must have escaped them.
 pub(crate) fn escaped(lines: &str) {
-    // With stderr gone there is nobody left to tell, and the exit status still speaks.
+    // If stderr is closed there is nowhere to report that, and the exit status is still right.
     std::io::stderr().write_all(lines.as_bytes()).ok();
 }

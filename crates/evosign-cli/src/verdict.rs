@@ -9,7 +9,7 @@ use crate::describe;
 use crate::failure::{Failure, Result, Status};
 use crate::report::Report;
 
-/// The key, with a theft from the command line added to any that its file records.
+/// Returns `trusted` with the theft from `--stolen-at` added to any that its file records.
 pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<TrustedKey> {
     let mut trusted = trusted.clone();
     if let Some(theft) = theft {
@@ -32,10 +32,11 @@ impl<'a> Verdict<'a> {
         Self { file, report, stolen: false }
     }
 
-    /// For a failure that keeps every one of `files` from being checked.
+    /// Reports a failure that keeps all of `files` from being checked. With `json`, each file still
+    /// gets its own object.
     pub(crate) fn none(files: &[PathBuf], failure: &Failure, json: bool) -> Status {
         for file in files.iter().filter(|_| json) {
-            // The failure that is about to be printed matters more than one to print this.
+            // Ignore an error in printing: `failure`, reported below, matters more.
             Verdict::new(file).report.field("error", failure.message.as_str()).print(json).ok();
         }
         failure.print()
@@ -50,8 +51,8 @@ impl<'a> Verdict<'a> {
             .warn(doubt_about_theft(trusted));
     }
 
-    /// Takes the library's judgement of a signature by `signer`. A sound one has its period
-    /// reported, even if a thief could have made it.
+    /// Adds the result of verifying a signature by `signer` to the report, and passes it on. The
+    /// period is reported even if the signature is rejected because of a theft.
     pub(crate) fn record<'k, T>(
         &mut self,
         signer: &TrustedKey,
@@ -100,7 +101,8 @@ impl<'a> Verdict<'a> {
     }
 }
 
-/// Digits are always a period, but some were surely meant as a date, and would reject nothing.
+/// Warns if a theft's period looks like a date, such as 20270131. Plain digits are always read as a
+/// period, and one so far ahead would reject nothing.
 fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
     let Theft::Period(period) = trusted.theft()? else { return None };
     let is_date =

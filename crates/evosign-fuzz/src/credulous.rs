@@ -1,6 +1,7 @@
 //! A scheme under which every signature verifies.
 //!
-//! A thief signs whatever he likes, so what lies behind a signature check faces hostile input too.
+//! A thief can sign anything, so the code that runs after a signature check faces hostile input
+//! too. This scheme lets the fuzzer reach that code.
 
 use std::sync::LazyLock;
 

@@ -1,10 +1,12 @@
-//! Shapes an input, so that a mutation gets past base64, lengths and checksums.
+//! Helpers that split and wrap the fuzzer's input, so that mutations reach the parsers behind
+//! base64, lengths and checksums.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
-/// Parts stand between marks, not behind lengths, so that each can grow alone.
+/// Separates the parts of an input. Unlike a length prefix, it lets a mutation resize one part
+/// without breaking the others.
 const MARK: &[u8] = b"\n~~\n";
 
 pub(crate) fn join(parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
@@ -23,7 +25,7 @@ pub(crate) fn parts<const N: usize>(input: &[u8]) -> [&[u8]; N] {
     std::array::from_fn(|at| parts.get(at).copied().unwrap_or_default())
 }
 
-/// The input as a file, and as the bytes under the label of one.
+/// Returns the input as it is, and as the body of a PEM file with this `label`.
 pub(crate) fn bare_and_armored(label: &str, input: &[u8]) -> [Vec<u8>; 2] {
     let body = STANDARD.encode(input);
     [input.to_vec(), format!("-----BEGIN {label}-----\n{body}\n-----END {label}-----\n").into()]
@@ -39,7 +41,7 @@ pub(crate) fn utf16(file: &[u8]) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
-/// Behind a 32-bit length.
+/// Prefixes `bytes` with their length, as 32 big-endian bits.
 pub(crate) fn sized(bytes: &[u8]) -> Vec<u8> {
     [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
 }

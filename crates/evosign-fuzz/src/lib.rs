@@ -1,4 +1,5 @@
-//! Fuzz targets for evosign's parsers. `cargo test` tries each briefly, and the script `run` at length.
+//! Fuzz targets for evosign's parsers. `cargo test` tries each briefly, and the script `run` fuzzes
+//! them at length.
 //!
 //! Beyond "no panic", they demand that what parses prints back and parses the same, and that
 //! nothing verifies which a seed's key did not sign.
@@ -13,10 +14,10 @@ pub use targets::TARGETS;
 /// A group of parsers.
 #[derive(Debug)]
 pub struct Target {
-    /// As `run` takes it.
+    /// The target's name, as the script `run` takes it.
     pub name: &'static str,
-    /// Panics at a fault. Says whether any parser accepted the input.
+    /// Runs one input, and panics if it finds a bug. Returns whether any parser accepted the input.
     pub check: fn(&[u8]) -> bool,
-    /// Inputs that are accepted.
+    /// Returns valid inputs for the fuzzer to start from.
     pub seeds: fn() -> Vec<Vec<u8>>,
 }

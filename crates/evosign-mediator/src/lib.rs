@@ -1,5 +1,5 @@
-//! Server-aided signatures: every signature needs a mediator's half, so a revocation takes effect on
-//! the next request, and verifiers need no revocation list.
+//! Server-aided signatures: every signature needs a mediator's half, so a revocation takes effect
+//! on the next request, and verifiers need no revocation list.
 //!
 //! | To | Use |
 //! |---|---|

@@ -1,4 +1,4 @@
-//! Python's values as the library's, in each spelling that a caller would try.
+//! Converts between Python's values and the library's. Each type here lists what it accepts.
 
 use std::borrow::Cow;
 use std::convert::Infallible;
@@ -19,7 +19,8 @@ use pyo3::types::{
 
 use crate::errors::Failure;
 
-/// Anything bytes-like. Only `bytes` goes uncopied, since nothing can change it meanwhile.
+/// Any bytes-like object. All but `bytes` are copied, since another thread could change them while
+/// the GIL is released.
 pub(crate) struct Data(PyBackedBytes);
 
 /// The contents of a text file, as `str` or as bytes in any encoding.
@@ -36,13 +37,13 @@ pub(crate) struct Time(pub(crate) Timestamp);
 /// A `timedelta`, seconds, or text such as "1d".
 pub(crate) struct Span(pub(crate) Duration);
 
-/// A period, or a time.
+/// A theft, as a period or a time.
 pub(crate) struct StolenAt(pub(crate) Theft);
 
-/// A name or a number, spelled as for the command.
+/// An option given as a `str` or an `int`, and parsed as on the command line.
 pub(crate) struct Spelled<T>(pub(crate) T);
 
-/// A `str` as if typed, or exact bytes.
+/// A passphrase: a `str` is read as if typed at the prompt, and bytes are taken exactly.
 pub(crate) struct Secret(pub(crate) Passphrase);
 
 /// One value, or any iterable of them.
@@ -198,7 +199,7 @@ impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for Several<T> {
             Ok(one) => return Ok(Self(vec![one])),
             Err(refusal) => refusal.into(),
         };
-        // The items of a `str` are `str` again.
+        // Do not iterate over a `str`, which would be taken as a list of its characters.
         let items = object.try_iter().ok().filter(|_| !object.is_instance_of::<PyString>());
         let extract = |item: PyResult<Bound<'py, PyAny>>| item?.extract().map_err(Into::into);
         items.ok_or(refusal)?.map(extract).collect::<PyResult<_>>().map(Self)

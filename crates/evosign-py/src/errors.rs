@@ -11,10 +11,10 @@ use pyo3::prelude::*;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
-/// Becomes an exception. It can be made without the GIL.
+/// An error that becomes a Python exception. It can be made without the GIL.
 pub(crate) enum Failure {
     Library(Error),
-    /// The name of a class, and its message.
+    /// The name of an exception class in `_errors.py`, and the message.
     Named(&'static str, String),
     Python(PyErr),
 }
@@ -84,7 +84,8 @@ fn hint(error: &Error) -> &'static str {
     }
 }
 
-/// Python chooses the subclass, such as `FileNotFoundError`, by the number.
+/// Makes an `OSError` with an errno, from which Python picks a subclass such as
+/// `FileNotFoundError`.
 fn os_error(error: &io::Error, path: &Path) -> PyErr {
     let by_kind = match error.kind() {
         ErrorKind::NotFound => Some(2),

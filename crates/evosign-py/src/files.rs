@@ -43,7 +43,7 @@ pub(crate) fn verify_file(
     verified.with_warning(py)
 }
 
-/// The same for a file's bytes and the text of its signature.
+/// Like `verify_file`, given the file's bytes and the text of its signature.
 #[pyfunction]
 pub(crate) fn verify_data(
     py: Python,
@@ -60,7 +60,7 @@ pub(crate) fn verify_data(
     verified.with_warning(py)
 }
 
-/// The same for a binary file object, which is read to its end, or an iterable of pieces.
+/// Like `verify_data`, for a binary file object, which is read to its end, or an iterable of bytes.
 #[pyfunction]
 pub(crate) fn verify_stream(
     stream: &Bound<PyAny>,

@@ -10,7 +10,7 @@ use crate::errors::{Failure, Result};
 
 pub(crate) struct Guarded<T> {
     value: RwLock<Option<T>>,
-    /// What to say once it is closed.
+    /// The error message for any use after `close`.
     closed: &'static str,
     process: u32,
 }
@@ -20,7 +20,7 @@ impl<T: Send + Sync> Guarded<T> {
         Self { value: RwLock::new(Some(value)), closed, process: process::id() }
     }
 
-    /// Runs `work` without the GIL, beside other readers.
+    /// Runs `work` under the read lock, with the GIL released.
     pub(crate) fn read<R: Send>(
         &self,
         py: Python,
@@ -29,7 +29,7 @@ impl<T: Send + Sync> Guarded<T> {
         py.detach(|| self.read_detached(work))
     }
 
-    /// Runs `work` without the GIL, alone.
+    /// Runs `work` under the write lock, with the GIL released.
     pub(crate) fn change<R: Send>(
         &self,
         py: Python,
@@ -38,7 +38,7 @@ impl<T: Send + Sync> Guarded<T> {
         py.detach(|| self.change_detached(work))
     }
 
-    /// For a thread that has let go of the GIL already.
+    /// Like `read`, for a caller that has released the GIL already.
     pub(crate) fn read_detached<R>(&self, work: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         let value = self.lock(|| self.value.try_read(), || self.value.read())?;
         work(value.as_ref().ok_or_else(|| Failure::misuse(self.closed))?)
@@ -49,7 +49,7 @@ impl<T: Send + Sync> Guarded<T> {
         work(value.as_mut().ok_or_else(|| Failure::misuse(self.closed))?)
     }
 
-    /// Closes it, and gives `last` the value unless it was closed before.
+    /// Takes the value out and passes it to `last`. Returns `None` if it was closed already.
     pub(crate) fn close<R: Send>(&self, py: Python, last: impl FnOnce(T) -> R + Send) -> Option<R> {
         py.detach(|| {
             self.value.clear_poison();
@@ -57,7 +57,8 @@ impl<T: Send + Sync> Guarded<T> {
         })
     }
 
-    /// In a forked child, the lock may belong to a thread that is not there, so the wait has an end.
+    /// Takes the lock. A forked child gives up after about two seconds, since the lock may be held
+    /// by a thread that exists only in the parent.
     fn lock<G>(
         &self,
         attempt: impl Fn() -> TryLockResult<G>,

@@ -106,7 +106,7 @@ impl SigningKey {
         self.sign_with(py, |key| Ok(key.sign(&message)?.to_bytes()))
     }
 
-    /// Signs a file as the command does, and returns the path of its signature.
+    /// Signs a file as `evosign sign` does, and returns the path of its signature.
     #[pyo3(signature = (path, *, output=None, comment="", hash=None, force=false))]
     fn sign_file(
         &self,
@@ -154,7 +154,8 @@ impl SigningKey {
         })
     }
 
-    /// The same for a binary file object, which is read to its end, or an iterable of pieces.
+    /// Like `sign_data`, for a binary file object, which is read to its end, or an iterable of
+    /// bytes.
     #[pyo3(signature = (stream, *, name="", comment="", hash=None))]
     fn sign_stream(
         &self,
@@ -224,13 +225,14 @@ impl SigningKey {
         signed.map_err(|error| signer.failure.unwrap_or(error.into()))
     }
 
-    /// For a thread that has let go of the GIL.
+    /// Signs a digest as a file. The caller must have released the GIL.
     fn sign_digest(&self, digest: Digest, name: &str, comment: &str) -> Result<String> {
         let statement = Statement::new(digest, name, comment)?;
         self.held.change_detached(|held| Ok(held.sign_statements(&[statement])?[0].to_string()))
     }
 
-    /// Threads sign at once with a key in memory, and in turn with one in a file.
+    /// Runs `sign` with the key. Threads can share a key in memory, but take turns with a key file,
+    /// since signing may evolve it.
     pub(crate) fn sign_with(
         &self,
         py: Python,

@@ -37,7 +37,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     rsa::fill(&submodule(module.py(), "evosign.rsa")?)
 }
 
-/// Python finds a module in `sys.modules` without a file for it.
+/// Creates a submodule, and puts it in `sys.modules` so that `import` finds it without a file.
 fn submodule<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyModule>> {
     let module = PyModule::new(py, name)?;
     let modules = py.import("sys")?.getattr("modules")?;

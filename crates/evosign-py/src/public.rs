@@ -11,12 +11,13 @@ use crate::convert::{Data, Several, StolenAt, Text, Time};
 use crate::errors::{Failure, Result, warn};
 use crate::record::{record, repr};
 
-/// A line of a public key file. Keep it: it remembers the periods that it has checked.
+/// A trusted public key, with any name and theft from its line in a public key file. Reuse the
+/// object: it caches the periods that it has verified, which speeds up later checks.
 #[pyclass(frozen, from_py_object, module = "evosign")]
 #[derive(Clone)]
 pub(crate) struct PublicKey(Arc<TrustedKeys>);
 
-/// A key, several, or the path of their file.
+/// A `keys` argument: one `PublicKey`, several, or the path of a public key file.
 pub(crate) struct Keys(pub(crate) TrustedKeys);
 
 record!("evosign", Verified { period: u64 });
@@ -121,7 +122,8 @@ impl PublicKey {
         Ok(Verified { period })
     }
 
-    /// With the theft, so that a `set` of keys cannot lose one.
+    /// What equality and hashing compare. It includes the theft, so that a `set` cannot drop a key
+    /// marked as stolen in favour of an unmarked copy.
     fn identity(&self) -> (evosign::Fingerprint, Option<u64>) {
         (self.line().key().fingerprint(), self.line().stolen_at())
     }

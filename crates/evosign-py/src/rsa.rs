@@ -8,7 +8,7 @@ use crate::convert::{Bytes, Data, Secret, Spelled, Text};
 use crate::errors::{Failure, Result, warn};
 use crate::record::record;
 
-/// A padding, and how its hash is made.
+/// How a message is encoded for signing: the padding standard, the hash and their options.
 #[pyclass(frozen, module = "evosign.rsa")]
 struct Encoding(rsa::Encoding);
 
@@ -16,7 +16,7 @@ struct Encoding(rsa::Encoding);
 #[pyclass(frozen, module = "evosign.rsa")]
 struct PrivateKey(rsa::PrivateKey);
 
-/// A modulus and an exponent.
+/// An RSA public key: a modulus and an exponent.
 #[pyclass(frozen, module = "evosign.rsa")]
 struct PublicKey(rsa::PublicKey);
 
@@ -51,11 +51,17 @@ impl Encoding {
         trailer: Option<Spelled<Trailer>>,
         allow_weak: bool,
     ) -> Self {
-        let encoding = rsa::Encoding::new(padding.0).allow_weak(allow_weak);
-        let encoding = hash.into_iter().fold(encoding, |so_far, hash| so_far.hash(hash.0));
-        let encoding =
-            hash_bits.into_iter().fold(encoding, |so_far, bits| so_far.hash_bits(bits.0));
-        Self(trailer.into_iter().fold(encoding, |so_far, trailer| so_far.trailer(trailer.0)))
+        let mut encoding = rsa::Encoding::new(padding.0).allow_weak(allow_weak);
+        if let Some(hash) = hash {
+            encoding = encoding.hash(hash.0);
+        }
+        if let Some(bits) = hash_bits {
+            encoding = encoding.hash_bits(bits.0);
+        }
+        if let Some(trailer) = trailer {
+            encoding = encoding.trailer(trailer.0);
+        }
+        Self(encoding)
     }
 }
 
@@ -89,7 +95,7 @@ impl PrivateKey {
         Ok(Self(py.detach(|| rsa::PrivateKey::parse(&data.0, passphrase.as_ref()))?))
     }
 
-    /// PKCS#8, encrypted if there is a passphrase.
+    /// Returns the key as PKCS#8 in PEM, encrypted if `passphrase` is given.
     #[pyo3(signature = (*, passphrase=None))]
     fn to_pem<'py>(
         &self,
@@ -110,7 +116,7 @@ impl PrivateKey {
         Ok(Bytes(py.detach(|| self.0.sign(&encoding.0, &*message))?))
     }
 
-    /// Says which proof covers this key and hash.
+    /// Says which security proof covers this key and hash.
     #[pyo3(signature = (hash=None, *, hash_bits=None))]
     fn audit(
         &self,
@@ -134,7 +140,7 @@ impl PublicKey {
         Ok(Self(rsa::PublicKey::parse(&data.0)?))
     }
 
-    /// SPKI.
+    /// Returns the key as SubjectPublicKeyInfo in PEM.
     fn to_pem(&self) -> Bytes {
         Bytes(self.0.to_pem().into())
     }
@@ -203,12 +209,13 @@ impl PublicKey {
         Ok(Bytes(message))
     }
 
-    /// How many bytes of a message an ISO 9796-2 signature holds. What follows them is the rest.
+    /// How many bytes of a message an ISO 9796-2 signature holds. Pass the remaining bytes to
+    /// `recover` as `rest`.
     fn capacity(&self, encoding: &Encoding) -> Result<usize> {
         Ok(self.0.capacity(&encoding.0)?)
     }
 
-    /// Says which proof covers this key and hash, as far as the public key tells.
+    /// Says which security proof covers this key and hash, as far as the public key tells.
     #[pyo3(signature = (hash=None, *, hash_bits=None))]
     fn audit(
         &self,

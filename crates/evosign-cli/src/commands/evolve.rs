@@ -10,7 +10,7 @@ pub(crate) struct Evolve {
     #[command(flatten)]
     key: KeyArgs,
 
-    /// The period to jump to [default: the next; for a scheduled key, the one the clock is in]
+    /// The period to move to [default: the next; for a scheduled key, the one the clock is in]
     #[arg(long, value_name = "PERIOD")]
     to: Option<u64>,
 

@@ -20,7 +20,8 @@ pub(crate) struct Inspect {
     #[arg(long)]
     json: bool,
 
-    /// A key, a public key file, a signature, a certificate, a request, or one of cardano-cli's KES files
+    /// A key, a public key file, a signature, a certificate, a certificate request, or one of
+    /// cardano-cli's KES files
     #[arg(value_name = "FILE")]
     file: PathBuf,
 }
@@ -63,11 +64,15 @@ impl Inspect {
             Kind::PublicKey => public_keys(&bytes, &mut report),
             Kind::Signature => signature(&bytes, &mut report),
             Kind::KesSigningKey => kes_signing_key(&bytes, &mut report),
-            Kind::KesVerificationKey => cardano::read_verification_key(&bytes)
-                .map(|key| _ = report.text("kes_key", hex::encode(key))),
+            Kind::KesVerificationKey => cardano::read_verification_key(&bytes).map(|key| {
+                report.text("kes_key", hex::encode(key));
+            }),
             Kind::OperationalCertificate => certificate(&bytes, &mut report),
-            Kind::Checkpoint => Checkpoint::parse_all(&bytes)
-                .map(|mut all| _ = all.pop().map(|last| report.checkpoint(&last))),
+            Kind::Checkpoint => Checkpoint::parse_all(&bytes).map(|all| {
+                if let Some(last) = all.last() {
+                    report.checkpoint(last);
+                }
+            }),
             Kind::SasSignature => SasSignature::parse(&bytes).map(|signature| {
                 let signer =
                     Certificate::parse(&signature.certificate).map(|user| user.subject.to_string());
@@ -85,7 +90,11 @@ impl Inspect {
                     report.line("protection", "passphrase").field("passphrase", true);
                     Ok(())
                 }
-                key => key.map(|key| _ = report.rsa_key(&key).warn(key.weakness())),
+                Err(error) => Err(error),
+                Ok(key) => {
+                    report.rsa_key(&key).warn(key.weakness());
+                    Ok(())
+                }
             },
             _ => Ok(()),
         }
@@ -157,6 +166,7 @@ fn certificate(file: &[u8], report: &mut Report) -> evosign::Result<()> {
     let certificate = OperationalCertificate::parse(file)?;
     report.text("kes_key", hex::encode(certificate.kes_key));
     report.text("cold_key", hex::encode(certificate.cold_key));
-    report.number("counter", certificate.counter).number("start_period", certificate.start_period);
+    report.line("issue_counter", certificate.counter.to_string());
+    report.field("counter", certificate.counter).number("start_period", certificate.start_period);
     Ok(())
 }

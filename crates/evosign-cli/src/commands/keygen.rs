@@ -23,11 +23,13 @@ pub(crate) struct Keygen {
     #[command(flatten)]
     new: NewKeyArgs,
 
-    /// The scheme [default: mmm(32, ed25519); with --every, a product that lasts 30 years]
+    /// The signature scheme, built from the parts below
+    /// [default: mmm(32, ed25519); with --every, a product that lasts 30 years]
     #[arg(long, value_name = "EXPR")]
     scheme: Option<String>,
 
-    /// Make a scheduled key with periods of this length, such as 1d or 12h
+    /// Make a scheduled key, whose periods follow the clock and have this length, such as 1d or
+    /// 12h. Without this you get a counter key, which evolves each time it signs
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     every: Option<Duration>,
 

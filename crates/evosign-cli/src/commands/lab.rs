@@ -19,19 +19,19 @@ pub(crate) struct Bench {
     #[arg(long, value_name = "EXPR", num_args = 1..)]
     scheme: Vec<String>,
 
-    /// How many of its periods each key walks through
+    /// How many periods to evolve each key through
     #[arg(long, value_name = "N", default_value_t = 255, conflicts_with = "study")]
     periods: usize,
 
-    /// How many keys of each scheme [default: 10], or how many rounds of a study
+    /// How many keys of each scheme to measure [default: 10], or how many rounds of a study to run
     #[arg(long, value_name = "N")]
     trials: Option<usize>,
 
-    /// Turn the memo off, for the algorithms as they were published
+    /// Measure the algorithms as published, without the cache of tree nodes that speeds up updates
     #[arg(long, conflicts_with = "study")]
     textbook: bool,
 
-    /// A paper's experiment, in under five minutes: fss, flow, effs or rsa
+    /// Repeat a paper's experiment, in under five minutes: fss, flow, effs or rsa
     #[arg(long, value_name = "NAME")]
     study: Option<Study>,
 
@@ -39,11 +39,11 @@ pub(crate) struct Bench {
     #[arg(long, conflicts_with_all = ["scheme", "quick"])]
     full: bool,
 
-    /// Run the study in seconds, too small to judge by
+    /// Run a tiny version of the study in seconds. Its figures are too rough to rely on
     #[arg(long, conflicts_with = "scheme")]
     quick: bool,
 
-    /// Write every time that was taken, as CSV
+    /// Write every individual timing to this file, as CSV
     #[arg(long, value_name = "FILE")]
     samples: Option<PathBuf>,
 
@@ -53,7 +53,7 @@ pub(crate) struct Bench {
 
 #[derive(clap::Args)]
 pub(crate) struct Advise {
-    /// How often a signature is verified; under 1 if most never are
+    /// How many times each signature is verified, on average; under 1 if most never are
     #[arg(long, value_name = "R1")]
     verifications_per_signature: Option<f64>,
 
@@ -61,7 +61,7 @@ pub(crate) struct Advise {
     #[arg(long, value_name = "R2")]
     signatures_per_update: Option<f64>,
 
-    /// Take both from an example: ca, checkbook, receipts or tls
+    /// Take both of those numbers from an example workload: ca, checkbook, receipts or tls
     #[arg(long = "use", value_name = "NAME")]
     example: Option<Use>,
 
@@ -73,11 +73,12 @@ pub(crate) struct Advise {
     #[arg(long)]
     post_quantum: bool,
 
-    /// Consider only schemes whose signatures are no longer
+    /// Consider only schemes whose signatures are at most N bytes long
     #[arg(long, value_name = "N")]
     max_signature_bytes: Option<usize>,
 
-    /// Take the costs from a table of scheme, keygen, sign, verify and perhaps update
+    /// Read the costs from a CSV file instead of measuring them. Its columns are scheme, keygen,
+    /// sign, verify and, optionally, update
     #[arg(long, value_name = "FILE.csv")]
     costs: Option<PathBuf>,
 
@@ -102,7 +103,7 @@ struct Formats {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
 
-    /// Write the results and their charts as one web page that loads nothing
+    /// Write the results and their charts as one self-contained web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
@@ -174,7 +175,8 @@ impl Lab {
 }
 
 impl Formats {
-    /// Checks every output before `measure`, which may take long.
+    /// Runs `measure`, and writes its results in each format that was asked for. The output paths
+    /// are checked first, since measuring may take long.
     fn deliver(
         &self,
         csv: Format,
@@ -198,14 +200,16 @@ impl Formats {
         check_spares(files.iter().map(|(output, _)| output), read)?;
 
         let results = meter::stages(measure)?;
-        // All are tried, so that one full disk does not lose the measurement.
+        // Try every output even if one fails, so that a full disk does not lose the measurement.
         let written: Vec<_> = files
             .iter()
             .map(|(output, format)| output.write(format(&results).as_bytes()))
             .collect();
         if self.json {
             let mut report = Report::default();
-            results.to_json().into_iter().for_each(|(name, value)| _ = report.field(&name, value));
+            for (name, value) in results.to_json() {
+                report.field(&name, value);
+            }
             report.print(true)?;
         } else if !files.iter().any(|(output, _)| output.is_stdout()) {
             output::print(results.to_string())?;

@@ -9,7 +9,8 @@ use clap_complete::Shell;
 use crate::failure::{Failure, Result};
 use crate::output;
 
-/// What to offer for these flags. They take other spellings too, so the parser does not list them.
+/// The values that shells complete for these flags. clap cannot supply them, because the flags
+/// accept other spellings too.
 const CHOICES: [(&str, &[&str]); 5] = [
     ("padding", &["pkcs1", "x931", "iso9796"]),
     ("scheme", &["cardano", "ed25519"]),
@@ -18,7 +19,8 @@ const CHOICES: [(&str, &[&str]); 5] = [
     ("use", &["ca", "checkbook", "receipts", "tls"]),
 ];
 
-/// The generated function offers flags even where a file is wanted. With none left, bash offers files.
+/// Makes bash complete file names. clap's function offers flags even where a file is wanted, so
+/// this wrapper drops them unless the word starts with `-`, and bash falls back to files.
 const BASH_FILES: &str = r#"
 _evosign_or_files() {
     _evosign "$@"
@@ -52,7 +54,8 @@ pub(crate) struct Man {
 
 impl Completions {
     pub(crate) fn run(self, mut command: Command) -> Result<()> {
-        // Until it is built, a command has no flags to offer choices for.
+        // Build the command first: until then, its flags are not there for `with_choices` to
+        // change.
         command.build();
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut with_choices(command), "evosign", &mut script);
@@ -108,7 +111,7 @@ fn write_pages(command: &Command, folder: &Path) -> Result<()> {
     command.get_subcommands().try_for_each(|command| write_pages(command, folder))
 }
 
-/// For tables and commands to paste, which filling would spoil.
+/// Renders a manual section with its line breaks kept, for tables and for commands to paste.
 fn as_typed(heading: &str, text: &str) -> String {
     let line = |line: &str| {
         format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq"))

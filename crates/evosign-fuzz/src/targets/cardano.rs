@@ -40,16 +40,18 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
 }
 
 fn file(file: &[u8]) -> bool {
-    let key = read_signing_key(file, &KeyOptions::new()).inspect(|key| {
+    let key = read_signing_key(file, &KeyOptions::new());
+    if let Ok(key) = &key {
         let again = read_signing_key(write_signing_key(key).unwrap().expose(), &KeyOptions::new());
         let (again, signature) = (again.unwrap(), cardano::sign(key, b"").unwrap());
         assert_eq!((again.verifying_key(), again.period()), (key.verifying_key(), key.period()));
         assert!(cardano::verify(key.verifying_key(), key.period(), b"", &signature).is_ok());
-    });
-    let certificate = OperationalCertificate::parse(file).inspect(|certificate| {
+    }
+    let certificate = OperationalCertificate::parse(file);
+    if let Ok(certificate) = &certificate {
         let OperationalCertificate { kes_key, counter, start_period, .. } = *certificate;
         assert_eq!((kes_key, counter, start_period), (SIGNED.0, 3, 500));
-    });
+    }
     key.is_ok() | certificate.is_ok() | cardano::read_verification_key(file).is_ok()
 }
 
@@ -67,7 +69,7 @@ fn envelope(kind: &str, cbor: &[u8]) -> Vec<u8> {
     format!(r#"{{"type": "{kind}", "cborHex": "{}"}}"#, hex::encode(cbor)).into()
 }
 
-/// With the counter 3, from period 500.
+/// An operational certificate with counter 3 and start period 500.
 fn certificate() -> Vec<u8> {
     let cold = hazmat::base_scheme("ed25519").unwrap().generate(&[1; 32]).unwrap();
     let (key, mut signature) = (&SIGNED.0[..], [0; 64]);

@@ -64,7 +64,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     recordings.into_iter().chain(starts).chain(stolen).collect()
 }
 
-/// Those of a recording, or else the parts of the input.
+/// The packets of `input` if it is a recording, and otherwise its parts.
 fn packets(input: &[u8]) -> Packets {
     let mut packets = Packets::new();
     match RecordingReader::new(input) {
@@ -78,7 +78,7 @@ fn packets(input: &[u8]) -> Packets {
     packets
 }
 
-/// By the fast way or by the plain one.
+/// Verifies `packets` and returns those delivered: in a batch with the cache, or singly without it.
 fn deliver(packets: &Packets, cache: bool) -> Vec<Delivered> {
     let keys = [HONEST.clone(), credulous::TRUSTED.keys()[0].clone()];
     let mut verifier = Verifier::new(keys, VerifyOptions::recorded().cache(cache));
@@ -100,7 +100,9 @@ fn deliver(packets: &Packets, cache: bool) -> Vec<Delivered> {
     if cache {
         verifier.receive_all(packets.iter(), NOW, take);
     } else {
-        packets.iter().for_each(|packet| _ = verifier.receive(packet, NOW, &mut take));
+        for packet in packets.iter() {
+            verifier.receive(packet, NOW, &mut take);
+        }
     }
     sorter.finish(&mut out);
     assert_eq!(verifier.counts().verified, delivered.len() as u64);

@@ -1,7 +1,8 @@
 //! Key files, wrap files, the sealer's state inside them, and the journal.
 //!
-//! An input is a header, a slot's numbers and its plaintext, which get valid checksums and
-//! encryption here, and then damage to the result. No passphrase is given, so Argon2 never runs.
+//! An input's parts are a header, a slot's numbers, the slot's plaintext, and damage. The target
+//! builds a key file with valid checksums and encryption from them, and then applies the damage. No
+//! passphrase is given, so Argon2 never runs.
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use evosign::file::Journal;
@@ -46,7 +47,7 @@ pub(super) fn check(input: &[u8]) -> bool {
             assert_eq!(KeyFile::open(&path, &access()).unwrap().key().period(), period);
             true
         }
-        // It does not go on to seal, which would read whatever paths the state names.
+        // Open the sealer but do not seal, which would read whatever paths the state names.
         Err(Error::KeyHasChain) => {
             scratch.write(SEALS, seals);
             let (folder, logs) = (scratch.path("seals"), Logs::new([scratch.path("log")]));
@@ -78,7 +79,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     ]
 }
 
-/// A key with a sealer's state in today's format, which has a track.
+/// A seed whose key holds a sealer's state in the current format, with one log being tracked.
 fn new_sealing_key() -> Vec<u8> {
     let (scratch, access) = (Scratch::new(), || Access::new().registry(registry()));
     KeyFile::create(scratch.path("key"), credulous::key(), &access()).unwrap();
@@ -94,7 +95,7 @@ fn new_sealing_key() -> Vec<u8> {
     sealing_key(&scratch.read("key"), &scratch.read(SEALS))
 }
 
-/// A key that seals a log, taken apart.
+/// Decrypts the key file of a sealer into the parts that `check` takes, to make a seed.
 fn sealing_key(image: &[u8], seals: &[u8]) -> Vec<u8> {
     let public = crate::input::take_sized(&mut &image[MAGIC.len()..]).unwrap();
     let checksum = &image[MAGIC.len() + 4 + public.len() + 2..][..32];

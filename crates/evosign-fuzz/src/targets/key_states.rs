@@ -7,7 +7,7 @@ use evosign::{KeyOptions, Registry, SigningKey, hazmat};
 use crate::fixtures;
 use crate::input::{contains, take_sized};
 
-/// Base keys that one update may make.
+/// The target skips any update that would generate more base keys than this.
 const AFFORDABLE: u64 = 64;
 
 static SEEDS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
@@ -23,7 +23,7 @@ static SEEDS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 });
 
 pub(super) fn check(input: &[u8]) -> bool {
-    // A scheme may be slow by choice, so only those of the seeds are taken.
+    // Accept only the seeds' schemes: a mutated one could be valid but far too slow.
     let Some(scheme) = expression(input) else { return false };
     if !SEEDS.iter().any(|seed| expression(seed) == Some(scheme)) {
         return false;
@@ -55,7 +55,8 @@ fn load(saved: &[u8]) -> SigningKey {
     hazmat::import_secret(saved, &Registry::new()).unwrap()
 }
 
-/// It stands behind two versions and the length of the public key.
+/// The scheme expression in a saved state. It follows two version bytes and the public key's
+/// length.
 fn expression(state: &[u8]) -> Option<&[u8]> {
     take_sized(&mut state.get(6..)?)
 }

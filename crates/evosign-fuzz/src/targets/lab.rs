@@ -1,6 +1,7 @@
-//! The lab's cost files, and the lists that its page uploads. The first byte says which.
+//! The lab's cost files, and the lists that its web page uploads. An input's first byte picks the
+//! kind of file.
 //!
-//! Lists go the way of the page's, to a server of this process on the loopback interface.
+//! Lists are uploaded as the page uploads them, to a server in this process on loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -76,7 +77,8 @@ fn messages(name: &str, file: &[u8]) -> bool {
     true
 }
 
-/// `field` is the file as the lab saves it.
+/// Uploads `file`, then uploads the lab's saved form of it, found in the answer's `field`, and
+/// asserts that both hold as many items.
 fn reads_back(job: &str, field: &str, file: &[u8]) -> bool {
     let Some(read) = upload(job, "file", file) else { return false };
     let again = upload(job, "file", read[field].as_str().unwrap().as_bytes()).unwrap();
@@ -91,7 +93,7 @@ fn upload(job: &str, name: &str, file: &[u8]) -> Option<Value> {
     assert_eq!(page.post("start", &job.to_string()), json!({}));
     for _ in 0..100_000 {
         let answer = page.post("poll", "");
-        // The server's words for a panic.
+        // This is the error that the server reports when a job panics.
         assert_ne!(answer["error"], "the measurement broke down");
         if answer.get("stage").is_none() {
             return answer.get("result").cloned();

@@ -25,7 +25,7 @@ const UNSIGNED: [&[u8]; 3] = [
 
 static SIGNED: LazyLock<VerifiedMail> =
     LazyLock::new(|| mail::verify(&TRUST, &read("sas/hello.eml")).unwrap());
-/// The mediator's key, and a signature whose links are used again.
+/// The mediator's key, and a stored signature whose hash chain links `sign` reuses.
 static MEDIATOR: LazyLock<(SigningKey, SasSignature)> = LazyLock::new(|| {
     let scratch = Scratch::new();
     let file = KeyFile::open(scratch.write("key", &read("sas/med.key")), &Access::new());

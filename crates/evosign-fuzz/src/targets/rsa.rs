@@ -15,7 +15,8 @@ const PADDINGS: [Padding; 3] = [Padding::Pkcs1, Padding::X931, Padding::Iso9796]
 const MESSAGE: &[u8] = b"pay 10";
 const LEN: usize = 76;
 
-/// The modulus is the prime 2^607 - 1, so that any input can be made the inside of a signature.
+/// A key, its modulus and its private exponent. The modulus is the prime 2^607 - 1, so the target
+/// can turn any input into a signature that has it as its padded block.
 static OPEN: LazyLock<(PrivateKey, BigUint, BigUint)> = LazyLock::new(|| {
     let modulus = (BigUint::from(1u8) << 607u32) - 1u8;
     let private = BigUint::from(65537u32).modinv(&(&modulus - 1u8)).unwrap();
@@ -40,7 +41,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
         let signed = sequence(&[&[2, 1, 1], &[0x30, 0].repeat(4), &spki]);
         let [_, certificate] =
             bare_and_armored("CERTIFICATE", &sequence(&[&signed, &[0x30, 0, 3, 1, 0]]));
-        // PKCS#1 stands behind the version, the algorithm and two headers.
+        // The PKCS#1 key starts at byte 26 of PKCS#8, after the version, algorithm and two headers.
         seeds.extend([pkcs8[26..].to_vec(), pkcs8, spki, unarmored(&certificate), certificate]);
         seeds.extend([private.expose().to_vec(), utf16(public.as_bytes())]);
         seeds.push(format!("Modulus={}", hex::encode(key.public_key().modulus())).into());
@@ -62,7 +63,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     seeds
 }
 
-/// Whatever verifies is the signature that signing makes, or its negation.
+/// Asserts that a signature that verifies equals the one that signing makes, or its negation.
 fn signature(signature: &[u8]) -> bool {
     let (key, modulus, _) = &*OPEN;
     let verifies = |padding| {
@@ -72,7 +73,10 @@ fn signature(signature: &[u8]) -> bool {
         }
         let Ok(how) = key.public_key().verify(&encoding, MESSAGE, signature) else { return false };
         let encoding = encoding.hash(how.hash).hash_bits(HashBits::Exactly(how.hash_bits));
-        let encoding = how.trailer.into_iter().fold(encoding.allow_weak(true), Encoding::trailer);
+        let mut encoding = encoding.allow_weak(true);
+        if let Some(trailer) = how.trailer {
+            encoding = encoding.trailer(trailer);
+        }
         let [own, given] = [&key.sign(&encoding, MESSAGE).unwrap()[..], signature];
         let [own, given] = [own, given].map(BigUint::from_bytes_be);
         assert!(own == given || (padding != Padding::Pkcs1 && own + given == *modulus));
@@ -113,7 +117,7 @@ fn power(base: &[u8], exponent: &BigUint) -> Vec<u8> {
     [vec![0; LEN - power.len()], power].concat()
 }
 
-/// In DER, of less than 256 bytes.
+/// Encodes a DER SEQUENCE whose body is shorter than 256 bytes.
 fn sequence(fields: &[&[u8]]) -> Vec<u8> {
     let body = fields.concat();
     let head: &[u8] = if body.len() < 0x80 { &[0x30] } else { &[0x30, 0x81] };

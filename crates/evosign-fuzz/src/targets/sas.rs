@@ -15,7 +15,7 @@ const EVIDENCE_HEADER_LEN: usize = EVIDENCE_MAGIC.len() + 1 + 32;
 static CA: LazyLock<Certificate> =
     LazyLock::new(|| Certificate::parse(&read("sas/ca/ca.crt")).unwrap());
 pub(super) static TRUST: LazyLock<Trust> = LazyLock::new(|| Trust::new(CA.clone()).unwrap());
-/// It holds every signature that the stored keys have made.
+/// The user's evidence file, which holds every signature that the fixtures' keys have made.
 static EVIDENCE: LazyLock<Vec<u8>> = LazyLock::new(|| read("sas/alice.evidence"));
 static REVOKED: LazyLock<Vec<Vec<u8>>> =
     LazyLock::new(|| parsers::revoked_serials(&read("sas/ca/ca.crl"), &CA).unwrap());
@@ -26,12 +26,28 @@ static REQUESTED: LazyLock<[String; 3]> = LazyLock::new(|| {
 
 pub(super) fn check(input: &[u8]) -> bool {
     let signatures = bare_and_armored("EVOSIGN SAS SIGNATURE", input).map(|text| signature(&text));
+    let request = Request::from_bytes(input);
+    if let Ok(request) = &request {
+        assert_eq!(request.to_bytes(), input);
+    }
+    let half = HalfSignature::from_bytes(input);
+    if let Ok(half) = &half {
+        assert_eq!(half.to_bytes(), input);
+    }
+    let revoked = parsers::revoked_serials(input, &CA);
+    if let Ok(revoked) = &revoked {
+        assert_eq!(*revoked, *REVOKED);
+    }
+    let csr = requested(input);
+    if let Ok(csr) = &csr {
+        assert!(REQUESTED.contains(&format!("{csr:?}")));
+    }
     let accepted = [
-        Request::from_bytes(input).inspect(|own| assert_eq!(own.to_bytes(), input)).is_ok(),
-        HalfSignature::from_bytes(input).inspect(|own| assert_eq!(own.to_bytes(), input)).is_ok(),
-        parsers::revoked_serials(input, &CA).inspect(|own| assert_eq!(*own, *REVOKED)).is_ok(),
+        request.is_ok(),
+        half.is_ok(),
+        revoked.is_ok(),
         parsers::is_suicide_secret(input),
-        requested(input).inspect(|own| assert!(REQUESTED.contains(&format!("{own:?}")))).is_ok(),
+        csr.is_ok(),
         certificate(input),
         input.starts_with(EVIDENCE_MAGIC) && evidence(input),
     ];
@@ -75,7 +91,8 @@ fn certificate(file: &[u8]) -> bool {
     true
 }
 
-/// The start of the file, then records that get their frames here. No mediator is asked.
+/// Opens an evidence file built from `input`: the first part starts the file, and each later one
+/// becomes a record with valid lengths and checksum. No mediator is contacted.
 fn evidence(input: &[u8]) -> bool {
     let (parts, scratch) = (split(input), Scratch::new());
     let mut file = parts[0].to_vec();

@@ -27,7 +27,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
     binary.chain(files.iter().map(|file| unarmored(file))).chain(spelled).collect()
 }
 
-/// A public key, which is untrusted too, and a signature.
+/// Checks an input of two parts, a public key and a signature. Both are untrusted.
 fn binary(input: &[u8]) -> bool {
     let [key, bytes] = parts(input);
     let Ok(signature) = Signature::from_bytes(bytes) else { return false };
@@ -38,7 +38,7 @@ fn binary(input: &[u8]) -> bool {
     let is_valid = key.verify(message, &signature).is_ok();
     assert!(!is_valid || VECTORS.iter().any(|vector| vector.signature == bytes));
 
-    // The vector's own key has that period in its cache, from the seed.
+    // Use the vector's own key, which has cached the period's proof, to test the cached path too.
     let cached = known.map_or(&key, |vector| &vector.key);
     let in_steps = cached.verify_to_level(message, &signature, 1).and_then(Partial::complete);
     assert_eq!(in_steps.is_ok(), is_valid);

@@ -36,8 +36,10 @@ pub(super) fn check(input: &[u8]) -> bool {
     if has(1) {
         audit = audit.stolen_at(if has(2) { Theft::Time(time) } else { Theft::Period(2) });
     }
-    if has(3) {
-        audit = last.into_iter().fold(audit, Audit::checkpoint);
+    if has(3)
+        && let Some(last) = last
+    {
+        audit = audit.checkpoint(last);
     }
     if has(4) {
         _ = log::prune(&folder, time);

@@ -7,7 +7,7 @@ from ._native import run_command
 
 
 def main() -> int:
-    # Python would only take note of the signal, until the command had ended.
+    # Let Ctrl-C end the process. Python's own handler would not run until the command returned.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     return run_command(["evosign", *sys.argv[1:]])

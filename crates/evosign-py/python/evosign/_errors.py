@@ -18,7 +18,7 @@ class OtherKeyError(VerificationError):
 
 
 class StolenKeyError(VerificationError):
-    """The signature is sound, but the key was stolen by its period."""
+    """The signature is correct, but its period is that of the key's theft or a later one."""
 
 
 class InputError(Error, ValueError):

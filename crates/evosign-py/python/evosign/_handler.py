@@ -39,7 +39,7 @@ class Handler(logging.handlers.WatchedFileHandler):
         keep: dict[str, Span] | None = None,
         ephemeral: str | Iterable[str] = (),
     ) -> None:
-        # The pause before a sealer has been opened to say how long it should be.
+        # How long the thread waits between attempts while no sealer is open to ask.
         self._first_pause = min(seconds(interval), seconds(heartbeat))
         if not self._first_pause:
             raise InputError("the interval and the heartbeat cannot be zero")
@@ -65,7 +65,7 @@ class Handler(logging.handlers.WatchedFileHandler):
         )
         self._sealing = threading.RLock()
         self._is_closed = False
-        # Ends the thread, if this process has one.
+        # Set this event to end the sealing thread. None if this process has no such thread.
         self._stop: threading.Event | None = None
         self._sealer: Sealer | None = None
         self._has_unsealed_records = False
@@ -75,7 +75,7 @@ class Handler(logging.handlers.WatchedFileHandler):
         try:
             self._held()
             super().__init__(filename, encoding="utf-8", errors="backslashreplace")
-            # Before any record, so that only lines that were already there count as sealed late.
+            # Seal before the first record, so that only lines already there count as sealed late.
             self.seal()
         except BaseException:
             self._is_closed = True
@@ -88,7 +88,8 @@ class Handler(logging.handlers.WatchedFileHandler):
         self._has_unsealed_records = True
         if self._stop is not None:
             return
-        # A forked child has no thread yet, and `dictConfig` closes handlers that stay in use.
+        # No sealing thread runs: this is a forked child, or `dictConfig` closed a handler that is
+        # still in use. Start one, or seal right away if the program is ending.
         with self._sealing:
             if not threading.main_thread().is_alive():
                 self._seal_last()
@@ -170,12 +171,12 @@ class Handler(logging.handlers.WatchedFileHandler):
 
 
 def _warn(message: str) -> None:
-    """Not through `handleError`, which programs in production silence."""
+    """Prints to stderr directly, since programs in production silence `handleError`."""
     with suppress(OSError, ValueError):
         print(f"evosign: {message}", file=sys.stderr)
 
 
-# Its lock and its list of handlers have no public names.
+# `logging`, untyped, for access to its private lock and list of handlers.
 _logging: Any = logging
 _all: "weakref.WeakSet[Handler]" = weakref.WeakSet()
 _all_lock = threading.Lock()
@@ -184,13 +185,14 @@ _paused: list[Handler] = []
 
 def _before_fork() -> None:
     """A child's copy of a key would never evolve, so no key is in memory during a fork."""
-    # First, since `dictConfig` holds it while it makes and closes handlers.
+    # Take `logging`'s lock before ours: `dictConfig` holds it while it makes and closes handlers,
+    # so the other order could deadlock.
     _logging._lock.acquire()
     _all_lock.acquire()
     _paused.extend(_all)
     for handler in _paused:
         handler._sealing.acquire()
-        # The parent may be about to leave, as a daemon's does.
+        # Seal now, since the parent may exit right after the fork, as a daemon's does.
         if handler._stop is not None and handler._has_unsealed_records:
             handler._attempt(handler.seal)
         handler._release()
@@ -203,7 +205,7 @@ def _after_fork(*, is_child: bool) -> None:
             handler._stop = None
         handler._sealing.release()
     _all_lock.release()
-    # In the child, `logging` has renewed it.
+    # In the child, `logging` has reset its lock already.
     if not is_child:
         _logging._lock.release()
 

@@ -1,4 +1,4 @@
-"""The spellings that arguments take."""
+"""Type aliases for the forms that arguments may take."""
 
 from datetime import datetime, timedelta
 from os import PathLike

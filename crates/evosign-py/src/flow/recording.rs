@@ -1,4 +1,4 @@
-//! The command's recordings of flows.
+//! Reading and writing recordings of flows, in the format of `evosign flow sign`.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, ErrorKind, Write};

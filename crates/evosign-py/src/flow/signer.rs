@@ -20,7 +20,7 @@ pub(super) struct Signer {
 
 struct Running {
     signer: flow::Signer,
-    /// Kept through a failure, for the next call to give out.
+    /// Signed packets not yet returned. If a call fails, the next one returns them.
     ready: Packets,
     process: u32,
 }
@@ -97,8 +97,8 @@ impl Signer {
         self.step(py, |running, now| Ok(running.signer.flush(now, &mut running.ready)?))
     }
 
-    /// Closes the block, erases its period, and goes on in the key's next. A scheduled key must
-    /// have left that period.
+    /// Closes the block, erases the current period, and continues in the key's next one. With a
+    /// scheduled key, call it only once the key has left the current period.
     fn evolve(&self, py: Python) -> Result<Vec<Bytes>> {
         let key = self.key.get();
         self.step(py, |running, now| running.move_on(key, now))
@@ -138,7 +138,7 @@ impl Signer {
 }
 
 impl Running {
-    /// A child would give the same numbers to other packets.
+    /// Refuses to sign in a forked child, which would reuse the parent's sequence numbers.
     fn check_process(&self) -> Result<()> {
         match self.process == std::process::id() {
             true => Ok(()),

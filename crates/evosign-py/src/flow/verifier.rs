@@ -48,14 +48,20 @@ impl Verifier {
         Self::new(py, &keys, VerifyOptions::live(name).max_age(max_age.map(|age| age.0)))
     }
 
-    /// For a recording: any age, and any name unless one is given.
+    /// Makes a verifier for a recording. It accepts packets of any age, and any feed unless `name`
+    /// is given.
     #[staticmethod]
     #[pyo3(signature = (keys, *, name=None))]
     fn recorded(py: Python, keys: Keys, name: Option<&str>) -> Result<Self> {
-        Self::new(py, &keys, name.into_iter().fold(VerifyOptions::recorded(), VerifyOptions::name))
+        let mut options = VerifyOptions::recorded();
+        if let Some(name) = name {
+            options = options.name(name);
+        }
+        Self::new(py, &keys, options)
     }
 
-    /// Takes a packet, or several, which is faster. A bad one is counted, and raises nothing.
+    /// Verifies one packet or, faster, several, and returns the datagrams that are now complete. A
+    /// bad packet raises nothing: see `counts`.
     fn receive(&self, py: Python, packets: Several<Data>) -> Result<Vec<Datagram>> {
         self.0.change(py, |Receiver { verifier, joiner, joined }| {
             let mut datagrams = Vec::new();
@@ -73,7 +79,10 @@ impl Verifier {
                 }));
             };
             match &packets.0[..] {
-                [only] => _ = verifier.receive(only, Timestamp::now(), deliver),
+                [only] => {
+                    // A rejection shows in `counts`.
+                    verifier.receive(only, Timestamp::now(), deliver);
+                }
                 many => {
                     verifier.receive_all(many.iter().map(|own| &**own), Timestamp::now(), deliver)
                 }
@@ -82,7 +91,7 @@ impl Verifier {
         })
     }
 
-    /// Trusts these keys from now on, as after a theft.
+    /// Replaces the trusted keys, for example to apply a theft without restarting.
     fn set_keys(&self, py: Python, keys: Keys) -> Result<()> {
         let keys = trusted(py, &keys)?;
         self.0.change(py, |receiver| {

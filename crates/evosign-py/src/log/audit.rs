@@ -108,13 +108,14 @@ pub(super) fn verify(
     Ok(verdict.into())
 }
 
-/// The proof of one line, counted from 1, which discloses no other.
+/// Makes a proof that line number `line` (from 1) of `log` was sealed. It reveals no other line.
 #[pyfunction]
 pub(super) fn prove(py: Python, seals: PathBuf, log: PathBuf, line: u64) -> Result<String> {
     Ok(py.detach(|| log::prove(seals, log, line))?.to_string())
 }
 
-/// Gives the line, and raises unless one of `keys` sealed it before any theft.
+/// Checks a proof from `prove`, and returns its line. Raises unless one of `keys` sealed the line
+/// before any theft.
 #[pyfunction]
 pub(super) fn verify_proof(py: Python, proof: Text, keys: Keys) -> Result<ProvenLine> {
     let proof = LineProof::parse(&proof.0)?;

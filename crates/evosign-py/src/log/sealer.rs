@@ -15,7 +15,8 @@ use crate::errors::{Failure, Result};
 use crate::guarded::Guarded;
 use crate::record::record;
 
-/// Seals logs with a counter key, which it holds locked and which serves nothing else.
+/// Seals logs with a counter key. The key file stays locked until `close`, and the key cannot be
+/// used for anything else.
 #[pyclass(frozen, module = "evosign.log")]
 pub(super) struct Sealer(Guarded<log::Sealer>);
 
@@ -104,7 +105,8 @@ impl Sealer {
         self.0.change(py, |sealer| Ok(sealer.seal()?.into()))
     }
 
-    /// Does what is due for a sealer that keeps running. Call it again after `pause()` seconds.
+    /// Makes a seal if one is due. To keep sealing, call it in a loop, sleeping `pause()` seconds
+    /// between calls.
     fn tick(&self, py: Python) -> Result<Sealed> {
         self.0.change(py, |sealer| Ok(sealer.tick()?.into()))
     }
@@ -114,7 +116,8 @@ impl Sealer {
         self.0.read(py, |sealer| Ok(sealer.pause().as_secs_f64()))
     }
 
-    /// `seal` for the handler, which promises the next seal by the heartbeat.
+    /// Like `seal`, but promises the next seal within the heartbeat. For `Handler`, which keeps
+    /// running.
     fn _seal_and_go_on(&self, py: Python) -> Result<Sealed> {
         self.0.change(py, |sealer| Ok(sealer.seal_and_go_on()?.into()))
     }
@@ -156,7 +159,8 @@ impl From<log::Sealed> for Sealed {
     }
 }
 
-/// The program may change its folder while the sealer is open.
+/// Makes `path` absolute, since the program may change its working directory while the sealer is
+/// open.
 fn absolute(path: &Path) -> Result<PathBuf> {
     std::path::absolute(path).map_err(Failure::io(path))
 }

@@ -1,4 +1,4 @@
-//! `evosign flow`: packets that each verify alone.
+//! `evosign flow`: signed streams of UDP packets, each of which can be verified on its own.
 
 #[cfg(target_os = "linux")]
 mod live;
@@ -28,7 +28,7 @@ pub(crate) enum Flow {
     Recv(Box<live::Recv>),
     /// Sign a file in advance, as a recording that `send` plays without the key
     Sign(Box<sign::Sign>),
-    /// Check a recording
+    /// Verify the packets in a recording from `flow sign` or `flow recv --record`
     Verify(Box<verify::Verify>),
 }
 

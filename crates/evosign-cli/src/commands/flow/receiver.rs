@@ -19,15 +19,16 @@ pub(super) struct ReceiverArgs {
     #[arg(short, long, value_name = "NAME.pub")]
     pub(super) public_key: PathBuf,
 
-    /// Reject this period and all later ones. A scheduled key also takes a time
+    /// The key was stolen: reject this period and all later ones. For a scheduled key you may give
+    /// a time
     #[arg(long, value_name = "PERIOD|TIME")]
     stolen_at: Option<Theft>,
 
-    /// Check only so many levels of an eFFS signature, which a forger can pass with less work
+    /// For an eFFS key: check only L levels of each signature. Faster, but easier to forge
     #[arg(long, value_name = "L", value_parser = clap::value_parser!(u32).range(1..))]
     pub(super) level: Option<u32>,
 
-    /// Keep no verified nodes, and check every packet's signature
+    /// Check every packet's signature, instead of reusing what was verified for its block
     #[arg(long)]
     no_cache: bool,
 
@@ -58,7 +59,8 @@ struct PayloadFile {
 }
 
 impl ReceiverArgs {
-    /// A theft given as a time applies to the scheduled keys, and has to fit at least one.
+    /// Reads the trusted keys, and applies `--stolen-at`. A time fits only scheduled keys: the
+    /// others are then dropped with a warning, and it is an error if none is left.
     pub(super) fn keys(&self) -> Result<Vec<TrustedKey>> {
         let keys = input::read_trusted_keys(&self.public_key)?;
         let (fitting, unfit): (Vec<_>, Vec<_>) =
@@ -90,15 +92,17 @@ impl ReceiverArgs {
         }
     }
 
-    /// Creates the `output`, so it comes after all that can be refused.
+    /// Sets up the receiver. This creates `output`, so call it after all checks of the arguments.
     pub(super) fn start(
         &self,
         keys: Vec<TrustedKey>,
         options: VerifyOptions,
         output: Option<&Output>,
     ) -> Result<Receiver> {
-        let options =
-            self.level.into_iter().fold(options.cache(!self.no_cache), VerifyOptions::level);
+        let mut options = options.cache(!self.no_cache);
+        if let Some(level) = self.level {
+            options = options.level(level);
+        }
         let open = |output: &Output| {
             let out = BufWriter::with_capacity(1 << 18, output.open_now()?);
             Ok::<_, Failure>(PayloadFile {
@@ -120,7 +124,8 @@ impl ReceiverArgs {
 }
 
 impl Receiver {
-    /// `also` gets what is delivered: the bytes on the wire, and the packet unless it only announces.
+    /// Verifies `packets`, and queues their payloads for the output. Calls `also` with the wire
+    /// bytes of each accepted packet and its content, which is `None` for an announcement.
     pub(super) fn receive<'a>(
         &mut self,
         packets: impl IntoIterator<Item = &'a [u8]>,
@@ -144,7 +149,8 @@ impl Receiver {
         });
     }
 
-    /// Writes the payloads that are in turn, after `step` has let the sorter give up gaps.
+    /// Writes the payloads that are next in order. `step` runs first, and may make the sorter skip
+    /// gaps.
     pub(super) fn write(&mut self, step: impl FnOnce(&mut Sorter, &mut Packets)) -> Result<()> {
         let Some(PayloadFile { path, out, sorter, ready }) = &mut self.file else { return Ok(()) };
         step(sorter, ready);

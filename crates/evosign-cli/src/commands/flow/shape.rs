@@ -9,29 +9,33 @@ use evosign::{Error, SigningKey};
 use crate::failure::{Failure, Result};
 use crate::open_key::{AllowWeak, KeyArgs};
 
-/// Fits an MTU of 1,500 with `--compact`.
+/// The default payload size, in bytes. With `--compact` it fits an MTU of 1,500.
 const USUAL_PAYLOAD: usize = 1200;
 pub(super) const LARGEST_MTU: usize = 65_535;
 
 #[derive(clap::Args)]
 pub(super) struct ShapeArgs {
-    /// The name of the feed, which receivers must give too [default: none]
+    /// A name for the feed, signed into the flow. Receivers must give the same --name
+    /// [default: none]
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
 
-    /// Packets in a block [default: 16 from a file; from a live source, as many as come in time]
+    /// Packets in a block, which share one signature
+    /// [default: 16 from a file; from a live source, as many as arrive within the delay]
     #[arg(long, value_name = "N")]
     block: Option<u32>,
 
-    /// Children of a node in a block's tree [default: 2]
+    /// Children of each node in a block's hash tree; `star` puts all packets under the root. 2
+    /// gives the smallest packets [default: 2]
     #[arg(long, value_name = "D|star")]
     degree: Option<Degree>,
 
-    /// Send the period's proof only now and then
+    /// Make packets smaller by sending the feed's name and the period's proof only now and then.
+    /// Receivers hold packets back until they have that proof
     #[arg(long)]
     compact: bool,
 
-    /// The longest IP packet [default: that of the route; for `sign`, 1500]
+    /// The size limit of an IP packet [default: the route's MTU; for `sign`, 1500]
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(68..))]
     pub(super) mtu: Option<u32>,
 
@@ -47,11 +51,11 @@ pub(super) struct ShapeArgs {
     weak: AllowWeak,
 }
 
-/// The room that a packet has.
+/// The size limit of an IP packet, and how much of it the headers take.
 #[derive(Clone, Copy)]
 pub(super) struct Mtu {
     pub(super) bytes: usize,
-    /// IP's and UDP's.
+    /// The bytes taken by the IP and UDP headers.
     pub(super) headers: usize,
 }
 
@@ -63,14 +67,22 @@ impl ShapeArgs {
 
     pub(super) fn options(&self, mtu: Mtu) -> SignOptions {
         let options = SignOptions::new().compact(self.compact);
-        let options =
+        let mut options =
             options.max_packet_len(mtu.bytes.min(LARGEST_MTU).saturating_sub(mtu.headers));
-        let options = self.name.iter().fold(options, SignOptions::name);
-        let options = self.block.into_iter().fold(options, SignOptions::block);
-        self.degree.into_iter().fold(options, SignOptions::degree)
+        if let Some(name) = &self.name {
+            options = options.name(name);
+        }
+        if let Some(block) = self.block {
+            options = options.block(block);
+        }
+        if let Some(degree) = self.degree {
+            options = options.degree(degree);
+        }
+        options
     }
 
-    /// Refuses what does not fit, before the key changes. Returns the largest payload.
+    /// Returns the largest payload, or fails if the packets would not fit `mtu`. Call this before
+    /// taking a period from the key, so that a refusal leaves the key unchanged.
     pub(super) fn check(&self, options: &SignOptions, key: &SigningKey, mtu: Mtu) -> Result<usize> {
         let less = if self.compact {
             "a smaller --block or --degree"
@@ -103,7 +115,7 @@ impl ShapeArgs {
         self.size.map_or(USUAL_PAYLOAD, usize::from).min(signer.largest_payload())
     }
 
-    /// Fills `chunk` for the next packet. It is left empty at the end.
+    /// Reads the next packet's payload into `chunk`, which is left empty at the end of the file.
     pub(super) fn read_chunk(
         &self,
         signer: &Signer,

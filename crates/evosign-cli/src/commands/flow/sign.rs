@@ -13,7 +13,7 @@ use crate::open_key::KeyArgs;
 use crate::output::{Output, check_spares};
 use crate::{describe, input, meter, say};
 
-/// With IPv6's headers, so that a recording plays over either version.
+/// Ethernet's MTU. It allows for IPv6's longer headers, so that a recording also plays over IPv6.
 const USUAL_MTU: Mtu = Mtu { bytes: 1500, headers: 48 };
 
 #[derive(clap::Args)]
@@ -94,7 +94,8 @@ impl Sign {
         Ok(())
     }
 
-    /// A pipe is first read to its end, so that a slow one cannot keep a period from ending.
+    /// Opens the input, copying a pipe to a temporary file first. Otherwise a slow pipe would keep
+    /// the period's secret in memory for as long as it stayed open.
     fn open_whole(&self) -> Result<File> {
         let mut file = input::open(&self.file)?;
         if file.metadata().is_ok_and(|about| about.is_file()) {
@@ -108,7 +109,8 @@ impl Sign {
         spool().map_err(Failure::io("read", &self.file))
     }
 
-    /// A recording has uses off the network, so large signatures only earn a warning.
+    /// The MTU to sign for. If the key's signatures do not fit 1,500 bytes and `--mtu` is not
+    /// given, the largest is used, since a recording need not be sent. `run` warns of that.
     fn mtu(&self, key: &SigningKey) -> Mtu {
         let is_too_small = matches!(
             self.shape.options(USUAL_MTU).largest_payload(key),

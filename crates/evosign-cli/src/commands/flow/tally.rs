@@ -14,15 +14,16 @@ pub(super) struct Tally {
     pub(super) keys: Vec<TrustedKey>,
     pub(super) has_output: bool,
     pub(super) leaves_stdout: bool,
-    /// A flow is expected from its first packet to its last.
+    /// Whether the whole flow is wanted, so that a missing start or end makes it incomplete.
     pub(super) wants_all: bool,
     pub(super) is_cut_short: bool,
-    /// Verified, but left out of the output.
+    /// Packets that verified, but came too late for their place in the output.
     pub(super) late: u64,
     pub(super) incomplete_datagrams: u64,
     pub(super) unsent: u64,
     pub(super) overflows: u64,
-    /// The level, the levels and the forgery's bits, of the weakest check.
+    /// The weakest partial check under `--level`: the levels checked, the levels in all, and the
+    /// base-2 logarithm of the work that a forgery takes.
     weakest: Option<(u32, u32, u32)>,
     said: Vec<Rejection>,
 }
@@ -32,7 +33,7 @@ pub(super) fn or_error_report(outcome: Result<Status>, json: bool) -> Result<Sta
     if json && let Err(failure) = &outcome {
         let mut report = Report::default();
         report.field("status", "error").field("error", failure.message.as_str());
-        // The failure that is about to be printed matters more than one to print this.
+        // Ignore an error in printing: the caller reports `failure`, which matters more.
         report.print(true).ok();
     }
     outcome

@@ -43,7 +43,10 @@ impl Verify {
             BufReader::with_capacity(1 << 18, progress.count_reads(input::open(&self.recording)?));
         let mut recording = RecordingReader::new(file).map_err(&about)?;
 
-        let options = self.name.iter().fold(VerifyOptions::recorded(), VerifyOptions::name);
+        let mut options = VerifyOptions::recorded();
+        if let Some(name) = &self.name {
+            options = options.name(name);
+        }
         let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
         meter::bytes(&progress, input::total_size(std::slice::from_ref(&self.recording)), || {
             let mut batch = Packets::new();

@@ -43,12 +43,14 @@ impl Export {
             .ok()
             .and_then(|file| cardano::read_verification_key(&file).ok());
         let vkey_output =
-            (in_place != Some(kes_key)).then(|| Output::for_key(&vkey)).transpose()?;
+            if in_place == Some(kes_key) { None } else { Some(Output::for_key(&vkey)?) };
 
         if !self.public {
             self.export_secret(&Output::for_key(&skey)?)?;
         }
-        vkey_output.map_or(Ok(()), |output| output.write(&envelope))?;
+        if let Some(output) = vkey_output {
+            output.write(&envelope)?;
+        }
         say::note(format_args!("{} holds KES key {}", vkey.display(), hex::encode(kes_key)));
         Ok(())
     }

@@ -36,16 +36,18 @@ impl Kes {
     }
 }
 
-/// How `--period` is counted.
+/// Whether `--period` counts from the key's own period 0, or as the Cardano blockchain does.
 #[derive(clap::Args)]
 struct Counting {
-    /// Count --period as the chain does, from the start in this operational certificate
+    /// The pool's operational certificate. With it, --period is the blockchain's KES period;
+    /// without it, --period counts from the key's own period 0
     #[arg(long, value_name = "FILE")]
     opcert: Option<PathBuf>,
 }
 
 impl Counting {
-    /// The number, in the user's counting, of the period 0 of `kes_key`.
+    /// The value of `--period` that means period 0 of `kes_key`: the certificate's start, or else
+    /// 0.
     fn first_period(&self, kes_key: [u8; 32]) -> Result<u64> {
         let Some(path) = &self.opcert else { return Ok(0) };
         let certificate = read_certificate(path)?;
@@ -62,7 +64,7 @@ fn read_certificate(path: &Path) -> Result<OperationalCertificate> {
     OperationalCertificate::parse(&input::read_small(path)?).map_err(Failure::about(path))
 }
 
-/// The key's own number for `period`, in a counting that starts at `first`.
+/// Converts `period` to the key's own numbering, given that the key's period 0 is `first`.
 fn relative(period: u64, first: u64) -> Result<u64> {
     period.checked_sub(first).ok_or_else(|| {
         Failure::new(format!("period {period} is before the certificate's start, period {first}"))

@@ -15,7 +15,7 @@ pub(crate) struct Sign {
     #[command(flatten)]
     key: KeyArgs,
 
-    /// The period to sign in, which must be the key's own
+    /// The period to sign in. The key must be at this period already: see `evosign evolve`
     #[arg(long, value_name = "N")]
     period: u64,
 

@@ -16,7 +16,7 @@ pub(crate) struct Verify {
     #[arg(short, long, value_name = "kes.vkey")]
     public_key: PathBuf,
 
-    /// The period of the signature, which does not hold it itself
+    /// The period in which the signature was made. A KES signature does not record it
     #[arg(long, value_name = "N")]
     period: u64,
 
@@ -27,7 +27,7 @@ pub(crate) struct Verify {
     #[arg(short, long, value_name = "SIG")]
     signature: PathBuf,
 
-    /// Reject this period and all later ones, counted as --period is
+    /// The key was stolen: reject this period and all later ones. Counted the same way as --period
     #[arg(long, value_name = "PERIOD")]
     stolen_at: Option<u64>,
 
@@ -58,7 +58,7 @@ impl Verify {
         let period = relative(self.period, first)
             .map_err(|failure| failure.with_status(Status::Rejected))?;
 
-        // A bare key does not say which layout it has, so the signature decides.
+        // cardano-cli's key does not name its signature layout, so use the one that verifies.
         let fits = |trusted: &&TrustedKey| {
             cardano::verify(trusted.key(), period, &message, &signature).is_ok()
         };
@@ -89,7 +89,8 @@ impl Verify {
         verdict.record(&trusted, judged).map(drop)
     }
 
-    /// The keys that the file could mean, for a signature of `len` bytes. There is at least one.
+    /// The keys that `--public-key` could stand for, given a signature of `len` bytes. The list is
+    /// never empty.
     fn candidates(&self, len: usize) -> Result<Vec<TrustedKey>> {
         let about_key = Failure::about(&self.public_key);
         let file = input::read_small(&self.public_key)?;

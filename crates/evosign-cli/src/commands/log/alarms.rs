@@ -1,4 +1,4 @@
-//! Tells of the alarms that a sealer has signed: on stderr, and through `--on-alarm`.
+//! Reports the alarms that a sealer has signed: on stderr, and by running `--on-alarm`.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -14,12 +14,13 @@ use evosign::text::escape;
 
 use crate::say;
 
-/// A command that takes longer is killed, so that the next alarm gets its turn.
+/// The time limit of the `--on-alarm` command. It is then killed, so that the next alarm is run.
 pub(super) const COMMAND_TIME: Duration = Duration::from_secs(30);
 const MAX_WAITING: usize = 1000;
 const NAP: Duration = Duration::from_millis(5);
 
-/// The command runs on a thread of its own: sealing never waits for it.
+/// The queue and thread that run the `--on-alarm` command, if there is one. Sealing never waits for
+/// that command.
 #[derive(Default)]
 pub(super) struct Alarms(Option<(SyncSender<Facts>, JoinHandle<()>)>);
 
@@ -58,7 +59,8 @@ impl Alarms {
         }
     }
 
-    /// The folder no longer fits the key, so that no alarm can be signed about it.
+    /// Runs `--on-alarm` when the folder of seals no longer matches the key. No seal can be made
+    /// then, so this alarm is not signed.
     pub(super) fn tell_unsigned(&self, message: &str) {
         if let Some((sender, _)) = &self.0 {
             let (kind, now) = (AlarmKind::Damage.to_string(), Timestamp::now().to_string());
@@ -82,7 +84,8 @@ impl Alarms {
     }
 }
 
-/// Names come from whoever can make a file, so they go only into the environment, and escaped.
+/// The environment for one alarm. An attacker may choose file names, so they are escaped, and never
+/// become part of the shell command.
 fn facts(alarm: &Alarm, key: &str) -> Facts {
     let file = alarm.file.as_ref().map(|file| escape(file.as_os_str().as_encoded_bytes()));
     let (kind, message) = (alarm.kind.to_string(), escape(alarm.to_string()));

@@ -1,4 +1,4 @@
-//! `evosign log checkpoint`: prints one on the host, or receives one off it.
+//! `evosign log checkpoint`: prints a checkpoint on the sealing host, or stores it on another host.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -15,11 +15,12 @@ use crate::{input, output, say};
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub(crate) struct MakeCheckpoint {
-    /// The folder of seals
+    /// On the sealing host: print a checkpoint of the newest seal in this folder
     #[arg(long, value_name = "DIR")]
     seals: Option<PathBuf>,
 
-    /// Off the host: append the checkpoint on standard input to FILE, dated by this machine's clock
+    /// On another host: append the checkpoint on standard input to FILE, with the time of receipt
+    /// by this host's clock
     #[arg(long, value_name = "FILE")]
     receive: Option<PathBuf>,
 }
@@ -34,11 +35,11 @@ impl MakeCheckpoint {
     }
 }
 
-/// A file of checkpoints may be of any length.
+/// Reads a file of checkpoints, which may be of any length.
 pub(super) fn read_all(path: &Path) -> Result<Vec<Checkpoint>> {
     let mut bytes = Vec::new();
     let mut file = input::open(path)?;
-    // What is no such file is refused by its start, however long it is.
+    // Check how the file starts first, so that a huge file of another kind is refused quickly.
     (&mut file)
         .take(input::SMALL_FILE_MIB << 20)
         .read_to_end(&mut bytes)
@@ -61,7 +62,8 @@ fn receive(path: &Path) -> Result<()> {
     let stdin = Path::new("-");
     let received = Checkpoint::parse_all(&input::read_small(stdin)?)
         .map_err(Failure::about("standard input".as_ref()))?;
-    // Only now: a host that is slow to answer must not get an earlier date for a later seal.
+    // Read the clock only after the input has arrived. Otherwise a host could stall, and get an
+    // early date for a later seal.
     let now = Timestamp::now();
     let text: String =
         received.iter().map(|checkpoint| checkpoint.received_at(now).to_string()).collect();
@@ -100,9 +102,12 @@ fn append(path: &Path, text: &str) -> io::Result<()> {
         file.read_exact_at(&mut last, len - 1)?;
     }
     let line_end = if last == *b"\n" { "" } else { "\n" };
-    // Half a checkpoint would make the whole file unreadable.
+    // Undo a failed write, since half a checkpoint would make the whole file unreadable.
     let written =
         file.write_all(format!("{line_end}{text}").as_bytes()).and_then(|()| file.sync_all());
-    written.inspect_err(|_| _ = file.set_len(len))?;
+    if let Err(error) = written {
+        file.set_len(len).ok();
+        return Err(error);
+    }
     if len == 0 { evosign_sys::sync_folder_of(path) } else { Ok(()) }
 }

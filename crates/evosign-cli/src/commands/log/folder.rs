@@ -20,7 +20,7 @@ pub(crate) struct ShowStatus {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     max_age: Option<Duration>,
 
-    /// Exit 1 if the chain has an alarm
+    /// Exit 1 if any seal holds an alarm
     #[arg(long, value_name = "KIND", value_parser = ["alarm"])]
     fail_on: Option<String>,
 

@@ -19,21 +19,21 @@ use crate::input;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Log {
-    /// Seal what is new in logs, once or for as long as they grow
+    /// Seal the new lines of logs: once, or with --follow as they grow
     Seal(seal::Seal),
     /// Append standard input to a log, and seal it
     Append(seal::Append),
     /// Check logs against their seals
     Verify(verify::Verify),
-    /// Print a few lines that name the newest seal, or keep and date them off the host
+    /// Print a checkpoint, which identifies the newest seal, or store one on another host
     Checkpoint(checkpoint::MakeCheckpoint),
-    /// Say whether the sealer keeps its promise or has raised an alarm, without a key and in constant time
+    /// Say whether the next seal is overdue or an alarm was raised. Quick, but verifies nothing
     Status(folder::ShowStatus),
-    /// Drop the seeds and hints of old seals, whose lines can then never be verified again
+    /// Free the space that old seals use. The lines they cover can never be verified again
     Prune(folder::Prune),
-    /// Make a proof of one line that tells nothing of the others
+    /// Make a proof that one line was sealed, without revealing the other lines
     Prove(proof::Prove),
-    /// Check such a proof, and print its line
+    /// Check a proof from `log prove`, and print its line
     Check(proof::Check),
 }
 

@@ -11,7 +11,7 @@ use crate::input;
 use crate::output::{Output, check_spares};
 use crate::verdict::{Verdict, with_theft};
 
-/// A proof holds its line, which may be long.
+/// The size limit of a proof. It is generous because a proof holds its line, which may be long.
 const PROOF_MIB: u64 = 256;
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub(crate) struct Check {
     #[arg(short, long, value_name = "NAME.pub")]
     public_key: PathBuf,
 
-    /// Reject this period and all later ones
+    /// The key was stolen in this period: reject a line sealed in it or later
     #[arg(long, value_name = "PERIOD")]
     stolen_at: Option<Theft>,
 

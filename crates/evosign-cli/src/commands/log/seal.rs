@@ -34,7 +34,7 @@ pub(crate) struct Append {
     #[command(flatten)]
     chain: ChainArgs,
 
-    /// The log, which is made if need be
+    /// The log file to append to. It is created if it is missing
     #[arg(value_name = "LOG")]
     log: PathBuf,
 }
@@ -59,11 +59,13 @@ struct ChainArgs {
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_positive)]
     heartbeat: Duration,
 
-    /// When the last seal promises the next [default: 1d; after a signal, the heartbeat]
+    /// On exit, promise the next seal within this time; verifiers report it as overdue after that
+    /// [default: 1d; after a signal, the heartbeat]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
     next_within: Option<Duration>,
 
-    /// After a break-in: start this new key's chain as the successor of that checkpoint's
+    /// After a break-in, with a new key: record that its seals continue the old key's, from the
+    /// last checkpoint in this file
     #[arg(long, value_name = "CHECKPOINT")]
     continues: Option<PathBuf>,
 
@@ -71,11 +73,13 @@ struct ChainArgs {
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
 
-    /// Sign that files which match are kept this long after their last line
+    /// Record in the seals that matching logs are kept this long after their last line, so that
+    /// verifiers accept their deletion after that. Example: 'auth.log=20d'
     #[arg(long, value_name = "PATTERN=DURATION", value_parser = parse_retention)]
     keep: Vec<(String, Duration)>,
 
-    /// Sign that files which match may be deleted whole at any time, by anyone
+    /// Record in the seals that matching logs may be deleted at any time. Verifiers then accept
+    /// their deletion, even by an intruder
     #[arg(long, value_name = "PATTERN")]
     ephemeral: Vec<String>,
 
@@ -90,7 +94,7 @@ struct ChainArgs {
 impl Seal {
     pub(crate) fn run(self) -> Result<()> {
         let logs = self.logs.logs()?;
-        let stop = self.follow.then(Signals::catch).transpose()?.map(|signals| signals.stop);
+        let stop = if self.follow { Some(Signals::catch()?.stop) } else { None };
         let check = logs.clone();
         let mut sealer =
             self.chain.open(logs, || if self.follow { Ok(()) } else { Ok(check.check()?) })?;
@@ -146,7 +150,8 @@ impl ChainArgs {
         Ok(options)
     }
 
-    /// `check` has its say before a key is made, so that a mistake leaves nothing behind.
+    /// Opens the sealer. With `--create`, `check` runs before a key is made, so that a mistake in
+    /// the arguments leaves no key behind.
     fn open(&self, logs: Logs, check: impl FnOnce() -> Result<()>) -> Result<Sealer> {
         input::check_stdin_once(self.key.paths().chain(&self.continues))?;
         let options = self.options()?;
@@ -175,7 +180,8 @@ impl ChainArgs {
     }
 }
 
-/// Says each thing once, so that a sealer whose own messages are logged does not feed itself.
+/// Reports a running sealer's alarms, failures and skipped files. A lasting problem is reported
+/// only once, since the messages may go to a log that is being sealed, and so cause more seals.
 struct Monitor {
     alarms: Alarms,
     skipped: HashSet<PathBuf>,
@@ -219,7 +225,7 @@ impl Monitor {
         }
     }
 
-    /// After a signal, the commands for alarms get only a moment more.
+    /// Reports the last seal, and waits for `--on-alarm` commands: only briefly after a signal.
     fn finish(mut self, sealed: Result<Sealed>, is_signalled: bool) -> Result<()> {
         if let Ok(sealed) = &sealed {
             self.hear(Ok(sealed));

@@ -1,4 +1,4 @@
-//! The verdict of `evosign log verify`: short for a person, and whole as JSON.
+//! Prints the verdict of `evosign log verify`: a summary for people, or all of it as JSON.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -12,7 +12,7 @@ use crate::report::Report;
 /// Without `--verbose`, a person is shown this many files, and this many findings of a kind.
 const LISTED: usize = 20;
 
-/// `name` is that of the key in the public key file.
+/// Adds `verdict` to `report`. `name` is the signing key's name in the public key file.
 pub(super) fn describe(
     verdict: &Verdict,
     name: Option<&str>,

@@ -22,19 +22,22 @@ pub(crate) struct Verify {
     #[command(flatten)]
     folder: SealsArg,
 
-    /// A file of checkpoints that the chain must contain
+    /// A file of checkpoints, kept on another host. Each must match a seal, which shows up seals
+    /// that were removed or replaced
     #[arg(long, value_name = "FILE")]
     checkpoint: Vec<PathBuf>,
 
-    /// Files that match are kept this long after their last line, and may then be gone. Overrides what the sealer signed
+    /// Accept that matching logs are deleted this long after their last line. Overrides the
+    /// retention recorded in the seals. Example: 'auth.log=20d'
     #[arg(long, value_name = "PATTERN=DURATION", value_parser = parse_retention)]
     keep: Vec<(String, Duration)>,
 
-    /// For an archive: judge it as of this time. It needs a seal dated then or later
+    /// For an archived copy: verify as of this time, not now. A seal dated then or later is needed
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     until: Option<Timestamp>,
 
-    /// Trust no seal from this period on, or past the last checkpoint received before this time
+    /// The key was stolen: trust no seal from this period on. Given a time, trust seals only up to
+    /// the last checkpoint that was received before it
     #[arg(long, value_name = "PERIOD|TIME")]
     stolen_at: Option<Theft>,
 
@@ -42,7 +45,7 @@ pub(crate) struct Verify {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     max_gap: Option<Duration>,
 
-    /// Exit 3 unless a line is proven of a log that matches this glob
+    /// Exit 3 unless at least one line is proven in a log that matches this glob
     #[arg(long, value_name = "PATTERN")]
     require: Vec<String>,
 
@@ -50,7 +53,7 @@ pub(crate) struct Verify {
     #[arg(long, value_name = "KIND,...", value_delimiter = ',')]
     fail_on: Vec<FindingKind>,
 
-    /// List every file and every finding, also beyond 20
+    /// List every file and every finding, even if there are more than 20
     #[arg(short, long)]
     verbose: bool,
 

@@ -78,8 +78,12 @@ pub(super) fn describe(audit: &rsa::Audit, bits: usize, report: &mut Report) {
         };
         report.line("assumes", problem);
     }
-    audit.conditions.iter().for_each(|condition| _ = report.line("only_if", condition));
-    audit.changes.iter().for_each(|change| _ = report.line("change", change));
+    for condition in &audit.conditions {
+        report.line("only_if", condition);
+    }
+    for change in &audit.changes {
+        report.line("change", change);
+    }
 
     let assumptions: Vec<_> = audit.assumptions.iter().map(Assumption::to_string).collect();
     report.field("proof", audit.proof.to_string()).field("assumptions", assumptions);

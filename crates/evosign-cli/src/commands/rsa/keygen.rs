@@ -30,7 +30,8 @@ pub(crate) struct Keygen {
     #[arg(long, value_name = "N|quarter|full")]
     exponent: Option<Exponent>,
 
-    /// Make the key of the tight proof: primes of a quarter, a quarter and half of the bits
+    /// Make a key that meets the conditions of the tight security proof (see `rsa audit`). It has
+    /// three primes, of a quarter, a quarter and half of the bits
     #[arg(long)]
     provable: bool,
 

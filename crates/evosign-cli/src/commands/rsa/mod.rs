@@ -17,11 +17,11 @@ use crate::report::Report;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Rsa {
-    /// Make an RSA key pair, as OpenSSL stores them
+    /// Make an RSA key pair, in PEM files that OpenSSL reads
     Keygen(keygen::Keygen),
     /// Make a PKCS#1 v1.5, X9.31 or ISO 9796-2 signature
     Sign(sign::Sign),
-    /// Check one, and recover an ISO 9796-2 message
+    /// Check an RSA signature, and optionally recover the message from an ISO 9796-2 one
     Verify(verify::Verify),
     /// Say which security proof covers a key and a hash
     Audit(audit::Audit),
@@ -41,39 +41,50 @@ impl Rsa {
 
 #[derive(clap::Args)]
 struct EncodingArgs {
-    /// The standard
+    /// The signature standard: PKCS#1 v1.5, ANSI X9.31 or ISO 9796-2
     #[arg(long, value_name = "pkcs1|x931|iso9796")]
     padding: Padding,
 
     #[command(flatten)]
     hash: HashArgs,
 
-    /// The end of an ISO 9796-2 signature, which names the hash or does not [for signing: implicit]
+    /// For ISO 9796-2: whether the signature's trailer names the hash (explicit) or not (implicit)
+    /// [for signing: implicit]
     #[arg(long, value_name = "implicit|explicit")]
     trailer: Option<Trailer>,
 }
 
 #[derive(clap::Args)]
 struct HashArgs {
-    /// sha256, sha384, sha512, sha224, sha512-256, sha512-224 or whirlpool; at any length, shake128, shake256,
-    /// mgf1-sha256 or mgf1-sha512; for old data, sha1, ripemd160, ripemd128 or md5
+    /// The hash: sha256, sha384, sha512, sha224, sha512-256, sha512-224 or whirlpool. Of any length
+    /// (see --hash-bits): shake128, shake256, mgf1-sha256 or mgf1-sha512. For old data: sha1,
+    /// ripemd160, ripemd128 or md5
     #[arg(long, value_name = "NAME")]
     hash: Option<Hash>,
 
-    /// The length of the hash; `half` is half the modulus [for signing: half]
+    /// The output length in bits of a variable-length hash; `half` is half the modulus [for
+    /// signing: half]
     #[arg(long, value_name = "N|half")]
     hash_bits: Option<HashBits>,
 }
 
 impl EncodingArgs {
     fn encoding(&self) -> Encoding {
-        let encoding = Encoding::new(self.padding);
-        let encoding = self.hash.hash.into_iter().fold(encoding, Encoding::hash);
-        let encoding = self.hash.hash_bits.into_iter().fold(encoding, Encoding::hash_bits);
-        self.trailer.into_iter().fold(encoding, Encoding::trailer)
+        let mut encoding = Encoding::new(self.padding);
+        if let Some(hash) = self.hash.hash {
+            encoding = encoding.hash(hash);
+        }
+        if let Some(bits) = self.hash.hash_bits {
+            encoding = encoding.hash_bits(bits);
+        }
+        if let Some(trailer) = self.trailer {
+            encoding = encoding.trailer(trailer);
+        }
+        encoding
     }
 
-    /// Refuses `flag`, if it `is_given`, with a standard that recovers nothing.
+    /// Fails if `flag` was given with a padding other than ISO 9796-2, the only one that recovers
+    /// the message.
     fn check_recovery(&self, flag: &str, is_given: bool) -> Result<()> {
         match is_given && self.padding != Padding::Iso9796 {
             true => Err(Failure::new(format!("{flag} goes only with --padding iso9796"))),
@@ -82,14 +93,15 @@ impl EncodingArgs {
     }
 }
 
-/// A public key without a file.
+/// A public key given as numbers on the command line.
 #[derive(clap::Args)]
 struct BareKey {
     /// In place of a key file: the modulus in hexadecimal
     #[arg(long, value_name = "HEX", group = "key_source")]
     modulus: Option<String>,
 
-    /// Its exponent: decimal, or hexadecimal if it starts with 0x or 0 [default: 65537]
+    /// The exponent for --modulus: decimal, or hexadecimal if it starts with 0x or 0
+    /// [default: 65537]
     #[arg(long, value_name = "N", conflicts_with = "key")]
     exponent: Option<Exponent>,
 }
@@ -101,7 +113,7 @@ impl BareKey {
     }
 }
 
-/// Asks for the passphrase if need be.
+/// Parses the private key in `file`, read from `path`, asking for its passphrase if it has one.
 fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<PrivateKey> {
     protection.open_pem(path, |passphrase| PrivateKey::parse(file, passphrase))
 }
@@ -124,7 +136,7 @@ fn size_of(path: &PathBuf) -> Option<u64> {
 }
 
 impl Report {
-    /// The fingerprint, the size and the exponent.
+    /// Adds an RSA key's fingerprint, size and exponent.
     pub(crate) fn rsa_key(&mut self, key: &PublicKey) -> &mut Self {
         let exponent = key.exponent();
         let bits = 8 * exponent.len() - exponent[0].leading_zeros() as usize;

@@ -32,7 +32,7 @@ pub(crate) struct Sign {
     #[arg(short, long, value_name = "SIG")]
     output: PathBuf,
 
-    /// Replace an existing signature and rest
+    /// Replace existing output files
     #[arg(long)]
     force: bool,
 

@@ -47,7 +47,8 @@ pub(crate) struct Verify {
     #[arg(long)]
     json: bool,
 
-    /// The whole message, which ISO 9796-2 can do without; `-` is standard input
+    /// The whole message; `-` is standard input. Optional for ISO 9796-2, whose signature holds the
+    /// message or its start
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
 }
@@ -133,7 +134,8 @@ impl Verify {
         Ok(output)
     }
 
-    /// What is written is the very copy that was checked.
+    /// Verifies with the message in memory, so that `output` gets exactly the bytes that were
+    /// checked.
     fn in_memory(
         &self,
         key: &PublicKey,
@@ -156,7 +158,7 @@ impl Verify {
             None => {
                 match key.recover(encoding, signature, rest.as_deref().map_or(&[], |rest| rest)) {
                     Ok((message, accepted)) => (message.into(), accepted),
-                    // A rest that was given and is empty has been cut short.
+                    // `--rest` was given but is empty: the message was cut short, so reject it.
                     Err(Error::RestNeeded) if rest.is_some() => {
                         return Err(about(Error::BadSignature));
                     }
@@ -164,7 +166,9 @@ impl Verify {
                 }
             }
         };
-        output.map_or(Ok(()), |output| output.write(&message))?;
+        if let Some(output) = output {
+            output.write(&message)?;
+        }
         Ok(accepted)
     }
 }

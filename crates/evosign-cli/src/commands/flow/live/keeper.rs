@@ -62,7 +62,7 @@ impl Drop for Keeper {
 }
 
 fn next_period(file: &mut KeyFile) -> evosign::Result<HeldPeriod> {
-    // Unlike signing, this wipes a key whose schedule has ended.
+    // Catch up first: unlike `hold_period`, it wipes a scheduled key whose schedule has ended.
     file.catch_up()?;
     if file.key().is_used_up() {
         return Err(Error::ScheduleEnded);

@@ -19,7 +19,7 @@ pub(super) struct Link {
 /// `HOST:PORT` or `[V6]:PORT`, with or without `udp://`.
 pub(super) fn parse_address(text: &str) -> std::result::Result<SocketAddr, String> {
     let found = text.trim().trim_start_matches("udp://").trim_start_matches('@').to_socket_addrs();
-    // A name such as `localhost` must mean the same at both ends.
+    // Prefer IPv4, so that sender and receiver resolve a name such as `localhost` alike.
     let first = found.map(|found| found.min_by_key(SocketAddr::is_ipv6));
     first.ok().flatten().ok_or_else(|| {
         "write it as 127.0.0.1:5000, [::1]:5000 or a known host's name with a port".to_owned()
@@ -64,7 +64,7 @@ pub(super) fn unreadable(error: io::Error) -> Failure {
     Failure::new(format!("cannot receive: {error}"))
 }
 
-/// Refuses a `--source` of the other version of IP.
+/// Refuses a `--source` that is IPv4 when `address` is IPv6, or the reverse.
 pub(super) fn check_family(source: Option<IpAddr>, address: SocketAddr) -> Result<()> {
     match source.filter(|source| source.is_ipv4() != address.is_ipv4()) {
         Some(source) => Err(Failure::new(format!(
@@ -90,7 +90,8 @@ impl Link {
         Ok(Self { outlet, to, sent: 0, unsent: 0 })
     }
 
-    /// Fails only for a datagram that is too long, since every later one would be too.
+    /// Sends `datagrams`, counting those that fail in `unsent`. Only a datagram too long for the
+    /// route is an error, since later ones would be too long as well.
     pub(super) fn send(&mut self, mut datagrams: &[&[u8]]) -> Result<()> {
         while let Some(first) = datagrams.first() {
             let done = match self.outlet.send(datagrams) {

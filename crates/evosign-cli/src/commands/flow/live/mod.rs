@@ -1,4 +1,4 @@
-//! The two commands that use the network.
+//! `evosign flow send` and `recv`, the flow commands that use the network.
 
 mod keeper;
 mod link;

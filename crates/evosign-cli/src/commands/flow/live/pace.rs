@@ -1,14 +1,14 @@
-//! Holds a source that could go faster to a rate.
+//! Paces a source, such as a file, that could go faster than `--rate`.
 
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-/// After a stall, no more than this is made up for in a burst.
+/// After a stall, the pacer catches up on at most this much lost time, to keep the burst small.
 const MOST_BEHIND: Duration = Duration::from_millis(20);
-/// Stands for the packets' length, where a rate in bits has to be one in packets.
+/// The assumed size of a packet, for converting bits a second into packets a second.
 const USUAL_BITS: f64 = 12_000.0;
 
-/// Each a second.
+/// A sending rate, in packets or bits a second.
 #[derive(Clone, Copy)]
 pub(super) enum Rate {
     Packets(f64),

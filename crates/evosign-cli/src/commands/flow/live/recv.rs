@@ -19,7 +19,8 @@ use crate::output::{Output, check_spares};
 use crate::running::{Signals, parse_positive};
 use crate::{input, say};
 
-/// A gap in the output is given up after one or two of these, and stragglers get one after the end.
+/// How long to wait for packets that are out of order. The output skips a gap after one to two such
+/// waits, and `--once` waits this long after the end of a flow.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
@@ -30,23 +31,24 @@ pub(crate) struct Recv {
     #[command(flatten)]
     receiver: ReceiverArgs,
 
-    /// An address of this host or a multicast group, with a port
+    /// Where to receive: an address of this host or a multicast group, with a port
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     listen: SocketAddr,
 
-    /// Send each verified datagram on to this address, as it comes
+    /// Forward each datagram to this address as soon as it verifies
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     forward: Option<SocketAddr>,
 
-    /// Keep the verified packets with their signatures, in a new file
+    /// Save the verified packets with their signatures to this new file, for `flow verify`
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
 
-    /// The name of the feed [default: none]
+    /// Accept only the feed of this name, as given to the sender's --name [default: none]
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
 
-    /// Reject blocks whose time is further than this from now, or `off` [default: 1m]
+    /// Reject a block signed longer than this before or after now; `off` accepts any time
+    /// [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_max_age)]
     max_age: Option<MaxAge>,
 
@@ -54,7 +56,7 @@ pub(crate) struct Recv {
     #[arg(long, value_name = "NAME", value_parser = parse_interface)]
     interface: Option<u32>,
 
-    /// Join a multicast group for this sender alone
+    /// Receive from the multicast group only what this sender's address sends
     #[arg(long, value_name = "IP")]
     source: Option<IpAddr>,
 
@@ -100,9 +102,10 @@ impl Recv {
         let signals = Signals::catch()?;
         let mut inlet = link::listen(self.listen, self.interface, self.source)?;
 
-        let options = VerifyOptions::live(self.name.clone().unwrap_or_default());
-        let options =
-            self.max_age.into_iter().map(|max_age| max_age.0).fold(options, VerifyOptions::max_age);
+        let mut options = VerifyOptions::live(self.name.clone().unwrap_or_default());
+        if let Some(MaxAge(max_age)) = self.max_age {
+            options = options.max_age(max_age);
+        }
         let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
         let mut sinks = Sinks::open(forward, record.as_ref())?;
         receiver.tally.leaves_stdout |= record.as_ref().is_some_and(Output::is_stdout);
@@ -115,7 +118,7 @@ impl Recv {
         link::announce(&inlet)?;
 
         let received = self.receive(&mut inlet, &mut receiver, &mut sinks, &signals);
-        // What did arrive is kept, whatever went wrong.
+        // Flush the output and the recording even if receiving failed, to keep what did arrive.
         received.and(receiver.finish()).and(sinks.sync())?;
         receiver.tally.overflows = inlet.overflows();
         receiver.tally.unsent = sinks.forward.as_ref().map_or(0, |(link, ..)| link.unsent);

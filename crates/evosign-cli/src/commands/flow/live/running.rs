@@ -26,7 +26,8 @@ impl Running {
         Self { signer, packets: Packets::new(), mtu, splits: 0, said_slow: false }
     }
 
-    /// A block can take long to go out at a low rate, and no period may last for that.
+    /// Sends the packets that are ready, and moves to the next period when it is due. That is
+    /// checked between packets too, so that a slow block cannot delay erasing a period.
     pub(super) fn send(&mut self, wire: &mut Wire, keeper: &Keeper, key: &Path) -> Result<()> {
         let mut ready = std::mem::take(&mut self.packets);
         let seconds = wire.pacer.seconds_for(ready.len());
@@ -78,7 +79,8 @@ impl Running {
     }
 }
 
-/// Kept off the host, these lines turn the date of a theft into a period.
+/// Logs when a period begins. Kept off the host, these lines tell the owner which period a theft at
+/// a given time falls in.
 fn say_period(key: &SigningKey) {
     let period = describe::period(key.verifying_key(), key.period());
     say::note(format_args!("signing in period {period} from {:.0}", Timestamp::now()));

@@ -24,7 +24,7 @@ use crate::{input, say};
 
 const USUAL_DELAY: Duration = Duration::from_millis(50);
 const USUAL_EVOLUTION: Duration = Duration::from_secs(60);
-/// The share of a delay bound that signing may use. The rest is for the system to wake us and send.
+/// The share of `--delay` that signing may use. The rest is for the system to wake us and send.
 const SIGNING_SHARE: f64 = 0.9;
 
 #[derive(clap::Args)]
@@ -41,11 +41,11 @@ pub(crate) struct Send {
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     to: SocketAddr,
 
-    /// Relay the datagrams that arrive here, until SIGTERM or SIGINT
+    /// Sign and relay the UDP datagrams that arrive at this address, until SIGTERM or SIGINT
     #[arg(long, value_name = "ADDR", value_parser = parse_address, group = "input", conflicts_with = "size")]
     from: Option<SocketAddr>,
 
-    /// Play a recording, which needs no key
+    /// Send a recording made by `flow sign`. No key is needed
     #[arg(long, value_name = "FILE", group = "input")]
     #[arg(conflicts_with_all = ["key", "name", "block", "degree", "compact", "size", "delay", "evolve_every"])]
     recording: Option<PathBuf>,
@@ -53,11 +53,13 @@ pub(crate) struct Send {
     #[command(flatten)]
     shape: ShapeArgs,
 
-    /// Close blocks by time, so that no packet waits longer than this [default for a live source: 50ms]
+    /// Close each block early enough that signing delays no packet longer than this [default for a
+    /// live source: 50ms]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
     delay: Option<Duration>,
 
-    /// Packets a second, or bits as in 8Mbit, or `off`. With --from, the rate to expect [default: 10000]
+    /// The sending rate: packets a second, bits a second as in 8Mbit, or `off`. With --from, the
+    /// rate at which datagrams are expected [default: 10000]
     #[arg(long, value_name = "R")]
     rate: Option<Rate>,
 
@@ -148,7 +150,8 @@ impl Send {
         let mut options = self.shape.options(mtu);
         if let Some(delay) = self.delay.or((!is_stored).then_some(USUAL_DELAY)) {
             options = self.by_time(options, delay, file.key(), mtu)?;
-            // Waiting on the way out would add to the delay, so a file waits on the way in.
+            // Pace the reading of a file, not the sending: pacing signed packets would add to the
+            // delay.
             let pacer = std::mem::replace(&mut wire.pacer, Pacer::new(Rate::Unlimited));
             if let Source::File(file) = &mut source {
                 file.pacer = pacer;
@@ -171,7 +174,8 @@ impl Send {
             link::announce(inlet)?;
         }
         let streamed = self.stream(&mut flow, &mut source, (&keeper, &key.key), wire);
-        // A file that was interrupted must not look whole.
+        // Mark the end of the flow only if the source ended or is a relay. A file that was
+        // interrupted must not look complete to receivers.
         if streamed.as_ref().is_ok_and(|reached_end| *reached_end || self.from.is_some()) {
             flow.signer.finish(Timestamp::now(), &mut flow.packets)?;
         } else {
@@ -226,7 +230,7 @@ impl Send {
         Ok(options.close_after(period))
     }
 
-    /// Returns whether the source came to its end, and not a signal.
+    /// Signs and sends until the source ends (`true`) or a signal stops it (`false`).
     fn stream(
         &self,
         flow: &mut Running,

@@ -21,7 +21,7 @@ pub(super) enum Source {
 pub(super) struct FileSource {
     path: PathBuf,
     reader: BufReader<File>,
-    /// Not a pipe or a device, so it never keeps a reader waiting.
+    /// Whether this is a regular file. Reading a pipe or a device may block.
     pub(super) is_stored: bool,
     pub(super) pacer: Pacer,
     chunk: Vec<u8>,
@@ -45,8 +45,8 @@ impl Source {
         }))
     }
 
-    /// Gives `consume` what comes within `timeout`. Returns how many payloads that was, or `None`
-    /// at the end of a file.
+    /// Passes each payload that arrives within `timeout` to `consume`. Returns their number, or
+    /// `None` at the end of a file.
     pub(super) fn read(
         &mut self,
         timeout: Duration,
@@ -72,7 +72,8 @@ impl Source {
 }
 
 impl FileSource {
-    /// Whether `chunk` was filled in time. An empty one is the end.
+    /// Reads the next payload into `chunk`. Returns `false` if none was ready within `timeout`, and
+    /// `true` with an empty `chunk` at the end of the file.
     fn next_chunk(&mut self, timeout: Duration, len: usize) -> std::io::Result<bool> {
         let wait = self.pacer.wait();
         if !wait.is_zero() {
@@ -84,7 +85,7 @@ impl FileSource {
             return Ok(false);
         }
         self.chunk.clear();
-        // A pipe's bytes go as they come, and a file's in whole chunks.
+        // Send a pipe's bytes as soon as they arrive, but fill whole chunks from a regular file.
         while self.chunk.is_empty() || self.is_stored && self.chunk.len() < len {
             let ready = self.reader.fill_buf()?;
             let taken = ready.len().min(len - self.chunk.len());

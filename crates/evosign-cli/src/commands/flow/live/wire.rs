@@ -1,4 +1,4 @@
-//! The way out for signed packets, at a rate.
+//! Sends signed packets, live or from a recording, at no more than `--rate`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ impl Wire {
         self.send_while(packets, || Ok(())).map(|()| packets.clear())
     }
 
-    /// Runs `chore` while it waits, and at the end.
+    /// Sends `packets` at the pacer's rate. Calls `chore` during each wait, and once at the end.
     pub(super) fn send_while(
         &mut self,
         packets: &Packets,
