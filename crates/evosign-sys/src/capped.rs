@@ -5,10 +5,12 @@ use std::io::{self, Read};
 
 use zeroize::Zeroizing;
 
-/// For keys, signatures and the like. The largest signature takes 3 MiB as UTF-16.
+/// The size limit for files such as keys and signatures. The largest signature takes 3 MiB as
+/// UTF-16.
 pub const SMALL_FILE_MIB: u64 = 16;
 
-/// What to expect from a pipe: room for any secret.
+/// The buffer size for input of unknown length, such as a pipe. Any secret fits without the buffer
+/// growing.
 const PIPE_GUESS: u64 = 64 << 10;
 
 /// All of `file`, or an error of the kind `FileTooLarge` if it has more than `mib` MiB.

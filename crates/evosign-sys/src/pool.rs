@@ -11,7 +11,8 @@ use crate::pages;
 const SMALLEST: usize = 32;
 const CLASSES: usize = 8;
 const LARGEST: usize = SMALLEST << (CLASSES - 1);
-/// Key generation takes and returns seeds on every core at once.
+/// The pool is split into this many parts with their own locks, because key generation allocates
+/// and frees seeds on every core at once.
 const SHARDS: usize = 16;
 
 /// Zeroed bytes that one owner may use until it drops them.

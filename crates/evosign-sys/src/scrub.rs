@@ -2,7 +2,8 @@
 
 use zeroize::zeroize_stack;
 
-/// Unoptimised code has much deeper frames than callers declare.
+/// The least number of stack bytes to zero. Unoptimised code uses much more stack than callers
+/// declare.
 const LEAST: usize = if cfg!(any(unoptimised, debug_assertions)) { 64 << 10 } else { 0 };
 
 /// Runs `work`, then zeroes at least `stack_bytes` of the stack that it ran on (512 KiB at most).
@@ -25,13 +26,15 @@ pub fn scrubbed<T>(stack_bytes: usize, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Inlined, `work` would keep its locals in the caller's frame, above the part that is zeroed.
+/// Runs `work` in a stack frame of its own. If it were inlined, its locals would lie in the
+/// caller's frame, which is not zeroed.
 #[inline(never)]
 fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// An idle worker thread would otherwise hold its last seed in registers indefinitely.
+/// Clears the AVX registers, in which an idle worker thread would otherwise hold its last seed
+/// indefinitely.
 #[inline]
 fn zero_vector_registers() {
     #[cfg(target_arch = "x86_64")]

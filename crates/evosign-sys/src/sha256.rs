@@ -105,7 +105,7 @@ mod x86 {
 
     /// FIPS 180-4: the fractional parts of the cube roots of the first 64 primes.
     const ROUND_CONSTANTS: [u32; 64] = fractions(3);
-    /// The same of the square roots of the first eight.
+    /// FIPS 180-4: the fractional parts of the square roots of the first eight primes.
     const INITIAL: [u32; 8] = fractions(2);
 
     /// The words `ABEF` and `CDGH`, as the instructions want them.

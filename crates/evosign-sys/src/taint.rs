@@ -9,7 +9,8 @@ pub fn mark_secret(bytes: &[u8]) {
     request(MAKE_UNDEFINED, bytes.as_ptr(), bytes.len());
 }
 
-/// From now on, `bytes` are public. Borrowed uniquely, so that no copy in a register is used again.
+/// From now on, `bytes` are public. They are taken by `&mut` so that the compiler reloads them,
+/// instead of reusing a copy in a register that Valgrind still counts as secret.
 pub fn mark_public(bytes: &mut [u8]) {
     request(MAKE_DEFINED, bytes.as_mut_ptr(), bytes.len());
 }

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::{Error, Result, magic, pem, text};
 
-/// The label in the two lines.
+/// One kind of PEM block, given by the label in its BEGIN and END lines.
 #[derive(Clone, Copy)]
 pub(crate) struct Armor(&'static str);
 

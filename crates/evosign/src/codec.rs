@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.flag()?.then(|| read(self)).transpose()
+        if self.flag()? { read(self).map(Some) } else { Ok(None) }
     }
 
     /// Bytes behind a 32-bit length.

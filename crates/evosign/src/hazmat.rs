@@ -35,8 +35,9 @@ pub fn import_secret(secret: &[u8], registry: &Registry) -> Result<SigningKey> {
     SigningKey::load(secret, registry)
 }
 
-/// Derives a plain RSA key from a seed of at least 16 bytes, the same at any number of threads and
-/// in every release. Two equal primes of whole bytes with the exponent 65537 are C2SP det-keygen's.
+/// Derives a plain RSA key from a seed of at least 16 bytes. The key is the same at any number of
+/// threads and in every release. For two primes of the same size in whole bytes and the exponent
+/// 65537, it is the key that C2SP det-keygen specifies.
 pub fn rsa_key_from_seed(spec: &rsa::KeySpec, seed: &[u8]) -> Result<rsa::PrivateKey> {
     rsa::PrivateKey::from_seed(spec, seed)
 }

@@ -15,7 +15,8 @@ pub(crate) struct HmacDrbg {
     key: Key,
     value: [u8; MAX_DIGEST_LEN],
     len: usize,
-    /// The update after a draw is put off, since most keys need only one draw.
+    /// A draw has been made, and the state update that follows it is still due. It waits for the
+    /// next draw, since most keys need only one.
     drawn: bool,
 }
 
@@ -25,7 +26,7 @@ impl HmacDrbg {
         Self::with(HMAC_SHA256, seed, label)
     }
 
-    /// The same for the seed of a key, which must not be guessable.
+    /// Like `new`, for deriving a key: refuses a seed that is short enough to guess.
     pub(crate) fn for_key(seed: &[u8], label: &[u8]) -> Result<Self> {
         match seed.len() {
             MIN_SEED_LEN.. => Ok(Self::new(seed, label)),

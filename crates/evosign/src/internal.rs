@@ -1,4 +1,5 @@
-//! Hooks for evosign's lab and fuzz targets. None of them is a promise.
+//! Hooks for evosign's lab and fuzz targets. They are not public API, and may change in any
+//! release.
 
 use std::sync::Arc;
 

@@ -39,8 +39,8 @@
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
 //!
-//! Items that this reference does not show are for evosign's own crates, and are no promise.
-//! evosign has not been audited.
+//! Items that this reference does not show are for evosign's own crates, and may change in any
+//! release. evosign has not been audited.
 
 pub mod cardano;
 pub mod file;

@@ -34,6 +34,8 @@ struct Counted<R>(R, Progress);
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|len| self.1.add(*len as u64))
+        let len = self.0.read(buffer)?;
+        self.1.add(len as u64);
+        Ok(len)
     }
 }

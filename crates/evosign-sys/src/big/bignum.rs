@@ -22,7 +22,7 @@ pub enum Origin {
 /// AWS-LC's Miller-Rabin test. For a prime, its time tells nothing about the value.
 pub fn is_prime(number: &[u64], origin: Origin) -> bool {
     let rounds = match origin {
-        // AWS-LC then picks them by the size.
+        // Zero tells AWS-LC to choose the number of rounds from the size of the number.
         Origin::Random => 0,
         Origin::Chosen => 64,
     };
@@ -49,7 +49,8 @@ fn view_at(start: *mut u64, width: usize) -> BIGNUM {
     BIGNUM { d: start, width, dmax: width, neg: 0, flags: BN_FLG_STATIC_DATA }
 }
 
-/// Operands are checked before each call, so only memory can run out.
+/// Panics if an AWS-LC call failed. Callers check the operands first, so a failure can only mean
+/// that memory ran out.
 #[track_caller]
 pub(super) fn check(status: c_int) {
     assert!(declassify_bit(status as u64), "AWS-LC's arithmetic failed");

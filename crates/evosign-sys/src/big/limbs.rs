@@ -51,8 +51,9 @@ pub(super) fn add_product(sum: &mut [u64], factor: &[u64], limb: u64) -> u64 {
     })
 }
 
-/// Adds two such products to `sum`, above which stands `top`, and drops the lowest limb. Returns
-/// the new top. The two chains of carries run side by side.
+/// Adds two products, each a number times one limb, to `sum`, whose extra highest limb is `top`.
+/// Then shifts the result down by one limb and returns the new `top`. The two products have
+/// separate carries, so that the processor can work on both at once.
 pub(super) fn add_products_and_shift(
     sum: &mut [u64],
     top: u64,

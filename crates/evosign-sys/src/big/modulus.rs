@@ -21,7 +21,8 @@ pub struct Modulus {
     bits: usize,
     /// `R`, `R²` and `R³`.
     powers_of_r: [Nat; 3],
-    /// `-1 / value` modulo 2^64, which tells the lowest limb and so stays in locked memory too.
+    /// `-1 / value` modulo 2^64. It reveals the lowest limb of a secret modulus, so it is kept in
+    /// locked memory too.
     negated_inverse: Nat,
 }
 
@@ -108,7 +109,7 @@ impl Modulus {
         let product = &raw mut product;
         for factor in factors {
             self.check_width(factor);
-            // SAFETY: all views are live and have the modulus's width. The result may be an operand.
+            // SAFETY: all views are live, at the modulus's width. The result may be an operand.
             check(unsafe {
                 BN_mod_mul_montgomery(product, product, &view(factor), &context, scratch.get())
             });
@@ -171,7 +172,7 @@ impl Modulus {
         self.pow_by(BN_mod_exp_mont_consttime, base, exponent)
     }
 
-    /// The same, in a time that depends on the exponent.
+    /// Like [`pow`](Self::pow), but the time depends on the exponent, which must be public.
     pub fn pow_public(&self, base: &[u64], exponent: &[u64]) -> Nat {
         // This branch also makes the constant-time test report a secret exponent.
         let len = exponent.iter().rposition(|limb| *limb != 0).map_or(0, |top| top + 1);
@@ -234,7 +235,8 @@ impl Modulus {
 
     /// The residue of `number * R^power`, by Horner's rule over digits of the modulus's width.
     fn scaled(&self, number: &[u64], power: usize) -> Nat {
-        // A product is reduced as long as one of its factors is.
+        // A digit may exceed the modulus: a Montgomery product still comes out reduced as long as
+        // one of its factors is.
         let scaled_digit = |digit: &[u64], power: usize| {
             let mut digit = self.widened(digit);
             self.montgomery_mul(&mut digit, [&*self.powers_of_r[power]]);

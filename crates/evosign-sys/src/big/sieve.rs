@@ -17,14 +17,16 @@ struct Group {
 
 struct Divisor {
     value: u64,
-    /// Modulo 2^64.
+    /// The inverse of `value` modulo 2^64.
     inverse: u64,
-    /// Multiplying by `inverse` takes the multiples of `value`, and nothing else, up to this.
+    /// `u64::MAX / value`. A number is a multiple of `value` exactly if its wrapping product with
+    /// `inverse` is at most this.
     greatest_quotient: u64,
 }
 
-/// Whether an odd number above 2^16 has a prime factor that is cheaper to find than a power is
-/// to compute. It returns early only if there is one.
+/// Whether an odd number above 2^16 has a small prime factor. The longer the number, the more
+/// primes are tried, since each hit saves a costlier primality test. Returns early only when it
+/// finds a factor.
 pub fn has_small_factor(number: &[u64]) -> bool {
     let bound = 128 * (number.len() as u64).pow(2);
     let mut worthwhile = GROUPS.iter().take_while(|group| group.primes[0].value < bound);
@@ -50,7 +52,8 @@ impl Divisor {
         Self { value, inverse: (0..5).fold(value, step), greatest_quotient: u64::MAX / value }
     }
 
-    /// The remainder times a unit, by dividing from the low end.
+    /// The remainder of `number`, times a factor that is coprime to the divisor. That is enough to
+    /// test divisibility, and working up from the lowest limb needs no division instruction.
     fn scaled_remainder(&self, number: &[u64]) -> u64 {
         number.iter().fold(0, |carry, limb| {
             let (low, borrow) = limb.overflowing_sub(carry);

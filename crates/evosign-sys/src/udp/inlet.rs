@@ -1,4 +1,4 @@
-//! Receiving.
+//! Receives UDP datagrams, unicast or multicast, many to a system call.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -12,7 +12,8 @@ use super::{Control, blank, checked, options, wait_readable};
 const BATCH: usize = 32;
 /// Holds any datagram, and any run of them that the kernel has merged.
 const ROOM: usize = 1 << 16;
-/// The same on all the usual processors.
+/// The socket option that reads memory counters. Its number is the same on all the usual
+/// processors.
 const SO_MEMINFO: libc::c_int = 55;
 
 /// A bound socket, and room for a batch.
@@ -33,7 +34,8 @@ impl Inlet {
         source: Option<IpAddr>,
     ) -> io::Result<Self> {
         let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-        // Only a privileged process can pass the system's cap.
+        // Only a privileged process may exceed the system's limit on receive buffers. Any other
+        // falls back to the ordinary option, which is capped.
         options::set(
             &socket,
             libc::SOL_SOCKET,
@@ -41,11 +43,12 @@ impl Inlet {
             Self::WANTED_BUFFER as libc::c_int,
         )
         .or_else(|_| socket.set_recv_buffer_size(Self::WANTED_BUFFER))?;
-        // An old kernel only does without.
+        // Lets the kernel merge datagrams. An old kernel refuses, which only costs speed.
         options::set(&socket, libc::SOL_UDP, libc::UDP_GRO, 1 as libc::c_int).ok();
         if address.ip().is_multicast() {
             socket.set_reuse_address(true)?;
-            // Or it would get the group from every interface on which any other socket joined it.
+            // With "multicast all" on, this socket would get the group's packets from every
+            // interface on which any other socket has joined it.
             if address.is_ipv4() {
                 socket.set_multicast_all_v4(false)
             } else {

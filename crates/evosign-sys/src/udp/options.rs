@@ -52,7 +52,7 @@ pub(super) fn level_of(address: IpAddr) -> c_int {
     if address.is_ipv4() { libc::IPPROTO_IP } else { libc::IPPROTO_IPV6 }
 }
 
-/// A link-local address means nothing without its interface.
+/// `address` with `interface` as its IPv6 scope, which a link-local address needs.
 pub(super) fn scoped(mut address: SocketAddr, interface: Option<u32>) -> SockAddr {
     if let (SocketAddr::V6(address), Some(interface)) = (&mut address, interface) {
         address.set_scope_id(interface);

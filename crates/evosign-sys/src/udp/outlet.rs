@@ -1,4 +1,4 @@
-//! Sending.
+//! Sends UDP datagrams to one address, many to a system call.
 
 use std::io::{self, IoSlice};
 use std::net::{IpAddr, SocketAddr};
@@ -30,7 +30,7 @@ pub struct Outlet {
     socket: Socket,
     to: SockAddr,
     mtu: usize,
-    /// The longest datagram that is still offloaded.
+    /// The longest datagram to send with segmentation offload, or 0 if offload is off.
     max_segment: usize,
 }
 
@@ -59,12 +59,13 @@ impl Outlet {
         if self.to.is_ipv4() { 28 } else { 48 }
     }
 
-    /// What the headers leave of `mtu`.
+    /// The largest UDP payload that fits `mtu` after the IP and UDP headers.
     pub fn largest_datagram(&self, mtu: usize) -> usize {
         mtu.saturating_sub(self.header_len()).min(MAX_LEN)
     }
 
-    /// Sends some of `datagrams` and says how many. An error concerns the first.
+    /// Sends as many of `datagrams` as one system call takes, and returns that count. Call it again
+    /// with the rest. An error is about the first datagram, and means that none was sent.
     pub fn send(&mut self, datagrams: &[&[u8]]) -> io::Result<usize> {
         loop {
             let runs = self.runs(datagrams);

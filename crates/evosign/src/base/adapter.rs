@@ -29,7 +29,8 @@ pub(crate) struct BaseState {
     base: Base,
     key: Box<dyn BaseKey>,
     period: u64,
-    /// The key has moved one past `period`, because that is how a base key erases a period.
+    /// `period` has been erased by [`State::retire`]. A base key can erase a period only by
+    /// evolving, so `key` is already at `period + 1`.
     retired: bool,
 }
 
@@ -66,7 +67,9 @@ impl Base {
     }
 
     fn generate_key(&self, seed: &Seed, work: &Work) -> Result<Box<dyn BaseKey>> {
-        self.make_key(|| self.scheme.generate(seed.expose())).inspect(|_| work.progress.add(1))
+        let key = self.make_key(|| self.scheme.generate(seed.expose()))?;
+        work.progress.add(1);
+        Ok(key)
     }
 }
 

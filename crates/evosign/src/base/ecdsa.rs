@@ -93,7 +93,8 @@ impl Ecdsa {
         Ok(Box::new(Key { curve: *self, scalar, pair }))
     }
 
-    /// `order - value`, and whether that was negative. Takes the same time for every value.
+    /// Writes `order - value` to `out`, and returns whether `value` exceeds the order. Takes the
+    /// same time for every value.
     fn negate(&self, value: &[u8], out: &mut [u8]) -> bool {
         let mut borrow = 0;
         for ((out, order), value) in out.iter_mut().zip(self.order).zip(value).rev() {

@@ -67,7 +67,8 @@ impl Equation for ElGamal {
     }
 }
 
-/// A multiple of the order would take the key out of the equation.
+/// Reads the commitment `r`. Refuses one that is out of range, or a multiple of the group's order:
+/// `y^r` would then be 1 under every key.
 fn usable(commitment: &[u8]) -> Option<Nat> {
     GROUP.p.residue(commitment).filter(|r| !GROUP.q.reduce(r).equals(&[0]))
 }

@@ -18,7 +18,7 @@ pub(super) struct Group {
     pub(super) g: Nat,
 }
 
-/// What sets one such scheme apart.
+/// The part in which DSA and ElGamal differ: the group, and how to sign and verify in it.
 pub(super) trait Equation: Send + Sync + 'static {
     const KEY_TAG: Tag;
     const SIGNATURE_LEN: usize;

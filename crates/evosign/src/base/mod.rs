@@ -25,7 +25,7 @@ use crate::plugin::{BaseScheme, BaseVerifier};
 use crate::scheme::expression::{Argument, takes_no_arguments};
 use crate::{Error, Result};
 
-/// As an error lists them.
+/// The built-in bases, as the error for an unknown scheme lists them.
 pub(crate) const NAMES: [&str; 13] = [
     "ed25519",
     "ecdsa-p256",

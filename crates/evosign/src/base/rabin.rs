@@ -74,7 +74,8 @@ struct Key {
     crt: Crt,
     /// `(prime - 3) / 4`, which takes a square to the inverse of its principal root.
     exponents: Vec<Nat>,
-    /// Turns the would-be root of `h` into that of `2h`.
+    /// The factor that turns the candidate root of `±h` into the root of `±2h`, for when neither
+    /// `h` nor `-h` is a square.
     doubling: Nat,
 }
 
@@ -108,7 +109,7 @@ impl BaseKey for Key {
         let once = modulus.mul(&hash, &blinding);
         let mut root =
             modulus.mul(&self.crt.pow(&modulus.mul(&once, &blinding), &self.exponents), &once);
-        // This branch is the Jacobi symbol of the hash, which anybody can compute.
+        // This branch reveals only the Jacobi symbol of the hash, which anybody can compute.
         if !self.verifier.is_root(&root, &hash) {
             root = modulus.mul(&root, &self.doubling);
         }
@@ -126,7 +127,7 @@ impl BaseKey for Key {
 struct Verifier(Modulus);
 
 impl Verifier {
-    /// One bit shorter than the modulus.
+    /// The full-domain hash of `message`, one bit shorter than the modulus.
     fn hash(&self, message: &[u8]) -> Nat {
         let mut hash = vec![0; self.0.bytes()];
         Tag::RABIN_HASH.expand(&[message], &mut hash);

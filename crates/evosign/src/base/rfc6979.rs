@@ -1,13 +1,14 @@
 //! The signing equation of DSA and ECDSA, with the nonce derived from the key and the message.
 //!
-//! Every order here has whole bytes.
+//! The bit length of the group's order must be a multiple of 8, as it is for every group here.
 
 use aws_lc_rs::hmac::Algorithm;
 use evosign_sys::big::{Modulus, Nat};
 
 use crate::hmac_drbg::HmacDrbg;
 
-/// `r ‖ s` in a group of prime `order`, where `commit` gives the number that `r` is the residue of.
+/// Signs in a group of prime `order`, and returns `r ‖ s`. `commit` maps a nonce to the number that
+/// is reduced to give `r`: `g^k` for DSA, the x coordinate of `kG` for ECDSA.
 pub(super) fn sign(
     order: &Modulus,
     hash: Algorithm,

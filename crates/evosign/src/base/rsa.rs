@@ -71,7 +71,8 @@ pub(super) fn with_options(bits: usize, options: &[Argument]) -> Result<Arc<dyn 
     Ok(Arc::new(Rsa { spec, padding, encoding }))
 }
 
-/// What fits this modulus fits every other of its size.
+/// A stand-in key with the smallest odd modulus of `bits` bits. An encoding that fits it fits every
+/// key of that size, so options can be checked before a key is made.
 fn least_key(bits: usize) -> Result<PublicKey> {
     let mut modulus = vec![0; bits.div_ceil(8)];
     modulus[0] = 1 << ((bits - 1) % 8);
@@ -104,7 +105,8 @@ impl BaseScheme for Rsa {
         self.public_key_len()
     }
 
-    /// The calls inside zero their own share, and that is part of what they use.
+    /// Twice the arithmetic's depth: the RSA calls zero `STACK` bytes of stack themselves, and that
+    /// zeroing uses stack too.
     fn stack_usage(&self) -> usize {
         2 * STACK
     }
@@ -167,7 +169,8 @@ struct Verifier {
 impl BaseVerifier for Verifier {
     fn verify(&self, _period: u64, message: &[u8], signature: &[u8]) -> Result<()> {
         let is_valid = self.key.verify(&self.encoding, message, signature).is_ok();
-        // Of the two roots that circulate, only the one that we make counts.
+        // X9.31 and ISO 9796-2 also allow the negated signature. A base accepts only the form that
+        // evosign makes, so that nobody can turn one valid signature into another.
         accept_if(is_valid & self.key.is_usual_root(self.padding, signature))
     }
 }

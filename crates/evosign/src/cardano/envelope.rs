@@ -42,12 +42,13 @@ pub fn write_verification_key(key: &VerifyingKey) -> Result<Vec<u8>> {
 /// The CBOR in an envelope of the `expected` kind.
 pub(super) fn open(what: &'static str, expected: Kind, file: &[u8]) -> Result<Secret> {
     let invalid = |reason: String| Error::malformed(what, reason);
-    // Nothing that is read has a blank in it, and a rewrapped line would not be JSON.
+    // Blanks can all go: none of the fields that we read has one, and a line break inside a
+    // rewrapped string would not be valid JSON.
     let compact = text::compact(file);
     if !compact.starts_with('{') {
         return Err(invalid(magic::mismatch(file)));
     }
-    // The parser's own message could quote the secret.
+    // The JSON parser's error is dropped, because its message could quote the secret.
     let envelope: Envelope = serde_json::from_str(&compact)
         .map_err(|_| invalid("it is not whole JSON with `type` and `cborHex`".to_owned()))?;
     if kind_of(&envelope.kind) != Some(expected) {
@@ -79,7 +80,7 @@ fn hex_file(file: &[u8]) -> Option<Vec<u8>> {
     hex::decode(digits.strip_prefix("0x").unwrap_or(&digits)).ok()
 }
 
-/// Laid out as cardano-cli does it.
+/// The envelope around `bytes`, formatted as cardano-cli writes it.
 pub(super) fn write(label: &str, depth: u32, description: &str, bytes: &[u8]) -> Secret {
     let mut head = minicbor::Encoder::new(Vec::new());
     head.bytes_len(bytes.len() as u64).expect("a vector always has room");

@@ -145,7 +145,8 @@ struct PathFrame {
 }
 
 impl PathFrame {
-    /// Certifies its way from `parent`, at `from_level`, down to `place`. Returns the leaf's key.
+    /// Makes and certifies the keys on the path from `parent`, which is at `from_level`, down to
+    /// `place`, and their right siblings. Returns the leaf's key.
     fn descend(
         &mut self,
         mut parent: NodeKey,
@@ -162,7 +163,7 @@ impl PathFrame {
             };
             let node = Node::above(place.index, level);
             let (own, certificate) = make(node, first_period(level, place))?;
-            let waiting = (!node.is_right()).then(|| make(node.sibling(), 0)).transpose()?;
+            let waiting = if node.is_right() { None } else { Some(make(node.sibling(), 0)?) };
             self.path[level as usize] = Link { certificate, waiting };
             parent = own;
         }
@@ -170,7 +171,8 @@ impl PathFrame {
         Ok(parent.key)
     }
 
-    /// The level of the waiting node above a later leaf.
+    /// The level at which the path to the later leaf `place` leaves the current path. The right
+    /// sibling that waits at that level is an ancestor of that leaf, or the leaf itself.
     fn fork(&self, place: Place) -> u32 {
         (self.leaf ^ place.index).ilog2()
     }

@@ -177,7 +177,8 @@ struct ProductFrame {
     root: Hash,
     epoch: u64,
     certificate: Vec<u8>,
-    /// Retired at `epoch`; `None` in the last one.
+    /// The top key, with its period `epoch` already erased. `None` in the last epoch, when it has
+    /// nothing left to certify.
     top: Option<Box<dyn State>>,
     seeds: SeedTree,
     /// The public nodes made so far of the next epoch's key.

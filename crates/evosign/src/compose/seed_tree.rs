@@ -49,7 +49,7 @@ impl SeedTree {
         self.future.iter().rfind(|(node, _)| node.contains(leaf)).ok_or_else(inconsistent)
     }
 
-    /// The seed of a subtree that is wholly to come.
+    /// Derives the seed of `target`, all of whose leaves must come after the last one taken.
     pub(super) fn derive(&self, target: Node) -> Result<Seed> {
         let (node, seed) = self.covering(target.start())?;
         Ok(descend(self.suite, seed, node.level, target))

@@ -39,7 +39,8 @@ pub(super) trait Frame: Send + Sync + 'static {
     /// Appends what leads from the child's root to this one.
     fn write_proof(&self, out: &mut Vec<u8>);
 
-    /// Moves to a later segment, erases the way to all before it, and returns its child.
+    /// Moves to a later segment, erases every seed that could derive an earlier one, and returns
+    /// the new segment's child key.
     fn enter(&mut self, place: Place, work: &Work) -> Result<Box<dyn State>>;
 
     fn enter_cost(&self, place: Place) -> u64;

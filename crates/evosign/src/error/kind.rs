@@ -45,7 +45,7 @@ pub enum ErrorKind {
     Weak,
     /// Reading or writing a file failed.
     Io,
-    /// A failed update or a fork has spoilt the handle. Open the key again.
+    /// The handle is unusable, because an update failed or the process forked. Open the key again.
     Reopen,
     /// A base scheme or the random generator failed.
     Crypto,

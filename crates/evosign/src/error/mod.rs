@@ -86,7 +86,7 @@ pub enum Error {
     #[error("a counter key has no schedule, so its theft must be stated as a period")]
     TheftNeedsPeriod,
 
-    /// The key is older than a signature that it made.
+    /// The key is behind one of its own signatures, as after a restore from a backup.
     #[error("the key is at period {period}, but it has already signed in period {signed}")]
     #[non_exhaustive]
     RolledBack { period: u64, signed: u64 },
@@ -95,7 +95,8 @@ pub enum Error {
     #[error("an earlier update of this key failed; load it again")]
     Interrupted,
 
-    /// A child would sign in the same periods as its parent.
+    /// The key was used in a forked child process, which would sign in the same periods as its
+    /// parent.
     #[error("the key file was opened before this process forked; open it again")]
     Forked,
 
@@ -153,7 +154,8 @@ pub enum Error {
     #[non_exhaustive]
     Unprovable { line: u64, reason: &'static str },
 
-    /// The parameters serve only old data and measurements, and were not allowed.
+    /// The parameters are weak, fit only for old data and measurements, and `allow_weak` was not
+    /// set.
     #[error("{reason}")]
     #[non_exhaustive]
     Weak { reason: String },

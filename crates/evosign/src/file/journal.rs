@@ -13,10 +13,12 @@ use evosign_sys::sync_folder_of;
 use super::FileSignature;
 use crate::{Error, Fingerprint, Result, magic, text};
 
-/// Holds a line with the longest name, wholly escaped.
+/// How much of the journal's end is searched for a key's last period. It is enough for one line
+/// with the longest name, even if every byte is escaped.
 const TAIL_LEN: u64 = 64 << 10;
 
-/// A journal, open for appending. Use it while holding the key file, whose lock keeps its order.
+/// A journal, open for appending. It has no lock of its own: use it only while the key file is
+/// open, so that the key file's lock keeps the lines in order.
 #[derive(Debug)]
 pub struct Journal {
     file: File,
@@ -48,7 +50,8 @@ impl Journal {
         lines.extend(signatures.iter().map(line));
         self.file.write_all(lines.as_bytes()).map_err(Error::io("write", &self.path))?;
         match self.file.sync_data() {
-            // A link to /dev/null is how an owner does without a journal.
+            // /dev/null cannot be synced. An owner who wants no journal links it there, so this is
+            // not an error.
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => Ok(()),
             Ok(()) if last_byte.is_none() => sync_folder_of(&self.path),
             synced => synced,
@@ -68,7 +71,8 @@ impl Journal {
 fn line(signature: &FileSignature) -> String {
     let statement = signature.claimed_statement();
     let name = match text::escape(statement.name()) {
-        // A spreadsheet would run these as formulas. As a path, the name is still the same.
+        // A spreadsheet would run such a name as a formula. With `./` in front it is harmless, and
+        // still names the same file.
         name if name.starts_with(['=', '+', '-', '@', '"']) => format!("./{name}"),
         name => name,
     };

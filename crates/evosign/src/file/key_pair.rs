@@ -39,8 +39,8 @@ impl KeyPair {
         Self::on_disk(KeyFile::create_with(path, key, access, Some((public, &public_path)))?, path)
     }
 
-    /// Refuses the names that [`create`](Self::create) would. Call it before making a key that takes
-    /// long to generate.
+    /// Fails if [`create`](Self::create) would refuse `path`, for instance because one of the files
+    /// exists. Call it before making a key that takes long to generate.
     pub fn check_free(path: impl AsRef<Path>, access: &Access) -> Result<()> {
         let path = path.as_ref();
         check_secret_name(path)?;
@@ -64,16 +64,16 @@ impl KeyPair {
         Ok(())
     }
 
-    /// Locks and loads the key at `path`. A key with weak parameters needs `allow_weak`. Show the
-    /// owner its [`warning`](Self::warning) next.
+    /// Locks and loads the key at `path`. A key with weak parameters needs `allow_weak`.
+    /// Afterwards, call [`warning`](Self::warning) and show the owner any result.
     pub fn open(path: impl AsRef<Path>, access: &Access, allow_weak: bool) -> Result<Self> {
         let file = KeyFile::open(&path, access)?;
         file.key().verifying_key().scheme().check_strength(allow_weak)?;
         Self::on_disk(file, path.as_ref())
     }
 
-    /// A key with no files, for a program that takes either sort. It stays in its period until it is
-    /// evolved, and keeps no journal.
+    /// Wraps a key that has no files, so that one piece of code can handle keys in memory and on
+    /// disk. Signing does not evolve it, and it keeps no journal.
     pub fn in_memory(key: SigningKey) -> Self {
         Self(Place::Memory(key.into()))
     }
@@ -87,7 +87,8 @@ impl KeyPair {
     }
 
     /// A warning if the journal lists periods that the key has yet to use, as it does when an old
-    /// copy of the key has been restored. Pass it through [`escape`](crate::text::escape) to show it.
+    /// copy of the key has been restored. Pass it through [`escape`](crate::text::escape) to show
+    /// it.
     pub fn warning(&self) -> Result<Option<String>> {
         let journal = match &self.0 {
             Place::Disk { journal, .. } if journal.exists() => journal,
@@ -145,7 +146,7 @@ impl KeyPair {
     }
 
     fn on_disk(file: KeyFile, path: &Path) -> Result<Self> {
-        // The program may change its folder while the key is open.
+        // Made absolute, since the program may change its working directory while the key is open.
         let journal = std::path::absolute(journal_of(path)).map_err(Error::io("open", path))?;
         Ok(Self(Place::Disk { file: file.into(), journal }))
     }
@@ -173,7 +174,8 @@ impl Signer for KeyPair {
 
 fn public_key_line(key: &VerifyingKey, path: &Path) -> String {
     let mut line = TrustedKey::new(key.clone());
-    // The name is a courtesy. One that a public key file cannot hold is left out.
+    // The key is named after its file. The name is optional, so one that a public key file cannot
+    // hold is left out.
     line.set_name(&path.file_stem().unwrap_or_default().to_string_lossy()).ok();
     format!("{line}\n")
 }

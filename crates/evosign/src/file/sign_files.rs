@@ -54,8 +54,8 @@ impl SignOptions {
 
 /// Signs the files at `paths`, all in one period, and returns the paths of their signatures.
 ///
-/// Whatever can be refused is refused before the key changes. When this returns, the signatures
-/// would survive a power cut.
+/// The paths are checked and the files hashed before the key changes, so a bad input costs no
+/// period. When this returns, the signatures would survive a power cut.
 pub fn sign_files(
     signer: &mut (impl Signer + ?Sized),
     paths: &[impl AsRef<Path>],

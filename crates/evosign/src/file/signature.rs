@@ -26,8 +26,8 @@ pub struct FileSignature {
 }
 
 impl TrustedKeys {
-    /// Checks that one of these keys signed a file with this `digest` before its theft, if it has had
-    /// one. [`FileSignature::hash_file`] and [`FileSignature::hasher`] give the digest.
+    /// Checks that one of these keys signed a file with this `digest` before its theft, if it has
+    /// had one. [`FileSignature::hash_file`] and [`FileSignature::hasher`] give the digest.
     pub fn verify_file<'s>(
         &self,
         signature: &'s FileSignature,
@@ -66,8 +66,8 @@ impl FileSignature {
         Hasher::new(self.statement.digest().algorithm())
     }
 
-    /// Checks that `key` signed a file with this `digest`. **This knows of no theft**: to apply the
-    /// one that a public key file records, use [`TrustedKeys::verify_file`].
+    /// Checks that `key` signed a file with this `digest`. **This does not check for theft**: to
+    /// apply a theft that a public key file records, use [`TrustedKeys::verify_file`].
     pub fn verify(&self, key: &VerifyingKey, digest: &Digest) -> Result<Verified<&Statement>> {
         let claimed = self.claimed_fingerprint();
         if claimed != key.fingerprint() {
@@ -80,8 +80,9 @@ impl FileSignature {
         Ok(Verified::new(&self.statement, self.claimed_period()))
     }
 
-    /// Checks that `key` has moved on from this signature of its own, which a key restored from a
-    /// backup has not. A scheduled key may still be in the same period.
+    /// Detects a key that was restored from a backup. Verifies that `key` made this signature, and
+    /// fails with [`Error::RolledBack`] unless the key is now in a later period. A scheduled key
+    /// may also be in the same period.
     pub fn check_made_before(&self, key: &SigningKey) -> Result<()> {
         let public = key.verifying_key();
         let (period, signed) =

@@ -20,7 +20,8 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// A statement dated now. The name is empty for a stream, and so is the comment for none.
+    /// A statement dated now. Pass an empty `name` for a stream, and an empty `comment` for no
+    /// comment.
     pub fn new(digest: Digest, name: impl AsRef<[u8]>, comment: &str) -> Result<Self> {
         Self::dated(whole_second(Timestamp::now()), digest, name.as_ref(), comment)
     }

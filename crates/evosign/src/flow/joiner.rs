@@ -7,8 +7,8 @@ use super::{FlowId, Packet, Packets};
 const MAX_DATAGRAMS: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
 
-/// Turns delivered packets into datagrams, as they come. Of those that still lack a piece, it keeps
-/// the latest 256.
+/// Reassembles datagrams from the packets that a verifier delivers. It keeps up to 256 incomplete
+/// datagrams in up to 16 MiB, and gives up the oldest first.
 #[derive(Debug, Default)]
 pub struct Joiner {
     oldest_first: VecDeque<Unfinished>,
@@ -18,7 +18,8 @@ pub struct Joiner {
 
 #[derive(Debug)]
 struct Unfinished {
-    /// The flow, the place of the first piece, and the number of the last.
+    /// Identifies the datagram: its flow, the sequence number of its first piece, and the index of
+    /// its last piece.
     id: (FlowId, u64, u8),
     pieces: Vec<Option<Vec<u8>>>,
 }

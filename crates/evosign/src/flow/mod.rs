@@ -10,14 +10,16 @@
 //! let key = SigningKey::generate(&Scheme::default())?;
 //! let trusted = TrustedKey::new(key.verifying_key().clone());
 //!
-//! let (mut signer, mut packets) = (Signer::new(key, SignOptions::new().name("ticks"))?, Packets::new());
+//! let mut signer = Signer::new(key, SignOptions::new().name("ticks"))?;
+//! let mut packets = Packets::new();
 //! for tick in ["one", "two", "three"] {
 //!     signer.push(tick.as_bytes(), Timestamp::now(), &mut packets)?;
 //! }
 //! signer.finish(Timestamp::now(), &mut packets)?;
 //!
 //! // Only the last packet arrives.
-//! let (mut verifier, mut ticks) = (Verifier::new([trusted], VerifyOptions::live("ticks")), Vec::new());
+//! let mut verifier = Verifier::new([trusted], VerifyOptions::live("ticks"));
+//! let mut ticks = Vec::new();
 //! verifier.receive(packets.iter().last().unwrap(), Timestamp::now(), |received| {
 //!     if let Received::Verified(packet) = received {
 //!         ticks.push(packet.content().payload.to_vec());

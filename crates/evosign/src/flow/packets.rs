@@ -35,7 +35,7 @@ impl Packets {
         self.push_with(|bytes| bytes.extend_from_slice(packet));
     }
 
-    /// Forgets the packets, and keeps the room.
+    /// Removes all packets, and keeps the allocated memory for reuse.
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();

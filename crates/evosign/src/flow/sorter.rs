@@ -12,16 +12,18 @@ const MAX_BYTES: usize = 16 << 20;
 /// What holding a payload costs besides its bytes.
 const ENTRY_BYTES: usize = 64;
 
-/// Holds payloads behind a gap until it is filled or given up, in up to 16 MiB. It follows one flow
-/// until one that was signed later begins, and never goes back.
+/// Reorders verified packets. Payloads that come after a missing packet wait, in up to 16 MiB,
+/// until it arrives or is given up. The sorter follows one flow at a time: it switches when a flow
+/// that was signed later begins, and never switches back.
 #[derive(Debug, Default)]
 pub struct Sorter {
-    /// With the latest time of its blocks.
+    /// The flow being followed, and the latest signing time of its blocks.
     flow: Option<(FlowId, Timestamp)>,
     past_flows: VecDeque<FlowId>,
     next: u64,
     waiting: BTreeMap<u64, Vec<u8>>,
-    /// The last payload that was waiting at the latest tick.
+    /// The highest sequence number that was waiting at the latest tick. The next tick gives up
+    /// every gap before it.
     overdue: Option<u64>,
     bytes: usize,
     late: u64,
@@ -50,23 +52,26 @@ impl Sorter {
         self.release(None, out);
     }
 
-    /// Gives up the gaps that were open at the tick before. Call it at steady intervals.
+    /// Stops waiting for packets that were already missing at the previous tick, and appends the
+    /// payloads behind them to `out`. Call it at steady intervals.
     pub fn tick(&mut self, out: &mut Packets) {
         self.release(self.overdue, out);
         self.overdue = self.waiting.keys().next_back().copied();
     }
 
-    /// Gives up every gap.
+    /// Stops waiting for missing packets, and appends all held payloads to `out`.
     pub fn finish(&mut self, out: &mut Packets) {
         self.release(Some(u64::MAX), out);
     }
 
-    /// How many payloads were left out, because their gap had been given up or their flow left.
+    /// How many payloads were left out, because they came after their turn or belong to a flow
+    /// other than the one being followed.
     pub fn late(&self) -> u64 {
         self.late
     }
 
-    /// Whether `packet` is of the flow that is followed, which may be so from now on.
+    /// Switches to the flow of `packet` if that is a new and later one, releasing what the old flow
+    /// still holds. Returns whether `packet` belongs to the flow that is now followed.
     fn follow(&mut self, packet: &Packet, out: &mut Packets) -> bool {
         match self.flow {
             Some((flow, time)) if flow == packet.flow => {
@@ -78,14 +83,17 @@ impl Sorter {
             past => {
                 self.finish(out);
                 self.past_flows.truncate(MAX_PAST_FLOWS - 1);
-                past.into_iter().for_each(|(flow, _)| self.past_flows.push_front(flow));
+                if let Some((flow, _)) = past {
+                    self.past_flows.push_front(flow);
+                }
                 (self.flow, self.next, self.overdue) = (Some((packet.flow, packet.time)), 0, None);
             }
         }
         true
     }
 
-    /// Lets out all up to `through`, what there is no room for, and what then follows without a gap.
+    /// Appends waiting payloads to `out`, in order, for as long as the first is next in turn, or
+    /// has a sequence number up to `through`, or the memory limit is exceeded.
     fn release(&mut self, through: Option<u64>, out: &mut Packets) {
         while let Some(first) = self.waiting.first_entry()
             && (*first.key() == self.next

@@ -14,7 +14,8 @@ const HAS_PAYLOAD: u8 = 2;
 pub(super) const MAX_BLOCK: u32 = 1 << 16;
 pub(super) const MAX_NAME_LEN: usize = 255;
 pub(super) const MAX_PACKET_LEN: usize = u16::MAX as usize;
-/// No flow gets this far, and sums of such numbers cannot overflow.
+/// The limit on block numbers, sequence numbers and times. No real flow reaches it, and sums of
+/// such numbers cannot overflow.
 const MAX_NUMBER: u64 = (1 << 56) - 1;
 /// The version, the form, the hint, and a [`Block`] with every number at its longest.
 const MAX_START_LEN: usize = 1 + 1 + 4 + (8 + 8 + 8 + 3 + 3 + 7 + 1);
@@ -44,7 +45,7 @@ pub(super) enum Form {
     Announcement = HAS_PROOF as isize,
 }
 
-/// A packet that is well-formed, and nothing more.
+/// A parsed packet. Nothing in it has been verified.
 pub(super) struct Claim<'a> {
     pub(super) hint: Hint,
     pub(super) block: Block,
@@ -66,7 +67,7 @@ pub(super) struct Leaf<'a> {
     pub(super) piece: [u8; 2],
     pub(super) siblings: &'a [Hash],
     pub(super) payload: &'a [u8],
-    /// If it was computed beside another leaf's.
+    /// The leaf's hash, if `hash_both` has computed it already.
     hash: Option<Hash>,
 }
 

@@ -1,7 +1,7 @@
 //! The leaves of recently verified periods, so that their proofs are checked only once.
 //!
-//! Invariant: a leaf is stored only after its whole proof and a signature under it held, and is found only
-//! by its period and the very bytes of its proof. Each cache belongs to one key.
+//! Invariant: a leaf is stored only after its whole proof and a signature under it have verified,
+//! and is found only by its period and the exact bytes of its proof. Each cache belongs to one key.
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -19,13 +19,22 @@ pub struct Partial<T> {
     check: Arc<Check>,
 }
 
-/// A signature under way. Whoever shares it gains from each other's work.
+/// A leaf signature that is being checked level by level. The packets of a block share one, so a
+/// level that is checked for one of them is checked for all.
 pub(crate) struct Check {
     leaf: Arc<PeriodLeaf>,
     signed: Vec<u8>,
     signature: Vec<u8>,
-    /// The levels that have held, and whether a later one has failed.
-    state: Mutex<(u32, bool)>,
+    /// How far the check has got.
+    state: Mutex<CheckState>,
+}
+
+#[derive(Default)]
+struct CheckState {
+    /// How many levels have verified.
+    done: u32,
+    /// A later level has failed, so the signature is invalid.
+    failed: bool,
 }
 
 impl<T> Partial<T> {
@@ -48,7 +57,7 @@ impl<T> Partial<T> {
         self.check.level()
     }
 
-    /// How many the signature has: 1, if its scheme has no levels.
+    /// How many levels the signature has: 1, if its scheme has no levels.
     pub fn levels(&self) -> u32 {
         self.check.levels()
     }
@@ -81,10 +90,12 @@ impl Check {
         Self { leaf, signed, signature, state: Mutex::default() }
     }
 
-    /// Whether the signature holds up to `level`, which is at least the first, and has never failed.
+    /// Checks any unchecked levels up to `level`, and at least the first. Returns `false` if a
+    /// level fails, now or in any earlier call.
     pub(crate) fn raise(&self, level: u32) -> bool {
         let wanted = level.clamp(1, self.levels());
-        let (done, failed) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let CheckState { done, failed } =
+            &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if !*failed && *done < wanted {
             match self.leaf.accepts_levels(&self.signed, &self.signature, *done + 1..=wanted) {
                 true => *done = wanted,
@@ -99,7 +110,7 @@ impl Check {
     }
 
     fn level(&self) -> u32 {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).0
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).done
     }
 
     fn levels(&self) -> u32 {

@@ -1,7 +1,7 @@
 //! Public key files: one key a line, each with an optional name and `stolen-at=`.
 //!
-//! Invariant: a `stolen-at=` is applied or refused, never overlooked, wherever it stands and however
-//! the file was wrapped or encoded.
+//! Invariant: a `stolen-at=` is applied or refused, never overlooked, wherever it stands and
+//! however the file was wrapped or encoded.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::{Error, Fingerprint, Registry, Result, text};
 
 const WHAT: &str = "public key file";
 const STOLEN_AT: &str = "stolen-at=";
-/// Above the text form of the longest expression.
+/// More characters than the text form of any key has, even with the longest expression.
 const MAX_KEY_CHARS: usize = 3000;
 
 /// The keys that a verifier trusts, and what it knows of their theft.
@@ -25,7 +25,7 @@ pub struct TrustedKeys(Vec<TrustedKey>);
 pub struct TrustedKey {
     key: VerifyingKey,
     name: Option<String>,
-    /// As it was stated, and as a period.
+    /// The theft as it was stated, and the first period that the thief can sign for.
     theft: Option<(Theft, u64)>,
 }
 
@@ -128,8 +128,9 @@ impl TrustedKey {
         self.theft.map(|(_, period)| period)
     }
 
-    /// Passes what this key verified, unless its thief could have signed it.
-    /// [`TrustedKeys::verify`] does both steps, so that neither can be forgotten.
+    /// Returns `verified`, which must come from this key, unless it was signed in or after the
+    /// period of the key's theft. Prefer [`TrustedKeys::verify`], which verifies and applies the
+    /// theft in one call.
     pub fn check_theft<T>(&self, verified: Verified<T>) -> Result<Verified<T>> {
         match self.stolen_at() {
             Some(period) => verified.signed_before(period),

@@ -45,8 +45,9 @@ impl Signature {
         Ok(signature)
     }
 
-    /// [`from_bytes`](Self::from_bytes) for the bindings, which reject whatever does not parse.
-    /// These bytes have no magic string, so most junk starts with what looks like a newer version.
+    /// Like [`from_bytes`](Self::from_bytes), for the language bindings, but reports an unknown
+    /// version as a malformed signature. This encoding has no magic string, so most junk would
+    /// otherwise pass for a newer version.
     #[doc(hidden)]
     pub fn from_bytes_or_reject(bytes: &[u8]) -> Result<Self> {
         Self::from_bytes(bytes).map_err(|error| {

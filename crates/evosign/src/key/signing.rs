@@ -29,7 +29,8 @@ pub struct SigningKey {
     current: Option<Current>,
     memo: bool,
     progress: Progress,
-    /// Set for a held period: the one process in which it signs. Such a key never evolves.
+    /// For a held period, the id of the only process in which the key may sign. Such a key never
+    /// evolves.
     pinned_to: Option<u32>,
 }
 
@@ -156,7 +157,8 @@ impl SigningKey {
         })
     }
 
-    /// Wraps the period and the state that `make` gives, at no more than the cost of generation.
+    /// Builds a key from the period and the state that `make` returns. `make` should cost no more
+    /// than generating a key, since the limit on work is checked against that cost.
     pub(crate) fn assemble(
         scheme: &Scheme,
         options: &KeyOptions,

@@ -23,7 +23,8 @@ impl Theft {
     pub fn period(self, key: &VerifyingKey) -> Result<u64> {
         let periods = key.scheme().periods();
         match (self, key.schedule()) {
-            // A date, or a period as Cardano's chain counts it. It would reject nothing.
+            // A number this large is probably a date, or a period as Cardano's chain counts it. As
+            // a theft it would reject no signature, so it is refused.
             (Self::Period(requested), _) if requested > periods => {
                 Err(Error::NoSuchPeriod { requested, last: periods - 1 })
             }

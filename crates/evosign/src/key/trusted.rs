@@ -52,7 +52,8 @@ impl TrustedKeys {
             match verify(signer.key()) {
                 Ok(verified) => return signer.accept(verified),
                 Err(Error::BadSignature) => refusal = Some(Error::BadSignature),
-                // A key that cannot make this sort of signature matters only if none can.
+                // This key cannot make this sort of signature. Report that only if no other key can
+                // either.
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
@@ -61,7 +62,8 @@ impl TrustedKeys {
 }
 
 impl TrustedKey {
-    /// Applies the theft to what this very key has verified.
+    /// Turns `verified`, which must come from this key, into a [`Trusted`], unless it was signed in
+    /// or after the period of the key's theft.
     pub(crate) fn accept<T>(&self, verified: Verified<T>) -> Result<Trusted<'_, T>> {
         Ok(Trusted { signer: self, verified: self.check_theft(verified)? })
     }

@@ -41,8 +41,8 @@ impl VerifyingKey {
         Self { scheme, schedule, root, fingerprint, cache: Some(Arc::default()) }
     }
 
-    /// Checks that this key signed `message`. **This knows of no theft**: to apply
-    /// the one that a public key file records, use [`TrustedKeys::verify`](crate::TrustedKeys::verify).
+    /// Checks that this key signed `message`. **This does not check for theft**: to apply a theft
+    /// that a public key file records, use [`TrustedKeys::verify`](crate::TrustedKeys::verify).
     pub fn verify<'a>(
         &self,
         message: &'a [u8],
@@ -126,7 +126,8 @@ impl VerifyingKey {
         purpose.signed_string((&self.scheme, self.fingerprint), period, content)
     }
 
-    /// Gives one error for every way in which a signature can be wrong.
+    /// Checks `signature` over `content`. Every way in which a signature can be wrong gives the
+    /// same error, so that a forger does not learn which part failed.
     pub(crate) fn check(
         &self,
         purpose: Purpose,
@@ -136,7 +137,8 @@ impl VerifyingKey {
         self.check_in_sequence(purpose, content, signature, &mut Vouched::default())
     }
 
-    /// The same for one of many signatures in consecutive periods.
+    /// Like `check`, for a run of signatures in consecutive periods. Pass the same `vouched` each
+    /// time, and certificates shared with the previous proof are not verified again.
     pub(crate) fn check_in_sequence(
         &self,
         purpose: Purpose,
@@ -166,7 +168,9 @@ impl VerifyingKey {
         check.map(Arc::new)
     }
 
-    /// Lets `judge` check the leaf's signature, whether or not the proof holds.
+    /// Finds the signature's leaf key, in the cache or by checking the proof, and lets `judge`
+    /// check the leaf's signature. `judge` runs even if a link of the proof is broken, so that
+    /// timing does not tell which failed. Succeeds only if both hold.
     fn with_leaf<T>(
         &self,
         signature: &Signature,
@@ -200,7 +204,8 @@ fn encode(scheme: &Scheme, schedule: Option<Schedule>, root: &Hash) -> Vec<u8> {
     bytes
 }
 
-/// The binary key in what follows the prefix, if that is whole: it ends in the start of its id.
+/// Decodes the base64 that follows a key's prefix. Returns `None` unless it ends in the right
+/// checksum, which is the start of the key's fingerprint.
 pub(super) fn checked_bytes(encoded: &str) -> Option<Vec<u8>> {
     let mut bytes = URL_SAFE_NO_PAD.decode(encoded).ok()?;
     let checksum = bytes.split_off(bytes.len().checked_sub(CHECKSUM_LEN)?);

@@ -37,9 +37,9 @@ pub enum Kind {
     KesVerificationKey,
     /// cardano-cli's `node.opcert`.
     OperationalCertificate,
-    /// An [`PrivateKey`](crate::rsa::PrivateKey), or an encrypted key that may be one.
+    /// An RSA [`PrivateKey`](crate::rsa::PrivateKey), or an encrypted key that may be one.
     RsaPrivateKey,
-    /// An [`PublicKey`](crate::rsa::PublicKey), alone or in a certificate.
+    /// An RSA [`PublicKey`](crate::rsa::PublicKey), alone or in a certificate.
     RsaPublicKey,
 }
 

@@ -44,7 +44,8 @@ pub(crate) fn describe(file: &[u8]) -> Option<&'static str> {
     Kind::by_marks(file).map(Kind::description).or_else(|| foreign_format(file))
 }
 
-/// As much of a file as is searched for marks. It holds any run of comments before a public key.
+/// The first mebibyte of `file`, which is all that is searched to recognise it. That leaves room
+/// for many comment lines before a public key.
 pub(crate) fn start_of(file: &[u8]) -> &[u8] {
     &file[..file.len().min(1 << 20)]
 }

@@ -1,4 +1,5 @@
-//! The same tree with any number of children to a node, for those who keep all of its nodes.
+//! The RFC 6962 tree, extended to any number of children to a node. Flows use it for their blocks,
+//! and keep all of its nodes in memory.
 //!
 //! A row is cut into groups of `degree`. A group's parent is the hash of `01` and the group, or the
 //! node itself if it is alone. At degree 2 that is RFC 6962. The rows lie end to end, leaves first.
@@ -51,7 +52,7 @@ impl Shape {
         }
     }
 
-    /// The first leaf has the most.
+    /// How many siblings the path of leaf `index` has. No leaf has more than leaf 0.
     pub(crate) fn sibling_count(self, index: u32) -> usize {
         self.path(index).map(|step| step.group.len() - 1).sum()
     }
@@ -66,13 +67,15 @@ impl Shape {
         }
     }
 
-    /// Takes as many `siblings` as the leaf has.
+    /// The root that `leaf` and its `siblings` hash to. Pass exactly `sibling_count(index)`
+    /// siblings.
     pub(crate) fn root_above(self, index: u32, leaf: Hash, siblings: &[Hash]) -> Hash {
         self.beside(index, siblings)
             .fold(leaf, |node, (_, left, right)| parent(&[left, &[node], right]))
     }
 
-    /// The usual degree does without a division.
+    /// The index of the group that holds the node at `place` in its row. Degree 2, the usual one,
+    /// is a case of its own so that it needs no division instruction.
     fn group_of(self, place: u32) -> u32 {
         if self.degree == 2 { place / 2 } else { place / self.degree.max(3) }
     }
@@ -133,7 +136,8 @@ impl KnownNodes {
         for (Step { group, node }, left, right) in self.shape.beside(index, siblings) {
             let (own_left, own) = self.nodes[group.clone()].split_at_mut(left.len());
             match computed.filter(|_| !self.is_known[node]) {
-                // Nothing reads a node that is not known, so these can be written on trial.
+                // These nodes are not marked as known, so nothing trusts them, and they can be
+                // written before the path has proved valid.
                 Some(hash) => {
                     let children = left.iter().chain([&hash]).chain(right);
                     own_left
@@ -144,7 +148,8 @@ impl KnownNodes {
                     computed = Some(parent(&[&self.nodes[group]]));
                     new_steps += 1;
                 }
-                // The siblings higher up are not needed, but without the cache they would be.
+                // The path has reached known nodes. The remaining siblings are still compared, so
+                // that the cache accepts only what a full check would.
                 None => {
                     holds &= computed.take().is_none_or(|hash| hash == own[0]);
                     holds &= left.iter().eq(&*own_left) & right.iter().eq(&own[1..]);
@@ -162,7 +167,7 @@ impl KnownNodes {
     }
 }
 
-/// Of one group, given in parts.
+/// The parent of one group of nodes, which is given in several slices.
 fn parent(parts: &[&[Hash]]) -> Hash {
     let mut children = parts.iter().copied().flatten();
     match (children.next(), children.next()) {

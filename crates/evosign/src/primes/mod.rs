@@ -31,7 +31,7 @@ pub(crate) fn modulus_weakness(bits: usize) -> Option<String> {
     (bits < STRONG_BITS).then(|| format!("a modulus of {bits} bits is weak, below {STRONG_BITS}"))
 }
 
-/// For blinding.
+/// A random residue of `modulus`, for blinding.
 pub(crate) fn random_residue(modulus: &Modulus) -> Result<Nat> {
     Ok(modulus.reduce(&Nat::from_bytes(random_secret(modulus.bytes() + 16)?.expose())))
 }

@@ -14,10 +14,12 @@ use super::STACK;
 use crate::hmac_drbg::HmacDrbg;
 use crate::{Progress, cores};
 
-/// Primes of one size that are 7 modulo 8, or else 3. Like its generator, it leaves secrets on the stack.
+/// A sequence of primes of one size. They are 7 modulo 8, or 3 modulo 8 after `three_modulo_eight`.
+/// It leaves secrets on the stack, so use it only inside `scrubbed`.
 pub(crate) struct Primes<'a> {
     bits: usize,
-    /// So many leading bits are set that the product of all the key's primes has its full size.
+    /// How many leading bits of each candidate are set, so that the product of all the key's primes
+    /// has its full size.
     leading_ones: usize,
     are_seven: bool,
     search: Mutex<Search>,
@@ -27,7 +29,7 @@ pub(crate) struct Primes<'a> {
 struct Search {
     generator: HmacDrbg,
     drawn: u64,
-    /// By their place among the draws.
+    /// The primes found and not yet taken, by their position among the draws.
     found: BTreeMap<u64, Nat>,
 }
 
@@ -81,7 +83,8 @@ impl<'a> Primes<'a> {
     }
 }
 
-/// The first two tests only spare the third from composites.
+/// Whether `candidate` is prime. Trial division and Euler's criterion come first only because they
+/// reject most composites more cheaply than Miller-Rabin.
 fn is_drawn_prime(candidate: &Nat, is_seven: bool) -> bool {
     // Two is a square modulo every prime that is 7 modulo 8, and modulo none that is 3.
     let passes_euler = |modulus: Modulus| {

@@ -101,7 +101,8 @@ impl Registry {
         self.base(&name, &arguments)
     }
 
-    /// Also notes the first weakness of a base.
+    /// Builds the construction for `expression`. If `weakness` is still `None`, sets it to the
+    /// weakness of the first weak base.
     fn build(
         &self,
         expression: &Expression,

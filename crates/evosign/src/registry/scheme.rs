@@ -59,7 +59,7 @@ impl Scheme {
         self.construction.generate_cost(0)
     }
 
-    /// Why one of its bases serves only old data and measurements, if so.
+    /// Why the scheme is weak, if one of its bases is fit only for old data and measurements.
     pub fn weakness(&self) -> Option<&str> {
         self.weakness.as_deref()
     }

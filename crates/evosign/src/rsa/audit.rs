@@ -97,7 +97,7 @@ impl PrivateKey {
 
 struct Flaws {
     weakness: Option<String>,
-    /// What makes the key unlike any that a proof speaks of.
+    /// A defect, such as a small factor, because of which no proof applies to the key.
     broken: Option<&'static str>,
 }
 

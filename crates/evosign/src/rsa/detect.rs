@@ -1,7 +1,9 @@
-//! Guesses, from an opened signature, what the verifier left unsaid.
+//! Works out the options that the caller's [`Encoding`] leaves unset (hash, hash length and
+//! trailer) from a signature's representative, which is the signature raised to the exponent.
 //!
-//! Invariant: nothing here accepts anything. A guess is only a layout to encode the message with
-//! again. No guess has a weak length of a hash that has any, or a forger would pick the shortest.
+//! Invariant: nothing here accepts a signature. A guess is only a layout to encode the message with
+//! again. For a hash of variable length, a weak length is never guessed, or a forger would pick the
+//! shortest.
 
 use der::asn1::AnyRef;
 use der::{Decode, Reader, SliceReader};

@@ -46,7 +46,8 @@ fn exponent(spec: &KeySpec, seed: &[u8]) -> Result<Nat> {
         Exponent::Quarter => spec.bits() / 4,
         Exponent::Full => spec.bits(),
     };
-    // Starting with 10000, it is below every modulus of its size that we make.
+    // The exponent's top five bits are 10000, which puts it below every modulus of that size that
+    // we make.
     let mut exponent = generator(spec, seed, 0, &[])?.draw_number(bits);
     exponent.keep_bits(bits - 5);
     exponent.set_bit(bits - 1, true);
@@ -83,7 +84,9 @@ fn other_primes(spec: &KeySpec, seed: &[u8], exponent: &Nat) -> Result<Vec<Nat>>
     Ok(chosen)
 }
 
-/// One for each use, so that keys of different shapes from one seed share nothing.
+/// The generator for one part of a key: `place` is 0 for the exponent, and counts the primes from
+/// 1. The key's shape is in the label, so that keys of different shapes from one seed share
+/// nothing.
 fn generator(spec: &KeySpec, seed: &[u8], place: u8, exponent: &[u8]) -> Result<HmacDrbg> {
     let mut label = Tag::RSA_KEY.prefix(&[&[place, spec.primes.len() as u8]]);
     spec.primes.iter().for_each(|bits| label.put_u32(*bits as u32));

@@ -11,7 +11,8 @@ use shake::{ExtendableOutput, Shake128, Shake256, Update};
 use super::plain_name;
 use crate::{Error, Result};
 
-/// Shorter hashes are weak, and are never taken on a signature's word.
+/// The shortest strong hash, in bytes. A variable-length hash that is shorter is accepted only if
+/// the caller asks for that length, never because a signature claims it.
 pub(super) const STRONG_LEN: usize = 28;
 
 /// A hash function. Parsed from its name, with or without dashes, in either case.
@@ -27,7 +28,7 @@ pub enum Hash {
     Sha512_224,
     /// MGF1 with the message as its seed, at any length.
     Mgf1Sha256,
-    /// The same over SHA-512.
+    /// MGF1 over SHA-512, at any length.
     Mgf1Sha512,
     /// At any length.
     Shake128,
@@ -45,7 +46,7 @@ struct Facts {
     name: &'static str,
     len: Option<usize>,
     oid: ObjectIdentifier,
-    /// In X9.31 and ISO 9796-2. Those from `e1` on are evosign's own.
+    /// The hash's id in X9.31 and ISO 9796-2 trailers. Ids from `e1` on are evosign's own.
     id: Option<u8>,
 }
 

@@ -98,7 +98,8 @@ impl Layout {
         if self.padding == Padding::Iso9796 { self.room - 1 } else { 0 }
     }
 
-    /// `head` is the whole message, or more of it than the capacity.
+    /// Builds the representative. `head` must be the whole message, or a start of it that is longer
+    /// than `capacity()`, which shows that the message does not fit.
     pub(super) fn encode(&self, head: &[u8], digest: &[u8]) -> Vec<u8> {
         let held = &head[..head.len().min(self.capacity())];
         let start = match self.padding {
@@ -134,7 +135,8 @@ pub(super) fn hash_len(key: &PublicKey, hash: Hash, bits: Option<HashBits>) -> R
     }
 }
 
-/// Leaves a trailer to ISO 9796-2, the only standard with a choice.
+/// Returns `trailer` for ISO 9796-2, the only standard with a choice of trailers. For the others,
+/// returns `None`, or fails if they do not have that trailer.
 pub(super) fn check_trailer(padding: Padding, trailer: Option<Trailer>) -> Result<Option<Trailer>> {
     match (padding, trailer) {
         (Padding::Iso9796, _) => Ok(trailer),

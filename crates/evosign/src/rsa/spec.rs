@@ -57,8 +57,8 @@ impl KeySpec {
         Self::with_primes(&[half.div_ceil(2), half / 2, bits - half]).require_tight_proof(true)
     }
 
-    /// What the command and Python make: primes of these sizes, or else a modulus of `bits`, or
-    /// else one of the usual size.
+    /// The key that the command and the Python package make from their options: `primes` if given,
+    /// or else a modulus of `bits`, or else one of the default size.
     #[doc(hidden)]
     pub fn choose(bits: Option<usize>, primes: Option<&[usize]>, provable: bool) -> Self {
         const USUAL_BITS: usize = 3072;
@@ -184,7 +184,8 @@ impl FromStr for Exponent {
     }
 }
 
-/// Two halves, or two quarters and a half, give or take the bit that odd sizes leave over.
+/// Whether the sizes of the primes are ones that the proofs cover: two halves of `bits`, or two
+/// quarters and a half, give or take the bit that odd sizes leave over.
 pub(super) fn has_proven_shape(primes: &[usize], bits: usize) -> bool {
     let mut sizes = primes.to_vec();
     sizes.sort_unstable();
@@ -196,7 +197,8 @@ pub(super) fn has_proven_shape(primes: &[usize], bits: usize) -> bool {
     }
 }
 
-/// A prime above 3, with at most a quarter of the bits of the assumption's modulus.
+/// Whether the tight proof covers `exponent`: it must be a prime above 3, with at most an eighth of
+/// the key's `bits` (a quarter of those of the modulus that the proof reduces to).
 pub(super) fn earns_tight_proof(exponent: &Nat, bits: usize) -> bool {
     (3..=bits / 8).contains(&exponent.bits()) && is_prime(exponent, Origin::Chosen)
 }

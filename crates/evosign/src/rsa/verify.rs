@@ -7,7 +7,7 @@ use super::layout::{Layout, PARTIAL_RECOVERY};
 use super::{Encoding, Hash, Padding, PublicKey, Trailer, unusable};
 use crate::{Error, Result};
 
-/// The bytes that recovery hashes for guesses beyond the first few.
+/// How many bytes `recover` may hash, in all, on guessed layouts after the first `FIRST_GUESSES`.
 const SEARCH_BUDGET: usize = 256 << 20;
 const FIRST_GUESSES: usize = 8;
 
@@ -38,7 +38,8 @@ impl PublicKey {
         let representative = self.open(encoding.padding, signature)?;
         let layouts = layouts(self, encoding, &representative)?;
 
-        // The guesses of one hash stand together, and its longest output serves them all.
+        // Layouts with the same hash are adjacent. The message is hashed once for each such group,
+        // since a shorter output is the start of the longest.
         let groups: Vec<_> = layouts.chunk_by(|left, right| left.hash == right.hash).collect();
         let mut hashers: Vec<_> = groups.iter().map(|group| group[0].hash.hasher()).collect();
         let update = |bytes: &[u8]| hashers.iter_mut().for_each(|hasher| hasher.update(bytes));

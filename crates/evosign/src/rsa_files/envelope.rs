@@ -26,7 +26,8 @@ pub(super) enum Form {
 }
 
 impl Document {
-    /// The first RSA key of a `wanted` form, or else the nearest thing.
+    /// The first RSA key in `file` that has a `wanted` form. If there is none, returns the closest
+    /// match, so that the caller can use it or say what is wrong with it.
     pub(super) fn find(file: &[u8], wanted: impl Fn(Form) -> bool) -> Result<Self> {
         let found = Self::all(file)?
             .into_iter()
@@ -51,7 +52,8 @@ impl Document {
         if let Some(document) = Self::from_der(file) {
             return Ok(vec![document]);
         }
-        // A key pasted from JSON or an environment variable has its line ends spelt out.
+        // A key pasted from JSON or an environment variable has escapes such as `\n`. Drop each
+        // backslash and the character after it, but keep the slash of `\/`.
         let mut compact = text::compact(file);
         let mut after_backslash = false;
         compact.retain(|c| {

@@ -120,7 +120,8 @@ fn from_spki(info: SubjectPublicKeyInfoRef) -> Result<PublicKey> {
     numbers::read_public(info.subject_public_key.raw_bytes())
 }
 
-/// Old certificates break rules on names, times and serial numbers that do not concern the key.
+/// Finds the public key in a certificate without parsing the other fields, because old certificates
+/// break rules on names, times and serial numbers that do not concern the key.
 fn subject_key(certificate: &[u8]) -> Result<SubjectPublicKeyInfoRef<'_>> {
     let signed =
         envelope::fields(certificate).and_then(|fields| envelope::fields_of(*fields.first()?));

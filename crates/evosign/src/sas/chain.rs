@@ -11,7 +11,8 @@ use evosign_sys::{Secret, scrubbed};
 use crate::hash::Tag;
 use crate::{Error, Result};
 
-/// Full verification hashes back to the root, which takes about a second at this length.
+/// The most links in a chain. Full verification hashes along the chain to its certified end, which
+/// takes about a second at this length.
 pub const MAX_CHAIN_LEN: u64 = 1 << 24;
 const LEN: usize = 32;
 const STACK: usize = 4 << 10;
@@ -19,7 +20,8 @@ const STACK: usize = 4 << 10;
 /// A link of a chain.
 pub type Token = [u8; LEN];
 
-/// A secret chain at one index. Link 0 follows from a key, and link `i + 1` is the hash of link `i`.
+/// A secret chain at one index. Link 0 follows from a key, and link `i + 1` is the hash of link
+/// `i`.
 pub struct Chain {
     key: Secret,
     index: u64,
@@ -33,7 +35,7 @@ pub fn hash_times(token: &Token, steps: u64) -> Token {
 }
 
 impl Chain {
-    /// The chain of the secret `key`, at `index`, in as many hashes.
+    /// The chain of the secret `key`, positioned at `index`. This takes about `index` hashes.
     pub fn new(key: &[u8], index: u64) -> Result<Self> {
         Error::check_limit("links in a chain", index as usize, MAX_CHAIN_LEN as usize)?;
         let pebbles = scrubbed(STACK, || Secret::copy_of(&Tag::SAS_SEED.hash(&[key])));
@@ -42,12 +44,13 @@ impl Chain {
         Ok(chain)
     }
 
-    /// Where it is.
+    /// The index of the link that [`reveal`](Self::reveal) returns.
     pub fn index(&self) -> u64 {
         self.index
     }
 
-    /// The link at the index. **Whoever learns it can complete a half-signature for the index above.**
+    /// The link at the current index. **Whoever learns it can complete a half-signature for the
+    /// index above.**
     pub fn reveal(&self) -> Token {
         *self.pebbles.expose().last_chunk().expect("there is a pebble on the index")
     }
@@ -72,7 +75,8 @@ impl Chain {
         Ok(())
     }
 
-    /// The pebbles, encrypted and authenticated under the key, to spare the next start its walk.
+    /// The pebbles, encrypted and authenticated under the key. [`restore`](Self::restore) reads
+    /// them, which saves hashing the whole chain again at the next start.
     pub fn save(&self) -> Vec<u8> {
         let mut saved =
             [&[1][..], &self.index.to_be_bytes(), &vec![0; self.pebbles.expose().len()]].concat();
@@ -102,7 +106,8 @@ impl Chain {
     }
 }
 
-/// In order, from 0 to `index`.
+/// The indices of the links that hold a pebble when the chain is at `index`, in ascending order
+/// from 0 to `index`.
 fn places_at(index: u64) -> Vec<u64> {
     let mut places = vec![0];
     for level in 0..u64::BITS - index.leading_zeros() {
@@ -118,7 +123,8 @@ fn places_at(index: u64) -> Vec<u64> {
     places
 }
 
-/// A place always has the same link, so its pad hides only that one.
+/// Encrypts or decrypts pebbles, by XOR with a pad derived from `key` and each pebble's place.
+/// Reusing a pad is safe, because a place always holds the same link.
 fn mask(key: &[u8], places: &[u64], from: &[u8], to: &mut [u8]) {
     let pads = places.iter().flat_map(|place| Tag::SAS_PAD.hash(&[&place.to_be_bytes(), key]));
     to.iter_mut().zip(from).zip(pads).for_each(|((to, from), pad)| *to = from ^ pad);

@@ -80,7 +80,9 @@ impl Request {
 }
 
 impl Batch {
-    /// Signs `requests` under the mediator's `certificate`. **Each must have won its index.**
+    /// Signs `requests` under the mediator's `certificate`. **The caller must first have recorded
+    /// each request as the only one for its user's index**: the same link completes every
+    /// half-signature for an index.
     pub fn sign(
         key: &SigningKey,
         certificate: &[u8],
@@ -147,7 +149,7 @@ impl HalfSignature {
         &self.certificate
     }
 
-    /// When it claims to have.
+    /// The time of signing that the half-signature claims, unchecked.
     pub fn claimed_time(&self) -> Timestamp {
         self.time
     }

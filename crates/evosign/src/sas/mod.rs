@@ -11,7 +11,7 @@ mod signature;
 pub use chain::Token;
 pub use signature::{Content, SasSignature, Use};
 
-// For `evosign-mediator` alone, and no promise.
+// These are for `evosign-mediator` alone, and may change in any release.
 #[doc(hidden)]
 pub use chain::{Chain, MAX_CHAIN_LEN, hash_times};
 #[doc(hidden)]

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const VERSION: u8 = 1;
 const WHAT: &str = "server-aided signature";
 
-/// What a signature is for. One of a file never passes for one of a mail.
+/// What a signature is for. This is signed too, so a file's signature never verifies as a mail's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Use {

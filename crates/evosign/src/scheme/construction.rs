@@ -102,7 +102,8 @@ pub(crate) struct Leaf<'a> {
     pub(crate) period: u64,
 }
 
-/// What reading a proof leaves to be judged at the end, all at once.
+/// The checks that reading a proof has collected. They are judged together at the end, so that a
+/// failure does not reveal which link broke.
 #[derive(Default)]
 pub(crate) struct Links<'a> {
     pub(crate) certificates: Vec<Certificate<'a>>,
@@ -117,7 +118,8 @@ pub(crate) struct Certificate<'a> {
     pub(crate) signature: &'a [u8],
 }
 
-/// The certificates that were last found valid, which the next period mostly has too.
+/// The certificates of the last valid proof. The next period's proof mostly has the same ones,
+/// which then need not be verified again.
 #[derive(Default)]
 pub(crate) struct Vouched(Vec<Vec<u8>>);
 

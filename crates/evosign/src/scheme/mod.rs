@@ -13,5 +13,6 @@ use std::sync::Arc;
 
 use plugin::BaseScheme;
 
-/// Gives what stands in for a base scheme. The lab uses this to count and time its calls.
+/// A function that replaces each base scheme as an expression is built. The lab uses it to count
+/// and time the calls to bases.
 pub(crate) type Wrap<'a> = &'a dyn Fn(Arc<dyn BaseScheme>) -> Arc<dyn BaseScheme>;

@@ -29,12 +29,14 @@ pub trait BaseScheme: Send + Sync {
         64 << 10
     }
 
-    /// The same for [`BaseKey::sign`] alone, where that is less.
+    /// Like [`stack_usage`](Self::stack_usage), for [`BaseKey::sign`] alone. Override it if signing
+    /// needs less, so that less is zeroed after each signature.
     fn signing_stack_usage(&self) -> usize {
         self.stack_usage()
     }
 
-    /// Why these parameters serve only old data and measurements, if so.
+    /// Why these parameters are weak, if they are fit only for old data and measurements. Making a
+    /// key with them then needs [`allow_weak`](crate::KeyOptions::allow_weak).
     fn weakness(&self) -> Option<String> {
         None
     }
@@ -91,7 +93,8 @@ pub trait BaseVerifier: Send + Sync {
     /// Every error is reported as [`Error::BadSignature`].
     fn verify(&self, period: u64, message: &[u8], signature: &[u8]) -> Result<()>;
 
-    /// Checks only `levels`, counted from 1. Those before them have held.
+    /// Checks only `levels`, counted from 1. The caller has already checked the levels before them.
+    /// The default checks the whole signature.
     fn verify_levels(
         &self,
         period: u64,

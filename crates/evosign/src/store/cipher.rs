@@ -18,9 +18,10 @@ const TAG_LEN: usize = 16;
 pub(super) const CELL_LEN: usize = NONCE_LEN + KEY_LEN + TAG_LEN;
 const STACK: usize = 64 << 10;
 
-/// RFC 9106's choice for machines that cannot spare gigabytes.
+/// The Argon2id costs for new keys (memory in KiB, passes and lanes): RFC 9106's choice for
+/// machines that cannot spare gigabytes.
 const COSTS: [u32; 3] = [64 << 10, 3, 4];
-/// What a key file may ask for.
+/// The highest Argon2id costs that a key file may ask for, each with its name for errors.
 const LIMITS: [(&str, usize); 3] =
     [("KiB of Argon2 memory", 2 << 20), ("Argon2 passes", 16), ("Argon2 lanes", 64)];
 
@@ -41,7 +42,8 @@ impl MasterKey {
         Self(Secret::zeroed(KEY_LEN))
     }
 
-    /// Returns the cell and the ciphertext.
+    /// Encrypts `plaintext` under a fresh wrapping key, bound to `context`. Returns the cell that
+    /// holds that key, and the ciphertext.
     pub(super) fn seal(&self, context: &[u8], mut plaintext: Secret) -> Result<(Secret, Secret)> {
         let wrapping_key = random_secret(KEY_LEN)?;
         encrypt(&wrapping_key, &[0; NONCE_LEN], context, &mut plaintext)?;

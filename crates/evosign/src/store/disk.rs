@@ -28,7 +28,8 @@ pub(super) struct DiskFile {
     path: PathBuf,
 }
 
-/// The files of a new key that have got their names. Unless they are kept, they are removed again.
+/// Publishes the files of a new key, all or none. Dropping this without calling `keep` removes the
+/// files that it has published.
 #[derive(Default)]
 pub(super) struct NamedTogether<'a>(Vec<&'a Path>);
 
@@ -48,7 +49,8 @@ impl<'a> NamedTogether<'a> {
 impl Drop for NamedTogether<'_> {
     fn drop(&mut self) {
         for path in &self.0 {
-            // The error that led here is the one to report.
+            // A failure to remove is ignored, so that the caller reports the error that caused this
+            // clean-up.
             std::fs::remove_file(path).ok();
         }
     }
@@ -57,7 +59,7 @@ impl Drop for NamedTogether<'_> {
 impl DiskFile {
     pub(super) fn open(path: &Path, writable: bool) -> Result<Self> {
         let failed = Error::io(if writable { "open for updating" } else { "open" }, path);
-        // Asked first, because opening a pipe could block for ever.
+        // Checked before opening, because opening a pipe could block for ever.
         if !path.metadata().map_err(Error::io("open", path))?.is_file() {
             return Err(failed(io::Error::other("a key must be in a regular file")));
         }
@@ -78,7 +80,8 @@ impl DiskFile {
         for _ in 0..READER_WAITS {
             match self.file.try_lock() {
                 Ok(()) => return Ok(()),
-                // Only readers are in if another can enter, and they leave at once.
+                // Getting a shared lock shows that only readers, such as `inspect`, hold the file.
+                // They finish quickly, so wait for them instead of reporting the key as busy.
                 Err(TryLockError::WouldBlock) if fail_if_busy && self.try_lock_shared() => {
                     self.file.unlock().map_err(Error::io("unlock", &self.path))?;
                     std::thread::sleep(Duration::from_millis(2));
@@ -90,7 +93,8 @@ impl DiskFile {
         Err(Error::Busy)
     }
 
-    /// Keeps writers out and returns `true`, unless one is already in.
+    /// Takes a shared lock, which keeps writers out. Returns `false` if that fails, as it does
+    /// while a writer has the file.
     pub(super) fn try_lock_shared(&self) -> bool {
         self.file.try_lock_shared().is_ok()
     }

@@ -1,7 +1,7 @@
 //! One period of a key, held by a signer that keeps running: a flow's sender, or a mediator.
 //!
-//! Invariant: a held period never moves on by itself. Each period comes from the key file, which
-//! has left it by then if it is a counter key, so no crash can make two signers share one.
+//! Invariant: a held period never evolves by itself. Each period comes from the key file, and a
+//! counter key's file has already moved past it, so no crash can make two signers share a period.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,8 @@ use crate::{Error, Result, Signature, SigningKey};
 ///
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("my.key");
-/// let mut file = KeyFile::create(path, SigningKey::generate(&Scheme::default())?, &Access::new())?;
+/// let key = SigningKey::generate(&Scheme::default())?;
+/// let mut file = KeyFile::create(path, key, &Access::new())?;
 /// let mut held = file.hold_period()?;
 /// for message in ["one", "two"] {
 ///     if held.is_over(Duration::from_secs(60)) {
@@ -87,7 +88,7 @@ impl HeldPeriod {
         Ok(Self { key: key.duplicate()?.pinned(), since: Instant::now() })
     }
 
-    /// The key that comes out still cannot be evolved.
+    /// Returns the key, which still cannot be evolved.
     pub(crate) fn into_key(self) -> SigningKey {
         self.key
     }

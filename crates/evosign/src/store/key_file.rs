@@ -50,7 +50,8 @@ impl KeyFile {
         Self::create_with(path.as_ref(), key, access, None)
     }
 
-    /// Also publishes `companion` under its path. After an error, none of the files is there.
+    /// Like `create`, and also gives `companion`, such as the public key file, its name. After an
+    /// error, none of the files exists.
     pub(crate) fn create_with(
         path: &Path,
         key: SigningKey,
@@ -77,7 +78,8 @@ impl KeyFile {
     /// Locks and loads a key, and finishes any update that a crash cut short. Refuses a key that
     /// seals a log.
     pub fn open(path: impl AsRef<Path>, access: &Access) -> Result<Self> {
-        // Asked first as well, since a sealer may hold the lock for years.
+        // Checked before locking too, so that the refusal is immediate: a process that seals a log
+        // may hold the lock for years.
         if Self::inspect(&path, &access.registry).is_ok_and(|info| info.has_chain) {
             return Err(Error::KeyHasChain);
         }
@@ -87,7 +89,8 @@ impl KeyFile {
         }
     }
 
-    /// Also gives the state of the key's chain, if it has one.
+    /// Like `open`, but accepts a key that seals a log, and returns the saved state of its chain of
+    /// seals if it has one.
     pub(crate) fn open_for_chain(path: &Path, access: &Access) -> Result<(Self, Option<Vec<u8>>)> {
         let key_file = DiskFile::open(path, true)?;
         key_file.lock(access.fail_if_busy)?;
@@ -120,7 +123,8 @@ impl KeyFile {
             let image = file.read()?;
             let header = Header::read(image.expose())?;
             match Slot::newest(&header, image.expose()) {
-                // A reader can see the old slot after its wipe and the new one before its write.
+                // During an update, a read can catch the new slot before it is written and the old
+                // one after it is wiped. Neither is then whole, so try again.
                 Err(_) if !at_rest && tries < 100 => std::thread::sleep(Duration::from_millis(5)),
                 Err(error) => return Err(error),
                 Ok(live) => {
@@ -179,8 +183,9 @@ impl KeyFile {
         self.sign_with(HeldPeriod::of)
     }
 
-    /// Like [`hold_period`](Self::hold_period), which is safer: this copy can be evolved, and must
-    /// not be, since the file would sign in those periods again.
+    /// Returns a copy of the key in one period. Prefer [`hold_period`](Self::hold_period): nothing
+    /// stops this copy from being evolved, but it must not be, since the file would later sign in
+    /// the same periods.
     pub fn take_period(&mut self) -> Result<SigningKey> {
         self.sign_with(SigningKey::duplicate)
     }

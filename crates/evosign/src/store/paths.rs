@@ -19,7 +19,8 @@ pub fn beside_key(key: &Path, suffix: &str) -> PathBuf {
     }
 }
 
-/// A key has one journal, by whichever link it is reached.
+/// The path of a key's journal. If `key` is a symbolic link, the journal lies beside its target, so
+/// that all links to a key share one journal.
 pub fn journal_of(key: &Path) -> PathBuf {
     let real = key.canonicalize().ok().filter(|_| key.is_symlink());
     beside_key(real.as_deref().unwrap_or(key), ".journal")

@@ -56,7 +56,7 @@ impl<D: Disk> Slots<D> {
         let image = image.expose();
         let header = Header::read(image)?;
         let live = Slot::newest(&header, image)?;
-        let wrap_file = header.has_wrap_file.then(|| open_wrap_file(&header)).transpose()?;
+        let wrap_file = if header.has_wrap_file { Some(open_wrap_file(&header)?) } else { None };
         let wrap_image = wrap_file.as_ref().map(D::read).transpose()?;
         let cells = wrap_image.as_ref().map_or(image, Secret::expose);
         let master = match &header.kdf {
@@ -73,9 +73,10 @@ impl<D: Disk> Slots<D> {
         let context = header.context(live.generation, live.period);
         let plaintext = master.open(&context, cell, body).ok_or_else(undecryptable)?;
         let mut reader = Reader::new("key file", plaintext.expose());
-        let chain = live.has_chain.then(|| reader.sized()).transpose()?.map(<[u8]>::to_vec);
+        let chain = if live.has_chain { Some(reader.sized()?.to_vec()) } else { None };
         let key = SigningKey::load(reader.take(reader.remaining())?, registry)?;
-        // These are what `inspect` shows, so they must be what signs.
+        // `inspect` reports the public key and the period from the unencrypted fields, so those
+        // must match the secret that signs.
         if key.verifying_key().to_bytes() != header.public_key || key.period() != live.period {
             return Err(reader.malformed("its secret is not of the key and period that it names"));
         }
@@ -83,15 +84,17 @@ impl<D: Disk> Slots<D> {
         let interrupted = has_leftovers(&live, image) || !is_blank(cells, live.other_head_block());
         let mut slots = Self { key_file, wrap_file, header, master, live };
         if interrupted {
-            // What was read may never have reached the disk: after a failed sync, the system
-            // forgets that it has to write those pages.
+            // Write the live slot again before wiping the other. After a failed sync it may exist
+            // only in the page cache, and the system no longer knows that it has to write it.
             slots.write_live(cell, body)?;
             slots.wipe(slots.live.unused(image.len()))?;
         }
         Ok((slots, key, chain))
     }
 
-    /// After an error the files still hold one of the two states, but this value is spent.
+    /// Saves `key`, with the state of its chain of seals if given, and wipes the old slot. After an
+    /// error the files still hold the old or the new state, but the caller must open them again
+    /// instead of using this value.
     pub(super) fn replace(&mut self, key: &SigningKey, chain: Option<&[u8]>) -> Result<()> {
         let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
         let mut plaintext = Secret::zeroed(0);
@@ -106,13 +109,14 @@ impl<D: Disk> Slots<D> {
         self.wipe([old.head_block(), old.body])
     }
 
-    /// A wipe whose sync failed looks finished to every reader, so an update that has nothing to
-    /// save still makes sure of the one before.
+    /// Wipes the head of the spare slot again. Call it when an update has nothing to save: if the
+    /// sync of an earlier wipe failed, the slot reads as blank but may still be on the disk.
     pub(super) fn repeat_wipe(&mut self) -> Result<()> {
         self.wipe([self.live.other_head_block()])
     }
 
-    /// The cell is durable first, so that a whole slot always has its cell.
+    /// Writes and syncs the live slot. With a wrap file, the cell is synced there first, so that a
+    /// crash cannot leave a whole slot without the cell that decrypts it.
     fn write_live(&mut self, mut cell: &[u8], body: &[u8]) -> Result<()> {
         Error::check_limit("bytes in a key file", self.live.body.end, MAX_FILE_LEN)?;
         let head_start = self.live.head_block().start;

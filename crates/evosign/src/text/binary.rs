@@ -5,7 +5,8 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
 use super::{decode, without_blanks};
 
-/// `len` bytes, as they are or as text. Otherwise, how many bytes the file seems to hold.
+/// Reads exactly `len` bytes from a file that holds them raw, in hexadecimal or in base64. The
+/// error is the number of bytes that the file seems to hold instead.
 pub(crate) fn raw_hex_or_base64(file: &[u8], len: usize) -> Result<Vec<u8>, usize> {
     if let Some((raw, b"" | b"\n" | b"\r\n")) = file.split_at_checked(len) {
         return Ok(raw.to_vec());

@@ -23,13 +23,15 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
     parse_fixed_time(text)
 }
 
-/// The same for a time in a file, which must mean the same whenever it is read: `now` is refused.
+/// Like [`parse_time`], for a time stored in a file. That must mean the same whenever it is read,
+/// so `now` is refused.
 pub(crate) fn parse_fixed_time(text: &str) -> Result<Timestamp> {
     let text = text.trim();
     let parsed = if let Some(second) = text.strip_prefix('@') {
         second.parse().ok().and_then(|second| Timestamp::from_second(second).ok())
     } else if text.starts_with('-') {
-        // A time before the year 0 is printed so, and a file that we wrote must read back.
+        // A time before the year 0 is printed with a leading minus, and a file that we wrote must
+        // read back.
         text.parse().ok()
     } else {
         year_first(text).or_else(|| rfc2822::parse(text).ok().map(|time| time.timestamp()))

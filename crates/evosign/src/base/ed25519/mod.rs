@@ -17,7 +17,8 @@ use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
 use crate::{Error, Result};
 use table::KeyTable;
 
-/// A table costs about as much as it saves in this many verifications.
+/// A key gets a precomputed table after this many valid signatures, which is about as many as it
+/// takes for a table to repay the cost of building it.
 const TABLE_AFTER: u32 = 32;
 
 pub(super) struct Ed25519;
@@ -66,7 +67,8 @@ impl BaseKey for Key {
 
 struct Verifier {
     public_key: [u8; 32],
-    /// Only valid signatures count, so that junk cannot make a verifier build tables.
+    /// The count towards `TABLE_AFTER`. Only valid signatures count, so that junk cannot make a
+    /// verifier build tables.
     verified: AtomicU32,
     table: OnceLock<KeyTable>,
 }

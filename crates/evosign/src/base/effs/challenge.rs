@@ -11,7 +11,8 @@ pub(super) struct Row<'a> {
     k: usize,
 }
 
-/// `commitments` are all `t` of them. The bits that fill the last byte are zero.
+/// Hashes the commitments and `message` into `t` rows of `k` bits, padded with zeros to whole
+/// bytes. The two slices of `commitments`, joined, must hold all `t` commitments.
 pub(super) fn challenge(params: &Params, message: &[u8], commitments: &[&[u8]; 2]) -> Vec<u8> {
     let mut bits = vec![0; params.challenge_len()];
     Tag::EFFS_CHALLENGE.expand(&[commitments[0], commitments[1], message], &mut bits);

@@ -20,9 +20,9 @@ pub(super) struct Key {
     secret: Secret,
     public_key: Vec<u8>,
     verifier: Verifier,
-    /// Over `p` and `q`, or over `n` alone.
+    /// The moduli that signing computes with: `p` and `q`, or `n` alone under `no-crt`.
     crt: Crt,
-    /// For each factor of `crt`.
+    /// The secret roots, reduced modulo each factor of `crt`.
     pub(super) roots: Vec<Products>,
 }
 
@@ -73,7 +73,8 @@ impl Key {
         } else {
             Crt::new([verifier.modulus.value()]).ok_or_else(damaged)?
         };
-        // A nonce is drawn as `r` times the root of `R`, so that one Montgomery square gives `r²`.
+        // A drawn nonce stands for `r` times the square root of Montgomery's `R`, so that one
+        // Montgomery squaring gives `r²`. `scale` takes that factor out of the answers.
         let (n, mut root_of_r) = (verifier.modulus.value(), verifier.modulus.widened(&[]));
         root_of_r.set_bit(32 * n.len(), true);
         let scale = root_of_r.inverse_mod_odd(n).ok_or_else(damaged)?;
@@ -87,7 +88,8 @@ impl Key {
         Ok(Self { params, secret, public_key, verifier, crt, roots })
     }
 
-    /// From the secret, the message and fresh randomness: a repeated nonce would give the key away.
+    /// Derives the `t` nonces from the secret, the message and fresh randomness together, because a
+    /// repeated nonce would give the key away.
     fn nonces(&self, message: &[u8]) -> Result<Vec<Nat>> {
         let (modulus, mut fresh) = (&self.verifier.modulus, [0; 32]);
         fill_random(&mut fresh)?;
@@ -159,7 +161,8 @@ fn squares(params: &Params, crt: &Crt, stored_primes: &[u8]) -> Result<Vec<Nat>>
             .map(|_| modulus.square(&generator.draw_below(modulus.value())))
             .collect());
     }
-    // By reciprocity, with both primes 3 modulo 4. Only the joint verdict becomes known.
+    // Tests whether `small` is a square modulo both primes, by quadratic reciprocity (both are 3
+    // modulo 4). Only the joint result leaks, not the result for either prime.
     let is_square = |small: &u64| {
         let modulus = Modulus::new(&Nat::copy_of(&[*small])).expect("the prime is odd");
         let symbol =

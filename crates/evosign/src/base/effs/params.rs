@@ -1,4 +1,4 @@
-//! `effs(k, t)`, then a modulus size and switches.
+//! Parses the arguments of `effs(k, t, ...)`: an optional modulus size, then switches.
 
 use crate::primes::check_modulus_size;
 use crate::scheme::expression::{Argument, invalid};
@@ -20,7 +20,7 @@ pub(super) struct Params {
     /// Signatures carry the commitments of all rows but the first.
     pub(super) levelled: bool,
     pub(super) crt: bool,
-    /// How many factors one look-up stands for. 1 is no table.
+    /// How many factors each entry of the signer's table covers. 1 means no table.
     pub(super) signer_window: usize,
     pub(super) verifier_window: usize,
 }

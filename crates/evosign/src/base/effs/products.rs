@@ -1,6 +1,6 @@
 //! The product of the factors that a row picks, with or without precomputation.
 //!
-//! Rows are public, so look-ups by them tell nothing.
+//! A row is part of the public challenge, so using it to index a table leaks no secret.
 
 use std::hint::black_box;
 use std::sync::OnceLock;
@@ -40,7 +40,7 @@ impl<T> Table<T> {
         Self { window, uses: AtomicUsize::new(0), entries: OnceLock::new() }
     }
 
-    /// Counts a use that could have been quicker.
+    /// Counts one use without the table, and calls `build` once the uses would have repaid it.
     fn earn(&self, build: impl FnOnce() -> T) {
         if self.window > 1 && self.entries.get().is_none() {
             let break_even = (1 << self.window) / (self.window / 2 - 1);
@@ -59,7 +59,8 @@ impl<T> Table<T> {
         groups.map(|(group, subset)| group << self.window | subset)
     }
 
-    /// Each entry's place, the place of the entry without its first factor, and that factor's.
+    /// The steps that fill the table. Each `[entry, smaller, factor]` says that the entry at index
+    /// `entry` is the entry at `smaller` times the factor at `factor`.
     fn recipe(&self, count: usize) -> impl Iterator<Item = [usize; 3]> {
         (0..count).step_by(self.window).enumerate().flat_map(move |(group, first)| {
             let base = group << self.window;
@@ -97,14 +98,15 @@ impl Products {
         };
         let picked: Vec<_> =
             self.table.places(row).map(|at| &entries[at * width..][..width]).collect();
-        // Touched all at once, the entries come from memory side by side and not one by one.
+        // Prefetch: reading all entries first lets their cache misses overlap, instead of stalling
+        // each multiplication in turn.
         black_box(
             picked.iter().flat_map(|entry| entry.iter().step_by(8)).fold(0, |all, limb| all ^ limb),
         );
         modulus.montgomery_mul(residue, picked);
     }
 
-    /// Notes a useful multiplication.
+    /// Counts one use towards the table, and builds the table once it would have paid off.
     pub(super) fn earn_table(&self, modulus: &Modulus) {
         self.table.earn(|| {
             let width = modulus.value().len();
@@ -171,7 +173,8 @@ impl SmallProducts {
     }
 }
 
-/// In place, and in a time that depends on the values.
+/// Multiplies `product` by `factor` in place. The time depends on the values, so both must be
+/// public.
 fn multiply(product: &mut Vec<u64>, factor: &[u64]) {
     if let [limb] = *factor {
         let carry = product.iter_mut().fold(0, |carry, own| {
@@ -179,7 +182,10 @@ fn multiply(product: &mut Vec<u64>, factor: &[u64]) {
             *own = wide as u64;
             wide >> 64
         });
-        return product.extend(Some(carry as u64).filter(|carry| *carry != 0));
+        if carry != 0 {
+            product.push(carry as u64);
+        }
+        return;
     }
     let len = product.len();
     product.resize(len + factor.len(), 0);

@@ -15,13 +15,15 @@ use crate::plugin::BaseVerifier;
 pub(super) struct Verifier {
     params: Params,
     pub(super) modulus: Modulus,
-    /// `(n - 1) / 2`. The negation of an answer would do as well, so only the smaller counts.
+    /// `(n - 1) / 2`. An answer `y` and `n - y` would both verify, so only the smaller is accepted,
+    /// which keeps signatures from being altered.
     pub(super) greatest_answer: Nat,
     squares: Squares,
 }
 
 enum Squares {
-    /// With, for each width of a product, the factor that makes up for Montgomery's divisions.
+    /// Squares that are small primes. The vector caches, for each width of their product, the
+    /// factor that undoes the divisions of Montgomery multiplication.
     Small(SmallProducts, Vec<OnceLock<Nat>>),
     Large(Products),
 }
@@ -63,11 +65,12 @@ impl Verifier {
                 squares.multiply(modulus, &mut commitment, row);
             }
         }
-        // Zero answers every challenge.
+        // A zero commitment is refused, since an answer of zero would satisfy every challenge.
         (!self.greatest_answer.is_below(answer) && !commitment.equals(&[0])).then_some(commitment)
     }
 
-    /// Checks `rows`. The hash goes with the first.
+    /// Checks the answers in `rows`. If they include row 0, also checks that the challenge is the
+    /// hash of the message and the commitments.
     fn check(&self, message: &[u8], signature: &[u8], rows: RangeInclusive<usize>) -> Result<()> {
         let (params, len) = (&self.params, self.params.number_len());
         let (claimed, numbers) = signature.split_at(params.challenge_len());

@@ -96,7 +96,8 @@ impl TreeFrame {
     }
 }
 
-/// The levels of the blocks that have a successor.
+/// The root levels of the memo's blocks that are built ahead of need: those of every layer but the
+/// top one, which has only one block.
 fn swept_levels(tree: &Tree) -> impl Iterator<Item = u32> + use<> {
     (LAYER..tree.height).step_by(LAYER as usize)
 }
@@ -112,8 +113,9 @@ impl Frame for TreeFrame {
 
     fn write_proof(&self, out: &mut Vec<u8>) {
         if self.tree.lists_pairs() {
-            // The child wrote its public key, which this layout has in the first pair instead.
-            // The stored copy is not used, so that checking the proof also checks the leaf's seed.
+            // The child has just appended its public key, but this layout carries that key inside
+            // the first pair, so move it there. It replaces the pair's stored copy, so that
+            // checking the proof also checks the leaf's seed.
             let key: Hash = *out.last_chunk().expect("the child is an Ed25519 key");
             out.truncate(out.len() - key.len());
             let mut first = self.pairs[0];
@@ -140,7 +142,8 @@ impl Frame for TreeFrame {
     fn work_ahead(&mut self, place: Place, work: &Work) -> Result<()> {
         for (sweep, level) in self.sweeps.iter_mut().zip(swept_levels(&self.tree)) {
             let next = Node { level, index: Node::above(self.leaf, level).index + 1 };
-            // A block's right half is the last of its nodes to be computed.
+            // Skip a block that does not exist or is finished. Its right half is computed last, so
+            // the block is finished if the memo has that node.
             if next.start() >= self.tree.leaves || self.nodes.get(next.children()[1]).is_some() {
                 continue;
             }

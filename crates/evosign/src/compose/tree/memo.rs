@@ -21,7 +21,7 @@ pub(super) const LAYER: u32 = 6;
 /// and the update that needs its nodes does the rest.
 const MAX_CATCH_UP: u64 = 1024;
 
-/// The level of the blocks whose layer holds `level`.
+/// The level of the root of the block that holds a node at `level`.
 pub(super) fn block_level(level: u32) -> u32 {
     (level / LAYER + 1) * LAYER
 }

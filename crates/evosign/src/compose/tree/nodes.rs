@@ -10,7 +10,8 @@ use crate::hash::Hash;
 /// Nodes that a walk came across and was asked to keep.
 pub(super) type Found = Vec<(Node, Hash)>;
 
-/// Right-hand nodes by their first leaf, which no two of them share.
+/// The hashes of nodes that are right children, indexed by their first leaf. No two right children
+/// have the same first leaf.
 #[derive(Default)]
 pub(super) struct Nodes(BTreeMap<u64, Hash>);
 

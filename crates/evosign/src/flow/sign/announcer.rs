@@ -1,10 +1,12 @@
-//! How often a compact flow sends its period's proof.
+//! Decides how many *announcements* go with each block of a compact flow. An announcement is a
+//! packet without a payload, which carries the feed's name and the period's proof.
 
 use crate::Timestamp;
 use crate::flow::wire::Block;
 
 const AT_THE_START: u32 = 3;
-/// A short period would otherwise depend on its first few packets.
+/// Each of a period's first blocks gets an announcement. Otherwise, losing a few packets at the
+/// start could leave all of a short period unverifiable.
 const EARLY_BLOCKS: u64 = 4;
 const AT_THE_END: u32 = 5;
 const EVERY_PACKETS: u32 = 128;

@@ -10,13 +10,13 @@ use crate::{Error, Result, SigningKey, Timestamp};
 
 const SAMPLE_PACKETS: u32 = 64;
 
-/// What closing a block takes.
+/// The time that it takes to close a block, which means signing it and writing its packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Costs {
-    /// To sign its root.
+    /// The time to sign the block's root.
     pub signature: Duration,
-    /// To hash one packet, place it in the tree and write it out.
+    /// The time to hash one packet, place it in the tree and write it out.
     pub packet: Duration,
 }
 
@@ -48,13 +48,15 @@ impl Costs {
         Ok(Self { signature, packet: block.saturating_sub(signature) / (SAMPLE_PACKETS - 1) })
     }
 
-    /// The longest that a packet waits, if a `period` brings at most `packets`.
+    /// The longest that a packet waits, if each block stays open for `period` and gathers at most
+    /// `packets`. `period` is the time given to [`SignOptions::close_after`], not a key's period.
     pub fn delay_bound(&self, period: Duration, packets: u32) -> Duration {
         period.saturating_add(self.signature).saturating_add(self.packet.saturating_mul(packets))
     }
 
-    /// The longest period that keeps the bound within `delay`, at `rate` packets a second. Fails if
-    /// a block would then not be signed before the next is due.
+    /// The longest time to give [`SignOptions::close_after`] so that no packet waits more than
+    /// `delay`, at `rate` packets a second. Fails if a block could then not be signed before the
+    /// next is due.
     pub fn period_for(&self, delay: Duration, rate: f64) -> Result<Duration> {
         let (signature, load) =
             (self.signature.as_secs_f64(), self.packet.as_secs_f64() * rate.max(0.0));

@@ -1,6 +1,7 @@
 //! Gathers payloads into blocks, and signs each block as it closes.
 //!
-//! Invariant: all of a block is signed in the period in which it was begun, so it fits its packets.
+//! Invariant: a block is signed in the period in which it was begun. Proofs differ in length
+//! between periods, so in a later one its packets might exceed the size limit.
 
 mod announcer;
 mod costs;
@@ -131,7 +132,8 @@ impl Signer {
             .try_for_each(|(piece, own)| self.push_piece(piece, [own, last], now, out))
     }
 
-    /// When [`poll`](Self::poll) has a block to close, if nothing more is pushed.
+    /// The time at which to call [`poll`](Self::poll) if nothing more is pushed, or `None` if no
+    /// block is waiting to be closed.
     pub fn deadline(&self) -> Option<Timestamp> {
         match self.options.close_after {
             _ if self.is_full() => Some(self.block.time),
@@ -140,8 +142,9 @@ impl Signer {
         }
     }
 
-    /// Closes the block if it is full or its time is up. A stored flow needs no polling: its
-    /// blocks close as the next begins, so the last can say that the flow ends.
+    /// Closes the block if it is full or its time is up. A flow that is only written to a file need
+    /// not poll: a full block then closes when the next payload is pushed, which lets
+    /// [`finish`](Self::finish) mark the last block as the end of the flow.
     pub fn poll(&mut self, now: Timestamp, out: &mut Packets) -> Result<()> {
         // A clock that was set back must not hold a block up.
         let is_due = self.deadline().is_some_and(|due| now >= due || now < self.block.time);
@@ -264,7 +267,8 @@ impl Signer {
         };
         let announcement =
             if copies > 0 { [&head(Form::Announcement), &root[..]].concat() } else { Vec::new() };
-        // Spread over the block, so that one burst of loss does not take them all.
+        // The announcements are spread over the block, so that one burst of loss does not take them
+        // all.
         let mut places = (0..copies).map(|copy| copy * block.count / copies).peekable();
         let head = head(if self.options.compact { Form::Compact } else { Form::Full });
         for ((payload, piece), index) in self.payloads.iter().zip(&self.pieces).zip(0..) {

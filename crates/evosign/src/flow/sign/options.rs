@@ -8,13 +8,14 @@ use crate::merkle::Shape;
 use crate::{Error, Result, SigningKey};
 
 const FIXED_BLOCK: u32 = 16;
-/// Larger ones save next to nothing, and reach a receiver as long bursts.
+/// The default limit on packets in a block that closes by time. Larger blocks save next to nothing,
+/// and reach a receiver as long bursts.
 const LARGEST_TIMED_BLOCK: u32 = 256;
 /// What UDP over IPv6 leaves of an MTU of 1,500.
 const USUAL_PACKET_LEN: usize = 1452;
 
-/// The default is a feed without a name, blocks of 16, degree 2, and packets of up to 1,452 bytes
-/// that each carry all they need.
+/// How to sign a flow. The default is a feed without a name, blocks of 16, degree 2, and packets of
+/// up to 1,452 bytes that each carry the period's proof.
 #[derive(Clone, Debug)]
 pub struct SignOptions {
     pub(super) name: String,
@@ -35,12 +36,14 @@ pub enum Degree {
     Star,
 }
 
-/// The bytes that one period's packets have for their siblings and their payload.
+/// The space in a packet that is left for its sibling hashes and its payload. It depends on the
+/// period, whose proof may be in the packet.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
     bytes: usize,
     degree: u32,
-    /// In a block of the size that was asked for.
+    /// The largest payload that fits a packet of a full block, or of a block of one packet if
+    /// blocks close only by time.
     pub(super) largest_payload: usize,
 }
 
@@ -69,14 +72,16 @@ impl SignOptions {
         Self { block: Some(packets), ..self }
     }
 
-    /// Closes a block this long after its first packet; see [`Costs::period_for`](super::Costs::period_for).
-    /// Unless [`block`](Self::block) is set, it grows meanwhile as far as its packets fit, up to 256.
+    /// Closes a block this long after its first packet. To choose the time, see
+    /// [`Costs::period_for`](super::Costs::period_for). Unless [`block`](Self::block) is set, a
+    /// block takes up to 256 packets, and closes sooner if its packets would grow too long.
     #[must_use]
     pub fn close_after(self, wait: Duration) -> Self {
         Self { close_after: Some(wait), ..self }
     }
 
-    /// Another name for [`close_after`](Self::close_after). It has nothing to do with a key's periods.
+    /// Another name for [`close_after`](Self::close_after). It has nothing to do with a key's
+    /// periods.
     #[must_use]
     pub fn period(self, period: Duration) -> Self {
         self.close_after(period)
@@ -88,7 +93,9 @@ impl SignOptions {
         Self { degree, ..self }
     }
 
-    /// Whether the name and the period's proof go only now and then, in packets of their own.
+    /// Whether to leave the feed's name and the period's proof out of data packets, and send them
+    /// now and then in packets of their own. Packets get smaller, but a receiver must hold them
+    /// until the proof arrives.
     #[must_use]
     pub fn compact(self, compact: bool) -> Self {
         Self { compact, ..self }

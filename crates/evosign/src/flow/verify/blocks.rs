@@ -1,5 +1,5 @@
-//! The blocks whose signatures have held, with their verified nodes. Only a cache: a block that
-//! has left it is verified again.
+//! A cache of the blocks whose signatures have verified, with their verified tree nodes. A block
+//! that has been evicted is simply verified again.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -24,13 +24,14 @@ pub(super) struct KnownBlock {
     block: Block,
     signature: Box<[u8]>,
     pub(super) context: Arc<Context>,
-    /// The level of all its nodes, or `None` once that is the last.
+    /// How far the block's signature has been checked, or `None` once it is checked in full.
     pub(super) check: Option<Arc<Check>>,
     nodes: KnownNodes,
 }
 
 impl Blocks {
-    /// The block of which `claim` repeats every byte that it carries.
+    /// The cached block whose header, key hint, period and signature equal those in `claim`, as do
+    /// its name and proof if `claim` carries them.
     pub(super) fn find(&mut self, claim: &Claim) -> Option<&mut KnownBlock> {
         self.oldest_first.iter_mut().rev().filter(|known| known.block == claim.block).find(
             |known| {
@@ -69,7 +70,8 @@ impl KnownBlock {
         }
     }
 
-    /// Whether its signature holds up to `level`.
+    /// Checks the block's signature up to `level`, if that is still to do, and returns whether it
+    /// holds.
     pub(super) fn raise(&mut self, level: u32) -> bool {
         let holds = self.check.as_ref().is_none_or(|check| check.raise(level));
         self.check.take_if(|check| holds && check.is_complete());

@@ -1,10 +1,11 @@
-//! What signature checks that come to nothing may cost in one second.
+//! Limits the work wasted each second on checking the signatures of forged or replayed packets.
 
 use std::time::Duration;
 
 use crate::Timestamp;
 
-/// For schemes so slow that the count would never be reached.
+/// The most time that wasted checks may take each second. It protects schemes so slow that the
+/// limit on their count would never be reached.
 const MOST_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -15,7 +16,8 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// `u32::MAX` checks are no limit at all.
+    /// Whether this second's wasted checks have reached `most_checks` or `MOST_TIME`. A
+    /// `most_checks` of `u32::MAX` turns both limits off.
     pub(super) fn is_spent(&mut self, most_checks: u32, now: Timestamp) -> bool {
         if self.second != now.as_second() {
             *self = Self { second: now.as_second(), ..Self::default() };

@@ -139,7 +139,9 @@ impl Flow {
         Novelty::New { has_new_context }
     }
 
-    /// Keeps `context`, unless its period is known. Replays cannot push the latest period out.
+    /// Stores `context` and returns `true`, unless the flow has one for that period already. When
+    /// the list is full the oldest entry goes, but never that of the latest period, so replays of
+    /// old periods cannot evict it.
     fn learn(&mut self, context: &Arc<Context>) -> bool {
         if self.contexts.iter().rev().any(|known| known.period == context.period) {
             return false;

@@ -25,7 +25,7 @@ impl Held {
         self.oldest_first.len()
     }
 
-    /// Returns how many older packets had to go.
+    /// Holds `packet`, and returns how many older packets were dropped to make room.
     pub(super) fn push(&mut self, label: Label, packet: &[u8]) -> u64 {
         self.bytes += packet.len();
         self.oldest_first.push_back((label, packet.to_vec()));

@@ -42,7 +42,8 @@ pub struct Verifier {
     budget: Budget,
 }
 
-/// What a compact packet leaves out, as a whole signature has shown it to be.
+/// What a compact packet leaves out: the feed's name and the period's proof. It is learnt only from
+/// a packet that carried both and verified.
 struct Context {
     key: Fingerprint,
     name: Box<[u8]>,
@@ -50,13 +51,26 @@ struct Context {
     proof: Arc<[u8]>,
 }
 
-/// A packet's credentials, once it has passed.
+/// What authenticating a packet has established.
 struct Passed {
     context: Arc<Context>,
     /// `None` if every level has been checked.
     check: Option<Arc<Check>>,
-    /// Its block, if that was not known, and what checking it took.
+    /// If the packet's block was not in the cache: that block, and the time its check took.
     block: Option<(KnownBlock, Duration)>,
+}
+
+/// What became of a packet, and whether held packets should be tried again.
+struct Handled {
+    outcome: Outcome,
+    /// The packet's flow had no [`Context`] for its period until now.
+    has_new_context: bool,
+}
+
+impl Handled {
+    fn without_new_context(outcome: Outcome) -> Self {
+        Self { outcome, has_new_context: false }
+    }
 }
 
 impl Verifier {
@@ -66,19 +80,20 @@ impl Verifier {
         Self { keys: each_once(keys), options, blocks, flows, held, counts, lanes, budget }
     }
 
-    /// Trusts these keys from now on. What has been seen is still known as seen.
+    /// Replaces the trusted keys. Packets that were already delivered still count as duplicates.
     pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
         self.keys = each_once(keys);
         self.blocks = Blocks::default();
     }
 
-    /// Changes [`VerifyOptions::level`]. A cached block catches up with its next packet.
+    /// Changes [`VerifyOptions::level`]. A cached block is checked up to the new level when its
+    /// next packet arrives.
     pub fn set_level(&mut self, level: u32) {
         self.options.level = level;
     }
 
-    /// Checks one packet. `deliver` gets it if it passes and is new, and then any held packets
-    /// that it lets pass.
+    /// Checks one packet, and calls `deliver` with it if it passes and is new. If it brings a
+    /// period's proof, held packets that waited for that proof are checked and delivered too.
     pub fn receive(
         &mut self,
         packet: &[u8],
@@ -133,18 +148,19 @@ impl Verifier {
         now: Timestamp,
         deliver: &mut impl FnMut(Received<'_>),
     ) -> Outcome {
-        let (outcome, has_new_context) =
+        let Handled { outcome, has_new_context } =
             match claim.map(|claim| (claim, self.authenticate(claim, now))) {
-                None => (Outcome::Rejected(Rejection::Malformed), false),
+                None => Handled::without_new_context(Outcome::Rejected(Rejection::Malformed)),
                 Some((claim, Ok(passed))) => self.admit(packet, claim, passed, deliver),
                 Some((claim, Err(Outcome::Held))) => {
                     self.counts.dropped += self.held.push(held::label_of(claim), packet);
-                    (Outcome::Held, false)
+                    Handled::without_new_context(Outcome::Held)
                 }
-                Some((_, Err(outcome))) => (outcome, false),
+                Some((_, Err(outcome))) => Handled::without_new_context(outcome),
             };
         self.counts.note(outcome);
-        // Compact packets bring no context, so this goes no deeper.
+        // Retry the packets that waited for this proof. Held packets are compact and bring no proof
+        // themselves, so this recurses only once.
         if let Some(claim) = claim.filter(|claim| has_new_context && claim.context.is_some()) {
             for held in self.held.take(held::label_of(claim)) {
                 self.receive_parsed(&held, Claim::parse(&held).ok().as_ref(), now, deliver);
@@ -207,7 +223,8 @@ impl Verifier {
         Ok(Passed { context, check, block: Some((block, start.elapsed())) })
     }
 
-    /// The checks that cost nothing, and that hold whether or not the claim is true.
+    /// Rejects a packet by what it claims (key, period, feed name and time), before any signature
+    /// check. That is safe: if the claim is false, the packet would fail anyway.
     fn screen(&self, claim: &Claim, now: Timestamp) -> Result<(), Rejection> {
         let age = now.duration_since(claim.block.time).unsigned_abs();
         let names = claim.context.map(|(name, _)| name).zip(self.options.name.as_deref());
@@ -229,14 +246,14 @@ impl Verifier {
         self.keys.iter().filter(move |trusted| hint_of(trusted.key().fingerprint()) == hint)
     }
 
-    /// Also says whether the packet brought its flow a new context.
+    /// Records an authenticated packet in its flow, and delivers it unless it was seen before.
     fn admit(
         &mut self,
         wire: &[u8],
         claim: &Claim,
         Passed { context, check, block }: Passed,
         deliver: &mut impl FnMut(Received<'_>),
-    ) -> (Outcome, bool) {
+    ) -> Handled {
         let novelty = self.flows.note(claim, &context);
         match (&novelty, block) {
             (Novelty::New { .. }, Some((block, _))) if self.options.cache => {
@@ -248,14 +265,16 @@ impl Verifier {
         let has_new_context = match novelty {
             Novelty::New { has_new_context } => has_new_context,
             Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
-                return (Outcome::Announced, false);
+                return Handled::without_new_context(Outcome::Announced);
             }
-            Novelty::Seen => return (Outcome::Duplicate, false),
-            Novelty::TooOld => return (Outcome::Rejected(Rejection::Replayed), false),
+            Novelty::Seen => return Handled::without_new_context(Outcome::Duplicate),
+            Novelty::TooOld => {
+                return Handled::without_new_context(Outcome::Rejected(Rejection::Replayed));
+            }
         };
         let Body::Leaf(leaf) = &claim.body else {
             deliver(Received::Announcement(wire));
-            return (Outcome::Announced, has_new_context);
+            return Handled { outcome: Outcome::Announced, has_new_context };
         };
         let packet = Packet {
             payload: leaf.payload,
@@ -272,11 +291,11 @@ impl Verifier {
             Some(check) => Received::Partial(Partial::new(packet, check)),
             None => Received::Verified(Verified::new(packet, claim.period)),
         });
-        (Outcome::Accepted, has_new_context)
+        Handled { outcome: Outcome::Accepted, has_new_context }
     }
 }
 
-/// Of a key that is listed twice, the earlier theft counts.
+/// Removes duplicates from `keys`. A key that is listed twice keeps its earlier theft.
 fn each_once(keys: impl IntoIterator<Item = TrustedKey>) -> Vec<TrustedKey> {
     let mut keys: Vec<_> = keys.into_iter().collect();
     keys.sort_by_key(|key| {

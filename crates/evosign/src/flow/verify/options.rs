@@ -16,7 +16,8 @@ impl VerifyOptions {
     /// The greatest age of a live packet, unless [`max_age`](Self::max_age) sets another.
     pub const USUAL_MAX_AGE: Duration = Duration::from_secs(60);
 
-    /// For the feed of this name as it is sent now, with a budget of 10,000.
+    /// For listening to the live feed of this name. Blocks may be up to
+    /// [`USUAL_MAX_AGE`](Self::USUAL_MAX_AGE) old, and the [`budget`](Self::budget) is 10,000.
     pub fn live(name: impl Into<String>) -> Self {
         Self { max_age: Some(Self::USUAL_MAX_AGE), budget: 10_000, ..Self::recorded().name(name) }
     }
@@ -45,14 +46,15 @@ impl VerifyOptions {
         Self { level, ..self }
     }
 
-    /// Whether verified nodes are kept. Without them, every packet costs a signature.
+    /// Whether to cache verified blocks. Without the cache, every packet costs a signature check.
     #[must_use]
     pub fn cache(self, cache: bool) -> Self {
         Self { cache, ..self }
     }
 
-    /// How many signature checks may come to nothing in one second, in half of it at most. Then,
-    /// only packets of blocks that are verified already get through.
+    /// Limits the signature checks wasted on forged or replayed packets to `checks`, and to half a
+    /// second, in each second. Past that, only packets of blocks that are already verified get
+    /// through until the next second. `u32::MAX` means no limit.
     #[must_use]
     pub fn budget(self, checks: u32) -> Self {
         Self { budget: checks, ..self }

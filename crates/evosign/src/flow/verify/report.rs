@@ -46,7 +46,7 @@ pub struct Packet<'a> {
 pub struct FlowId {
     /// The key that signs it.
     pub key: Fingerprint,
-    /// Drawn at random as it started.
+    /// The random number that the sender drew when the flow started.
     pub number: u64,
 }
 
@@ -68,7 +68,8 @@ pub enum Outcome {
     Rejected(Rejection),
 }
 
-/// Why a packet was refused. All but the last two judge what it claims, without a signature check.
+/// Why a packet was refused. Only `BadSignature` and `Replayed` come from checking it. The others
+/// go by what the packet claims, so they do not show who sent it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rejection {
@@ -127,9 +128,9 @@ pub struct FlowSummary {
     pub name: Vec<u8>,
     /// The periods of its blocks.
     pub periods: RangeInclusive<u64>,
-    /// Their times, by the sender's clock.
+    /// The earliest and latest time of its blocks, by the sender's clock.
     pub times: RangeInclusive<Timestamp>,
-    /// The packets from the first of them to the last.
+    /// The sequence numbers from the start of the first block heard of to the end of the last.
     pub sequences: Range<u64>,
     /// How many of those were delivered.
     pub verified: u64,

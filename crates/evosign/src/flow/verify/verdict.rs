@@ -19,7 +19,7 @@ pub enum Verdict {
     Stolen,
 }
 
-/// What keeps a verdict from being whole. Displayed as a sentence.
+/// A reason why a verdict is incomplete. Displayed as a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each one's sentence documents it")]
@@ -36,7 +36,8 @@ pub enum Gap {
     CheckedInPart,
 }
 
-/// What the caller knows and the verifier does not. The default suits listening to a live flow.
+/// Facts about the reception that only the caller knows, for [`Verifier::verdict`]. The default
+/// suits listening to a live flow.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Reception {

@@ -14,7 +14,8 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// Whether `sequence` is new, or `None` if it lies behind the window.
+    /// Marks `sequence` as seen. Returns whether it was new, or `None` if it is too far behind the
+    /// window to tell.
     pub(super) fn insert(&mut self, sequence: u64) -> Option<bool> {
         let word = sequence / 64;
         if word >= self.end {

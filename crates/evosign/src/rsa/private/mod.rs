@@ -99,7 +99,8 @@ impl PrivateKey {
         in_other_order(self.crt().factors().len()).map(|at| self.roots.exponent(at))
     }
 
-    /// Boneh and Durfee find one of up to 0.292 times the bits of the modulus.
+    /// Whether `d` has less than a third of the bits of the modulus. Boneh and Durfee's attack
+    /// finds a `d` of up to 0.292 times those bits.
     pub(super) fn has_short_exponent(&self) -> bool {
         3 * self.exponent.bits() < self.public.bits()
     }
@@ -108,7 +109,8 @@ impl PrivateKey {
         self.roots.crt()
     }
 
-    /// `order` is a multiple of each prime less one.
+    /// Completes a key by computing `d` modulo `order`, which must be a multiple of `p - 1` for
+    /// every prime `p`.
     pub(super) fn with_order(public: PublicKey, crt: Crt, order: &Nat) -> Result<Self> {
         let exponent = public.exponent.odd_inverse_mod(order);
         Self::with_exponent(public, crt, exponent.ok_or_else(mismatched_exponents)?)
@@ -142,7 +144,8 @@ pub(crate) fn multiply(primes: &[Nat], exponent: &Nat) -> Result<(PublicKey, Crt
     Ok((PublicKey::from_numbers(&modulus, exponent)?, crt))
 }
 
-/// PKCS#1 lists `p` before `q`, but starts recombining at `q`.
+/// The indices `0..count` with the first two swapped. This converts between a key file's order of
+/// primes and the CRT's: PKCS#1 lists `p` before `q`, but starts recombining at `q`.
 fn in_other_order(count: usize) -> impl Iterator<Item = usize> {
     (0..count.min(2)).rev().chain(2..count)
 }

@@ -10,7 +10,7 @@ use crate::primes::{Crt, random_residue};
 use crate::rsa::PublicKey;
 use crate::{Error, Result};
 
-/// Between fresh draws, `r` is squared.
+/// How many signatures one random `r` blinds before another is drawn. It is squared between uses.
 const USES_OF_A_BLINDING: u32 = 32;
 
 pub(super) struct Roots {
@@ -18,12 +18,13 @@ pub(super) struct Roots {
     crt: Crt,
     /// `d - 1`, for each factor.
     exponents: Vec<Nat>,
-    /// `e` for each prime, if it is so long that checking by the primes is quicker.
+    /// `e` modulo `p - 1` for each prime `p`, if `e` is so long that checking a signature modulo
+    /// each prime is quicker than modulo their product.
     check_exponents: Option<Vec<Nat>>,
     blinding: Mutex<Option<Blinding>>,
 }
 
-/// In Montgomery form.
+/// The two powers of the random `r` that blind and unblind, in Montgomery form.
 struct Blinding {
     r_to_e: Nat,
     r_to_e_less_one: Nat,
@@ -84,7 +85,8 @@ impl Roots {
             }
     }
 
-    /// Taken out, so that no two threads use the same.
+    /// The blinding for one signature. The stored one is removed while it is in use, so that no two
+    /// threads use the same.
     fn take_blinding(&self) -> Result<Blinding> {
         let modulus = &self.public.modulus;
         let spare = self.spare_blinding().take();
