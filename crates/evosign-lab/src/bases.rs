@@ -1,4 +1,4 @@
-//! Stand-ins for a scheme's bases, which show what its construction asks of them.
+//! Wrappers for a scheme's bases, which count the base operations that its construction performs.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,7 +14,7 @@ pub(crate) type Counts = [u64; 3];
 /// A scheme whose bases count their operations, and stop when their watch is cancelled.
 pub(crate) struct Counted {
     pub(crate) scheme: Scheme,
-    /// The real ones.
+    /// The bases without the counting wrapper.
     pub(crate) bases: Vec<Arc<dyn BaseScheme>>,
     tally: Arc<Tally>,
 }
@@ -24,11 +24,11 @@ struct Tally {
     watch: Watch,
 }
 
-/// A base, a key or a verifier.
+/// Wraps a base, a key or a verifier, and counts its operations.
 struct Counting<T>(T, Arc<Tally>);
 
-/// Has a base's sizes, does none of its arithmetic and accepts everything. What is then left of
-/// a time is the construction's own.
+/// A stand-in that has a base's sizes, does none of its arithmetic and accepts everything. Timing a
+/// construction over it gives the construction's own cost.
 struct Hollow {
     public_key: Vec<u8>,
     signature_len: usize,

@@ -4,7 +4,7 @@ use std::fmt;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// In the words that a user is shown.
+/// An error message, worded for the user.
 #[derive(Debug)]
 pub struct Error(pub(crate) String);
 

@@ -14,7 +14,7 @@ const MAX_SCHEMES: usize = 64;
 const MAX_STEPS: usize = 2_000_000;
 const WARM_UPS: u8 = 3;
 
-/// `evosign bench --scheme`.
+/// The options of `evosign bench --scheme`.
 #[derive(serde::Deserialize)]
 pub struct Bench {
     pub schemes: Vec<String>,
@@ -23,21 +23,21 @@ pub struct Bench {
     pub textbook: bool,
 }
 
-/// All that was seen of one scheme.
+/// The times, counts and sizes that were measured for one scheme.
 #[derive(Default)]
 pub(crate) struct Walked {
     pub(crate) scheme: String,
     pub(crate) keygen: Operation,
     pub(crate) update: Operation,
-    /// The slowest of each trial.
+    /// The slowest update of each trial.
     pub(crate) worst_update: Operation,
     pub(crate) sign: Operation,
     pub(crate) verify: Operation,
     pub(crate) verify_cached: Operation,
     pub(crate) public_key_bytes: usize,
-    /// The largest.
+    /// The largest size seen in any period.
     pub(crate) secret_key_bytes: usize,
-    /// The largest.
+    /// The largest size seen in any period.
     pub(crate) signature_bytes: usize,
 }
 
@@ -97,12 +97,14 @@ impl Bench {
         Ok(report)
     }
 
-    /// The schemes take turns at every step.
+    /// Measures each scheme of `all` through its periods. The schemes take turns at every step, so
+    /// that a drift in the machine's speed affects all alike.
     pub(crate) fn walk(&self, all: &[Counted], name: &str, watch: &Watch) -> Result<Vec<Walked>> {
         watch.begin(name, all.len() * self.trials * (self.periods + 1));
         let (mut expected, mut spares) = (0.0, Vec::new());
         for counted in all {
-            // Keygen, and a few base keys for each update.
+            // Estimate the base keys to be made: those of key generation, and three for each
+            // update.
             let updates = (counted.scheme.periods() - 1).min(self.periods as u64 - 1);
             let keys =
                 (counted.scheme.keygen_cost() as f64 + 3.0 * updates as f64) * self.trials as f64;
@@ -132,7 +134,9 @@ impl Bench {
                 }
             }
             for (walker, walked) in walkers.iter().zip(&mut walked) {
-                walker.worst.inspect(|(time, counts)| walked.worst_update.add(*time, *counts));
+                if let Some((time, counts)) = walker.worst {
+                    walked.worst_update.add(time, counts);
+                }
             }
         }
         Ok(walked)
@@ -140,7 +144,8 @@ impl Bench {
 }
 
 impl Walker<'_> {
-    /// A plain scheme signs again in its one period.
+    /// Evolves the key to `period`, and times that, signing and verifying. A plain scheme signs
+    /// again in its one period.
     fn visit(&mut self, period: u64, walked: &mut Walked) -> Result<()> {
         let (counted, periods) = (self.counted, self.counted.scheme.periods());
         if periods > 1 && period >= periods {
@@ -158,6 +163,7 @@ impl Walker<'_> {
         let (signature, ..) = walked.sign.record(counted, || self.key.sign(MESSAGE))?;
         let (cached, cold) = (self.key.verifying_key(), self.key.verifying_key().without_cache());
         _ = walked.verify.record(counted, || cold.verify(MESSAGE, &signature))?;
+        // Verify once untimed, to put this period's proof into the cache.
         _ = cached.verify(MESSAGE, &signature)?;
         _ = walked.verify_cached.record(counted, || cached.verify(MESSAGE, &signature))?;
         let secret_len = hazmat::export_secret(&self.key)?.expose().len();
@@ -204,7 +210,7 @@ impl Operation {
         mean(&self.times)
     }
 
-    /// In the mean.
+    /// The mean numbers of base keys, signatures and verifications for one operation.
     pub(crate) fn counts(&self) -> [f64; 3] {
         self.totals.map(|total| total as f64 / self.times.len().max(1) as f64)
     }
@@ -226,8 +232,8 @@ impl Operation {
     }
 }
 
-/// Gets each base's tables and generators going. Returns a key of each, and about how long one
-/// takes, of which `estimate` hears from the first key on.
+/// Warms up each base's tables and generators. Returns a key of each base, and the mean
+/// microseconds to make one. `estimate` is called with that mean whenever it changes.
 fn warm_up(
     counted: &Counted,
     watch: &Watch,
@@ -239,12 +245,15 @@ fn warm_up(
         watch.check_cancelled()?;
         let (key, time) = timed(|| base.generate(&[round; 32]))?;
         exercise(&**base, &*key)?;
-        // A quick first key is mostly the start of the libraries.
+        // Ignore the first key's time unless it is over a second: it is mostly the libraries
+        // starting up.
         if round > 0 || time > 1e6 {
             times.push(time);
             estimate(mean(&times));
         }
-        keys.extend((round == 0).then_some(key));
+        if round == 0 {
+            keys.push(key);
+        }
     }
     Ok((keys, mean(&times)))
 }

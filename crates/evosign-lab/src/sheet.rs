@@ -22,18 +22,18 @@ pub(crate) struct Sheet {
     /// How many lines above the header are not blank.
     pub(crate) titles: usize,
     pub(crate) header: Vec<String>,
-    /// The header's cells, with the empty ones at the end.
+    /// The number of cells in the header, counting empty ones at the end.
     pub(crate) width: usize,
     pub(crate) rows: Vec<Row>,
 }
 
 pub(crate) struct Row {
     pub(crate) line: u64,
-    /// Without the empty ones at the end.
+    /// The row's cells, without the empty ones at the end.
     pub(crate) cells: Vec<String>,
-    /// Their number, with those.
+    /// The number of cells, counting empty ones at the end.
     pub(crate) width: usize,
-    /// If not, its cells are a guess.
+    /// Whether every quoted cell ends at its closing quote. If not, `cells` is only a guess.
     pub(crate) is_quoted_well: bool,
 }
 
@@ -82,7 +82,8 @@ impl Sheet {
         found.min_by_key(|sheet| std::cmp::Reverse(sheet.header.len()))
     }
 
-    /// Even an empty cell too many can mean that a comma in a number has shifted the others.
+    /// Whether `row` has more cells than the header. With commas even an extra empty cell can
+    /// count, since a comma in a number may have shifted the others.
     pub(crate) fn is_too_long(&self, row: &Row) -> bool {
         let is_odd = self.delimiter == b','
             && row.width > self.width
@@ -116,7 +117,7 @@ pub(crate) fn rows(text: &str, delimiter: u8) -> Vec<Row> {
     let rows = reader.from_reader(text.as_bytes()).into_records().flatten().map(|record| {
         let mut cells: Vec<_> = record.iter().map(str::to_owned).collect();
         while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
-        // The position is that of the empty lines before a record.
+        // The reader's position for a record includes the empty lines before it, so skip those.
         let (start, line) = record.position().map_or((0, 1), |at| (at.byte() as usize, at.line()));
         let skipped = text.as_bytes()[start..].iter().take_while(|byte| **byte == b'\n').count();
         let is_quoted_well = is_quoted_well(&text.as_bytes()[start + skipped..], delimiter);

@@ -2,7 +2,8 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// What needs two trials is `None` for one.
+/// Statistics of some trials. The variance, standard deviation and confidence interval are `None`
+/// for a single trial.
 #[derive(Clone, serde::Serialize)]
 pub(crate) struct Summary {
     pub(crate) trials: usize,
@@ -21,7 +22,7 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
-    /// `samples` are not empty.
+    /// Summarises `samples`, which must not be empty.
     pub(crate) fn of(samples: &[f64]) -> Self {
         let (sorted, count, mean) = (sorted(samples), samples.len() as f64, mean(samples));
         let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
@@ -71,7 +72,7 @@ fn sorted(samples: &[f64]) -> Vec<f64> {
     sorted
 }
 
-/// Interpolated linearly, as NumPy does by default.
+/// The quantile at `fraction`, interpolated linearly as NumPy does by default.
 fn quantile(sorted: &[f64], fraction: f64) -> f64 {
     let at = fraction * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[at.floor() as usize], sorted[at.ceil() as usize]);

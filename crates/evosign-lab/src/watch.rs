@@ -8,7 +8,8 @@ use std::time::Instant;
 use crate::stats::median;
 use crate::{Error, Result};
 
-/// Clones share the stage and the wish to stop.
+/// A handle on a measurement's progress. Its clones share the current stage and the flag that
+/// cancels it.
 #[derive(Clone, Default)]
 pub struct Watch(Arc<(Mutex<Stage>, AtomicBool)>);
 
@@ -74,7 +75,7 @@ impl Watch {
         Ok(samples)
     }
 
-    /// The same, with only the medians.
+    /// Like `interleave`, but returns only the median of each series of times.
     pub(crate) fn medians<const N: usize>(
         &self,
         name: &str,
@@ -85,7 +86,7 @@ impl Watch {
         Ok(samples.iter().map(|each| each.each_ref().map(|samples| median(samples))).collect())
     }
 
-    /// `make` for each of `items`, as a stage of its own.
+    /// Calls `make` for each of `items`, shown as the stage "making keys".
     pub(crate) fn prepare<I, T>(
         &self,
         items: impl IntoIterator<Item = I>,
@@ -118,7 +119,8 @@ pub(crate) fn time_each<T>(
     Ok(timed(all)?.1 / count as f64)
 }
 
-/// Costs are compared as work, so no operation gets a second core.
+/// Runs `work` in a pool of one thread, so that operations that could use several cores are
+/// compared by their total work.
 pub(crate) fn on_one_core<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(8 << 20).build();
     pool.map_err(Error::about("cannot start a thread"))?.install(work)

@@ -17,7 +17,7 @@ const UNITS: [(&[&str], f64); 5] = [
     (&["s", "sec", "second"], 1.0),
     (&["min", "minute"], 60.0),
 ];
-/// An expression has fewer commas.
+/// The most cells that `rejoin` puts back together. No scheme expression has this many commas.
 const MOST_JOINS: usize = 256;
 
 pub(super) fn read(file: &[u8], periods: Periods, report: &mut Report) -> Result<Vec<Costs>> {
@@ -120,7 +120,8 @@ pub(super) fn read(file: &[u8], periods: Periods, report: &mut Report) -> Result
     Ok(all)
 }
 
-/// What `bench --csv` writes has a row for each operation.
+/// Turns a table with a row for each operation, as `bench --csv` writes it, into one with a row for
+/// each scheme.
 fn by_scheme(long: Sheet) -> Option<Sheet> {
     let [scheme, operation, mean, size] = ["scheme", "operation", "mean", "signaturebytes"]
         .map(|name| long.column(name).ok().flatten());
@@ -140,7 +141,8 @@ fn by_scheme(long: Sheet) -> Option<Sheet> {
     Some(Sheet { header: header.map(str::to_owned).into(), width: header.len(), rows, ..long })
 }
 
-/// An expression such as `isum(8, ed25519)` is often typed without quotes.
+/// Puts a scheme's name back together if its commas split it over several cells. An expression such
+/// as `isum(8, ed25519)` is often typed without quotes.
 fn rejoin(row: &mut Row, scheme: usize) {
     let is_open = |name: &str| name.matches('(').count() > name.matches(')').count();
     for _ in 0..MOST_JOINS.min(row.cells.len().saturating_sub(scheme + 1)) {
@@ -153,7 +155,8 @@ fn rejoin(row: &mut Row, scheme: usize) {
     }
 }
 
-/// What brings each column to the unit of `sign`, by headings such as `keygen (s)`.
+/// The factor that converts each column to the unit of `sign`, going by headings such as
+/// `keygen (s)`.
 fn scales(sheet: &Sheet, columns: &[Option<usize>]) -> Result<Vec<f64>> {
     let unit = |column: &Option<usize>| {
         let Some(heading) = column.map(|at| &sheet.header[at]) else { return Ok(None) };

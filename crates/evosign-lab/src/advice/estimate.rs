@@ -15,17 +15,19 @@ use crate::{Bench, Result, Watch};
 const BASES: [&str; 7] =
     ["ml-dsa-44", "ed25519", "ecdsa-p256", "rsa-2048", "rabin-2048", "dsa-2048", "effs(128, 1)"];
 const BASE_TRIALS: usize = 12;
-/// Enough for most to be made after eFFS has built its tables.
+/// How many signatures are timed for each base key: enough that most come after eFFS has built its
+/// tables.
 const BASE_SIGNATURES: usize = 200;
-/// As in the paper.
+/// How many periods are taken to be used if their number is unknown, as in the paper.
 const USED_IF_UNKNOWN: u64 = 255;
 const MOST_WALKED: u64 = 1024;
-/// No tree of a product is higher, which bounds the time that its key takes to make.
+/// The greatest height of a tree in a product, which bounds the time that its key takes to make.
 const MOST_HEIGHT: u32 = 14;
-/// A single tree may be, if its key takes no more microseconds than this.
+/// A single tree may exceed `MOST_HEIGHT` if its key takes at most this many microseconds to make.
 const LONGEST_KEYGEN: f64 = 60e6;
 
-/// Also fills in how long each evolving key takes to make.
+/// Estimates the costs of every candidate scheme. `keygen_seconds` gets the time to make each
+/// evolving key.
 pub(super) fn all(
     question: &Question,
     keygen_seconds: &mut HashMap<String, f64>,
@@ -83,7 +85,8 @@ pub(super) fn all(
     Ok(all)
 }
 
-/// Each has at least `periods`.
+/// The expressions of the candidate constructions over `base`, each with at least `periods`
+/// periods.
 fn constructions(base: &str, base_keygen: f64, periods: u64) -> Vec<String> {
     let height = periods.next_power_of_two().ilog2();
     let mut all =
@@ -96,7 +99,8 @@ fn constructions(base: &str, base_keygen: f64, periods: u64) -> Vec<String> {
     all
 }
 
-/// As even as can be. One tree alone is an iterated sum.
+/// The expression for a product of `trees` iterated sums, whose heights add up to `height` and are
+/// as equal as possible. One tree alone is a plain iterated sum.
 fn product(base: &str, height: u32, trees: u32) -> String {
     let top = height.div_ceil(trees);
     match trees {

@@ -1,4 +1,5 @@
-//! M1, M2 and M3, and the paper's figures of them.
+//! The paper's cost metrics and its figures of them. M1 is a verification with its share of
+//! signing, M2 a signature with its share of the key, and M3 a verification with its share of both.
 
 use super::Use;
 use crate::report::{Chart, Line, Lines, Region};
@@ -15,7 +16,8 @@ const MOST_CURVES: usize = 10;
 pub(crate) struct Costs {
     pub(crate) scheme: String,
     pub(crate) evolves: bool,
-    /// A new key if the scheme is plain, and else an update with its share of the key.
+    /// For a plain scheme, the cost of a new key. For an evolving one, that of an update with its
+    /// share of key generation.
     pub(crate) renewal: f64,
     pub(crate) sign: f64,
     pub(crate) verify: f64,
@@ -69,7 +71,7 @@ pub(crate) fn cheapest<'a>(
     all.into_iter().min_by(|one, other| one.m3(at).total_cmp(&other.m3(at)))
 }
 
-/// Every place on the map.
+/// Every pair of ratios on the map of the cheapest schemes.
 pub(crate) fn grid() -> impl Iterator<Item = Ratios> {
     steps(R1_POWERS).flat_map(|r1| steps(R2_POWERS).map(move |r2| Ratios { r1, r2 }))
 }

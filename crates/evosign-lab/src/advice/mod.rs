@@ -17,14 +17,14 @@ use crate::report::{Report, Table, figure, row};
 use crate::watch::on_one_core;
 use crate::{Error, Result, Watch};
 
-/// `evosign advise`.
+/// The options of `evosign advise`.
 pub struct Question {
     pub verifications_per_signature: f64,
     pub signatures_per_update: f64,
     pub periods: Periods,
     pub post_quantum: bool,
     pub max_signature_bytes: Option<usize>,
-    /// A file's name and contents, in place of measuring.
+    /// The name and contents of a file of costs, to use instead of measuring.
     pub costs: Option<(String, Vec<u8>)>,
 }
 
@@ -54,7 +54,7 @@ impl Question {
             }
             None => on_one_core(|| estimate::all(self, &mut keygen_seconds, &mut report, watch))?,
         };
-        // Beside an evolving key a plain one is the yardstick, and no candidate.
+        // If any scheme evolves, plain schemes are not ranked and only serve for comparison.
         let evolves = all.iter().any(|each| each.evolves);
         let candidates = all.iter().filter(|each| each.evolves == evolves && self.is_of_kind(each));
         let smallest = candidates.filter_map(|each| each.signature_bytes).min();
@@ -106,7 +106,9 @@ impl Question {
             ),
             _ => format!("Use {}.", best.scheme),
         });
-        keygen.iter().for_each(|line| report.note(format!("  {line}")));
+        if let Some(line) = &keygen {
+            report.note(format!("  {line}"));
+        }
         if let Some(seconds) = keygen_seconds.get(&best.scheme).filter(|seconds| **seconds > 1.0) {
             report.note(format!(
                 "Making that key takes about {} seconds of one core.",
@@ -198,7 +200,8 @@ impl FromStr for Periods {
     }
 }
 
-/// Only a name that is an expression reaches a shell, and in its canonical form.
+/// The `evosign keygen` command for a scheme, or `None` if `name` is no scheme expression. It uses
+/// the canonical form, so that no text from a file of costs reaches a shell.
 fn keygen_line(name: &str) -> Option<String> {
     let scheme: Scheme = name.parse().ok()?;
     let weak = if scheme.weakness().is_some() { " --allow-weak" } else { "" };

@@ -13,7 +13,7 @@ pub(super) fn decimal_mark(cells: &[(u64, &str)], delimiter: u8) -> Result<char>
             ))),
         };
     }
-    // Between commas, nobody groups thousands with points.
+    // In a comma-separated file a point is always a decimal point.
     let unclear: &[char] = if delimiter == b',' { &[','] } else { &[',', '.'] };
     match cells.iter().find(|(_, cell)| cell.contains(unclear)) {
         None => Ok('.'),

@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::{Measurement, Table};
 use crate::stats::Summary;
 
-/// More would make a page heavy and its histograms no different.
+/// The most samples in one series of a chart. More would make the page heavy and its histograms no
+/// different.
 const MOST_SAMPLES: usize = 2000;
 
 #[derive(Serialize)]
@@ -34,7 +35,7 @@ pub(crate) struct Spread {
     samples: Vec<f64>,
 }
 
-/// Both axes are logarithmic.
+/// A line chart with two logarithmic axes.
 #[derive(Serialize)]
 pub(crate) struct Lines {
     pub(crate) title: String,
@@ -59,7 +60,8 @@ pub(crate) struct Region {
 
 impl Spread {
     pub(super) fn of(Measurement { scheme, summary, samples, .. }: &Measurement) -> Self {
-        // An odd stride does not fall in with a tree's periods.
+        // Use an odd stride: a tree's update costs repeat at powers of two, so an even one would
+        // bias the sample.
         let stride = samples.len().div_ceil(MOST_SAMPLES) | 1;
         let samples = samples.iter().step_by(stride).map(|time| (time * 1e3).round() / 1e3);
         Self { name: scheme.clone(), summary: summary.clone(), samples: samples.collect() }

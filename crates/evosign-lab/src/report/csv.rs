@@ -55,7 +55,8 @@ pub(crate) fn to_csv(rows: impl IntoIterator<Item = Vec<Value>>) -> String {
             other => other.to_string(),
         });
         let cells: Vec<_> = cells.collect();
-        // Semicolons and tabs part cells too, in some countries' spreadsheets.
+        // Some countries' spreadsheets also split cells at semicolons and tabs, so quote the text
+        // in a row that has one.
         let has_other_separator = cells.iter().any(|cell| cell.contains([';', '\t']));
         let style =
             if has_other_separator { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };

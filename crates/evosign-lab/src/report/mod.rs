@@ -1,4 +1,5 @@
-//! What every measurement ends in, and from which the text, the JSON, the CSV and the page are made.
+//! The report that every measurement produces. The text, JSON, CSV and HTML outputs are all made
+//! from it.
 
 mod chart;
 mod csv;
@@ -84,7 +85,7 @@ impl Report {
         fields
     }
 
-    /// One file that loads nothing.
+    /// The report as a self-contained HTML page.
     pub fn to_html(&self) -> String {
         crate::web::page::of_report(self)
     }
@@ -103,7 +104,8 @@ impl Report {
         self.sections.last_mut().expect("it was just added")
     }
 
-    /// A section with their statistics, and with charts of those that are `drawn`.
+    /// Adds a section with the statistics of `measurements`, and charts of those that `drawn`
+    /// selects.
     pub(crate) fn add_measurements(
         &mut self,
         title: &str,
@@ -127,7 +129,7 @@ impl Report {
         self.measurements.extend(measurements);
     }
 
-    /// For the JSON alone.
+    /// Adds `measurements` to the exported data, without a table or a chart.
     pub(crate) fn keep(&mut self, measurements: impl IntoIterator<Item = Measurement>) {
         self.measurements.extend(measurements);
     }

@@ -28,7 +28,7 @@ pub(crate) fn write_keys(keys: &[Key], private: bool) -> Result<Option<String>> 
     Ok(Some(batch))
 }
 
-/// Also reads any other program's keys, one after another.
+/// Reads a batch from `write_keys`, or any other program's keys one after another.
 pub(crate) fn read_keys(file: &[u8]) -> Result<Vec<Key>> {
     let Ok(Text { text, .. }) = Text::decode(file) else { return Ok(vec![key(file, None, None)?]) };
     let (mut keys, mut pem, mut group, mut label) = (Vec::new(), String::new(), None, None);

@@ -33,7 +33,7 @@ struct Configuration {
 }
 
 pub(crate) struct Key {
-    /// Its keys are used with the same hashes.
+    /// The name of the key's group. All keys of a group are used with the same hashes.
     pub(crate) group: String,
     pub(crate) label: String,
     pub(crate) public: PublicKey,
@@ -52,7 +52,8 @@ impl Group {
 }
 
 impl Plan {
-    /// The last key of each configuration, and the times of all.
+    /// Makes `trials` keys for each configuration and size. Returns the last key of each, and all
+    /// the times.
     pub(crate) fn generate(&self, watch: &Watch) -> Result<(Vec<Key>, Vec<Measurement>)> {
         let each_size: usize = self.groups.iter().map(|group| group.configurations.len()).sum();
         Error::check_range("sizes times configurations", self.sizes.len() * each_size, MAX_KEYS)?;
@@ -71,7 +72,7 @@ impl Plan {
             }
         }
         watch.begin("generating keys", specs.len() * self.trials);
-        // The first key pays for starting the libraries.
+        // Make a throwaway key, so that starting the libraries is not timed.
         PrivateKey::generate(&KeySpec::new(512).allow_weak(true))?;
         let (mut keys, mut times) = (Vec::new(), vec![Vec::new(); specs.len()]);
         for _ in 0..self.trials {

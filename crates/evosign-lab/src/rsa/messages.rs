@@ -28,9 +28,9 @@ pub(crate) fn write(messages: &[String]) -> String {
     to_csv([row!["message"]].into_iter().chain(messages.iter().map(|message| row![message])))
 }
 
-/// Also gives the number of title lines.
+/// Reads the messages from a table. Returns them with the number of title lines above the heading.
 fn column(text: &str) -> Result<(Vec<String>, usize)> {
-    // Exactly, since a message may well read "Message (1)".
+    // Match the whole cell, since a message may well read "Message (1)".
     let is_heading = |cell: &String| matches!(&*cell.trim().to_lowercase(), "message" | "messages");
     let (rows, at, width, titles) = match Sheet::under(text, |cells| cells.iter().any(is_heading)) {
         Some(sheet) if sheet.header.iter().filter(|cell| is_heading(cell)).count() > 1 => {

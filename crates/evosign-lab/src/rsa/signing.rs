@@ -10,33 +10,35 @@ use crate::watch::timed;
 use crate::{Error, Result, Watch};
 
 pub(crate) const MAX_SIGNATURES: usize = 100_000;
-/// ISO 9796-2 keeps a copy of the message with each signature.
+/// The limit on the total size of the messages with ISO 9796-2, where each signature keeps a copy
+/// of its message.
 const MAX_RECOVERED_MIB: usize = 128;
 
 /// One way to sign.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Signing {
-    /// Its place in the batch.
+    /// The index of the key in the batch.
     pub(crate) key: usize,
     pub(crate) padding: Padding,
     pub(crate) hash: Hash,
-    /// For a hash of any length. By default, half the modulus.
+    /// The output length, for a hash that has no fixed one. By default, half the modulus.
     pub(crate) hash_bits: Option<HashBits>,
 }
 
 pub(crate) struct Signed {
     pub(crate) how: Signing,
-    /// Its place in the list.
+    /// The index of the message in the list.
     pub(crate) message: usize,
     pub(crate) signature: Vec<u8>,
     /// The part of the message that an ISO 9796-2 signature does not hold, if that is known.
     pub(crate) rest: Option<Vec<u8>>,
 }
 
-/// What a signature recovers, if it is of that kind, or else why it fails.
+/// For a valid signature, the recovered message if its padding recovers one. For an invalid one,
+/// the reason.
 pub(crate) type Verdict = Result<Option<Vec<u8>>, String>;
 
-/// The ways take turns at each message.
+/// Signs each message in each of `ways`, and times that. The ways take turns at each message.
 pub(crate) fn sign(
     keys: &[Key],
     ways: &[Signing],
@@ -80,7 +82,8 @@ pub(crate) fn sign(
     Ok((all, measurements(keys, ways, "sign", times)))
 }
 
-/// ISO 9796-2 needs no `messages`. Where they are given, what it recovers must be the same.
+/// Verifies and times each signature. `messages` may be left out for ISO 9796-2, which recovers
+/// them; if they are given, the recovered ones must be the same.
 pub(crate) fn verify(
     keys: &[Key],
     all: &[Signed],
@@ -115,7 +118,8 @@ pub(crate) fn verify(
                 .recover(&encoding, signature, rest.as_deref().unwrap_or_default())
                 .map(|(text, _)| Some(text)),
         };
-        // Otherwise the first hash of each key would pay for bringing the key into the cache.
+        // Verify once untimed, or the first hash of each key would pay for bringing the key into
+        // the cache.
         drop(check());
         let at = ways.iter().position(|way| way == how).unwrap_or_else(|| {
             ways.push(*how);
@@ -159,7 +163,7 @@ impl Signing {
         let bits = self.hash_bits.unwrap_or(HashBits::Half);
         match (self.hash.bits(), self.padding) {
             (Some(_), _) => encoding,
-            // Only this trailer suits such a hash at every length.
+            // Only the explicit trailer works with a variable-length hash at every length.
             (None, Padding::Iso9796) => encoding.hash_bits(bits).trailer(Trailer::Explicit),
             (None, _) => encoding.hash_bits(bits),
         }

@@ -120,7 +120,7 @@ fn extensions(bits: u32, rounds: usize, watch: &Watch, report: &mut Report) -> R
 
 fn levels(bits: u32, rounds: usize, watch: &Watch, report: &mut Report) -> Result<()> {
     let (products, counts) = ([32, 64, 128], [1, 2, 4]);
-    // A product k t, t, and the levels that are checked.
+    // Each case is the product k * t, then t, then the levels that are checked.
     let cases = products
         .iter()
         .flat_map(|product| counts.map(|t| (*product, t)))
@@ -303,7 +303,7 @@ fn round(expression: &str, levels: Option<RangeInclusive<u32>>) -> Result<Round<
     }))
 }
 
-/// Of the secret key as it is stored, the public key and a signature.
+/// The lengths in bytes of the stored secret key, the public key and a signature.
 fn lens(expression: &str) -> Result<[usize; 3]> {
     let base = base(expression)?;
     Ok([

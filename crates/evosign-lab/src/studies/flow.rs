@@ -14,7 +14,7 @@ use crate::{Error, Result, Watch};
 const BLOCKS: [u32; 7] = [2, 4, 8, 16, 32, 64, 128];
 const SIXTEEN: usize = 3;
 const LARGEST: usize = BLOCKS.len() - 1;
-/// 1 stands for a star.
+/// The degrees of the trees that are measured. 1 stands for a star.
 const DEGREES: [u32; 8] = [1, 2, 3, 4, 5, 6, 7, 8];
 const RATE_DEGREES: [u32; 4] = [1, 2, 4, 8];
 const PAYLOADS: [usize; 4] = [16, 512, 1024, 2048];
@@ -35,7 +35,7 @@ struct Chaining {
     overheads: Vec<f64>,
 }
 
-/// With one real scheme.
+/// The timings of whole flows that are signed with one real scheme.
 struct Rates {
     scheme: String,
     times: Vec<Times>,
@@ -56,7 +56,8 @@ pub(super) fn run(size: Size, rounds: usize, watch: &Watch) -> Result<Report> {
     Ok(report)
 }
 
-/// Signs `blocks` blocks and verifies them. `packet_len` gets the mean length of their packets.
+/// A round that signs `blocks` blocks and verifies them. If `packet_len` is given, it gets the mean
+/// length of the packets, and verifying without the cache is timed too.
 pub(super) fn round<'a>(
     scheme: &Scheme,
     shape: Shape,
@@ -83,9 +84,12 @@ pub(super) fn round<'a>(
             signer.flush(now, &mut packets)
         })?;
         let total: usize = packets.iter().map(<[u8]>::len).sum();
-        packet_len.inspect(|len| len.set(total as f64 / packets.len() as f64));
+        if let Some(len) = packet_len {
+            len.set(total as f64 / packets.len() as f64);
+        }
         let mut times = [signing, 0.0, 0.0];
-        // Without the cache every packet costs a verification, which only chaining can afford.
+        // Without the cache every packet costs a signature check. So only the chaining study, whose
+        // signatures cost nothing, times that.
         let used = if packet_len.is_some() { 2 } else { 1 };
         for (verifier, time) in verifiers.iter_mut().zip(&mut times[1..]).take(used) {
             let before = verifier.counts().verified;
@@ -112,7 +116,7 @@ impl Chaining {
             round(&scheme, Shape { degree, block, payload: 16 }, 512 / block, Some(len))
         })?;
         let times = watch.medians("chaining", rounds, works)?;
-        // That of a block of one, which has no chain.
+        // The packet length in a block of one, which has no chaining overhead.
         let bare = lens[lens.len() - 1].get();
         Ok(Self {
             times,
@@ -199,7 +203,8 @@ impl Chaining {
 }
 
 impl Rates {
-    /// By degree, then by payload, and last a signature for each packet.
+    /// Times flows with `scheme`. The rows are each degree, then each payload size, and last one
+    /// signature for each packet.
     fn measure(scheme: &str, rounds: usize, watch: &Watch) -> Result<Self> {
         let rows = RATE_DEGREES
             .map(|degree| (degree, 1024))

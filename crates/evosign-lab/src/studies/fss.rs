@@ -8,7 +8,7 @@ use crate::schemes::Walked;
 use crate::stats::median;
 use crate::{Bench, Result, Use, Watch};
 
-/// The places of the constructions in each base's four.
+/// The index of each construction among the four that are measured over one base.
 const BMTREE: usize = 0;
 const ISUM: usize = 1;
 const PRODUCT: usize = 2;
@@ -19,7 +19,7 @@ struct Data {
     bases: Vec<Walked>,
     /// Four constructions over RSA, and then over ECDSA.
     known: Vec<Walked>,
-    /// The same with sixteen times the periods.
+    /// The constructions of `known` with larger keys, of which the same few periods are used.
     unknown: Vec<Walked>,
     /// Three heights over each of four bases.
     trees: Vec<Walked>,
@@ -52,7 +52,7 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
     let trees = tree_bases.map(|base| heights.map(|height| format!("bmtree({height}, {base})")));
     let bases = [short_rsa, "dsa-2048", "ecdsa-p256", long_rsa, "ecdsa-p384"].map(str::to_owned);
     let keys = walk("the bases' keys", bases.to_vec(), 1, size.pick([3, 60, 60]) * trials)?;
-    // In one walk, since the findings compare across the tables.
+    // Measure all schemes in one interleaved walk, since the findings compare across the tables.
     let unknown = four(height + size.pick([2, 4, 4]), 2 * height);
     let all = [bases.to_vec(), four(height, height), unknown, trees.concat()];
     let mut walked = walk("walking keys", all.concat(), used, trials)?.into_iter();
@@ -250,7 +250,7 @@ impl Data {
         );
     }
 
-    /// RSA, DSA and ECDSA.
+    /// The costs of RSA, DSA and ECDSA at their long-term key sizes.
     fn long_term(&self) -> Vec<Costs> {
         [3, 1, 4].map(|at| costs(&self.bases[at])).to_vec()
     }

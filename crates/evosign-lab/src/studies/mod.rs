@@ -25,14 +25,14 @@ pub enum Study {
 pub enum Size {
     /// Small keys and few trials, to see the shape of a study in seconds.
     Quick,
-    /// Within five minutes.
+    /// Large enough to judge by, and done within five minutes.
     Usual,
     /// As large as the paper's.
     Full,
 }
 
 impl Study {
-    /// `trials` replaces the number that goes with the size.
+    /// Runs the study. `trials`, if given, replaces the default number of trials for `size`.
     pub fn run(self, size: Size, trials: Option<usize>, watch: &Watch) -> Result<Report> {
         trials
             .map_or(Ok(()), |trials| Error::check_range("the number of trials", trials, 10_000))?;

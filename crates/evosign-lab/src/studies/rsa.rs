@@ -161,7 +161,8 @@ impl Data {
             .filter(|each| each.operation == operation && each.details["bits"] == bits);
         let chosen =
             chosen.filter(|each| details.iter().all(|(name, value)| has(each, name, value)));
-        // A search for primes is uneven by nature. Elsewhere an outlier is the machine's.
+        // Key generation varies by nature, so take its mean. Elsewhere outliers are the machine's
+        // noise, so take the median.
         let times =
             chosen.map(
                 |each| if operation == "keygen" { each.summary.mean } else { each.summary.median },

@@ -1,4 +1,5 @@
-//! What the page can ask for. This is between the two alone, and no promise.
+//! The jobs that the page can ask the server for. This protocol is private to the two, and may
+//! change.
 
 use std::collections::HashMap;
 
@@ -13,7 +14,7 @@ use crate::rsa::{self, Key, Plan, Signed, Signing, batches, messages};
 use crate::watch::on_one_core;
 use crate::{Bench, Error, Question, Result, Size, Study, Watch};
 
-/// Of verdicts; the CSV has them all.
+/// The most verdicts that the page shows. The CSV has them all.
 const MOST_SHOWN: usize = 200;
 
 #[derive(Deserialize)]
@@ -24,7 +25,7 @@ pub(super) enum Job {
         keys: String,
         messages: Messages,
         padding: String,
-        /// For each group.
+        /// The hashes to sign with, by the name of a group of keys.
         hashes: HashMap<String, Vec<String>>,
         hash_bits: String,
         allow_weak: bool,
@@ -35,7 +36,7 @@ pub(super) enum Job {
         signatures: String,
         rests: Option<String>,
     },
-    /// One signature in any spelling, made in the way that is given.
+    /// Verifies one uploaded signature, in any encoding, with the given padding and hash.
     VerifyOne {
         keys: String,
         message: Option<Upload>,
@@ -258,7 +259,9 @@ fn held(text: String, count: usize) -> Value {
 fn timings(title: &str, times: Vec<Measurement>, verdicts: Option<Table>) -> Value {
     let mut report = Report::new(title);
     rsa::tabulate(&mut report, times, |_| true);
-    verdicts.into_iter().for_each(|table| report.section("Verdicts").tables.push(table));
+    if let Some(table) = verdicts {
+        report.section("Verdicts").tables.push(table);
+    }
     shown(&report, true)
 }
 

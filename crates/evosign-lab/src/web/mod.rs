@@ -1,7 +1,8 @@
 //! The lab's server, for one user on loopback.
 //!
-//! Invariant: nothing is answered without the token, under another host's name, or for another
-//! origin. It keeps no keys, and reads and writes no files: all that is the page's.
+//! Invariant: a request is answered only if it has the token, a loopback host name and no foreign
+//! origin. The server keeps no keys and touches no files: the page holds them, and sends them with
+//! each job.
 
 mod jobs;
 pub(crate) mod page;
@@ -33,7 +34,7 @@ pub struct Server {
 struct Lab {
     port: u16,
     token: String,
-    /// One at a time, since two would spoil each other's times.
+    /// The current job. Only one runs at a time, since two would spoil each other's timings.
     running: Mutex<Option<Running>>,
 }
 
@@ -45,7 +46,7 @@ struct Running {
 type Shared = State<Arc<Lab>>;
 
 impl Server {
-    /// Port 0 is any that is free.
+    /// Listens on `port` of 127.0.0.1. Pass 0 for any free port.
     pub fn bind(port: u16) -> Result<Self> {
         let failed = Error::about(format!("cannot listen on port {port}"));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(&failed)?;
@@ -62,7 +63,7 @@ impl Server {
         format!("http://127.0.0.1:{}/?token={}", self.lab.port, self.lab.token)
     }
 
-    /// Until the process ends.
+    /// Serves requests until the process ends.
     pub fn run(self) -> Result<()> {
         let router = Router::new()
             .route("/", get(async || Html(page::of_lab())))
@@ -101,7 +102,7 @@ impl Lab {
         if value(header::ORIGIN).is_some_and(|origin| origin != format!("http://{host}")) {
             return Some("the lab answers only its own page\n");
         }
-        // Comparing hashes takes no time that depends on the token.
+        // Compare hashes, so that the time taken reveals nothing about the token.
         (Sha256::digest(token.unwrap_or_default()) != Sha256::digest(&self.token))
             .then_some("open the address that `evosign lab` printed, with its token\n")
     }
@@ -141,7 +142,7 @@ async fn start(State(lab): Shared, body: Bytes) -> Response {
     answer(started)
 }
 
-/// The result is handed over once.
+/// Answers with the running job's progress or, once only, with its result.
 async fn poll(State(lab): Shared) -> Response {
     let mut running = lab.running();
     answer(match running.take_if(|running| running.thread.is_finished()) {
@@ -159,7 +160,9 @@ async fn poll(State(lab): Shared) -> Response {
 }
 
 async fn cancel(State(lab): Shared) -> Response {
-    lab.running().iter().for_each(|running| running.watch.cancel());
+    if let Some(running) = lab.running().as_ref() {
+        running.watch.cancel();
+    }
     answer(Ok(json!({})))
 }
 

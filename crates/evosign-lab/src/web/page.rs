@@ -25,7 +25,8 @@ pub(crate) fn of_lab() -> String {
 }
 
 pub(crate) fn of_report(report: &Report) -> String {
-    // In JSON a `<` stands only inside strings, where an escape means the same.
+    // Escape `<` so that the data cannot close its script tag. In JSON it occurs only inside
+    // strings, where the escape means the same.
     let data = serde_json::json!(report).to_string().replace('<', "\\u003c");
     let body = format!(
         "<main id=\"saved\"></main>\n<script type=\"application/json\" id=\"data\">{data}</script>"

@@ -15,7 +15,7 @@ pub struct Alarm {
     pub file: Option<PathBuf>,
     /// The facts in words. Pass it through [`escape`](crate::text::escape) to show it.
     pub message: String,
-    /// The seal that has it.
+    /// The period of the seal that has the alarm.
     pub period: u64,
     /// The time that this seal claims.
     pub time: Timestamp,
@@ -35,7 +35,7 @@ pub enum AlarmKind {
     Damage,
 }
 
-/// An alarm without the seal that has it.
+/// An alarm without its period and time, which come from the seal that it is signed in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Concern {
     pub(super) kind: AlarmKind,

@@ -1,4 +1,5 @@
-//! A few lines that name one seal. Kept off the host, they show any later cut before that seal.
+//! A checkpoint is a few lines of text that name one seal. Kept off the host, it lets an audit
+//! detect that the chain was later cut or replaced up to that seal.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,7 +13,8 @@ use crate::{Error, Fingerprint, Result, text};
 
 const WHAT: &str = "checkpoint";
 
-/// A seal's key, period, hash and time. It is not signed: it counts by where it was kept.
+/// A seal's key, period, hash and time. It is not signed, so keep it where a thief on the host
+/// cannot change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
     pub(super) key: Fingerprint,
@@ -25,7 +27,7 @@ pub struct Checkpoint {
 /// Reads the text of a file of checkpoints that has lost its comments, blanks and line breaks.
 struct Fields<'a> {
     rest: &'a str,
-    /// What was left when the last step began. An error lies there.
+    /// The length of `rest` before the last field was read, from which an error's line is found.
     before: usize,
 }
 
@@ -67,18 +69,19 @@ impl Checkpoint {
         self.time
     }
 
-    /// When its keeper got it, if he said so. The seal existed by then.
+    /// When the checkpoint arrived off the host, if that was recorded. The seal existed by then.
     pub fn received(&self) -> Option<Timestamp> {
         self.received
     }
 
-    /// Dates the checkpoint by its keeper's clock, in place of any such date that it came with.
+    /// Records when the checkpoint arrived off the host, replacing any such date that it came with.
+    /// Pass the receiving machine's own time.
     #[must_use]
     pub fn received_at(self, time: Timestamp) -> Self {
         Self { received: Some(time), ..self }
     }
 
-    /// The checkpoint as a seal can hold it.
+    /// The checkpoint without its time of receipt, which a seal does not store.
     pub(super) fn undated(self) -> Self {
         Self { received: None, ..self }
     }
@@ -111,11 +114,11 @@ impl<'a> Fields<'a> {
             period: self.number("period")?,
             time: self.time("time")?,
             seal: self.hash("seal")?,
-            received: self
-                .rest
-                .starts_with("received")
-                .then(|| self.time("received"))
-                .transpose()?,
+            received: if self.rest.starts_with("received") {
+                Some(self.time("received")?)
+            } else {
+                None
+            },
         })
     }
 

@@ -26,12 +26,13 @@ impl Listed {
     }
 }
 
-/// Never waits: not for a pipe that was planted under a file's name, nor for a lease on the file.
+/// Opens a regular file for reading, and refuses anything else. It never blocks, even on a pipe
+/// that was planted under the file's name or on a lease.
 pub(super) fn open_regular(path: &Path) -> io::Result<File> {
     let check = |about: fs::Metadata| {
         if about.is_file() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
     };
-    // Asked first as well, since merely opening a device can have effects.
+    // Check before opening as well as after, since merely opening a device can have effects.
     check(path.metadata()?)?;
     let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
     let file = File::options().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;

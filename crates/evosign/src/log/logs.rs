@@ -33,7 +33,7 @@ pub(super) struct Scope {
     pub(super) exclude: Vec<Pattern>,
 }
 
-/// What the paths hold at one moment.
+/// The files found at the given paths at one moment.
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) scope: Scope,
@@ -44,7 +44,7 @@ pub(super) struct Listing {
     pub(super) walked: Vec<PathBuf>,
 }
 
-/// A file or a folder that was meant, and is not among the files.
+/// A file or a folder among the given logs that is not sealed or checked, and why.
 pub(super) struct LeftOut {
     pub(super) path: PathBuf,
     pub(super) shown: PathBuf,
@@ -54,7 +54,8 @@ pub(super) struct LeftOut {
 }
 
 impl Logs {
-    /// A file named here is taken whatever the patterns say.
+    /// The logs at `paths`, each a file or a folder. A file named here is taken whatever the
+    /// include and exclude patterns say.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self {
             paths: paths.into_iter().map(Into::into).collect(),
@@ -85,7 +86,7 @@ impl Logs {
         self.include.len() + self.exclude.len()
     }
 
-    /// Opens no file. `seals` is left out wherever it lies.
+    /// Lists the files without opening any. The folder `seals` is left out wherever it lies.
     pub(super) fn list(&self, seals: &Path) -> Listing {
         let seals = seals.canonicalize().ok();
         let scope = Scope {
@@ -167,7 +168,8 @@ impl Listing {
                         continue;
                     }
                 };
-            // A file that has appeared while the others were measured may be a copy of one of them.
+            // Read the folder a second time: a file that appeared while the others were measured
+            // may be a copy of one of them.
             let names: HashSet<_> = entries.iter().map(fs::DirEntry::file_name).collect();
             let again =
                 std::iter::once_with(|| fs::read_dir(&folder)).flatten().flatten().flatten();
@@ -187,7 +189,7 @@ impl Listing {
         }
     }
 
-    /// Does not follow links.
+    /// Adds a folder's entry to `files`, or to `left_out` if it is a link or no log.
     fn add(&mut self, entry: &fs::DirEntry, path: PathBuf, shown: PathBuf) {
         let reason = match entry.metadata() {
             Err(error) => return self.leave_out_unless_gone(&path, &shown, error),
@@ -205,7 +207,8 @@ impl Listing {
         }
     }
 
-    /// A link matters if it is named like a log, and leads to lines that are not listed otherwise.
+    /// Marks the skipped links that leave a log unprotected: those named like a log whose target
+    /// has content and is not listed itself.
     fn mark_links_to_logs(&mut self) {
         self.left_out.retain(|file| file.error.is_some() || !self.scope.named.contains(&file.path));
         let mut listed: Option<HashSet<_>> = None;
@@ -248,7 +251,8 @@ impl LeftOut {
     }
 }
 
-/// The file itself may be missing, or a link that is pointed elsewhere at each rotation.
+/// Makes `path` absolute, resolving links in its folders only. The file itself may be missing, or a
+/// link that is pointed elsewhere at each rotation.
 pub(super) fn absolute(path: &Path) -> PathBuf {
     let resolved = folder_of(path).canonicalize().ok().zip(path.file_name());
     let plain = || std::path::absolute(path).unwrap_or_else(|_| path.to_owned());

@@ -53,7 +53,8 @@ impl Families {
         if self.live.contains(&log) {
             return log;
         }
-        // No log is written beside it, so it may lie in a folder for old logs.
+        // No live log is in the same folder, so this may be a folder for old logs. Try the folder
+        // above, and then the only live log of that name.
         let name = log.file_name().unwrap_or_default();
         let above = log.parent().and_then(Path::parent).map(|folder| folder.join(name));
         let above = above.filter(|above| self.live.contains(above));
@@ -127,7 +128,8 @@ pub(super) fn log_name(path: &Path) -> OsString {
     unrotated(path).as_deref().unwrap_or(path).file_name().unwrap_or_default().to_owned()
 }
 
-/// `counts` says whether a number in front of the extension marks a rotation.
+/// `path` without the marks of rotation and compression, or `None` if it has none. `counts` says
+/// whether a number in front of the extension marks a rotation.
 fn strip(path: &Path, counts: impl Fn(&[u8]) -> bool) -> Option<PathBuf> {
     let plain = unpacked(path);
     let name = plain.file_name()?.as_bytes();

@@ -36,7 +36,8 @@ impl Pattern {
         self.matches(path) || unrotated(path).is_some_and(|log| self.matches(&log))
     }
 
-    /// The same, also for a name that only may be a rotation. For taking files in, never out.
+    /// Like `matches_log`, but also takes `app-2.log` for a rotation of `app.log`. Use it only to
+    /// include files, never to exclude them, since that may be a log of its own.
     pub(super) fn matches_loosely(&self, path: &Path) -> bool {
         self.matches_log(path) || loosely_unrotated(path).is_some_and(|log| self.matches(&log))
     }

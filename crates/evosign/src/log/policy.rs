@@ -20,7 +20,7 @@ pub(super) const MAX_PATTERNS: usize = 1024;
 pub(super) struct Policy {
     pub(super) host: String,
     pub(super) scope: Scope,
-    /// Of several that match, the first counts.
+    /// The retention for each pattern. Of several patterns that match, the first counts.
     pub(super) keep: Vec<(Pattern, Duration)>,
     pub(super) ephemeral: Vec<Pattern>,
 }
@@ -38,7 +38,7 @@ pub(super) enum Retention {
 /// Until when a file must be kept, over all of its chunks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Deadline {
-    /// The greatest time if there is no deadline.
+    /// `Timestamp::MAX` if the file has no deadline, and so must be kept for ever.
     pub(super) time: Timestamp,
     /// Some chunk was sealed as ephemeral.
     pub(super) is_ephemeral: bool,
@@ -56,7 +56,7 @@ pub(super) enum Standing {
 }
 
 impl Policy {
-    /// `path` is where the file was first sealed.
+    /// The retention of a file that was first sealed at `path`.
     pub(super) fn retention(&self, path: &Path) -> Retention {
         if self.ephemeral.iter().any(|pattern| pattern.matches_log(path)) {
             return Retention::Ephemeral;
@@ -78,7 +78,7 @@ impl Policy {
             .named
             .iter()
             .filter(|file| !scope.follows(file) && !scope.folders.contains(*file));
-        // What is gone itself is not the policy's doing: a shell's `*.log` stops naming it.
+        // A path that no longer exists is no weakening: a shell's `*.log` simply stops naming it.
         for path in folders.chain(files).filter(|path| path.exists()) {
             ways.push(format!("{} is no longer sealed", path.display()));
         }
@@ -92,7 +92,7 @@ impl Policy {
             ways.push(format!("only {} is now included", patterns.join(", ")));
         }
         if (&self.keep, &self.ephemeral) != (&old.keep, &old.ephemeral) {
-            // A pattern's own text stands for the files that it is yet to match.
+            // Also try each pattern's own text as a path, to stand for files that do not exist yet.
             let patterns = self
                 .keep
                 .iter()
@@ -118,7 +118,7 @@ pub(super) fn kept_for(keep: &[(Pattern, Duration)], path: &Path) -> Option<Dura
 }
 
 impl Deadline {
-    /// That of a file without a chunk.
+    /// The deadline of a file that has no chunk yet.
     pub(super) const PAST: Self = Self { time: Timestamp::MIN, is_ephemeral: false };
     pub(super) const NONE: Self = Self { time: Timestamp::MAX, is_ephemeral: false };
 

@@ -75,8 +75,8 @@ impl LineProof {
         self.key
     }
 
-    /// Checks the proof. The period is that of the line's last piece. **This knows of no theft**:
-    /// [`TrustedKeys::verify_line`] applies one.
+    /// Checks the proof against `key`. The period is that of the line's last piece. **This ignores
+    /// any theft**: call [`TrustedKeys::verify_line`] to take one into account.
     pub fn verify(&self, key: &VerifyingKey) -> Result<Verified<ProvenLine>> {
         if self.key != key.fingerprint() {
             return Err(Error::OtherKey { claimed: self.key, trusted: vec![key.fingerprint()] });

@@ -38,7 +38,7 @@ pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Resul
     let indexed: Vec<_> =
         segments.iter().filter(|segment| may_hold(segment, line)).cloned().collect();
     match prove_from(&indexed, log, line) {
-        // The index is not signed, and may be damaged.
+        // The index is not signed and may be damaged, so try again with all segments.
         Err(Error::Unprovable { .. }) if indexed.len() < segments.len() => {
             prove_from(&segments, log, line)
         }
@@ -84,7 +84,7 @@ fn prove_from(segments: &[Segment], log: &Path, line: u64) -> Result<LineProof> 
     Err(Error::Unprovable { line, reason })
 }
 
-/// A segment without a readable index is searched.
+/// Whether the segment's index lists `line` for some file. Also `true` if the index cannot be read.
 fn may_hold(segment: &Segment, line: u64) -> bool {
     let index = crate::log::listed::open_regular(&segment.index())
         .and_then(std::io::read_to_string)

@@ -33,7 +33,8 @@ fn first_kept(segments: &[Segment], before: Timestamp) -> Result<u64> {
         for record in segment.read()?.records {
             match record.header.time {
                 time if time < before => first_kept = record.period() + 1,
-                // A wrong clock must not hold up pruning for years. Later seals decide.
+                // Pass over a seal that is dated in the future, or one wrong clock could hold up
+                // pruning for years.
                 time if is_in_future(time) => {}
                 _ => return Ok(first_kept),
             }
@@ -61,7 +62,8 @@ fn prune_segment(segment: &Segment, first_kept: u64) -> Result<u64> {
         }
         let about = path.metadata().map_err(&failed)?;
         NewFile::replace(&path, about.mode(), &bytes).map_err(failed)?;
-        // Pruned by root, the file must stay the sealer's. Anyone else already owns it, or cannot.
+        // If root prunes, the new file must still belong to the sealer. Any other user owns it
+        // already or cannot change its owner, so a failure is ignored.
         chown(&path, Some(about.uid()), Some(about.gid())).ok();
     }
     Ok(dropped.len() as u64)

@@ -31,7 +31,7 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// The numbers are those in a seal.
+/// Why a file is not sealed. The numbers are stored in seals, so they must not change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {
     /// A log that has no line yet. It is signed so that a verifier knows the log when it grows.
@@ -98,14 +98,14 @@ pub(super) fn has_rewritten_content(file: &Listed, start: &[u8]) -> bool {
     (has_magic || is_database(file, start)) && !has_log_extension(&file.path)
 }
 
-/// An SQLite file has fixed bytes in its header, and whole pages.
+/// Whether the file is an SQLite database: it has SQLite's fixed header bytes, and whole pages.
 pub(super) fn is_database(file: &Listed, start: &[u8]) -> bool {
     start.starts_with(b"SQLite format 3\0")
         && start.get(21..24) == Some(&[64, 32, 32])
         && file.stamp.len.is_multiple_of(512)
 }
 
-/// `shred -u` renames a file to zeros before it deletes it.
+/// Whether the name is all zeros, as `shred -u` renames a file before it deletes it.
 pub(super) fn has_shredded_name(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(|byte| *byte == b'0'))
 }

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub struct LastSeal {
     /// Its key, period, time and hash.
     pub checkpoint: Checkpoint,
-    /// When it promises the next.
+    /// The time by which it promises the next seal.
     pub due: Timestamp,
     /// How many alarms the chain has, up to and with this seal.
     pub alarms: u64,

@@ -130,7 +130,7 @@ impl Chunk {
             && merkle::root(leaves(seed, &pieces)) == self.root
     }
 
-    /// `details` are the chunk's seed and hints.
+    /// What the hints say of each of the chunk's pieces. `details` are its seed and hints.
     pub(in crate::log) fn pieces(&self, details: &[u8]) -> impl Iterator<Item = Piece> {
         let hints = details[SEED_LEN..].as_chunks().0;
         let (last, open_len) = (*self.lines().end(), self.open_len as u32);
@@ -149,8 +149,8 @@ pub(in crate::log) fn seed_of(details: &[u8]) -> &Seed {
 }
 
 impl Piece {
-    /// The piece's length and leaf, if `line` is or, for an open piece, starts with what the hint
-    /// describes.
+    /// If `line` matches this piece's hint, returns the piece's length and leaf. A piece that was
+    /// sealed without a newline need only match the start of `line`.
     pub(in crate::log) fn find(&self, line: &[u8]) -> Option<(usize, Hash)> {
         let piece = if self.open_len == 0 { line } else { line.get(..self.open_len as usize)? };
         let is_open = !piece.ends_with(b"\n");

@@ -19,7 +19,7 @@ pub(in crate::log) enum Entry {
     Chunk(Chunk),
     /// The chain of another key, which this one follows after a break-in.
     Continues(Checkpoint),
-    /// Counts for the chunks that follow it.
+    /// The sealer's policy, which applies to the chunks that follow it.
     Policy(Box<SignedPolicy>),
     /// Stands before a file's chunks and events in each segment, so that every segment reads alone.
     Open(OpenFile),

@@ -33,12 +33,12 @@ pub(in crate::log) struct OpenFile {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::log) enum Event {
     Renamed(PathBuf),
-    /// They are now only in this copy.
+    /// The lines are now only in this copy.
     Copied(PathBuf),
     Compressed(PathBuf),
-    /// Their file is shorter than they were, and they were found nowhere else.
+    /// The file is shorter than its sealed lines, and they were found nowhere else.
     Truncated,
-    /// Their file has other content, and they were found nowhere else.
+    /// The file has other content, and its sealed lines were found nowhere else.
     Rewritten,
     Deleted,
 }
@@ -51,7 +51,7 @@ pub(in crate::log) struct SignedPolicy {
     folders: BTreeSet<PathBuf>,
     include: Vec<String>,
     exclude: Vec<String>,
-    /// In milliseconds.
+    /// Each pattern with its retention in milliseconds.
     keep: Vec<(String, u64)>,
     ephemeral: Vec<String>,
 }

@@ -15,7 +15,8 @@ use crate::{Error, Result};
 
 const VERSION: u8 = 1;
 const FRAME_LEN: usize = 12;
-/// A file is full at 8 MiB, and no seal has more than 4. What lies beyond this is not read.
+/// The most bytes that are read of a `.hints` file. A sealer begins a new one at 8 MiB, and no seal
+/// adds more than 4 MiB.
 const MAX_LEN: u64 = 16 << 20;
 
 #[derive(Default)]
@@ -25,7 +26,7 @@ pub(in crate::log) struct Hints {
     details: HashMap<u64, (Range<usize>, bool)>,
     /// Where the last details that belong to a seal end, or 0 if the file has no header.
     pub(in crate::log) end: usize,
-    /// What was sealed is not all there, or not only that, and pruning does not explain it.
+    /// Details are missing, altered or out of place, in a way that pruning does not explain.
     pub(in crate::log) is_damaged: bool,
 }
 
@@ -46,7 +47,7 @@ impl Hints {
         let path = segment.hints();
         let read = open_regular(&path).and_then(|file| read_start(&file, MAX_LEN));
         match read {
-            // All is pruned.
+            // Pruning removes the file once it has no details left.
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(Error::io("read", &path)(error)),
             Ok(mut bytes) => Ok(Self::parse(std::mem::take(&mut *bytes), records)),
@@ -93,7 +94,8 @@ impl Hints {
             let is_sound = details_hash(details) == record.header.details;
             hints.is_damaged |= !is_sound || at != hints.end || start == 0;
             hints.end = range.end;
-            // Details that were cut short have the next frame inside them.
+            // Unsound details may have been cut short, so search for the next frame from their
+            // start.
             at = if is_sound { range.end } else { range.start };
             unsound_bytes += if is_sound { 0 } else { range.len() as u64 };
             hints.details.insert(record.period(), (range, is_sound));

@@ -13,7 +13,8 @@ const MAX_POSITION: u64 = 1 << 62;
 
 pub(in crate::log) type FileId = [u8; 16];
 
-/// One file's life, from its first line through every rename.
+/// Identifies one sealed file through every rename, by a serial and the path at which it was first
+/// sealed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::log) struct FileName {
     /// Tells apart the files that one path holds over time.

@@ -13,7 +13,7 @@ use crate::log::skip::Reason;
 /// Of a chain's alarms, this many of the latest are remembered.
 const LATEST_ALARMS: usize = 10;
 
-/// Nothing here is verified.
+/// The state of the chain as a segment's entries give it. No signature is checked.
 #[derive(Default)]
 pub(in crate::log) struct Recap {
     pub(in crate::log) policy: Option<SignedPolicy>,
@@ -38,11 +38,15 @@ impl Recap {
         for entry in &record.entries {
             match entry {
                 Entry::Policy(policy) => self.policy = Some(SignedPolicy::clone(policy)),
-                Entry::Open(file) => _ = self.stated.insert(file.name.id()),
-                Entry::Skipped(path, Some(reason)) => {
-                    _ = self.skipped.insert(path.clone(), *reason)
+                Entry::Open(file) => {
+                    self.stated.insert(file.name.id());
                 }
-                Entry::Skipped(path, None) => _ = self.skipped.remove(path),
+                Entry::Skipped(path, Some(reason)) => {
+                    self.skipped.insert(path.clone(), *reason);
+                }
+                Entry::Skipped(path, None) => {
+                    self.skipped.remove(path);
+                }
                 Entry::Started => self.is_running = true,
                 Entry::Stopped => self.is_running = false,
                 Entry::EarlierAlarms(count, last) => {

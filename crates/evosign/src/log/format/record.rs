@@ -13,7 +13,8 @@ use crate::{Fingerprint, Result, Signature, merkle};
 
 const FRAME_MARK: [u8; 2] = [0xe5, b'S'];
 pub(in crate::log) const FRAME_LEN: usize = 8;
-/// In a seal, and in a segment. An entry of one byte takes far more than that in memory.
+/// The most entries in one seal, and in one segment. An entry of one byte takes far more than that
+/// in memory.
 pub(super) const MAX_ENTRIES: usize = 1 << 20;
 /// Every so often a proof is stored whole, so that damage to one record does not reach far.
 const WHOLE_PROOF_EVERY: u64 = 64;
@@ -77,7 +78,7 @@ impl Header {
     }
 }
 
-/// A seal's name in the next seal and in checkpoints.
+/// The hash by which the next seal and checkpoints refer to a seal.
 pub(in crate::log) fn seal_hash(key: Fingerprint, period: u64, content: &[u8]) -> Hash {
     Tag::SEAL_HASH.hash(&[key.as_bytes(), &period.to_be_bytes(), content])
 }
@@ -141,7 +142,8 @@ impl Record {
         [&frame_for(body.len() as u32)[..], &body].concat()
     }
 
-    /// Reads a body. If the record before is lost, the proof may come out wrong and fail later.
+    /// Decodes a record without its frame. `before` supplies the shared end of the proof: if the
+    /// true predecessor is lost, the signature may then fail to verify.
     pub(in crate::log) fn read(body: &[u8], before: Option<&Self>) -> Result<Self> {
         let mut reader = Reader::new("seal", body);
         let (period, header) = (reader.varint_in(0..=u64::MAX - 1)?, Header::read(&mut reader)?);
@@ -173,7 +175,8 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// The length has a check of its own, so that damage to it does not pass for a torn write.
+/// The frame in front of a record of `len` bytes. It has check bytes, so that a damaged length does
+/// not pass for a torn write.
 fn frame_for(len: u32) -> [u8; FRAME_LEN] {
     let [a, b, c, d] = len.to_be_bytes();
     [FRAME_MARK[0], FRAME_MARK[1], a, b, c, d, !(a ^ c), !(b ^ d)]

@@ -18,11 +18,14 @@ use crate::{Error, Fingerprint, Result};
 
 pub(in crate::log) const INDEX_HEADER: &str = "evosign log index 1\n";
 const PRUNING: &str = ".evosign-pruning";
-/// Version 1 has only chunks and the names of files.
+/// The format version of `.seals` files. Version 1, which is still read, has no policies, events or
+/// alarms.
 pub(in crate::log) const VERSION: u8 = 2;
-/// A segment is full at 1 MiB more than it takes to restate the open files, and at 20 at most.
+/// The largest `.seals` file that is read. A sealer begins a new segment after 1 MiB plus room to
+/// restate its open files, and stays within about 20 MiB.
 const MAX_LEN: usize = 32 << 20;
-/// A sealer's proofs fill a segment long before they add up to this; a forger's need not.
+/// The most bytes of expanded proofs in one segment. A sealer stays far below this; the limit
+/// bounds the memory that a forged segment can take.
 const MAX_PROOF_BYTES: usize = 96 << 20;
 
 /// The files of one segment.
@@ -42,7 +45,7 @@ pub(in crate::log) struct Contents {
     pub(in crate::log) records: Vec<Record>,
     /// The offsets at which bytes that are no record begin.
     pub(in crate::log) damage: Vec<usize>,
-    /// Where the last record starts and ends, or twice where the first would start.
+    /// The bytes of the last record. If there is none, an empty range where the first would start.
     pub(in crate::log) last: std::ops::Range<usize>,
     pub(in crate::log) len: usize,
     /// It ends in the start of a record, as a crash or a write in progress leaves it.
@@ -68,8 +71,9 @@ pub(in crate::log) fn list_by(folder: &Path, extension: &str) -> Result<Vec<Segm
     Ok(segments)
 }
 
-/// Keeps a pruner out while a sealer writes, until it is dropped. Whoever can read the folder can
-/// lock it too, so the sealer waits for long only if a pruner has left its mark, which takes more.
+/// Locks the folder against a pruner until the result is dropped. Anyone who can read the folder
+/// can hold its lock, so this goes on without the lock after 50 ms, unless a pruner has left its
+/// marker file, which takes write access.
 pub(in crate::log) fn lock(folder: &Path) -> Result<File> {
     let (file, began) = (File::open(folder).map_err(Error::io("lock", folder))?, Instant::now());
     while let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
@@ -81,7 +85,7 @@ pub(in crate::log) fn lock(folder: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// Runs `prune` while a sealer waits.
+/// Runs `prune` with the folder locked and the marker file in place, which makes a sealer wait.
 pub(in crate::log) fn while_sealer_waits<T>(
     folder: &Path,
     prune: impl FnOnce() -> Result<T>,
@@ -89,7 +93,7 @@ pub(in crate::log) fn while_sealer_waits<T>(
     let (failed, mark) = (Error::io("lock", folder), folder.join(PRUNING));
     let _lock =
         File::open(folder).and_then(|folder| folder.lock().map(|()| folder)).map_err(&failed)?;
-    // Pruning is also how a full disk is mended, and there the mark may find no room.
+    // Go on if the marker cannot be made: pruning must also work on a full disk.
     File::create_new(&mark).ok();
     let pruned = prune();
     fs::remove_file(&mark).ok();
@@ -143,7 +147,7 @@ impl Contents {
         self.key.as_deref().map(Fingerprint::of_encoded)
     }
 
-    /// Goes on past damage, at the next place that looks like a record.
+    /// Parses a `.seals` file. After damage it goes on at the next place that looks like a record.
     fn parse(bytes: &[u8]) -> Result<Self> {
         let mut contents = Self { len: bytes.len(), ..Self::default() };
         if let Some(rest) = bytes.strip_prefix(magic::SEALS) {
@@ -179,7 +183,9 @@ impl Contents {
                 contents.torn = true;
                 break;
             } else {
-                contents.damage.extend((!in_damage).then_some(at));
+                if !in_damage {
+                    contents.damage.push(at);
+                }
                 in_damage = true;
                 // Skipping a framed body whole keeps the search linear.
                 at += if let Frame::Whole(body) = frame { FRAME_LEN + body.len() } else { 1 };

@@ -16,7 +16,8 @@ use super::{Sealed, Sealer};
 use crate::log::stamp::Stamp;
 use crate::{Error, Result};
 
-/// A program that is stopped together with its logger gets this long for its last words.
+/// After `stop`, input is still read for this long, to catch the last lines of a program that is
+/// stopped together with its logger.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 /// While the disk is full, this much input is kept in memory. Then the writer has to wait.
 const MAX_WAITING: usize = 64 << 20;
@@ -35,7 +36,7 @@ struct Waiting {
     bytes: VecDeque<u8>,
     /// How the input ended, once it has.
     end: Option<io::Result<()>>,
-    /// Why there is no room for the bytes, for as long as there is none.
+    /// The error that writing gives while the disk is full, and otherwise `None`.
     no_room: Option<ErrorKind>,
 }
 
@@ -65,7 +66,8 @@ impl Sealer {
             Err(error) if is_out_of_room(&error) => None,
             file => Some(file.map_err(&failed)?),
         };
-        // Before any input, so that only the lines that were already there can count as late.
+        // Seal before reading any input, so that only the lines that were already there can be
+        // marked as sealed late.
         report(self.first_tick().as_ref());
         let writer = start(input, file, path, &pipe).map_err(&failed)?;
 

@@ -25,7 +25,8 @@ use crate::{Progress, Result, cores};
 
 /// A file with more new bytes than this is synced on a thread of its own.
 const SYNC_ASIDE: u64 = 4 << 20;
-/// A plain file with less than this left keeps its turn.
+/// A plain file with fewer bytes than this left goes to the front of its queue, so that it is
+/// finished first.
 const NEARLY_DONE: u64 = 64 << 20;
 
 /// A file that may have something new, and the track that it continues.
@@ -37,7 +38,8 @@ pub(super) struct Job {
 }
 
 pub(super) struct Backlog {
-    /// Serials: of known files with little that is new, of such new files, and of the rest.
+    /// Three queues of serials, by priority: known files with little that is new, new files that
+    /// are short, and long or compressed files.
     queues: [VecDeque<u64>; 3],
     tasks: HashMap<u64, Task>,
     failures: BTreeMap<u64, LeftOut>,
@@ -64,7 +66,8 @@ enum Sync {
     Done,
 }
 
-/// The outer error of a turn is the chain's, and this one the log's. `true` if the task is done.
+/// The result of one turn at a file: `Ok(true)` if its task is done. An error here concerns only
+/// that log; errors of the chain come in an outer `Result`.
 type Turn = std::result::Result<bool, Unknown>;
 
 impl Backlog {
@@ -104,7 +107,8 @@ impl Backlog {
         (std::mem::take(&mut self.lines), std::mem::take(&mut self.files).len() as u64)
     }
 
-    /// `job` as far as it is being worked on already: without what the file has gained since.
+    /// If the file of `job` has a task already, returns `job` cut back to the length that the task
+    /// began with. Otherwise `None`.
     pub(super) fn current(&self, mut job: Job) -> Option<Job> {
         let begun = self.tasks.get(&job.serial)?.job.file.stamp;
         if begun.is_same_file(&job.file.stamp) {
@@ -235,7 +239,8 @@ impl Backlog {
         }
     }
 
-    /// Syncs what is about to be sealed: a line that a power cut took would look removed.
+    /// Syncs the lines before they are sealed: a sealed line lost in a power cut would look
+    /// removed. Returns `Ok(false)` while the sync is still under way.
     fn make_durable(&mut self, task: &mut Task, sealed: u64, view: Reading) -> Turn {
         let file = &task.job.file;
         let new = if view == Reading::Raw {
@@ -344,7 +349,8 @@ impl Backlog {
         Ok(Ok(cursor.source.has_ended()))
     }
 
-    /// `edges` are those of what is sealed of the file, and are kept so.
+    /// Adds a slice's chunks to the draft and updates the track. `edges` must be those of the
+    /// file's sealed bytes, and are extended by the slice.
     fn add(
         &mut self,
         chain: &mut Chain,
@@ -383,7 +389,7 @@ impl Task {
     }
 }
 
-/// Spares later looks the file, until it changes.
+/// Marks the file as sealed to its end, so that later looks skip it until it changes.
 fn settle(chain: &mut Chain, job: &Job) {
     if chain.table.get(job.serial).is_some_and(|track| track.stamp == job.file.stamp) {
         chain.table.change(job.serial).settled = true;

@@ -32,7 +32,8 @@ use crate::log::{Checkpoint, clock};
 use crate::store::{Access, KeyFile};
 use crate::{Error, Result};
 
-/// A backlog takes several seals, each of which has to fit in memory and in the key's slot.
+/// A draft is committed once its details or its entries reach these sizes, because each seal has to
+/// fit in memory and in the key's slot.
 const FULL_DETAILS: usize = 1 << 20;
 const FULL_ENTRIES: usize = 2 << 20;
 /// The most bytes of paths among the files that are signed as skipped.
@@ -50,15 +51,15 @@ pub(super) struct Chain {
     /// The policy of the last seal, or of the draft. `None` before the first of version 2.
     pub(super) policy: Option<Policy>,
     named_in_version_1: BTreeSet<PathBuf>,
-    /// What the current segment says, and the draft as far as files are stated or skipped.
+    /// What the current segment has stated so far, including the draft's open and skipped files.
     recap: Recap,
-    /// `None` until there is something to say.
+    /// The next seal, or `None` while it has no entries.
     draft: Option<Draft>,
     /// The first seal of this sealer has been drafted.
     has_started: bool,
     /// What has been sealed and not yet reported.
     pub(super) sealed: Sealed,
-    /// What opening found, for the first seal.
+    /// Entries about the damage and repairs that were found, which go into the next draft.
     findings: Vec<Entry>,
 }
 
@@ -141,7 +142,8 @@ impl Chain {
         self.recap.skipped.contains_key(path)
     }
 
-    /// The time of the last seal and of the next, unless the sealer that made it said that it stopped.
+    /// The last seal's time and when the next is due. `None` if that seal's sealer recorded that it
+    /// stopped.
     pub(super) fn promise_of_running_sealer(&self) -> Option<(Timestamp, Timestamp)> {
         self.writer
             .last_header()
@@ -191,7 +193,8 @@ impl Chain {
 
     /// Signs how `skips`, the files that are left out now, differ from those before.
     pub(super) fn note_skips(&mut self, mut skips: BTreeMap<PathBuf, Reason>) -> Result<()> {
-        // Each kind has room of its own, so that a heap of empty files cannot hide an unreadable log.
+        // Skipped logs and other skipped files have separate limits, so that a heap of empty files
+        // cannot crowd out an unreadable log.
         let mut used = [0; 2];
         skips.retain(|path, reason| {
             let used = &mut used[usize::from(reason.leaves_out_a_log())];
@@ -214,7 +217,8 @@ impl Chain {
         Ok(())
     }
 
-    /// States a file, unless this segment has. It must come before any change to the file's track.
+    /// Adds an `Open` entry for a file, unless this segment has one. Call this before changing the
+    /// file's track, since the entry records the track as it is.
     pub(super) fn introduce(&mut self, serial: u64) -> Result<()> {
         self.draft()?;
         match self.table.get(serial) {
@@ -245,7 +249,8 @@ impl Chain {
         Ok(())
     }
 
-    /// For a moment at which the table and the draft agree.
+    /// Makes a seal if the draft is full. Call this only where the table and the draft agree, since
+    /// they are saved together.
     pub(super) fn commit_if_full(&mut self, promise: Duration) -> Result<()> {
         let is_full = |draft: &Draft| {
             draft.details.len() >= FULL_DETAILS || draft.entry_bytes >= FULL_ENTRIES
@@ -344,7 +349,8 @@ impl Chain {
         Ok(())
     }
 
-    /// States the open files that this segment has not, as far as they fit the draft.
+    /// Adds an `Open` entry for each sealed file that is not gone and has none in this segment, as
+    /// far as they fit the draft.
     fn restate_open_files(&mut self) -> Result<()> {
         self.draft()?;
         let draft = self.draft.as_mut().expect("it has just been begun");

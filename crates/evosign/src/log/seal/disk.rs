@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-/// Hints let their reader test guesses at lines, so they are no more public than logs usually are.
+/// The permissions of the sealer's files: owner and group only, because whoever reads the hints can
+/// test guesses at lines.
 pub(super) const MODE: u32 = 0o640;
 
 pub(super) fn write_at(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {

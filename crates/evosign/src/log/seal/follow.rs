@@ -29,8 +29,8 @@ impl Sealer {
     /// Seals new lines at each interval, and sends a heartbeat when there are none. Once `stop` is
     /// set, makes a last seal and returns its result. A long backlog is then left for the next run.
     ///
-    /// `report` hears of every look before that. A failure, such as a full disk, does not end the
-    /// run: it is tried again at the next interval.
+    /// `report` is called with the result of every tick before that. A failure, such as a full
+    /// disk, does not end the run: it is tried again at the next interval.
     pub fn follow(
         &mut self,
         stop: &AtomicBool,
@@ -43,7 +43,7 @@ impl Sealer {
         self.stop(self.options.running_promise(), stop)
     }
 
-    /// Always seals, so that the chain shows when the sealer started.
+    /// A tick that seals even if nothing is new, so that the chain shows when the sealer started.
     pub(super) fn first_tick(&mut self) -> Result<Sealed> {
         if let Ok(Ok(run)) = self.run.get_mut() {
             run.seal_at_next_tick();
@@ -51,7 +51,7 @@ impl Sealer {
         self.tick()
     }
 
-    /// Says whether a tick is due, which it is not once `is_over`.
+    /// Sleeps until a tick is due and returns `true`, or returns `false` as soon as `is_over` does.
     pub(super) fn sleep_until_due(&self, mut is_over: impl FnMut() -> bool) -> bool {
         while !is_over() {
             match self.pause() {
@@ -62,7 +62,8 @@ impl Sealer {
         false
     }
 
-    /// Makes the last seal, of as much as can be done quickly if `stop` is set.
+    /// Seals what is left and records that the sealer stopped. If `stop` is set, it leaves the
+    /// backlog after about 200 ms.
     pub(super) fn stop(&mut self, default_promise: Duration, stop: &AtomicBool) -> Result<Sealed> {
         let promise = self.options.next_within.unwrap_or(default_promise);
         let enough = Instant::now() + Duration::from_millis(200);

@@ -49,8 +49,9 @@ pub struct Sealer {
     logs: Logs,
     options: SealOptions,
     progress: Progress,
-    /// After a failure there is no run, and perhaps an error still to be reported. Opening it again
-    /// is also how a failure is repaired. The mutex only lets threads share a reference to us.
+    /// The open run. After a failure there is none, and perhaps an error still to be reported; the
+    /// next call opens a new run, which also repairs the folder. The mutex only makes `Sealer`
+    /// `Sync`.
     run: Mutex<Result<Run, Option<Error>>>,
     /// The alarms that a run had signed and not reported when it failed.
     untold: Vec<Alarm>,
@@ -58,23 +59,24 @@ pub struct Sealer {
     next_tick: Instant,
 }
 
-/// What one look at the logs led to.
+/// What one call to the sealer sealed, skipped and raised alarms about.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Sealed {
     /// The last seal made, if any was.
     pub checkpoint: Option<Checkpoint>,
-    /// When that seal promises the next.
+    /// The time by which that seal promises the next.
     pub due: Option<Timestamp>,
-    /// The lines that were sealed, or sealed further.
+    /// How many lines were sealed, counting a partly sealed line that was continued.
     pub lines: u64,
-    /// The files that had any.
+    /// How many files had lines sealed.
     pub files: u64,
     /// The files left out.
     pub skipped: Vec<Skipped>,
     /// The files that should have been sealed, but could not be read or synced to their end.
     pub failed: Vec<Skipped>,
-    /// The alarms that were signed since the last result. Tell someone.
+    /// The alarms that were signed since the last result. The caller should bring them to a
+    /// person's attention.
     pub alarms: Vec<Alarm>,
 }
 
@@ -108,7 +110,8 @@ impl Sealer {
             next_tick: Instant::now(),
         };
         if let Err(error) = sealer.with_run(|_| Ok(())) {
-            // A repair needs room. The next call says so, and a running sealer then tries again.
+            // A full disk does not fail `open`. The next call returns the error, so that a running
+            // sealer can report it and keep trying.
             if !matches!(&error, Error::Io { source, .. } if append::is_out_of_room(source)) {
                 return Err(error);
             }
@@ -148,7 +151,8 @@ impl Sealer {
         })
     }
 
-    /// Only a success puts the run back, since a failure may leave it ahead of the disk.
+    /// Calls `work` on the run, opening one if need be. After a failure the run is dropped, since
+    /// its state may be ahead of the disk.
     fn with_run<T>(&mut self, work: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
         let slot = self.run.get_mut().unwrap_or_else(PoisonError::into_inner);
         let mut run = match std::mem::replace(slot, Err(None)) {

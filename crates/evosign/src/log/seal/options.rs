@@ -48,8 +48,8 @@ impl SealOptions {
         Self { heartbeat, ..self }
     }
 
-    /// What the last seal of a run promises. The default is a day, or the heartbeat for a running
-    /// sealer that is told to stop.
+    /// How soon the last seal of a run promises the next. After that, audits report the chain as
+    /// overdue. The default is a day, or the heartbeat for a running sealer that is told to stop.
     #[must_use]
     pub fn next_within(self, next_within: Duration) -> Self {
         Self { next_within: Some(next_within), ..self }
@@ -97,7 +97,7 @@ impl SealOptions {
         self.heartbeat.saturating_add(self.slack())
     }
 
-    /// The longest that a sealer works without looking up.
+    /// The longest that a sealer hashes before it checks whether a look, a seal or a stop is due.
     pub(super) fn slice(&self) -> Duration {
         (self.interval / 4).clamp(Duration::from_millis(20), Duration::from_millis(250))
     }

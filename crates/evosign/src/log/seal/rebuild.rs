@@ -24,7 +24,8 @@ use crate::log::policy::{Deadline, Policy};
 use crate::log::source::{Reading, Source};
 use crate::log::stamp::Stamp;
 
-/// No file has this mark. If no other is found for a track, the next look signs that it is gone.
+/// The mark for a track whose file was not found. No file matches it, so the next look signs that
+/// the file is gone.
 const UNKNOWN: Mark = Mark { head: [0; 32], tail: [0; 32], checksum: None };
 /// How many files under other names are tried for all the tracks that are not in their place.
 const MAX_TRIES: usize = 50_000;
@@ -36,7 +37,8 @@ struct Replay {
     policy: Policy,
 }
 
-/// Adds the open files on which the key's slot is silent.
+/// Replays the seals in `folder`, and adds a track for each file that is not gone and not already
+/// in the key's slot.
 pub(super) fn from_seals(table: &mut Table, folder: &Path) -> Result<()> {
     let mut replay = Replay::default();
     for segment in segment::list(folder)? {
@@ -52,7 +54,8 @@ pub(super) fn from_seals(table: &mut Table, folder: &Path) -> Result<()> {
         {
             continue;
         }
-        // It may have been moved meanwhile. The next look finds it there by the mark.
+        // The file may have been moved, so try nearby files too. The next look then finds it by its
+        // mark.
         let elsewhere =
             last.iter().flat_map(|_| nearby(&track.location)).zip(&mut tries).map(|(path, _)| path);
         let mut places = [track.location.clone()].into_iter().chain(elsewhere);
@@ -80,7 +83,8 @@ impl Replay {
                         Stamp::default(),
                         file.reading,
                     );
-                    // What was sealed of it before is of version 1, or in seals that are gone.
+                    // The file's earlier chunks are of version 1 or in seals that are gone, so
+                    // their retention is unknown and it gets no deadline.
                     if file.end.offset > 0 {
                         (track.end, track.deadline) = (file.end, Deadline::NONE);
                     }

@@ -27,7 +27,7 @@ pub(super) struct End {
     pub(super) recap: Recap,
     /// What the next seal must say about the repair.
     pub(super) findings: Vec<Entry>,
-    /// The alarms in a seal that was put back. Its sealer never got to tell of them.
+    /// The alarms in a seal that was put back from the key file, which its sealer never reported.
     pub(super) untold: Vec<Alarm>,
 }
 
@@ -38,7 +38,9 @@ struct Repair<'a> {
     findings: Vec<Entry>,
 }
 
-/// `saved` is the seal before `period`. Refuses a folder that is further off than by that one seal.
+/// Repairs the end of `folder` so that the seal of `period` can follow. `saved` is the key's copy
+/// of the seal before it. Fails if the folder is ahead of the key, has another history, or lacks
+/// more than that one seal.
 pub(super) fn reconcile(
     folder: &Path,
     key: &VerifyingKey,
@@ -84,7 +86,8 @@ pub(super) fn reconcile(
     if let Some((segment, contents)) = newest
         && let Some(hints) = repair.check(&segment, &contents, period - 1)?
         && contents.version == segment::VERSION
-        // A segment that was begun for the next seal is begun again.
+        // If a crash left an empty segment for the next seal, create that again instead of resuming
+        // this one.
         && strays.count() == 0
     {
         writer.resume(segment, contents, &hints);
@@ -123,7 +126,8 @@ impl Repair<'_> {
         Ok(None)
     }
 
-    /// A header that differs from ours in one byte is ours: another key's differs in dozens.
+    /// Repairs a segment header that differs from this key's in exactly one byte. That can only be
+    /// damage: another key's header differs in dozens.
     fn mend_header(&mut self, segment: &Segment) -> Result<()> {
         let (path, mut header) = (segment.seals(), segment::header(&self.key.to_bytes()));
         let mut found = Vec::new();
@@ -185,7 +189,8 @@ impl Repair<'_> {
         period: u64,
     ) -> Result<Option<Hints>> {
         let _pruner_waits = segment::lock(self.folder)?;
-        // After a failed sync the seal can be read although it never reached the disk.
+        // Write the saved seal again: after a failed sync it can be read although it never reached
+        // the disk.
         if segment.first_period == self.saved.segment
             && contents.last.len() == self.saved.record.len()
         {
@@ -202,7 +207,7 @@ impl Repair<'_> {
             self.alarm(&segment.seals(), "it is damaged, and sealing goes on in a new file");
         }
 
-        // Hints cannot be judged by seals that are damaged themselves.
+        // Judge the hints only if the seals are intact, since the hints are checked against them.
         let mut hints = Hints::read(segment, &contents.records)?;
         if hints.is_damaged && is_whole {
             if !hints.details(period).is_some_and(|(_, is_sound)| is_sound) {

@@ -1,7 +1,7 @@
 //! A sealer with its chain open: when it looks, how long it works, and when it seals.
 //!
-//! Invariant: no step takes much longer than a slice of time, whatever is in the files. What is
-//! left over waits in the backlog or among the surveys.
+//! Invariant: no step takes much longer than `SealOptions::slice`, whatever is in the files. Work
+//! that is left over waits in the backlog or among the surveys.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -24,7 +24,7 @@ use crate::{Progress, Result};
 const CLOCK_STEP: SignedDuration = SignedDuration::from_secs(1);
 /// How soon to look again at a rotation that is under way.
 const MOMENT: Duration = Duration::from_millis(20);
-/// A single run gives up on files that are renamed during this many looks.
+/// `drain` stops waiting for files that keep changing under it after this many looks.
 const MAX_RACES: usize = 50;
 
 pub(super) struct Run {
@@ -34,19 +34,21 @@ pub(super) struct Run {
     looker: Looker,
     backlog: Backlog,
     watch: Watch,
-    /// What the last look left open, and when that was.
+    /// The result of the last look. `looked` is when it was taken.
     outlook: Outlook,
     looked: Option<Instant>,
     /// While draining: the compressed files that have had their job. Each job reads its file from
     /// the start, so one that keeps growing would never let the run end.
     compressed_begun: Option<HashSet<u64>>,
-    /// When the last seal was made, by both clocks. `None` if one is due at once.
+    /// When the last seal was made, by the monotonic and the wall clock. `None` if one is due at
+    /// once.
     sealed: Option<(Instant, Timestamp)>,
 }
 
 impl Run {
     pub(super) fn new(chain: Chain, logs: Logs, options: SealOptions, progress: Progress) -> Self {
-        // A sealer that is opened again, as Python's is around a fork, keeps the last one's rhythm.
+        // A sealer that is reopened, as Python's is around a fork, keeps the heartbeat schedule of
+        // the one before.
         let sealed = chain.promise_of_running_sealer().and_then(|(time, due)| {
             let age = Duration::try_from(clock::now().duration_since(time)).ok()?;
             let is_same_promise = time.checked_add(options.running_promise()).ok()? <= due;
@@ -72,7 +74,7 @@ impl Run {
         self.chain.was_named(path) || self.chain.table.iter().any(|track| track.name.path == path)
     }
 
-    /// The alarms that are signed, and that no result has told of yet.
+    /// The alarms that are signed, and not yet returned to the caller in a `Sealed`.
     pub(super) fn untold_alarms(&mut self) -> &mut Vec<Alarm> {
         &mut self.chain.sealed.alarms
     }
@@ -104,7 +106,8 @@ impl Run {
         if self.is_busy() { Duration::ZERO } else { self.until_look().min(self.until_heartbeat()) }
     }
 
-    /// Works until all that is there now is ready to be sealed, or `is_over`.
+    /// Hashes all that is in the logs now, or stops early once `is_over` returns `true`. Call
+    /// `conclude` afterwards to make the final seal.
     pub(super) fn drain(&mut self, promise: Duration, is_over: impl Fn() -> bool) -> Result<()> {
         let (mut races, mut committed) = (0, Instant::now());
         let patience = self.options.interval.min(Duration::from_secs(1));
@@ -132,7 +135,8 @@ impl Run {
         }
     }
 
-    /// Makes a seal, which says that the sealer has stopped if it `is_last`.
+    /// Makes a seal and reports the result. With `is_last`, the seal records that the sealer has
+    /// stopped.
     pub(super) fn conclude(&mut self, promise: Duration, is_last: bool) -> Result<Sealed> {
         if is_last {
             self.chain.note(Entry::Stopped)?;
@@ -223,7 +227,7 @@ impl Run {
     fn until_heartbeat(&self) -> Duration {
         let Some((at, time)) = self.sealed else { return Duration::ZERO };
         let elapsed = SignedDuration::try_from(at.elapsed()).unwrap_or(SignedDuration::MAX);
-        // After a step of the clock, the last seal's promise is wrong by as much.
+        // If the wall clock has jumped, the last seal's due time is wrong, so seal again at once.
         if (clock::now().duration_since(time) - elapsed).abs() > CLOCK_STEP {
             return Duration::ZERO;
         }

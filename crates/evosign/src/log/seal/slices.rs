@@ -30,7 +30,7 @@ pub(super) struct Slice {
     pub(super) checksum: crc32fast::Hasher,
 }
 
-/// A chunk that has no place in a file yet.
+/// A chunk that is hashed, and not yet assigned to a file and a position.
 pub(super) struct HashedChunk {
     pub(super) len: usize,
     pub(super) pieces: usize,
@@ -43,7 +43,7 @@ pub(super) struct HashedChunk {
 pub(super) struct Batches<'a> {
     file: &'a File,
     rest: Range<u64>,
-    /// Those of the bytes before `rest`.
+    /// The edges of the bytes before `rest`.
     edges: Edges,
     count: usize,
     deadline: Instant,
@@ -83,7 +83,8 @@ impl<'a> Batches<'a> {
         Ok(slices)
     }
 
-    /// A slice ends with a line, unless that is longer than a page.
+    /// Where the next slice ends: after the last newline in its last page, or at its full size if
+    /// that page has none.
     fn end_of_slice(&self) -> io::Result<u64> {
         let end = self.rest.start + SLICE;
         if end >= self.rest.end {
@@ -180,7 +181,8 @@ pub(super) fn written_end(file: &File, range: Range<u64>) -> io::Result<u64> {
     Ok(range.start)
 }
 
-/// Reads its two ends. In between it bisects, since a writer fills a file from the front.
+/// The offset after the last non-zero byte in a stretch without holes. It reads both ends and
+/// bisects in between, since a writer fills a file from the front.
 fn end_of_stretch(file: &File, Range { mut start, end }: Range<u64>) -> io::Result<Option<u64>> {
     let mut zeros_from = end.saturating_sub(4 * SLICE).max(start);
     if let Some(found) = last_written(file, zeros_from..end)? {

@@ -25,7 +25,8 @@ pub(super) struct State {
     pub(super) named_in_version_1: BTreeSet<PathBuf>,
 }
 
-/// The last seal, as it goes into the folder. A crash may have kept it from there.
+/// The last seal, encoded as it goes into the folder. The key's slot keeps it in case a crash comes
+/// before it is appended there.
 #[derive(Default)]
 pub(super) struct Saved {
     pub(super) hash: Hash,
@@ -35,7 +36,8 @@ pub(super) struct Saved {
     pub(super) details: Vec<u8>,
 }
 
-/// The state after the seal of `period`. It may write the table's file.
+/// Encodes the state to store in the key's slot with the seal of `period`. This may also write the
+/// `.tracks` file.
 pub(super) fn save(
     last: &Saved,
     (folder, period): (&Path, u64),
@@ -58,7 +60,7 @@ pub(super) fn save(
 }
 
 impl State {
-    /// Reads either version.
+    /// Decodes a state of format version 1 or 2.
     pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let reader = &mut Reader::new("sealer's state", bytes);
         let version = if bytes.first() == Some(&1) { 1 } else { VERSION };

@@ -1,4 +1,5 @@
-//! Reads through a file to recognise it, a little at a time, so that a long one delays no other.
+//! A *survey* reads through a file to compute the mark that it is recognised by. Surveys take short
+//! turns, so that a long file delays no other.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -10,7 +11,7 @@ use crate::log::names::has_blank;
 use crate::log::source::{Flaw, Reading, Source};
 use crate::log::stamp::Stamp;
 
-/// Asks for all of a file.
+/// The offset to pass for a survey of the whole file.
 pub(super) const END: u64 = u64::MAX;
 /// A decompressor needs memory, so only this many are kept open between turns.
 pub(super) const MAX_OPEN: usize = 8;
@@ -22,7 +23,7 @@ const DURING_LOOK: Duration = Duration::from_millis(100);
 pub(super) enum Unknown {
     /// A survey is under way.
     Pending,
-    /// Its path has another file by now.
+    /// The file was removed, replaced or changed since it was listed. Look again.
     Raced,
     Unreadable(io::Error),
     TooWide,
@@ -35,7 +36,8 @@ pub(super) struct Cursor {
     checksum: crc32fast::Hasher,
 }
 
-/// What lies before some offset, or before the end of the file if that comes first.
+/// The result of a survey: the bytes up to the offset asked for, or up to the end of the file if
+/// that comes first.
 #[derive(Clone)]
 pub(super) struct Surveyed {
     pub(super) len: u64,
@@ -68,7 +70,8 @@ impl From<io::Error> for Unknown {
     }
 }
 
-/// Opens the very file that was listed.
+/// Opens `file`. Fails with `Unknown::Raced` if its path leads to another file than when it was
+/// listed.
 pub(super) fn open(file: &Listed, view: Reading) -> Result<Source, Unknown> {
     let source = Source::open(&file.path, view)?;
     let is_listed = Stamp::of(&source.file().metadata()?).is_same_file(&file.stamp);
@@ -124,7 +127,8 @@ impl Surveys {
         self.waiting.retain(|question| self.all.contains_key(question));
     }
 
-    /// What `file` has before `offset`.
+    /// Surveys the first `offset` bytes of `file`. On `Unknown::Pending`, let `work` run and ask
+    /// again in the next look.
     pub(super) fn ask(
         &mut self,
         file: &Listed,
@@ -156,7 +160,7 @@ impl Surveys {
                 survey.is_served = true;
                 Ok(surveyed.clone())
             }
-            // A failure is told once, and then tried again.
+            // Return a failure once and forget it, so that the next question tries again.
             Some(Err(_)) => {
                 self.all.remove(&question).and_then(|failed| failed.answer).expect("it has one")
             }
@@ -175,7 +179,7 @@ impl Surveys {
         }
     }
 
-    /// Says whether the survey has its answer.
+    /// Works on one survey for a turn. Returns whether it is finished.
     fn take_turn(&mut self, question @ (_, view, offset): Question) -> bool {
         let Some(survey) = self.all.get_mut(&question) else { return true };
         let mut cursor =
@@ -187,7 +191,8 @@ impl Surveys {
                 }
             };
         if !cursor.advance(offset, Some(Instant::now() + TURN)) {
-            // Without room, it starts over at its next turn. So short files always get through.
+            // If too many files are open, drop the cursor: the survey then starts over at its next
+            // turn. Short files finish in one turn, so they always get through.
             if self.all.values().filter(|survey| survey.cursor.is_some()).count() < MAX_OPEN {
                 self.all.entry(question).and_modify(|survey| survey.cursor = Some(cursor));
             }
@@ -208,8 +213,9 @@ impl Surveys {
 }
 
 impl Survey {
-    /// A file that keeps growing would never be surveyed if each write started that over. So one
-    /// answer about its earlier state is given, unless the growth may have changed that answer.
+    /// Whether this survey can answer for `file` as it is now. A growing file would never be
+    /// surveyed if each write started over, so one answer about its earlier state is allowed,
+    /// unless the survey ended short of `offset`.
     fn serves(&self, file: &Listed, offset: u64) -> bool {
         let (then, now) = (&self.file.stamp, &file.stamp);
         let has_grown = now.is_same_file(then) && now.len > then.len;

@@ -55,7 +55,8 @@ impl Table {
         self.tracks.get(&serial)
     }
 
-    /// For a track that is known to be there.
+    /// The track of `serial` for editing, marked as changed so that it is saved. Panics if there is
+    /// none.
     pub(super) fn change(&mut self, serial: u64) -> &mut Track {
         self.changed.insert(serial);
         self.tracks.get_mut(&serial).expect("only listed tracks are changed")
@@ -71,12 +72,14 @@ impl Table {
         self.tracks.remove(&serial);
     }
 
-    /// Whether the key's slot, and not the file, has the last word on this serial.
+    /// Whether this track has changed since the `.tracks` file was written, so that the key's slot
+    /// overrides the file.
     pub(super) fn is_in_slot(&self, serial: u64) -> bool {
         self.changed.contains(&serial)
     }
 
-    /// Writes the table's part of the key's slot to `out`, after making the file fit for it.
+    /// Writes the table's part of the key's slot to `out`. If the changed tracks are too large for
+    /// the slot, they go to the `.tracks` file first.
     pub(super) fn save(&mut self, folder: &Path, period: u64, out: &mut Vec<u8>) -> Result<()> {
         let mut changes = self.encode(self.changed.iter().copied());
         if changes.len() > IN_SLOT {
@@ -108,7 +111,8 @@ impl Table {
         Ok(table)
     }
 
-    /// Adds the tracks in the file. If that is not as the slot says, forgets it and says `false`.
+    /// Adds the tracks from the `.tracks` file. Returns `false` if the file is missing or lacks the
+    /// hash in the key's slot: the caller must then rebuild them from the seals.
     pub(super) fn load(&mut self, folder: &Path) -> Result<bool> {
         let Some(stored) = self.file else { return Ok(true) };
         let (path, mut bytes) = (Segment::new(folder, stored.number).tracks(), Vec::new());
@@ -126,15 +130,20 @@ impl Table {
             for (serial, track) in decode(frame)? {
                 match track {
                     _ if self.is_in_slot(serial) => {}
-                    Some(track) => _ = self.tracks.insert(serial, track),
-                    None => _ = self.tracks.remove(&serial),
+                    Some(track) => {
+                        self.tracks.insert(serial, track);
+                    }
+                    None => {
+                        self.tracks.remove(&serial);
+                    }
                 }
             }
         }
         Ok(true)
     }
 
-    /// Removes the files that the key's slot no longer refers to, if it has just been given one.
+    /// If the seal of `period` began a new `.tracks` file, removes the older ones. Call this only
+    /// after the key is saved.
     pub(super) fn tidy(&self, folder: &Path, period: u64) {
         if self.file.is_some_and(|file| file.number == period) {
             let all = segment::list_by(folder, "tracks").unwrap_or_default();
@@ -169,7 +178,8 @@ impl Table {
         Ok(())
     }
 
-    /// A track without a sealed byte is stored as absent: the next look finds its file again.
+    /// Encodes the tracks of `serials`. One without a sealed byte is stored as absent, since the
+    /// next look finds its file again.
     fn encode(&self, serials: impl Iterator<Item = u64>) -> Vec<u8> {
         let mut out = Vec::new();
         for serial in serials {

@@ -1,4 +1,5 @@
-//! How far one file is sealed, and how to know it again under another name or compressed.
+//! A *track* is the sealer's record of one file: how far it is sealed, and how to recognise it
+//! under another name or compressed.
 //!
 //! A file is known quickly by its *edges*, the first and the last KiB of what is sealed, and
 //! thoroughly by a checksum of all of it. Neither proves anything: only the seals do.
@@ -27,11 +28,12 @@ pub(super) struct Track {
     pub(super) end: Position,
     pub(super) mark: Mark,
     pub(super) deadline: Deadline,
-    /// Where it was last seen, in what state, and how that file is read.
+    /// Where the file was last seen. `stamp` is its state then, and `view` how it has to be read
+    /// there.
     pub(super) location: PathBuf,
     pub(super) stamp: Stamp,
     pub(super) view: Reading,
-    /// It was sealed to its end as `stamp` describes it.
+    /// The file was sealed to its end, and needs no work while it still matches `stamp`.
     pub(super) settled: bool,
     /// A seal says that it is gone. It is remembered in case it turns up again.
     pub(super) gone: bool,
@@ -41,12 +43,14 @@ pub(super) struct Track {
     pub(super) is_suspect: bool,
 }
 
-/// What the first so many bytes of a file are recognised by.
+/// Hashes by which a file's sealed bytes are recognised: of their first KiB, their last KiB, and
+/// all of them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Mark {
     pub(super) head: Hash,
     pub(super) tail: Hash,
-    /// The CRC-32 of all the bytes, if they have all been read since the format's version 2.
+    /// The CRC-32 of all the bytes. `None` if that is unknown, as for a file that format version 1
+    /// began to seal.
     pub(super) checksum: Option<u32>,
 }
 
@@ -79,7 +83,7 @@ impl Edges {
         }
     }
 
-    /// Goes on with the bytes that have the edges `next`.
+    /// Updates these edges after appending bytes whose own edges are `next`.
     pub(super) fn extend(&mut self, next: &Self) {
         self.head.extend(next.head.iter().take(EDGE - self.head.len()));
         self.tail.extend(&next.tail);
@@ -131,7 +135,8 @@ impl Track {
         }
     }
 
-    /// Version 1's fields, and then those of version 2.
+    /// Encodes the track: first the fields that format version 1 had, then those added in version
+    /// 2.
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         self.name.write(out);
         self.end.write(out);
@@ -160,7 +165,8 @@ impl Track {
         let location = read_path(reader)?;
         let mut track = Self {
             reading: Reading::of_version_1(&name.path),
-            // Once the file changes, a look finds out how it is read under any other name.
+            // Version 1 did not store the view, so guess it from the name. When the file next
+            // changes, a look corrects a wrong guess.
             view: if location
                 .extension()
                 .is_some_and(|own| own == "gz" || own == "zst" || own == "xz")
@@ -187,7 +193,7 @@ impl Track {
             is_suspect: false,
         };
         if version == 1 {
-            // The last segment that named it.
+            // Skip a field that is no longer used: the last segment that named the file.
             reader.optional(Reader::varint)?;
             return Ok(track);
         }

@@ -1,4 +1,5 @@
-//! Spares an idle sealer the look at thousands of files, by asking the kernel what has changed.
+//! Asks the kernel what has changed, so that an idle sealer need not list thousands of files at
+//! each interval.
 //!
 //! The kernel does not tell of writes through a mapping or from another machine. So the files are
 //! still looked at as often as that is cheap, and at every interval where there are few.
@@ -7,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use super::look::Outlook;
 
-/// Looking at files without cause may take one part in this many of the time.
+/// Without a notification, the pause between looks is this many times as long as listing the files
+/// took.
 const THRIFT: u32 = 300;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Watch {
-    /// `None` while there is no need, or if the system has no means.
+    /// `None` while polling is cheap enough, or if the system has no notifications.
     kernel: Option<kernel::Notifications>,
     /// Until then, only a notification is a cause to look.
     quiet_until: Option<Instant>,
@@ -53,10 +55,12 @@ mod kernel {
     use crate::log::logs::Scope;
     use crate::log::skip::has_rewritten_name;
 
-    /// The kernel queues 16,384 by default. A writer that keeps adding more cannot hold us here.
+    /// The most events read in one call, so that a busy writer cannot stall the sealer. The kernel
+    /// queues 16,384 by default.
     const MAX_EVENTS: usize = 20_000;
 
-    /// Read once a tick and without a thread, so the kernel merges a busy log's writes for us.
+    /// An inotify queue. It is read once a tick and without a thread, so that the kernel merges a
+    /// busy log's writes into one event.
     pub(super) struct Notifications {
         queue: OwnedFd,
         folders: HashMap<i32, PathBuf>,
@@ -69,7 +73,8 @@ mod kernel {
             Some(Self { queue, folders: HashMap::new(), scope: Scope::default() })
         }
 
-        /// Says whether all the folders were watched already while they were looked at.
+        /// Watches the folders of `outlook` and no others. Returns `true` only if all were already
+        /// watched during that look, so that no change can have been missed.
         pub(super) fn cover(&mut self, outlook: &Outlook) -> bool {
             let changes = WatchFlags::MODIFY
                 | WatchFlags::ATTRIB
@@ -123,7 +128,7 @@ mod kernel {
 
 #[cfg(not(target_os = "linux"))]
 mod kernel {
-    /// There are none, so the sealer looks at every interval.
+    /// This system has no notifications, so the sealer looks at every interval.
     pub(super) enum Notifications {}
 
     impl Notifications {

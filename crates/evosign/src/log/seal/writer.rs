@@ -1,4 +1,5 @@
-//! Appends seals to their folder: details first, so that a reader never sees a seal without them.
+//! Appends seals to their folder. A seal's details (its seeds and hints) are written first, so that
+//! a reader never sees a seal without them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self};
@@ -52,7 +53,7 @@ impl SegmentWriter {
         }
     }
 
-    /// Goes on in a segment that is whole.
+    /// Continues appending to `segment`. The caller must have checked that it is undamaged.
     pub(super) fn resume(&mut self, segment: Segment, mut contents: Contents, hints: &Hints) {
         self.pruned = pruned_files(&contents.records, hints);
         self.proof_bytes = contents.records.iter().map(|record| record.signature.proof.len()).sum();
@@ -131,7 +132,7 @@ impl SegmentWriter {
         let segment = Segment::new(&self.folder, saved.segment);
         let _pruner_waits = segment::lock(&self.folder)?;
         self.check_unchanged(&segment)?;
-        // A new segment takes no notice of hints that lie under its name.
+        // The first seal of a segment replaces any stale `.hints` file of that name.
         let offset = if self.last.is_some() { hints_len(&segment) } else { 0 };
         write_details(&segment, offset, record.period(), &saved.details)?;
         write_at(&segment.seals(), self.len, &saved.record)?;
@@ -166,7 +167,8 @@ fn changed_by_another(path: &Path) -> Error {
     Error::io("append to", path)(io::Error::other("something else has changed it"))
 }
 
-/// At offset 0 the file is begun.
+/// Writes the details of the seal of `period` at `offset` in the segment's `.hints` file. Offset 0
+/// starts the file anew, with its header.
 pub(super) fn write_details(
     segment: &Segment,
     offset: u64,
@@ -177,7 +179,7 @@ pub(super) fn write_details(
     match offset {
         _ if details.is_empty() => Ok(()),
         0 => {
-            // Whatever has this name belongs to no seal.
+            // An existing file of this name is stale: no seal refers to it.
             fs::remove_file(&path).ok();
             write_at(&path, 0, &[hints::header(), framed].concat())?;
             sync_folder_of(&path).map_err(Error::io("sync", &path))
@@ -186,7 +188,8 @@ pub(super) fn write_details(
     }
 }
 
-/// One line for each file, with the first and the last of its lines in the segment.
+/// Writes the segment's `.index` file: for each log, the first and the last line that the segment
+/// seals.
 fn write_index(segment: &Segment) -> Result<()> {
     let mut spans = BTreeMap::new();
     for chunk in segment.read()?.records.iter().flat_map(Record::chunks) {

@@ -22,15 +22,15 @@ const PAGE: usize = 4096;
 /// Which bytes of a file are its lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Reading {
-    /// Those on the disk.
+    /// The bytes as they are on the disk.
     Raw,
-    /// Those that it decompresses to. For a file that is not compressed, those on the disk.
+    /// The bytes that the file decompresses to. If it is not compressed, the bytes on the disk.
     Unpacked,
 }
 
 impl Reading {
-    /// Version 1 decompressed whatever it could, and did not sign whether it had. So a file counts
-    /// as plain text unless a part of its name says otherwise.
+    /// Guesses from `path` how a sealer of format version 1 read the file, which it did not sign.
+    /// The file counts as plain text unless a part of its name says otherwise.
     pub(super) fn of_version_1(path: &Path) -> Self {
         let packed = ["gz", "gzip", "tgz", "zst", "zstd", "tzst", "xz", "txz", "tmp", "dat", "bin"];
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -124,7 +124,8 @@ impl Source {
     /// What lies ahead: at least `len` bytes, at most a window, unless the log ends first.
     pub(super) fn peek(&mut self, len: usize) -> &[u8] {
         if self.ahead.len() < len && !self.ended {
-            // Reading half as much again spares a caller that creeps along a copy at each step.
+            // Read half as much again, so that a caller that moves in small steps does not cause a
+            // copy of the buffer at each one.
             self.fill((len + len / 2).clamp(PAGE, WINDOW + WINDOW / 8));
         }
         &self.buffer[self.ahead.clone()]
@@ -217,7 +218,8 @@ pub(super) fn read_aligned<'a>(
     Ok(&room[..filled])
 }
 
-/// The kernel copies fastest when the file and the buffer agree on the place in a page.
+/// The index in `buffer` that has the same place in its page as `offset` has in the file. The
+/// kernel copies fastest when the two agree.
 fn aligned_start(buffer: &[u8], offset: u64) -> usize {
     (offset as usize).wrapping_sub(buffer.as_ptr().addr()) % PAGE
 }
@@ -227,7 +229,7 @@ pub(super) fn looks_compressed(start: &[u8]) -> bool {
     Codec::of(start).is_some()
 }
 
-/// Whether `all` of a file is what a compressor has written before it can be recognised.
+/// Whether `all`, a file's whole content, is the unfinished start of a compressor's magic bytes.
 pub(super) fn is_stub(all: &[u8]) -> bool {
     let magics: [&[u8]; 4] = [b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0", b"BZh91"];
     magics.iter().any(|magic| all.len() < magic.len() && magic.starts_with(all))

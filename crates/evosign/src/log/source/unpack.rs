@@ -15,10 +15,10 @@ use liblzma::bufread::XzDecoder;
 use super::next_data;
 use crate::log::skip::has_text;
 
-/// A decompressor may use 2 to the power of this many bytes.
+/// The memory limit of a decompressor, as a power of two: 256 MiB.
 const MEMORY_LOG: u32 = 28;
 const BUFFER: usize = 64 << 10;
-/// `bgzip` notes sizes in up to this many bytes.
+/// The most bytes allowed in a gzip header's extra field. `bgzip` stores block sizes there.
 const HARMLESS_LEN: usize = 8;
 const MAX_SKIPPABLE: usize = 16 << 20;
 /// The end of the table that makes a Zstandard file seekable.
@@ -44,11 +44,12 @@ pub(in crate::log) enum Flaw {
     TooWide,
 }
 
-/// Reading gives [`io::ErrorKind::WouldBlock`] now and then, so that a file that takes long to
-/// yield a byte can be put aside. Only a failure to read the file itself is another error.
+/// A reader of a compressed file's content. It gives [`io::ErrorKind::WouldBlock`] now and then, so
+/// that the caller can put a slow file aside; read again to go on. Bad data ends the content and
+/// sets `flaw`. Only a failure to read the file itself is another error.
 pub(super) struct Unpacker {
     codec: Codec,
-    /// `None` at the end.
+    /// The member being read, or `None` at the end of the file.
     member: Option<Member>,
     /// Where the current member starts in the file.
     start: u64,
@@ -56,11 +57,12 @@ pub(super) struct Unpacker {
     /// The members that have had content, and whether the current one has.
     members: u64,
     has_content: bool,
-    /// The stored name of the first member that had none.
+    /// The file name in the header of the first gzip member that had no content.
     empty_name: Option<Vec<u8>>,
     /// The size that a skipped frame has stated for the next real one.
     stated_size: Option<u32>,
-    /// gzip has stored a file name with a blank in it. Only the log's own name can tell if that is text.
+    /// A gzip header stores a file name with a blank in it. The caller should treat that as hidden
+    /// text unless the log's own name has a blank.
     pub(super) has_wordy_name: bool,
     pub(super) flaw: Option<Flaw>,
 }
@@ -204,7 +206,8 @@ impl Unpacker {
             && !has_text(payload, 8)
     }
 
-    /// Looks at what a member holds besides its content, once it has been read.
+    /// Finishes a member that has been read: checks its header for hidden text, and returns the
+    /// input.
     fn leave(&mut self, member: Member) -> Input {
         match member {
             Member::Between(input) => input,
@@ -219,7 +222,8 @@ impl Unpacker {
                 let has_text = match decoder.header() {
                     None => decoder.get_ref().position - self.start > 10 + HARMLESS_LEN as u64,
                     Some(header) => {
-                        // Members without content and with ever new names would be lines of text.
+                        // A series of empty members with different names could spell out hidden
+                        // text.
                         let name = header.filename().filter(|_| !self.has_content);
                         let is_only_a_name = name.is_some_and(|name| {
                             self.empty_name.get_or_insert_with(|| name.to_vec()) != name
@@ -290,14 +294,14 @@ fn flaw_of(error: &io::Error) -> Flaw {
     let words = error.to_string();
     match error.kind() {
         io::ErrorKind::UnexpectedEof => Flaw::Unfinished,
-        // Zstandard's errors are only words.
+        // Zstandard reports its memory limit only in the text of the error.
         _ if words.contains("memory") => Flaw::TooWide,
         _ => Flaw::Corrupt(words),
     }
 }
 
 impl Input {
-    /// Holes can make padding as long as anyone likes.
+    /// Jumps over a hole, since a sparse file can have any amount of padding at no cost.
     fn skip_hole(&mut self) {
         if self.ahead.is_empty() {
             self.position = next_data(&self.file, self.position);

@@ -27,7 +27,8 @@ impl<'a> Ahead<'a> {
     /// The fewest pieces and lines to pass over before two pieces in a row match.
     pub(super) fn resync(&self, reach: usize) -> Option<(usize, usize)> {
         let (pieces, lines) = (self.pieces.len().min(reach), self.starts.len().min(reach));
-        // Each of a few anchors on one side is looked for all along the other.
+        // Trying every pair would be quadratic. So a few pieces are looked for among all the lines,
+        // and a few lines among all the pieces.
         let anchors =
             |count| (0..count).filter(|at: &usize| *at < REACHES[0] || at.is_power_of_two());
         let along_lines = anchors(pieces).filter_map(|piece| {
@@ -48,7 +49,8 @@ impl<'a> Ahead<'a> {
         earliest.min_by_key(|(piece, line)| (piece + line, piece.abs_diff(*line)))
     }
 
-    /// One match could be a line that the log repeats.
+    /// Whether `piece` matches `line` and the next piece matches too, unless either side ends
+    /// there. One match alone could be a line that the log repeats.
     fn agree(&self, piece: usize, line: usize) -> bool {
         self.matched_len(piece, self.line(line)).is_some_and(|len| {
             let rest = first_line(&self.bytes[self.starts[line] + len..]);

@@ -1,4 +1,5 @@
-//! The chunks of a chain, sorted by file. A long chain's are spilled to a temporary file.
+//! Stores all the chunks of a chain, grouped by log. For a long chain they spill to a temporary
+//! file.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -35,7 +36,7 @@ pub(super) struct SealedChunk<Details = Vec<u8>> {
     pub(super) time: Timestamp,
     /// Its seed and hints, unless they are pruned.
     pub(super) details: Option<Details>,
-    /// They have the hash that the seal says.
+    /// `false` if the details are there but do not have the hash that the seal signed.
     pub(super) is_sound: bool,
     /// Its seal precedes any theft.
     pub(super) is_trusted: bool,

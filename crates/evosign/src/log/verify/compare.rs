@@ -1,7 +1,8 @@
 //! Compares one given file with the chunks sealed for it.
 //!
-//! While chunks match where they should be, they are checked whole and on all cores. From the
-//! first that does not, pieces are followed one by one through their hints until order returns.
+//! While chunks match where they should be, they are checked whole and on all cores. From the first
+//! that does not, its pieces (lines) are matched one by one against their hints, until the file and
+//! the seals agree again.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -19,7 +20,8 @@ use crate::log::format::place::Position;
 use crate::log::source::{Source, WINDOW, read_aligned};
 use crate::{Progress, Result, cores, merkle};
 
-/// A compressed file's batch has to be in memory. Of a plain one, each core reads its own runs.
+/// How many bytes are checked in one batch. A compressed file's batch is smaller because it is held
+/// in memory whole; with a plain file, each core reads its own runs of chunks.
 const PACKED_BATCH: usize = 2 << 20;
 const PLAIN_BATCH: usize = 32 << 20;
 const RUN_BYTES: usize = 128 << 10;
@@ -27,9 +29,9 @@ const BATCH_CHUNKS: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Patience {
-    /// Only to learn whether the file holds the log.
+    /// Stop at the first mismatch. That is enough to learn whether the file holds the log.
     UntilMismatch,
-    /// To say what differs.
+    /// Compare everything, to report which lines differ.
     ToTheEnd,
 }
 
@@ -45,16 +47,16 @@ pub(super) struct Outcome {
     pub(super) pruned: Option<(RangeInclusive<u64>, bool)>,
     /// The first lines, if their seals are gone with the start of the chain.
     pub(super) before_the_chain: Option<RangeInclusive<u64>>,
-    /// Those of the first and the last proven chunk.
+    /// The times that the seals of the first and the last proven chunk claim.
     pub(super) times: Option<RangeInclusive<Timestamp>>,
 }
 
 struct Comparison<'a, I> {
     source: &'a mut Source,
     chunks: I,
-    /// Read, and not yet compared or taken apart.
+    /// Chunks that were read from the catalog, and are not yet compared or split into pieces.
     upcoming: VecDeque<SealedChunk>,
-    /// The chunks that are taken apart, and their pieces still to be found.
+    /// Chunks that are being compared piece by piece. `pieces` has those still to be found.
     open: VecDeque<SealedChunk>,
     pieces: VecDeque<Piece>,
     /// The leaves found for the first open chunk, and how many of its pieces were not.
@@ -68,7 +70,8 @@ struct Comparison<'a, I> {
     outcome: Outcome,
 }
 
-/// Leaves `source` after the last sealed line. `end` is where the sealed bytes end.
+/// Compares `source` with a log's sealed `chunks`, which end at `end`. Unless it stops at a
+/// mismatch, it leaves `source` after the last sealed line.
 pub(super) fn compare(
     source: &mut Source,
     chunks: impl Iterator<Item = Result<SealedChunk>>,
@@ -117,7 +120,7 @@ pub(super) fn compare(
 }
 
 impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
-    /// Says whether `count` chunks are upcoming.
+    /// Reads chunks until `upcoming` has `count` of them. Returns `false` if they run out first.
     fn read_ahead(&mut self, count: usize) -> Result<bool> {
         while self.upcoming.len() < count
             && let Some(chunk) = self.chunks.next()
@@ -127,7 +130,8 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
         Ok(self.upcoming.len() >= count)
     }
 
-    /// Says whether all the chunks that it tried matched.
+    /// Checks up to `most` upcoming chunks whole, and moves past them. Returns `false` if it
+    /// stopped early at a chunk that does not match.
     fn match_chunks(&mut self, most: usize) -> Result<bool> {
         let start = self.upcoming[0].chunk.start;
         self.skip_to(start);
@@ -219,8 +223,8 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
         }
     }
 
-    /// Takes chunks apart until `count` pieces are ahead, as far as they adjoin and have sound
-    /// hints. Says whether it got there.
+    /// Splits upcoming chunks into pieces until `count` pieces are ahead. Returns `false` if it had
+    /// to stop first: at the end, at a gap, or at a chunk without sound hints.
     fn take_apart(&mut self, count: usize) -> Result<bool> {
         while self.pieces.len() < count && self.read_ahead(1)? {
             let SealedChunk { chunk, details: Some(details), is_sound: true, .. } =
@@ -257,7 +261,8 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
                 return Ok(());
             }
         }
-        // Nothing agrees within reach. The lengths tell which side has more to give.
+        // No two lines agree within reach. Guess from the remaining lengths whether lines were
+        // removed, inserted or replaced, and pass over some.
         let (sealed, pieces) = (self.end - self.open[0].chunk.start.offset, self.pieces.len());
         match self.source.remaining() {
             _ if !has_more || lines < 2 && self.source.remaining() < Some(sealed) => {
@@ -304,7 +309,8 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
         }
     }
 
-    /// Is done with the first piece, and with its chunk if it was the last.
+    /// Finishes the first pending piece, given its `leaf` if it was found. After a chunk's last
+    /// piece, checks the chunk's root.
     fn settle(&mut self, leaf: Option<Hash>) {
         self.pieces.pop_front();
         self.absent += usize::from(leaf.is_none());

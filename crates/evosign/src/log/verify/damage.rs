@@ -6,7 +6,8 @@ use std::path::Path;
 use super::verdict::{FindingKind, Findings};
 use crate::log::format::chunk::Piece;
 
-/// Moves are looked for among this many spans, of this many short lines each.
+/// Reordered lines are recognised only within these limits: the first `MOVES` spans of damage, each
+/// of at most `MOVED_LINES` lines of at most `MOVED_LINE_LEN` bytes.
 const MOVES: usize = 64;
 const MOVED_LINES: usize = 64;
 const MOVED_LINE_LEN: usize = 2048;
@@ -24,7 +25,8 @@ struct Span {
 }
 
 impl Damage {
-    /// A sealed piece that is absent, a line that was not sealed, or one in place of the other.
+    /// Records damage at `line`: a sealed piece that is `lost`, a `stray` line that was not sealed,
+    /// or one in place of the other.
     pub(super) fn add(
         &mut self,
         kind: FindingKind,
@@ -44,7 +46,8 @@ impl Damage {
             });
     }
 
-    /// Lines of which at least one is not as sealed, although every hint matched.
+    /// Records that at least one of `lines` was altered. Their chunk's root does not match but
+    /// every hint does, so the line cannot be singled out.
     pub(super) fn add_unlocated(&mut self, lines: RangeInclusive<u64>) {
         let span = self.span(FindingKind::Altered, *lines.start());
         (span.lines, span.swapped) = (*span.lines.start().min(lines.start())..=*lines.end(), None);
@@ -99,7 +102,8 @@ impl Damage {
 pub(super) struct Spans(pub(super) Vec<RangeInclusive<u64>>);
 
 impl Spans {
-    /// When there are too many, the last grows over the gaps. So keep only what may be overstated.
+    /// Adds `lines`. Past `MAX_SPANS` the last span grows over the gaps, so use this only for sets
+    /// that are safe to overstate, such as the unproven lines.
     pub(super) fn add(&mut self, lines: RangeInclusive<u64>) {
         let is_full = self.0.len() >= MAX_SPANS;
         match self.0.last_mut() {
@@ -110,7 +114,7 @@ impl Spans {
         }
     }
 
-    /// Makes these all the lines up to `last`.
+    /// Replaces the spans by all the lines from 1 to `last`.
     pub(super) fn cover(&mut self, last: u64) {
         self.0 = Vec::from([1..=last]);
     }

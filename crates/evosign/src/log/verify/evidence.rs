@@ -1,7 +1,8 @@
-//! The given files: the credit side of the accounts. Only here are they read.
+//! Reads the files that were given to an audit, and compares them with sealed logs.
 //!
-//! Invariant: a file *holds* a log only if every chunk that can be checked matches in its place.
-//! A file that cannot be read holds nothing, and is marked, so that it is never held against anyone.
+//! Invariant: a file *holds* a log only if every chunk that can be checked matches in its place. A
+//! file that cannot be read holds nothing, and is marked as unreadable so that it is never reported
+//! as tampering.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -28,7 +29,7 @@ pub(super) struct Evidence<'a> {
     ledger: &'a Ledger<'a>,
     progress: &'a Progress,
     pub(super) files: Vec<Given>,
-    /// By log and file, for the pairs that have been compared.
+    /// The cached results of `holds`, by log and file.
     fits: HashMap<(usize, usize), Option<Rc<Fit>>>,
     /// By log: where its first piece that can be checked starts, and the pieces from there.
     samples: HashMap<usize, (u64, Vec<Piece>)>,
@@ -38,7 +39,8 @@ pub(super) struct Evidence<'a> {
 
 pub(super) struct Given {
     pub(super) listed: Listed,
-    /// Its path as the seals would have it, and the live path of that one's family.
+    /// The file's path as the seals would have it, after undoing the prefix of a copy. `family` is
+    /// the live path of the family that this path belongs to.
     pub(super) place: PathBuf,
     pub(super) family: PathBuf,
     /// Why it could not be read.
@@ -47,7 +49,7 @@ pub(super) struct Given {
     heads: Option<Vec<(Reading, Vec<u8>)>>,
 }
 
-/// A log compared with a file.
+/// The result of comparing a sealed log with a file.
 pub(super) struct Fit {
     pub(super) outcome: Outcome,
     pub(super) rest: Rest,
@@ -56,7 +58,7 @@ pub(super) struct Fit {
 
 /// What a file has from some point to its end.
 pub(super) struct Rest {
-    /// A tail of zeros is no line.
+    /// The number of lines, not counting a tail of zero bytes.
     pub(super) lines: u64,
     pub(super) flaw: Option<Flaw>,
     /// A gzip header stores a name with blanks.
@@ -66,7 +68,7 @@ pub(super) struct Rest {
 /// How much of the start of a log is anywhere in the start of a file.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Likeness {
-    /// At least two lines, and half of those that were compared.
+    /// At least two of the log's first lines were found, and at least half of those compared.
     pub(super) is_alike: bool,
     pub(super) distinct_lines: usize,
 }
@@ -97,8 +99,9 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// A file may be compressed under a name that tells a reader so. Under another, only if the log
-    /// was compressed when it was first sealed, and the last log of that name was not plain text.
+    /// Whether `file` may be decompressed to stand for `log`. It may if its name shows that it is
+    /// compressed. Under a plain name it may only if the log was compressed when first sealed, and
+    /// so was the last log of that name.
     pub(super) fn may_unpack(&self, log: usize, file: usize) -> bool {
         let place = &self.files[file].place;
         let was_packed = |log: usize| self.ledger.logs[log].reading == Reading::Unpacked;
@@ -113,7 +116,8 @@ impl<'a> Evidence<'a> {
         has_blank(&log.home) || (log.is_of_version_1 && log.reading == Reading::Unpacked)
     }
 
-    /// The comparison, if the file holds the log.
+    /// Compares `file` with `log`, and returns the result if the file holds the log. The answer is
+    /// cached.
     pub(super) fn holds(&mut self, log: usize, file: usize) -> Result<Option<Rc<Fit>>> {
         if let Some(known) = self.fits.get(&(log, file)) {
             return Ok(known.clone());
@@ -130,7 +134,8 @@ impl<'a> Evidence<'a> {
         Ok(fit)
     }
 
-    /// The same, for a pair that is unlikely. Most are told apart without reading the file again.
+    /// Like `holds`, for a pair that probably does not match. The file's cached first bytes rule
+    /// out most such pairs without reading it again.
     pub(super) fn holds_by_chance(&mut self, log: usize, file: usize) -> Result<Option<Rc<Fit>>> {
         self.sample(log)?;
         self.read_heads(file);
@@ -175,7 +180,8 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    /// All that a file has, as a reader would see it.
+    /// Counts the lines of the whole file, decompressed if it is compressed. `None` if it cannot be
+    /// read.
     pub(super) fn content(&mut self, file: usize) -> Option<Rest> {
         let mut source = self.open(file, Reading::Unpacked)?;
         let rest = count_rest(&mut source);
@@ -242,7 +248,8 @@ impl<'a> Evidence<'a> {
         Ok(self.close(file, &mut source).then_some(Fit { outcome, rest, is_compressed }))
     }
 
-    /// Decompressed, unless the log was sealed with the very bytes that look like compression.
+    /// How to read `file` when comparing it with `log`: decompressed, unless its bytes on the disk
+    /// begin with the log's first sealed line.
     fn likely_reading(&mut self, log: usize, file: usize) -> Result<Reading> {
         self.sample(log)?;
         let first = self.samples[&log].1.first().copied();
@@ -300,7 +307,8 @@ impl<'a> Evidence<'a> {
         self.close(file, &mut source).then_some(source)
     }
 
-    /// Says whether what was read can be relied on.
+    /// Call this after reading from `source`. Returns `false`, and marks the file as unreadable, if
+    /// reading failed or the file was replaced or has shrunk since it was listed.
     fn close(&mut self, file: usize, source: &mut Source) -> bool {
         let listed = self.files[file].listed.stamp;
         let is_as_listed = |now: Stamp| now.is_same_file(&listed) && now.len >= listed.len;
@@ -349,7 +357,7 @@ fn count_rest(source: &mut Source) -> Rest {
         mid_line = last.map_or(mid_line, |last| last != b'\n');
         source.skip(len);
         if last.is_none() && !source.is_compressed() {
-            // Holes can make a file as long as anyone likes.
+            // Jump over holes: a sparse file can be made arbitrarily long at no cost.
             source.seek(next_data(source.file(), source.offset()));
         }
     }

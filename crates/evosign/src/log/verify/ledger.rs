@@ -1,4 +1,4 @@
-//! What the seals say was sealed: the debit side of the accounts.
+//! Collects from the verified seals which logs must exist, where, and until when.
 //!
 //! Invariant: a log enters with its first chunk and never leaves. An event only changes where it is
 //! looked for. Only a deadline excuses its loss, and each chunk can only move that later.
@@ -31,24 +31,26 @@ pub(super) struct Ledger<'a> {
     audit: &'a Audit,
     /// The time at which retention is judged.
     pub(super) now: Timestamp,
-    /// In the order in which they were first named.
+    /// All sealed logs, in the order in which the seals first named them.
     pub(super) logs: Vec<Log>,
     indices: HashMap<FileId, usize>,
     pub(super) catalog: Catalog,
     pub(super) order: Order,
-    /// The last one signed. Version 1 has none.
+    /// The last policy that was signed. Seals of format version 1 have none.
     pub(super) policy: Option<Arc<Policy>>,
     signed_policy: Option<SignedPolicy>,
-    /// The last one signed before any theft.
+    /// The last policy that was signed before any theft.
     pub(super) trusted_policy: Option<Arc<Policy>>,
-    /// The files that are left out at the end of the chain, and the logs that once were.
+    /// The files that the sealer skips as of the last seal. `once_skipped` has the logs that it
+    /// skipped only for a time.
     pub(super) skipped: BTreeMap<PathBuf, Reason>,
     pub(super) once_skipped: BTreeMap<PathBuf, Reason>,
     /// The paths at which a log was seen empty, and in which seal first.
     pub(super) seen_empty: HashMap<PathBuf, u64>,
     /// The logs that no seal says are gone.
     open: BTreeSet<usize>,
-    /// The last seal before which others are missing. Only there may a log skip ahead.
+    /// The period of the latest seal that follows missing ones. A log's chunks may leave a gap only
+    /// across missing seals.
     resumed_at: Option<u64>,
     /// The logs that have come to a path in the current seal.
     arrivals: Vec<usize>,
@@ -143,7 +145,8 @@ impl<'a> Ledger<'a> {
         self.logs[log].deadline.standing(self.now)
     }
 
-    /// The log of this name. What a later statement says of how it is read counts for nothing.
+    /// Returns the index of the log called `name`, and adds the log if it is new. Only the first
+    /// statement of a log decides whether it is read decompressed.
     fn name(&mut self, name: &FileName, stated: Option<&OpenFile>, period: u64) -> usize {
         if let Some(known) = self.indices.get(&name.id()) {
             return *known;
@@ -186,8 +189,9 @@ impl<'a> Ledger<'a> {
         self.arrivals.push(log);
     }
 
-    /// Checks that a seal takes up a log where the one before left it. Says whether the log can go
-    /// on from there at all.
+    /// Checks that `start` is where the log's sealed bytes end so far, and reports it if no missing
+    /// seals explain a difference. Returns `false` if `start` does not lie at or after that end:
+    /// the caller must then ignore the chunk.
     fn go_on_from(
         &mut self,
         log: usize,
@@ -221,7 +225,8 @@ impl<'a> Ledger<'a> {
     ) -> Result<()> {
         let (period, time) = (seal.record.period(), seal.record.header.time);
         let index = self.indices.get(&chunk.file).copied().unwrap_or_else(|| {
-            // A seal names it in each segment, so only damage or a thief leaves this.
+            // A sealer names each file in every segment, so a chunk of an unnamed file comes from
+            // damage or a thief. It gets a placeholder name.
             let unnamed =
                 FileName { serial: 0, path: format!("file {}", hex::encode(chunk.file)).into() };
             let index = self.name(&unnamed, None, period);
@@ -237,8 +242,8 @@ impl<'a> Ledger<'a> {
         let log = &mut self.logs[index];
         (log.end, log.last_period, log.written) = (chunk.end(), period, log.written.max(written));
         log.is_checkable |= details.is_some() && is_sound;
-        // A wrong clock may have dated it years ahead, but it was written by now. The dates of later
-        // seals cannot say better when: they may be a thief's.
+        // A wrong clock may have dated this seal years ahead, but its lines were written by now.
+        // Later seals cannot give a better date, since they may be a thief's.
         let written = if is_in_future(time) { written.min(self.now) } else { written };
         log.deadline = log.deadline.extended(written, retention);
         let is_kept =
@@ -248,7 +253,8 @@ impl<'a> Ledger<'a> {
             .push(index, &SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept })
     }
 
-    /// The auditor's word, or else the policy's. A thief's policy may only make that stricter.
+    /// The retention for a log first sealed at `home`: the auditor's if one matches, or else the
+    /// signed policy's. A policy signed after the theft can only make it stricter.
     fn retention(&self, home: &Path, is_trusted: bool) -> Retention {
         let signed = |policy: &Option<Arc<Policy>>| {
             policy.as_ref().map_or(Retention::Unstated, |policy| policy.retention(home))
@@ -308,7 +314,8 @@ impl<'a> Ledger<'a> {
         self.skipped.insert(path.to_owned(), reason);
     }
 
-    /// Rotation uses the same few paths over and over.
+    /// Returns a shared copy of `path`. This saves memory, since rotation uses the same few paths
+    /// over and over.
     fn intern(&mut self, path: &Path) -> Arc<Path> {
         self.paths.get(path).cloned().unwrap_or_else(|| {
             let path: Arc<Path> = path.into();

@@ -1,8 +1,8 @@
 //! Gives each sealed log a file that holds it, and no file to two logs.
 //!
-//! This only proposes. A pair is made only if the file holds the log, and the accounts then judge
-//! its name, so no choice made here can let anything pass. The order of the search only keeps honest
-//! histories from being accused where several files have the same lines.
+//! The matching reaches no verdict. A pair is made only if the file holds the log, and `accounts`
+//! then judges the file's name, so no choice made here can let tampering pass. The order of the
+//! search only keeps honest histories from being accused where several files have the same lines.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -17,19 +17,22 @@ use crate::log::policy::Standing;
 
 /// How many pairs of a log and a file outside its family are tried in all.
 const FAR_TRIES: usize = 4_000_000;
-/// How many logs in a row may give up their file for another.
+/// The longest chain of logs that may each switch to another file, to free one for a log that has
+/// none.
 const MAX_DEPTH: usize = 200;
 
 pub(super) struct Matching<'a> {
     ledger: &'a Ledger<'a>,
     /// By log: the families of where it was first sealed and of where the seals last put it.
     pub(super) families: Vec<[PathBuf; 2]>,
-    /// By log: it has been a rotation, and another log of its family is no older than that.
+    /// By log: whether it can no longer be at its family's live path, because it was rotated away
+    /// and another log of the family has begun since.
     has_left_for_good: Vec<bool>,
-    /// The given files by their place, and those of each family from the newest to the oldest.
+    /// The index of each given file by its path as the seals would have it. `in_family` lists each
+    /// family's files from the newest to the oldest.
     pub(super) at_place: HashMap<PathBuf, usize>,
     in_family: HashMap<PathBuf, Vec<usize>>,
-    /// By log its file, and by file its log.
+    /// The file paired with each log. `owners` is the reverse: the log paired with each file.
     pub(super) holders: Vec<Option<usize>>,
     pub(super) owners: Vec<Option<usize>>,
     far_tries: usize,
@@ -66,7 +69,7 @@ impl<'a> Matching<'a> {
             far_tries: 0,
         };
 
-        // Those that must be there choose first, and those that cannot be checked last.
+        // Logs that must still exist get their files first, and logs that are wholly pruned last.
         let mut logs: Vec<_> =
             (0..ledger.logs.len()).filter(|log| ledger.logs[*log].end.offset > 0).collect();
         let class = |log: &usize| {
@@ -110,7 +113,7 @@ impl<'a> Matching<'a> {
         self.far_tries > FAR_TRIES
     }
 
-    /// The logs that `log` takes a name from by standing at `place`.
+    /// The logs that `log` would displace by standing at `place`.
     pub(super) fn displaced(&self, log: usize, place: &Path) -> Vec<usize> {
         self.ledger
             .order
@@ -159,7 +162,8 @@ impl<'a> Matching<'a> {
         Ok(())
     }
 
-    /// Takes a free file, or one whose log can take another (Kuhn's augmenting paths).
+    /// Pairs `log` with a free file of its family, or with one whose log can switch to another file
+    /// (Kuhn's augmenting paths). Returns whether it found one.
     fn try_its_family(
         &mut self,
         log: usize,
@@ -207,12 +211,14 @@ impl<'a> Matching<'a> {
 
     fn suits(&self, log: usize, file: usize, evidence: &mut Evidence) -> Result<bool> {
         let Some(fit) = evidence.holds_by_chance(log, file)? else { return Ok(false) };
-        // Of a log that is all pruned, only the length is known.
+        // A wholly pruned log can be recognised only by its length, so the file must have no
+        // further lines.
         let is_recognised = self.ledger.logs[log].is_checkable || fit.rest.lines == 0;
         Ok(is_recognised && !self.is_out_of_order(log, &evidence.files[file].place))
     }
 
-    /// Tries the files that are left over: first those of the same name in other folders.
+    /// Tries the unpaired files for the unpaired `logs`, beginning with files of the same name in
+    /// other folders.
     fn try_the_rest(&mut self, mut logs: Vec<usize>, evidence: &mut Evidence) -> Result<()> {
         let free: Vec<_> = (0..self.owners.len())
             .filter(|file| {
@@ -224,7 +230,7 @@ impl<'a> Matching<'a> {
             by_name.entry(log_name(&evidence.files[*file].place)).or_default().push(*file)
         });
         logs.retain(|log| self.holders[*log].is_none());
-        // A short log may be the start of a longer one.
+        // Longer logs choose first, since a short log may match the start of a longer one's file.
         logs.sort_by_key(|log| {
             (self.ledger.standing(*log).may_be_gone(), Reverse(self.ledger.logs[*log].end.offset))
         });

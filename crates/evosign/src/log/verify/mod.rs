@@ -1,5 +1,8 @@
-//! The audit keeps accounts. The seals say what must be there (`chain`, `ledger`), the given files
-//! what is (`evidence`), `matching` pairs them one to one, and `accounts` judges each entry.
+//! Verifies log files against their seals. Start with [`Audit`].
+//!
+//! `chain` checks the seals and fills the `ledger` with what must be there. `evidence` reads the
+//! given files, `matching` pairs sealed logs and files one to one, and `accounts` judges each pair
+//! and whatever is left over.
 //!
 //! Invariant: a line counts as proven only if the root of its chunk, in a seal that verifies and
 //! precedes any theft, is recomputed from the file. Everything else only explains.
@@ -31,7 +34,8 @@ use super::pattern::Pattern;
 use super::{Checkpoint, Logs, clock};
 use crate::{Progress, Result, Theft, TrustedKeys};
 
-/// A rotation in the middle of an audit looks like damage, so such an audit looks again.
+/// How often an audit looks at the files at most. A rotation during an audit looks like damage, so
+/// an audit with findings looks again if files have moved meanwhile.
 const ATTEMPTS: usize = 3;
 
 /// What to verify, and what the auditor knows from elsewhere.
@@ -67,7 +71,7 @@ impl Audit {
         }
     }
 
-    /// A seal that the chain must contain.
+    /// Adds a checkpoint. The verdict is invalid if the chain contradicts it or ends before it.
     #[must_use]
     pub fn checkpoint(mut self, checkpoint: Checkpoint) -> Self {
         self.checkpoints.push(checkpoint);
@@ -88,8 +92,9 @@ impl Audit {
         Self { until: Some(time), ..self }
     }
 
-    /// When the key was stolen. With a time, trust ends with the last checkpoint that was
-    /// [received](Checkpoint::received) before it; without one, no seal is trusted.
+    /// States when the key was stolen, so that seals from then on prove nothing. If the theft is a
+    /// time, trust ends with the last checkpoint that was [received](Checkpoint::received) before
+    /// it; if there is no such checkpoint, no seal is trusted.
     #[must_use]
     pub fn stolen_at(self, theft: Theft) -> Self {
         Self { theft: Some(theft), ..self }
@@ -121,7 +126,8 @@ impl Audit {
         Self { progress, ..self }
     }
 
-    /// Goes on past damage. An error means that the audit could not be carried out.
+    /// Runs the audit. Tampering and damage are findings in the verdict, so check
+    /// [`Verdict::status`]. An error means that the audit could not be carried out.
     pub fn verify(&self, keys: &TrustedKeys) -> Result<Verdict> {
         self.verify_within(ATTEMPTS, keys)
     }
@@ -142,7 +148,7 @@ impl Audit {
 
         (verdict.files, verdict.ephemeral_deleted) = (balance.files, balance.ephemeral_deleted);
         verdict.findings.extend(balance.findings.into_list());
-        // A fault that has been found is worth more than the news that not all could be read.
+        // A read error fails the audit, unless a fault was found anyway: that matters more.
         if let Some(refusal) = balance.refusal.filter(|_| verdict.status() != Status::Invalid) {
             return Err(refusal);
         }

@@ -1,7 +1,8 @@
 //! Which log took over a name from which.
 //!
-//! In rotation a name only ever passes from an older log to a newer one. So these takeovers form no
-//! circle, and logs that are in one have changed places, whether or not a seal says so.
+//! In rotation a name only ever passes from an older log to a newer one, so honest takeovers never
+//! form a cycle (a *circle* below). Logs that are in a cycle have changed places, whether or not a
+//! seal says so.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,20 +14,22 @@ use crate::log::names::unpacked;
 pub(super) struct Order {
     /// The last log that came to each path, and in which seal.
     at_path: HashMap<PathBuf, (usize, u64)>,
-    /// The same without regard to compression.
+    /// The last log that came to each path, with extensions such as `.gz` taken off the path.
     at_stem: HashMap<PathBuf, usize>,
     /// For each log, those that it took a name from.
     displaced: Vec<Vec<usize>>,
-    /// For a log whose last path another has come to: that one, and in which seal.
+    /// For each log whose last path was taken over: the log that took it, and in which period.
     pub(super) successors: HashMap<usize, (usize, u64)>,
     /// The logs of version 1 that were first seen as a rotation, although their path does not say so.
     pub(super) begun_as_rotation: HashSet<usize>,
-    /// For each log its circle, numbered so that takeovers never lead to a lower number.
+    /// For each log, the number of its strongly connected component in `displaced`. A takeover
+    /// never leads to a lower number.
     circles: Vec<usize>,
 }
 
 impl Order {
-    /// Notes that `log` has come to its location, in a seal whose moves are all in `logs`.
+    /// Records that `log` came to its current location in the seal of `period`. Call this only
+    /// after all of that seal's moves have been applied to `logs`.
     pub(super) fn arrive(&mut self, log: usize, period: u64, logs: &[Log]) {
         let path = logs[log].location();
         self.displaced.resize_with(logs.len(), Vec::new);
@@ -62,7 +65,8 @@ impl Order {
 
     pub(super) fn close(&mut self, logs: &[Log]) {
         self.displaced.resize_with(logs.len(), Vec::new);
-        // Version 1 took a copy of a log for its successor. That the log went on shows otherwise.
+        // Version 1 mistook a copy of a log for its successor. Drop such a takeover if the original
+        // got more chunks after the copy was first sealed.
         for (log, older) in
             self.displaced.iter_mut().enumerate().filter(|(log, _)| logs[*log].is_of_version_1)
         {
@@ -80,8 +84,8 @@ impl Order {
         self.at_path.get(path).map(|(last, _)| *last)
     }
 
-    /// The logs that `log` takes `path` from if it stands there. `is_there` says whether a file has
-    /// a path: `app.log.1` and `app.log.1.gz` are one name, unless both exist.
+    /// The logs that `log` would displace by standing at `path`. `is_there` says whether a file
+    /// exists at a path: `app.log.1` and `app.log.1.gz` count as one name, unless both exist.
     pub(super) fn holders_of(
         &self,
         path: &Path,
@@ -134,9 +138,11 @@ impl Order {
 fn circles(edges: &[Vec<usize>]) -> Vec<usize> {
     let (mut finished, mut is_seen) = (Vec::new(), vec![false; edges.len()]);
     for root in 0..edges.len() {
-        let mut path = Vec::from_iter(
-            (!std::mem::replace(&mut is_seen[root], true)).then(|| (root, edges[root].iter())),
-        );
+        if is_seen[root] {
+            continue;
+        }
+        is_seen[root] = true;
+        let mut path = vec![(root, edges[root].iter())];
         while let Some((node, rest)) = path.last_mut() {
             match rest.find(|next| !is_seen[**next]) {
                 Some(&next) => {

@@ -1,6 +1,8 @@
-//! The one prefix by which a copy of the logs differs from where they were sealed.
+//! Maps paths between a copy of the logs and the place where they were sealed. The two may differ
+//! by one leading folder path, the *prefix*.
 //!
-//! It is found from names alone. Content would let two folders that changed places pass for a move.
+//! The prefix is found from names alone. If content were used, two folders that changed places
+//! could pass for a move.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -26,7 +28,8 @@ impl Prefix {
         }
         let of_its_log = |path: &Path| path.with_file_name(log_name(path));
         let sealed: Vec<_> = paths().map(of_its_log).collect();
-        // For each end of a sealed path: what stands before it, unless that differs between logs.
+        // Maps each trailing part of a sealed path to the folder in front of it, or to `None` if
+        // that folder differs between logs.
         let mut fronts: HashMap<&Path, Option<&Path>> = HashMap::new();
         for (front, end) in sealed.iter().flat_map(|path| splits(path)) {
             fronts

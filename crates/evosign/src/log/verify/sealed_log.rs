@@ -9,18 +9,21 @@ use crate::log::format::place::Position;
 use crate::log::policy::{Deadline, Policy};
 use crate::log::source::Reading;
 
-/// One file's life, from its first line through every rename.
+/// One sealed file, followed from its first line through every rename. A new file at the same path
+/// is another `Log`.
 pub(super) struct Log {
     /// Where it was first sealed.
     pub(super) home: Arc<Path>,
     pub(super) reading: Reading,
-    /// It began in a seal of version 1, which has no events.
+    /// The log was first named in a seal of format version 1, which records no renames or
+    /// deletions.
     pub(super) is_of_version_1: bool,
-    /// Each path that it is said to have had, with the seal that says so. Never empty.
+    /// Each path that the seals give the log, oldest first, with the period of the seal that gives
+    /// it. Never empty.
     pub(super) moves: Vec<(u64, Arc<Path>)>,
-    /// The seal that says that it is gone.
+    /// The period of the seal that says the log is gone, if one does.
     pub(super) gone_at: Option<u64>,
-    /// The last seal that has a chunk of it.
+    /// The period of the last seal that has a chunk of the log.
     pub(super) last_period: u64,
     pub(super) end: Position,
     /// Whether any chunk has its seed and hints.
@@ -28,7 +31,7 @@ pub(super) struct Log {
     /// When it was last written, by the latest of its seals' claims.
     pub(super) written: Timestamp,
     pub(super) deadline: Deadline,
-    /// Since when the policy has left it out.
+    /// The time since which the sealer's policy has left the log out, if it does now.
     pub(super) left_out_since: Option<Timestamp>,
 }
 

@@ -20,9 +20,9 @@ pub struct Verdict {
     pub fingerprint: Option<Fingerprint>,
     /// The first and the last period among the seals that verify.
     pub periods: Option<RangeInclusive<u64>>,
-    /// The times that those two seals claim.
+    /// The times that the first and the last seal in `periods` claim.
     pub times: Option<RangeInclusive<Timestamp>>,
-    /// When the last seal promises the next.
+    /// The time by which the last seal promises the next one.
     pub due: Option<Timestamp>,
     /// The latest period that a checkpoint vouches for.
     pub anchored: Option<u64>,
@@ -60,19 +60,21 @@ pub struct ProvenFile {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Finding {
-    /// What it is.
+    /// The kind of fault, gap or note.
     pub kind: FindingKind,
     /// The file as it was given or, if it was not, as it was sealed.
     pub file: Option<PathBuf>,
-    /// Numbered as they were sealed. Inserted lines start at the number of the line they displace.
+    /// The lines concerned, numbered as they were sealed. Inserted lines start at the number of the
+    /// line they displace.
     pub lines: Option<RangeInclusive<u64>>,
     /// The facts in words. Pass it through [`escape`](crate::text::escape) to show it.
     pub message: String,
-    /// How it weighs: as its kind does, unless the audit was told to fail on that kind.
+    /// The status that this finding gives the verdict: that of its kind, or `Invalid` if the kind
+    /// was passed to [`Audit::fail_on`](super::Audit::fail_on).
     pub status: Status,
 }
 
-/// How a verdict or a finding weighs. Displayed in lower case.
+/// How grave a verdict or a finding is. Displayed in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     /// Everything sealed is there and unchanged.
@@ -211,7 +213,7 @@ kinds! {
 }
 
 impl Verdict {
-    /// That of the gravest finding.
+    /// The overall result: the status of the gravest finding, or `Valid` if there is no finding.
     pub fn status(&self) -> Status {
         self.findings
             .iter()

@@ -22,7 +22,7 @@ const MAX_ALIKE: usize = 256;
 #[derive(Default)]
 struct Beginnings {
     by_head: HashMap<Hash, Vec<usize>>,
-    /// Those whose first bytes are not known yet, and so may be any track's.
+    /// The files whose first bytes are not known yet, and so may be any track's.
     unknown: Vec<usize>,
 }
 
@@ -83,8 +83,9 @@ impl<'a> Search<'a> {
         beginnings
     }
 
-    /// Tries the files from position `next` on. Says whether the search for the track is over.
-    /// If a newer track `has_shifted`, a name no longer tells whose file it is.
+    /// Tries to match `track` to the family's files from position `next` on, and then to newer
+    /// names. Returns `true` if it matched or cannot be decided now. `has_shifted` means that a
+    /// newer track has moved, so an unchanged name is weak evidence.
     fn try_in_order(
         &mut self,
         track: &'a Track,
@@ -104,7 +105,8 @@ impl<'a> Search<'a> {
             .collect();
         older.sort();
 
-        // Some programs number their rotations upwards. Those keep the stem or the time.
+        // Some programs give newer rotations higher numbers. So a file with a newer rank may match
+        // too, if it kept the track's mtime or its name apart from compression.
         let is_akin = |at: &usize| {
             let file = &self.files[family.files[*at].1].file;
             let is_same = file.stamp.modified_nanos == track.stamp.modified_nanos
@@ -128,9 +130,9 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// What is gone may come back: from a backup, or with a disk that is mounted again. A file that
-    /// merely has the same lines must not be taken for it, so it has to have the old time, or else
-    /// the old name in a family where nothing else is going on.
+    /// Matches tracks that were signed as gone to files that came back, from a backup or with a
+    /// remounted disk. Having the same lines is not enough: the file needs the old mtime, or else
+    /// the old name in a family where nothing else has moved.
     fn match_the_returned(&mut self, live: &Path, family: &Family<'a>, beginnings: &Beginnings) {
         let is_in_place = |track: &&Track| {
             track.gone
@@ -226,7 +228,8 @@ impl<'a> Search<'a> {
                 let heads = match self.heads(*index, true) {
                     Ok(heads) => heads,
                     Err(Unknown::Unreadable(_) | Unknown::TooWide) => continue,
-                    // Only its namesakes wait for it, or one slow file could hold up every alarm.
+                    // Only tracks of the same log name wait for this file, or one slow file could
+                    // hold up every alarm.
                     Err(why) => {
                         let namesakes = by_name.remove(&log_name(&self.files[*index].file.path));
                         self.wait_for(*index, why, namesakes.into_iter().flatten());
@@ -255,15 +258,17 @@ impl<'a> Search<'a> {
                         .count()
                 };
                 alike.sort_by_cached_key(|track| Reverse((shared(track), track.end.offset)));
-                _ = alike
-                    .into_iter()
-                    .take(MAX_ALIKE)
-                    .any(|track| self.try_claim(track, *index, true));
+                for track in alike.into_iter().take(MAX_ALIKE) {
+                    if self.try_claim(track, *index, true) {
+                        break;
+                    }
+                }
             }
         }
     }
 
-    /// Short logs often begin alike. So the less a track's content says, the more its names must.
+    /// Whether `track` may have moved to the file at `index`, in another family. Short logs often
+    /// begin alike, so a track of under 1 KiB needs more evidence from names and times.
     fn may_move(
         &self,
         track: &Track,

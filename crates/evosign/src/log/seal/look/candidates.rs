@@ -21,11 +21,11 @@ pub(super) struct Candidate {
 
 #[derive(PartialEq)]
 pub(super) enum Role {
-    /// Sealed, known or not.
+    /// One of the given logs. It is sealed even if no track matches it.
     Given,
     /// Named like a rotation of this named log.
     Rotation(PathBuf),
-    /// Of interest only if it is a known file.
+    /// A file outside the given logs. It matters only if it matches an existing track.
     Stray,
 }
 
@@ -35,8 +35,8 @@ impl Candidate {
     }
 }
 
-/// Takes the files out of `listing`. They come first: their sizes were read before any copy of
-/// them is looked for.
+/// The given files, taken out of `listing`, and then the named logs' rotations and the other files
+/// that tracks point to. In this order a log's size is read before any copy of it is looked for.
 pub(super) fn of(listing: &mut Listing, table: &Table) -> Vec<Candidate> {
     let mut all: Vec<_> =
         listing.files.drain(..).map(|file| Candidate { file, role: Role::Given }).collect();
@@ -81,7 +81,8 @@ pub(super) fn near<'a>(
         let inside = if path.is_symlink() { None } else { Some(entries(&path)) };
         inside.into_iter().flatten().chain([path])
     });
-    // In a place like /tmp, the neighbours are strangers.
+    // Do not search below a world-writable parent such as /tmp, where the other folders may be
+    // anyone's.
     let is_private =
         |folder: &&Path| folder.metadata().is_ok_and(|about| about.mode() & 0o002 == 0);
     let parents: BTreeSet<_> = folders.iter().filter_map(|folder| folder.parent()).collect();
@@ -102,7 +103,7 @@ pub(super) fn near<'a>(
     files.map(|file| Candidate { file, role: Role::Stray }).collect()
 }
 
-/// Of the names of one file, keeps the one that its track has, or else the first.
+/// Of several hard links to one file, keeps the one that its track has, or else the first.
 fn keep_one_name_each(mut all: Vec<Candidate>, table: &Table) -> Vec<Candidate> {
     let mut seen = HashSet::with_capacity(all.len());
     if all.iter().all(|own| seen.insert(own.file.stamp.inode)) {
@@ -118,7 +119,8 @@ fn keep_one_name_each(mut all: Vec<Candidate>, table: &Table) -> Vec<Candidate> 
     all
 }
 
-/// Only a link that the user names is followed.
+/// The regular file at `path`, unless `path` is a symbolic link. Only links that the user names are
+/// followed.
 fn unlinked(path: &Path) -> Option<Listed> {
     Listed::at(path).ok().filter(|_| !path.is_symlink())
 }

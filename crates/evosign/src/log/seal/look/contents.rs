@@ -12,7 +12,8 @@ use crate::log::skip::{NOISE_BLOCK, is_noise};
 use crate::log::source::{Reading, looks_compressed};
 
 impl Search<'_> {
-    /// How the file must be read to begin with the track's sealed bytes, if it does.
+    /// If the file at `index` begins with the track's sealed bytes, returns how it has to be read.
+    /// Without `is_thorough`, only the edges of a plain file are compared.
     pub(super) fn holds(
         &mut self,
         track: &Track,
@@ -20,7 +21,8 @@ impl Search<'_> {
         is_thorough: bool,
     ) -> Answer<Option<Reading>> {
         let (file, len) = (self.files[index].file.clone(), track.end.offset);
-        // A plain log that is compressed under a plain name is no longer what a person reads.
+        // A plain log that was compressed under a plain name does not match: a reader of that file
+        // would not see the sealed lines.
         let may_be_packed = track.reading == Reading::Unpacked || has_packed_name(&file.path);
         for (view, head) in self.heads(index, may_be_packed)? {
             if head

@@ -31,9 +31,9 @@ use crate::log::{Logs, clock};
 use newcomers::Newcomer;
 use search::Search;
 
-/// Files that are gone are remembered in case they turn up again, but not without bound.
+/// How many tracks of files that went missing are kept, in case the files turn up again.
 const MAX_GONE: usize = 20_000;
-/// The same for those that were allowed to go.
+/// How many tracks are kept of files that were allowed to go: expired or ephemeral ones.
 const MAX_EXPIRED: usize = 256;
 /// A file that seems gone is looked for once more after this time: it may be in mid-rotation.
 const SECOND_LOOK: Duration = Duration::from_millis(20);
@@ -116,7 +116,8 @@ impl Looker {
         forget_old(chain);
 
         for (serial, file) in unsealed {
-            // A preallocated file is often written through a mapping.
+            // A preallocated file is often written through a mapping, of which the kernel sends no
+            // notification. So keep polling while it has unsealed bytes.
             let track = chain.table.get(serial).expect("it has just been found");
             outlook.needs_polling |=
                 track.view == Reading::Raw && track.end.offset < file.stamp.len;
@@ -125,7 +126,8 @@ impl Looker {
         Ok(outlook)
     }
 
-    /// With `doubted`, only those tracks may end.
+    /// Lists the files and works out what became of each track. `doubted` is given on a second
+    /// look: only those tracks, which the first look missed too, may be declared gone.
     fn plan(&mut self, chain: &Chain, logs: &Logs, doubted: Option<&BTreeSet<u64>>) -> Plan {
         let began = Instant::now();
         let mut listing = logs.list(&chain.folder);
@@ -199,7 +201,8 @@ fn end(chain: &mut Chain, serial: u64, event: Event, scope: &Scope) -> Result<()
     chain.note(Entry::Alarm(Concern { kind, file: Some(track.location), message }))
 }
 
-/// Signs where a file is now, if that is news. Says whether it may have lines to seal.
+/// Updates the track of `serial` to `file`, and adds an event to the next seal if it has moved.
+/// Returns whether the file may have lines to seal.
 fn follow(
     chain: &mut Chain,
     serial: u64,
@@ -257,7 +260,8 @@ fn may_be_gone(track: &Track) -> bool {
     track.deadline.standing(clock::now()).may_be_gone()
 }
 
-/// A file that this run was not given is left to the run that is given it.
+/// Whether the track's file is among this run's logs. If not, this run neither seals it nor raises
+/// alarms about it.
 fn is_followed(track: &Track, scope: &Scope) -> bool {
     scope.follows(&track.location) || scope.follows(&track.name.path)
 }

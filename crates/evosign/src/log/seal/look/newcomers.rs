@@ -21,7 +21,7 @@ const MAX_TRACKS: usize = 100_000;
 /// `copytruncate` gets this long from its copy to its truncation, and more for a long file.
 const COPY_WAIT: SignedDuration = SignedDuration::from_secs(2);
 const COPIED_BYTES_A_SECOND: u64 = 50 << 20;
-/// A log that has waited in vain does not wait again for this long.
+/// After a wait for a truncation that never came, the log is not held back again for this long.
 const BETWEEN_WAITS: SignedDuration = SignedDuration::from_mins(1);
 
 pub(super) struct Newcomer {
@@ -36,7 +36,8 @@ pub(super) struct Newcomer {
 enum Kind {
     Log(Reading),
     LeftOut(Reason),
-    /// It has lines that another file has, and takes that file's place when the rotation is over.
+    /// The file is a copy of another, and is not sealed separately. It takes over the original's
+    /// track when the rotation is over.
     Copy,
 }
 
@@ -44,7 +45,7 @@ enum Kind {
 struct Originals<'a> {
     live: &'a Path,
     by_stem: HashMap<PathBuf, usize>,
-    /// The newest few.
+    /// The indices of the newest of these files, at most eight.
     newest: Vec<usize>,
 }
 
@@ -73,7 +74,8 @@ impl Search<'_> {
         let is_settled = !family.tracks.iter().any(|track| self.is_undecided(track));
         for index in free {
             let file = self.files[index].file.clone();
-            // Only the live file is surely not the one that an undecided track is looking for.
+            // While a track is undecided, any new rotation may turn out to be its file. So only the
+            // live file is taken in.
             if !is_settled && file.path != live {
                 continue;
             }
@@ -195,7 +197,8 @@ impl Search<'_> {
         if (is_rewritten && !is_copied_since) || !self.begins_with(index, content)? {
             return Ok(false);
         } else if content.len == log.stamp.len && is_surely_rotation {
-            // Two files that are first seen together, and were written together, are twins.
+            // Two equal files that are first seen together and have the same mtime are separate
+            // logs. A copy would be newer than its original.
             let is_first_sight = !self.owners.contains_key(&index);
             if is_first_sight && has_packed_name(&file.path) {
                 return Ok(false);

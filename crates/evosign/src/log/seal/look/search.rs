@@ -31,11 +31,12 @@ pub(super) struct Search<'a> {
     pub(super) chain: &'a Chain,
     pub(super) surveys: &'a mut Surveys,
     pub(super) files: Vec<Candidate>,
-    /// By index in `files`: the track that each is, and how it is read.
+    /// By index in `files`: the track that the file was matched to, and how the file is read.
     pub(super) owners: HashMap<usize, (&'a Track, Reading)>,
     /// By serial: the index of each track's file.
     places: HashMap<u64, usize>,
-    /// What this look cannot decide on, and so leaves as it is.
+    /// The tracks that this look cannot decide on, and so leaves as they are. `undecided_files` is
+    /// the same for files.
     undecided_tracks: HashSet<u64>,
     pub(super) undecided_files: HashSet<usize>,
     pub(super) plan: Plan,
@@ -44,7 +45,7 @@ pub(super) struct Search<'a> {
 /// A log and its rotations.
 #[derive(Default)]
 pub(super) struct Family<'a> {
-    /// Both from the newest to the oldest.
+    /// The family's tracks from the newest to the oldest. `files` is in the same order.
     pub(super) tracks: Vec<&'a Track>,
     pub(super) files: Vec<(Rank, usize)>,
 }
@@ -61,7 +62,8 @@ impl<'a> Search<'a> {
         Self { chain, surveys, files, owners, places, undecided_tracks, undecided_files, plan }
     }
 
-    /// With `doubted`, only those tracks may end.
+    /// Matches all files and tracks. `doubted` is given on a second look: only those tracks, which
+    /// the first look missed too, may be declared gone.
     pub(super) fn into_plan(
         mut self,
         doubted: Option<&BTreeSet<u64>>,
@@ -146,8 +148,9 @@ impl<'a> Search<'a> {
         self.chain.table.iter().filter(|track| !track.gone && self.is_loose(track))
     }
 
-    /// A deleted file may have been followed into a backup nearby. Once it is restored, with its
-    /// old time, the given file is the one to seal.
+    /// Ignores a nearby backup once the given file has been restored from it, with the same name,
+    /// length and time. The track may have moved to the backup, and should return to the given
+    /// file.
     fn set_backups_aside(&mut self) {
         let likeness = |own: &Candidate| {
             (
@@ -181,7 +184,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Looks at the files from `first` on.
+    /// Matches tracks to the files from index `first` on that have the same inode, checking the
+    /// content where it may have changed.
     fn match_by_inode(&mut self, first: usize) {
         let by_inode: HashMap<_, _> = (first..self.files.len())
             .map(|index| (self.files[index].file.stamp.inode, index))
@@ -201,12 +205,13 @@ impl<'a> Search<'a> {
             }
             let is_left_alone =
                 || has_stayed && !track.gone && !is_followed(track, &self.plan.outlook.scope);
-            // The time of a file can be set back after an edit. That of its inode cannot.
+            // Compare ctime too: unlike mtime, it cannot be set back after an edit.
             let is_touched =
                 has_stayed && ![0, file.stamp.changed_nanos].contains(&track.stamp.changed_nanos);
             let is_unchanged =
                 track.stamp.is_unchanged(&file.stamp) && !is_touched && !track.is_suspect;
-            // Sealing what a compressed file has gained reads its start anyway, and checks it.
+            // A compressed file that has grown needs no check here: sealing the new part reads and
+            // checks its start anyway.
             let goes_on = track.view == Reading::Unpacked
                 && file.stamp.len > track.stamp.len
                 && !track.gone
@@ -247,7 +252,8 @@ impl<'a> Search<'a> {
         (names, families)
     }
 
-    /// A file that is not known yet may be any of `tracks`, so none of them ends in this look.
+    /// Puts off the file at `index`, which cannot be identified yet. It may belong to any of
+    /// `tracks`, so none of them is declared gone in this look.
     pub(super) fn wait_for(
         &mut self,
         index: usize,
@@ -282,7 +288,8 @@ impl<'a> Search<'a> {
             self.owners.get(&index).is_some_and(|(track, _)| track.location != file.path)
         };
         let is_any_moved = files().any(has_moved);
-        // Whole files may come and go between two looks, where files are allowed to go.
+        // Several new files also suggest a rotation: a short-lived file can be created and deleted
+        // between two looks.
         let are_several_new = new.values().filter(|stamp| stamp.len > 0).count() > 1;
         let is_unknown = family.files.iter().any(|(_, index)| {
             self.undecided_files.contains(index) && !self.files[*index].is_stray()
@@ -323,7 +330,8 @@ impl<'a> Search<'a> {
         self.plan.ended.extend(ended);
     }
 
-    /// Says whether the search for this track is over: it is found, or cannot be decided now.
+    /// Matches `track` to the file at `index` if that has its sealed bytes. Returns `false` if the
+    /// caller should try other files, and `true` if it matched or cannot be decided in this look.
     pub(super) fn try_claim(&mut self, track: &'a Track, index: usize, is_thorough: bool) -> bool {
         if track.predates && self.files[index].role == Role::Given {
             return false;

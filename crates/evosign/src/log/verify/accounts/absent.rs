@@ -1,4 +1,5 @@
-//! A log that no file holds. Only its deadline excuses that; the rest here says what went wrong.
+//! Judges the sealed logs that no given file holds. Only a log's deadline excuses its absence; the
+//! rest of this module works out what happened to it, for the finding.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -16,18 +17,19 @@ use crate::log::skip::{Reason, has_rewritten_name};
 use crate::log::verify::evidence::Likeness;
 use crate::log::verify::verdict::FindingKind::{self, *};
 
-/// How many files are searched for what is left of one log, and of all.
+/// How many files are searched for an edited version of one absent log, and of all absent logs
+/// together.
 const MAX_SUSPECTS: usize = 64;
 const ALL_SUSPECTS: usize = 20_000;
 /// A log of this many lines that may be gone is still recognised when it has been edited.
 const LONG_LOG: u64 = 1024;
 
 enum Explanation {
-    /// Its findings have been made.
+    /// The log's findings are already recorded.
     Entered,
-    /// This file is what is left of it.
+    /// The file with this index is a damaged form of the log.
     Damaged(usize),
-    /// The finding, and the end of its sentence.
+    /// No file has the log: the kind of finding to report, and the end of its message.
     Gone(FindingKind, &'static str),
 }
 
@@ -36,7 +38,8 @@ pub(super) struct Absences {
     /// The files that hold no log and are not empty.
     free: Vec<usize>,
     suspects_left: usize,
-    /// What cannot be read: the names of such logs, such folders, and whether it is anything unknown.
+    /// The names of the logs that cannot be read. `unreadable_folders` has such folders, and
+    /// `is_anything_hidden` says whether any log at all might be in something unreadable.
     unreadable_names: HashSet<OsString>,
     unreadable_folders: HashSet<PathBuf>,
     is_anything_hidden: bool,
@@ -193,8 +196,9 @@ impl Accounts<'_> {
         self.balance.findings.of_file(kind, &own.home, Some(1..=own.end.last_line()), message);
     }
 
-    /// The auditor leaves it out, and so does the sealer by now. Version 1 sealed some of the files
-    /// that both now know to be rewritten in place.
+    /// Whether the log need not be checked, because both the auditor and the last trusted policy
+    /// leave it out. That includes files such as `lastlog`, which version 1 sealed although they
+    /// are rewritten in place.
     fn is_excused_by_auditor(&self, log: usize) -> bool {
         let own = &self.ledger.logs[log];
         let is_dropped =
@@ -205,7 +209,8 @@ impl Accounts<'_> {
         (is_dropped && self.is_excluded(&own.home)) || is_no_log
     }
 
-    /// A file holds the log, under a name that a newer log has had. Says whether that is so.
+    /// If an unpaired file holds `log` under a name that a newer log has had, reports it as
+    /// misplaced and returns `true`.
     fn enter_out_of_order(&mut self, log: usize) -> Result<bool> {
         for file in self.matching.kin(log).filter(|file| self.is_spare(*file)).collect::<Vec<_>>() {
             if let Some(fit) = self.evidence.holds_by_chance(log, file)?
@@ -261,7 +266,8 @@ impl Accounts<'_> {
                 && copy.last_period == copy.born()
                 && !self.evidence.files[file].is_live()
                 && self.matching.at_place.contains_key(live);
-            // It did not read bzip2 either, and sealed such a rotation's bytes as a new log.
+            // Version 1 did not decompress bzip2 either, and sealed such a rotation's bytes as a
+            // new log.
             let is_bzip2 = copy.is_of_version_1
                 && copy.home.extension().is_some_and(|own| own == "bz2")
                 && log < owner
@@ -348,7 +354,8 @@ impl Accounts<'_> {
         Ok(best.1)
     }
 
-    /// Says how a file differs from the log that it does not hold. This is always a fault.
+    /// Reports how `file` differs from `log`, of which it is a damaged form. Unless the file cannot
+    /// be read, this always records a fault.
     fn enter_damaged(&mut self, log: usize, file: usize) -> Result<()> {
         let Some(fit) = self.evidence.differences(log, file)? else {
             self.note_absence(Unreadable, log, "may be in what cannot be read");

@@ -1,4 +1,4 @@
-//! Whether anything has slipped out of sealing, or out of the audit.
+//! Reports logs that the sealer dropped or skipped, and files that the audit could not read.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ use crate::log::skip::Reason;
 use crate::log::verify::verdict::FindingKind::*;
 use crate::log::verify::verdict::{Status, Verdict};
 
-/// Version 1 signs no policy. A log was passed over if it is older than a seal that lacks its end.
+/// Version 1 signs no policy. There a log counts as dropped if it has unsealed lines although it
+/// was last written more than this long before the last seal.
 const PASSED_OVER: SignedDuration = SignedDuration::from_mins(1);
 
 impl Accounts<'_> {
@@ -37,7 +38,8 @@ impl Accounts<'_> {
         }
     }
 
-    /// A log that is still written at its path, while the last seals were made without it.
+    /// Reports each log that is still written at its path, while the last seals were made without
+    /// it.
     fn check_dropped_files(&mut self) {
         for file in 0..self.evidence.files.len() {
             let owner = self.matching.owners[file];
@@ -87,7 +89,8 @@ impl Accounts<'_> {
         }
     }
 
-    /// What the sealer says that it left out, and what this audit does.
+    /// Reports the files that the sealer signed as skipped, and those that this audit's own listing
+    /// left out.
     fn check_skipped_files(&mut self, logs: &[usize]) {
         let is_current =
             |log: &&usize| self.counts(**log) || self.ledger.standing(**log) == Standing::Ephemeral;
@@ -142,7 +145,8 @@ impl Accounts<'_> {
         }
     }
 
-    /// A named file that is not there is a mistake, unless the seals show that it was.
+    /// Reports the files that could not be read. One that the auditor named makes the audit fail
+    /// with an error, unless it is absent and the seals know it or are invalid themselves.
     fn check_unreadable_files(&mut self, chain: &Verdict) {
         let unlisted = self.listing.left_out.iter().filter(|own| own.reason == Reason::Unreadable);
         let files = self.evidence.files.iter().filter_map(|file| {

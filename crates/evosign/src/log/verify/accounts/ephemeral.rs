@@ -6,8 +6,9 @@ use crate::Result;
 use crate::log::verify::verdict::FindingKind::Replaced;
 
 impl Accounts<'_> {
-    /// An ephemeral file may vanish. But a new file in its place, while nothing else rotated, is
-    /// also what editing it with `sed -i` leaves.
+    /// Reports an absent ephemeral log if a new file took its place while nothing else in its
+    /// family rotated. Such a log may be deleted, but this is also what editing it with `sed -i`
+    /// leaves.
     pub(super) fn check_not_replaced(&mut self, log: usize, absences: &Absences) -> Result<()> {
         let (own, live) = (&self.ledger.logs[log], &self.matching.families[log][1]);
         let is_stranger = |other: usize| self.matching.families[other][0] != *live;
@@ -55,7 +56,8 @@ impl Accounts<'_> {
         Ok(())
     }
 
-    /// If the live file begins as its predecessor did, this may be all that shows of a rotation.
+    /// Whether the rotation `file` also holds the log that is paired with its family's live file.
+    /// If a new live file begins as the old one did, this may be the only sign of a rotation.
     fn holds_the_live_log(&mut self, file: usize) -> Result<bool> {
         let live = self
             .matching

@@ -1,4 +1,4 @@
-//! Balances the sealed logs against the given files.
+//! Judges each sealed log and each given file, once `matching` has paired them.
 //!
 //! Invariant: every log and every file gets exactly one entry. A log is [`present`], or [`absent`]
 //! with or without an excuse. A file holds a log, or is [`unclaimed`] and must be explained. Then
@@ -47,10 +47,11 @@ struct Accounts<'a> {
     names: Families,
     evidence: Evidence<'a>,
     matching: Matching<'a>,
-    /// The logs that were first sealed in each family, by its live path and by that path's name.
+    /// The logs that were first sealed in each family, by the family's live path. `namesakes` has
+    /// the same logs by that path's file name.
     natives: HashMap<PathBuf, Vec<usize>>,
     namesakes: HashMap<OsString, Vec<usize>>,
-    /// The same by the last folder and the name together, which a copy keeps whatever its prefix.
+    /// The same logs by the last folder and the file name, which a copy keeps whatever its prefix.
     by_tail: HashMap<PathBuf, Vec<usize>>,
     /// The files that hold no log, and have been accounted for as what is left of one.
     remains: HashSet<usize>,
@@ -143,7 +144,7 @@ impl Accounts<'_> {
         self.natives.get(live).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a log is there, or ought to be.
+    /// Whether a given file holds the log, or its retention says that one should.
     fn counts(&self, log: usize) -> bool {
         self.matching.holders[log].is_some() || !self.ledger.standing(log).may_be_gone()
     }

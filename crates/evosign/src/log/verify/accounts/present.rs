@@ -16,7 +16,8 @@ use crate::log::verify::verdict::ProvenFile;
 pub(super) const TELLING_LINES: usize = 4;
 
 impl Accounts<'_> {
-    /// A good copy under a strange name does not excuse a doctored file in the log's own place.
+    /// Unpairs `log` from an intact copy under an unrelated name if an edited version stands at the
+    /// log's own path, so that the edit is reported.
     pub(super) fn prefer_doctored_original(&mut self, log: usize) -> Result<()> {
         let home = &self.ledger.logs[log].home;
         let Some((holder, &original)) =
@@ -54,7 +55,8 @@ impl Accounts<'_> {
         let displaced: HashSet<_> =
             intruders.iter().map(|(log, ..)| &self.matching.families[*log][0]).collect();
         for (log, _, owner) in &intruders {
-            // One that may be gone could be a new file that begins alike, unless the two were swapped.
+            // If the log was allowed to be deleted, this could be a new file that begins alike. So
+            // it is misplaced only if the two logs were swapped.
             if !self.ledger.standing(*log).may_be_gone() || displaced.contains(owner) {
                 misplaced.insert(*log);
             }
@@ -89,7 +91,8 @@ impl Accounts<'_> {
         Ok(())
     }
 
-    /// logrotate's numbers grow with age. A log that has passed an older one was not moved by it.
+    /// Notes a rotation that has a higher number than an older one. logrotate's numbers grow with
+    /// age, so something else moved it.
     pub(super) fn note_overtaking(&mut self) {
         let is_numbered = |path: &Path| {
             unpacked(path)
@@ -138,7 +141,8 @@ impl Accounts<'_> {
         }
     }
 
-    /// The live path of another log, whose name the file has although it holds `log`.
+    /// If `file` holds `log` under a name that belongs to another sealed log, returns the live path
+    /// of that other log.
     pub(super) fn rightful_owner(&self, log: usize, file: usize) -> Option<PathBuf> {
         let (given, own, [first, last]) =
             (&self.evidence.files[file], &self.ledger.logs[log], &self.matching.families[log]);
@@ -183,12 +187,14 @@ impl Accounts<'_> {
         owner.map(|other| self.matching.families[other][0].clone())
     }
 
-    /// Where twins could each be in the other's file, nothing follows from which one is where.
+    /// Whether `file` being paired with `log` is evidence that logs changed places. It is not if
+    /// logs with the same lines could each be in the other's file.
     fn has_only_one_place(&mut self, log: usize, file: usize) -> Result<bool> {
         if !self.ledger.logs[log].is_checkable {
             return Ok(false);
         }
-        // Only a circle needs this answer, and one that the seals do not show takes a step back.
+        // A cycle that the seals do not show needs a log that displaces one not known to be older.
+        // Without that, skip the costly search below.
         let place = &self.evidence.files[file].place;
         if self
             .matching
@@ -204,7 +210,8 @@ impl Accounts<'_> {
                 return Ok(false);
             }
         }
-        // One that may be gone need not be this file at all, unless it is too long for chance.
+        // If the log was allowed to be deleted and is very short, another file may match it by
+        // chance.
         Ok(!self.ledger.standing(log).may_be_gone() || self.ledger.logs[log].end.offset >= 64)
     }
 
@@ -303,7 +310,8 @@ impl Accounts<'_> {
             if sealed.end.mid_line {
                 unproven.add(last_line..=last_line);
             }
-            // If the file was sealed anew, what follows is that log's.
+            // If the file is paired with another log, the further lines are that log's and are
+            // judged there.
             if self.matching.owners[file].is_none_or(|owner| owner == log) {
                 let lines = sealed.end.line..=sealed.end.line + rest.lines - 1;
                 findings.of_file(

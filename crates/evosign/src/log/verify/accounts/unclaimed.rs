@@ -1,4 +1,5 @@
-//! A file that stands for no sealed log. It passes only if one of a few things explains it.
+//! Judges the given files that hold no sealed log. Such a file passes only if it is empty, a copy
+//! of a sealed log, newer than the last seal, or no log at all.
 
 use std::collections::HashSet;
 
@@ -56,7 +57,8 @@ impl Accounts<'_> {
             || self.ledger.policy.as_ref().is_some_and(|policy| policy.scope.named.contains(live))
     }
 
-    /// The same lines in a second place, as a rotation leaves them for a moment. Says whether it is so.
+    /// If `file` is a copy of a sealed log, as a rotation leaves for a moment, records that and
+    /// returns `true`.
     fn enter_copy(&mut self, file: usize, content: &Rest) -> Result<bool> {
         let family = self.evidence.files[file].family.clone();
         let kin: Vec<_> = self
@@ -75,7 +77,8 @@ impl Accounts<'_> {
                 held.push((*log, *holder, fit));
             }
         }
-        // More lines than were sealed must be the original's too, or newer than the last seal.
+        // If the copy has lines beyond the sealed ones, the original must have them too, or the
+        // copy must be newer than the last seal.
         if let Some((log, holder, fit)) =
             held.into_iter().max_by_key(|(log, ..)| self.ledger.logs[*log].end.offset)
             && (fit.rest.lines == 0
@@ -146,7 +149,8 @@ impl Accounts<'_> {
         let is_new_rotation =
             is_known && self.is_recent(file) && (has_copy || self.has_lost_its_live_file(file));
         let start = self.evidence.start(file).to_vec();
-        // A database is empty at first, and has backups. The sealer may have seen either.
+        // A database starts as an empty file, which the sealer may have signed as an empty log, and
+        // its backups are named like rotations. So a known family may still be no log.
         let live = &self.evidence.files[file].family;
         let is_named_as_one = live.extension().is_some_and(|own| {
             let own = own.to_string_lossy();

@@ -1,4 +1,4 @@
-//! Holds the chain to what lies outside it: the auditor's checkpoints, and the clock.
+//! Checks the chain against what a thief cannot sign: the auditor's checkpoints, and the clock.
 
 use jiff::Timestamp;
 
@@ -81,7 +81,9 @@ impl Walk<'_> {
         }
     }
 
-    /// A checkpoint shows that the chain is the right one, not what its lost seals said.
+    /// Reports a chain that begins at period `first` instead of 0. A checkpoint shows that it is
+    /// the right chain, but not what the lost seals said, so only the auditor's retention excuses
+    /// them.
     pub(super) fn check_start(&mut self, first: u64) {
         let Some(gone) = first.checked_sub(1).map(|last| seals(0, last)) else { return };
         match self.first_anchor {

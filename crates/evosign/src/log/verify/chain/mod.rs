@@ -29,7 +29,7 @@ struct Walk<'a> {
     verdict: Verdict,
     findings: Findings,
     ledger: Ledger<'a>,
-    /// The checkpoints that no seal has settled yet, the latest first.
+    /// The checkpoints that have not been compared with a seal yet, the latest first.
     checkpoints: Vec<Checkpoint>,
     /// The period that should come next, once a seal has been seen.
     next: Option<u64>,
@@ -41,7 +41,8 @@ struct Walk<'a> {
     first_anchor: Option<Timestamp>,
     /// The alarms so far, those of seals that are gone included.
     alarms: u64,
-    /// Seals made during a long audit are not read, so the next is overdue only as of its start.
+    /// When the audit began. Whether a seal is overdue is judged as of then, because seals made
+    /// during a long audit are not read.
     audit_began: Timestamp,
 }
 
@@ -151,7 +152,8 @@ impl<'a> Walk<'a> {
             run.iter().map(verified).collect::<Vec<_>>()
         });
         let hints = Hints::read(segment, &contents.records)?;
-        // Hints cannot be judged by seals that are damaged themselves.
+        // Report damaged hints only if the seals are intact, since the hints are checked against
+        // them.
         let is_whole = contents.damage.is_empty() && hashes.iter().flatten().all(Option::is_some);
         if hints.is_damaged && is_whole {
             self.findings.of_file(
@@ -187,7 +189,8 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Fits a verified seal to those before it. Says whether it moves the chain on.
+    /// Checks a verified seal against the one before it and against the checkpoints. Returns
+    /// `false` if it is out of order: it must then stay out of the ledger.
     fn link(&mut self, record: &Record, hash: Hash) -> bool {
         let (period, header) = (record.period(), record.header);
         match self.next {
