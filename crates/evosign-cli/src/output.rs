@@ -36,7 +36,7 @@ enum Contents {
 
 impl Contents {
     fn of(file: &[u8]) -> Self {
-        // Certificates, databases, and other programs' keys: Cardano's envelopes, PEM and OpenSSH, minisign, age.
+        // Certificates, databases, and the keys of Cardano, OpenSSL, OpenSSH, minisign and age.
         const KEY_MARKS: [&str; 7] = [
             "BEGIN CERTIFICATE",
             "BEGIN X509 CRL",
