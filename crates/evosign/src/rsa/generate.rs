@@ -84,8 +84,8 @@ fn other_primes(spec: &KeySpec, seed: &[u8], exponent: &Nat) -> Result<Vec<Nat>>
     Ok(chosen)
 }
 
-/// The generator for one part of a key: `place` is 0 for the exponent, and counts the primes from
-/// 1. The key's shape is in the label, so that keys of different shapes from one seed share
+/// The generator for one part of a key: `place` is 0 for the exponent, 1 for the first prime, and
+/// so on. The key's shape is in the label, so that keys of different shapes from one seed share
 /// nothing.
 fn generator(spec: &KeySpec, seed: &[u8], place: u8, exponent: &[u8]) -> Result<HmacDrbg> {
     let mut label = Tag::RSA_KEY.prefix(&[&[place, spec.primes.len() as u8]]);
