@@ -49,8 +49,8 @@ typedef struct evosign_key evosign_key;
 // freed before the keys that were made with them.
 typedef struct evosign_options evosign_options;
 
-// One or more trusted public keys, with what is known of their theft. Keep it: it remembers the
-// periods that it has checked, which makes later signatures cheap.
+// One or more trusted public keys, with what is known of their theft. Reuse the handle: it caches
+// the periods that it has verified, which makes later signatures cheaper to check.
 typedef struct evosign_public evosign_public;
 
 // Data that is being signed.
@@ -69,18 +69,19 @@ typedef int evosign_status;
 // secret in locked memory and wipes it, so keep no copy. The sizes, and the keys that seeds give,
 // must never change: stored keys regenerate from seeds.
 typedef struct evosign_scheme {
-    // sizeof(evosign_scheme), so that fields can be added.
+    // Set this to sizeof(evosign_scheme), so that later versions can add fields.
     size_t struct_size;
     // Passed to every callback. It must outlive every handle that uses the scheme.
     void *context;
-    // These three are fixed, from 1 byte to 1 MiB. Pad what varies.
+    // The sizes of a secret, a public key and a signature: each fixed, from 1 byte to 1 MiB. Pad a
+    // value whose size varies.
     size_t secret_len;
     size_t public_key_len;
     size_t signature_len;
     // How many periods a key has. 0 and 1 both mean an ordinary scheme.
     uint64_t periods;
-    // How many bytes of stack the callbacks use at most, if over 64 KiB; up to 512 KiB. So much is
-    // wiped after each one that has a secret.
+    // The most bytes of stack that a callback uses, up to 512 KiB. Less than 64 KiB counts as 64
+    // KiB. evosign wipes that much stack after each callback that handles a secret.
     size_t stack_usage;
     // Derives the secret of period 0 from a uniformly random seed, and from nothing else.
     int (*generate)(void *context, const uint8_t *seed, uint8_t *secret);
@@ -92,7 +93,7 @@ typedef struct evosign_scheme {
                 const uint8_t *message,
                 size_t len,
                 uint8_t *signature);
-    // Returns EVOSIGN_OK for a valid signature alone. The key and the signature are untrusted.
+    // Must return EVOSIGN_OK only for a valid signature. The key and the signature are untrusted.
     int (*verify)(void *context,
                   const uint8_t *public_key,
                   uint64_t period,
@@ -112,7 +113,7 @@ typedef struct evosign_scheme {
 // Rejected: the signature names a key that is not among the trusted ones.
 #define EVOSIGN_OTHER_KEY 2
 
-// Rejected: the signature is sound, but the key was stolen by its period.
+// Rejected: the signature is correct, but its period is that of the key's theft or a later one.
 #define EVOSIGN_STOLEN 3
 
 // A NULL pointer, or a call out of order.
@@ -164,7 +165,7 @@ typedef struct evosign_scheme {
 extern "C" {
 #endif // __cplusplus
 
-// The bytes, followed by a NUL that the length does not count. NULL for NULL.
+// The buffer's bytes, followed by a NUL that the length does not count. NULL if `buffer` is NULL.
 const uint8_t *evosign_buffer_data(const struct evosign_buffer *buffer);
 
 // How many bytes there are. 0 for NULL.
@@ -190,14 +191,15 @@ evosign_status evosign_key_open(const struct evosign_options *options,
                                 const char *path,
                                 struct evosign_key **out);
 
-// The current period, which for a key that is used up is its number of periods. 0 for NULL.
+// The key's current period. For a used-up key this equals evosign_key_periods(). 0 for NULL.
 uint64_t evosign_key_period(const struct evosign_key *key);
 
 // How many periods the key has in all. 0 for NULL.
 uint64_t evosign_key_periods(const struct evosign_key *key);
 
-// Text for the key's owner, or an empty one: its journal shows that it uses periods again, as a key
-// restored from a copy does. Ask after opening it.
+// Gives a warning to show to the key's owner, or an empty buffer if there is none. It warns when
+// the journal shows that periods are being used again, as happens with a key restored from a copy.
+// Call it after evosign_key_open().
 evosign_status evosign_key_warning(const struct evosign_key *key, struct evosign_buffer **out);
 
 // The key's public key, which is the same in every period.
@@ -210,8 +212,8 @@ evosign_status evosign_key_evolve(struct evosign_key *key);
 // Erases every period before `period`.
 evosign_status evosign_key_evolve_to(struct evosign_key *key, uint64_t period);
 
-// Signs a message in one call. The result is binary, and is for evosign_verify() alone. The
-// journal gets no line.
+// Signs a message in one call. The signature is binary, and only evosign_verify() checks it. It is
+// not recorded in the key's journal. For an .evosig file, use evosign_sign_init().
 evosign_status evosign_sign(struct evosign_key *key,
                             const void *message,
                             size_t len,
@@ -259,16 +261,17 @@ evosign_status evosign_public_text(const struct evosign_public *keys, struct evo
 evosign_status evosign_public_fingerprint(const struct evosign_public *keys,
                                           struct evosign_buffer **out);
 
-// Text for the verifier, or an empty one: why a key's parameters are weak. Such keys still verify.
+// Gives a warning to show if a key has weak parameters, or else an empty buffer. Signatures of
+// weak keys still verify.
 evosign_status evosign_public_warning(const struct evosign_public *keys,
                                       struct evosign_buffer **out);
 
-// Rejects `period` and all later ones from now on. There must be exactly one key; for several,
-// put `stolen-at=` in their file.
+// Records that the key was stolen in `period`: signatures of that period and later ones are
+// rejected. There must be exactly one key; for several, put `stolen-at=` in their file.
 evosign_status evosign_public_set_stolen_at(struct evosign_public *keys, uint64_t period);
 
-// Checks what evosign_sign() made. On success alone, stores the signature's period in `period`,
-// unless that is NULL.
+// Checks a signature from evosign_sign(). Only on success, stores the signature's period in
+// `period`, unless that is NULL.
 EVOSIGN_CHECK
 evosign_status evosign_verify(const struct evosign_public *keys,
                               const void *message,
@@ -304,13 +307,15 @@ evosign_status evosign_sign_init(const char *name,
 
 evosign_status evosign_sign_update(struct evosign_signer *signer, const void *data, size_t len);
 
-// Signs the data so far, and gives the text of an .evosig file. A key file's journal gets a line.
+// Signs the data so far, and gives the text of an .evosig file. With a key file, the signature is
+// recorded in the key's journal.
 evosign_status evosign_sign_final(const struct evosign_signer *signer,
                                   struct evosign_key *key,
                                   struct evosign_buffer **out);
 
-// evosign_sign_final() for `count` signers at once, all in one period. `out` has room for `count`
-// buffers. On success each holds the signature of the signer at its place; on failure all are NULL.
+// Like evosign_sign_final(), for `count` signers at once, all in one period. `out` must have room
+// for `count` buffers. On success `out[i]` is the signature of `signers[i]`; on failure all are
+// NULL.
 evosign_status evosign_sign_final_all(struct evosign_signer *const *signers,
                                       size_t count,
                                       struct evosign_key *key,
@@ -328,7 +333,7 @@ evosign_status evosign_verify_update(struct evosign_verifier *verifier,
                                      const void *data,
                                      size_t len);
 
-// Checks that one of `keys` signed the data so far, before any theft. On success alone, stores the
+// Checks that one of `keys` signed the data so far, before any theft. Only on success, stores the
 // signature's period in `period`, unless that is NULL.
 EVOSIGN_CHECK
 evosign_status evosign_verify_final(struct evosign_verifier *verifier,
@@ -343,8 +348,8 @@ evosign_status evosign_verified_fingerprint(const struct evosign_verifier *verif
 evosign_status evosign_verified_name(const struct evosign_verifier *verifier,
                                      struct evosign_buffer **out);
 
-// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may hold
-// control characters.
+// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may
+// hold control characters.
 evosign_status evosign_verified_comment(const struct evosign_verifier *verifier,
                                         struct evosign_buffer **out);
 

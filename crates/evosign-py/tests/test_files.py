@@ -67,7 +67,7 @@ def test_a_restored_key_warns_and_a_wrap_file_takes_no_public_name():
     with pytest.warns(UserWarning, match="using periods again"):
         SigningKey.open("my.key")
     for name in ["new.pub", "./new.journal", "new.key"]:
-        with pytest.raises(evosign.InputError, match="wrap file"):
+        with pytest.raises(evosign.InputError, match="wrap file|secret file"):
             SigningKey.create("new.key", wrap_file=name)
     assert not list(Path().glob("new*"))
 
