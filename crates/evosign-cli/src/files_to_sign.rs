@@ -1,11 +1,9 @@
 //! The files of `sign` and `sas sign`, and where their signatures go.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use evosign::file::{Digest, HashAlgorithm};
+use evosign::file::{Digest, HashAlgorithm, Plan};
 use evosign::{Progress, map_small};
-use evosign_sys::folder_of;
 
 use crate::failure::{Failure, Result};
 use crate::output::Output;
@@ -37,18 +35,14 @@ impl FilesToSign {
             let failure = Failure::new("-o names the signature of one file, but several are given");
             return Err(failure.hint(format!("leave it out to get FILE{suffix} beside each")));
         }
-        let (mut files, mut outputs) = (Vec::new(), Vec::new());
-        let (mut seen, mut tried_folders) = (HashSet::new(), HashSet::new());
+        let (mut plan, mut files, mut outputs) = (Plan::default(), Vec::new(), Vec::new());
         let found = map_small(&self.files, |file| self.output_for(file, suffix));
         for (file, output) in self.files.iter().zip(found) {
             let output = output?;
-            if let Some(real) = output.real_path() {
-                if !seen.insert(real.to_owned()) {
-                    continue;
-                }
-                if tried_folders.insert(folder_of(real).to_owned()) {
-                    output.check_folder()?;
-                }
+            if let Some(destination) = output.destination()
+                && !plan.add(file, destination).map_err(output.unwritable())?
+            {
+                continue;
             }
             files.push(file.clone());
             outputs.push(output);

@@ -78,7 +78,8 @@ pub(crate) struct AllowWeak {
 }
 
 impl AllowWeak {
-    /// Refuses to sign with a weak key, unless that is allowed.
+    /// Applies the library's rule on weak keys before the key is opened, for a command that has slow
+    /// work to do first.
     pub(crate) fn check(&self, key: &KeyArgs, info: &KeyInfo) -> Result<()> {
         info.key.scheme().check_strength(self.allow_weak).map_err(Failure::about(&key.key))
     }
@@ -102,8 +103,8 @@ impl KeyArgs {
     }
 
     /// Gathers the passphrase and wrap file for opening the key, prompting if it needs to.
-    pub(crate) fn access(&self) -> Result<Access> {
-        Ok(self.protection.access(self.passphrase(&self.inspect()?)?))
+    pub(crate) fn access(&self, info: &KeyInfo) -> Result<Access> {
+        Ok(self.protection.access(self.passphrase(info)?))
     }
 
     pub(crate) fn passphrase(&self, info: &KeyInfo) -> Result<Option<Passphrase>> {
@@ -123,20 +124,30 @@ impl KeyArgs {
 
     /// Opens the key file without its journal, waiting for the lock if need be.
     pub(crate) fn open(&self, confirm_jump: bool) -> Result<KeyFile> {
-        self.open_when_free(confirm_jump, |access| KeyFile::open(&self.key, access))
+        self.open_when_free(&self.inspect()?, confirm_jump, |access| {
+            KeyFile::open(&self.key, access)
+        })
     }
 
     /// Opens the key file together with its journal, waiting for the lock if need be.
-    pub(crate) fn open_pair(&self, confirm_jump: bool, allow_weak: bool) -> Result<KeyPair> {
-        self.open_when_free(confirm_jump, |access| KeyPair::open(&self.key, access, allow_weak))
+    pub(crate) fn open_pair(
+        &self,
+        info: &KeyInfo,
+        confirm_jump: bool,
+        allow_weak: bool,
+    ) -> Result<KeyPair> {
+        self.open_when_free(info, confirm_jump, |access| {
+            KeyPair::open(&self.key, access, allow_weak)
+        })
     }
 
     fn open_when_free<T>(
         &self,
+        info: &KeyInfo,
         confirm_jump: bool,
         open: impl Fn(&Access) -> evosign::Result<T>,
     ) -> Result<T> {
-        let access = self.access()?.confirm_jump(confirm_jump).wait(false);
+        let access = self.access(info)?.confirm_jump(confirm_jump).wait(false);
         let opened = match open(&access) {
             Err(Error::Busy) => {
                 let key = self.key.display();

@@ -1,13 +1,11 @@
 //! Writes results. A file appears whole or not at all, and never in place of a key.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use evosign::file::{Destination, Kind, foreign_format};
-use evosign_sys::{NewFile, folder_of};
+use evosign::file::{Destination, Foreign, Found, Kind, Spared, foreign_format};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -22,9 +20,8 @@ enum Target {
     Stdout,
     /// A pipe or a device.
     Special,
-    /// Each holds the path with its links resolved.
-    New(PathBuf),
-    Replaced(PathBuf),
+    New(Destination),
+    Replaced(Destination),
 }
 
 /// What is in a file that an output would replace.
@@ -54,7 +51,7 @@ impl Contents {
                 | [0x30, 0x81, _, 2, 1, 0..4, ..]
                 | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
         );
-        let is_foreign_key = foreign_format(file).is_some_and(|what| what.ends_with("public key"));
+        let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
             Some(Kind::Signature | Kind::LogProof | Kind::SasSignature) => Self::Signature,
             None if !is_der_key && !is_foreign_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
@@ -69,7 +66,7 @@ impl Output {
         if path.symlink_metadata().is_ok() {
             return Err(key_exists(path));
         }
-        Self::new_file(path)?.tried()
+        Self::new_file(path)
     }
 
     /// A signature, which replaces a file only with `force`.
@@ -77,22 +74,19 @@ impl Output {
         Self::untried(path, force)?.tried()
     }
 
-    /// The same, but [`check_folder`](Self::check_folder) is left to the caller.
+    /// The same, but the caller must check that the folder takes new files.
     pub(crate) fn untried(path: &Path, force: bool) -> Result<Self> {
         let with = |target| Ok(Self { path: path.to_owned(), target });
         if input::is_stream(path) || path == Path::new("/dev/stdout") {
             return with(Target::Stdout);
         }
         let refuse = |why: &str| Failure::new(format!("{} {why}", path.display()));
-        match path.metadata() {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(Failure::io("create", path)(error))
-            }
-            Err(_) if path.is_symlink() => Err(refuse("is a link that leads nowhere")),
-            Err(_) => Self::new_file(path),
-            Ok(about) if about.is_dir() => Err(refuse("is a directory")),
-            Ok(about) if !about.is_file() => with(Target::Special),
-            Ok(_) => match Contents::of(&input::read_start(path, 1 << 20)?) {
+        match Destination::find(path).map_err(Failure::io("create", path))? {
+            Found::Nothing(destination) => with(Target::New(destination)),
+            Found::BrokenLink => Err(refuse("is a link that leads nowhere")),
+            Found::Directory => Err(refuse("is a directory")),
+            Found::Special => with(Target::Special),
+            Found::File(destination) => match Contents::of(&input::read_start(path, 1 << 20)?) {
                 Contents::Precious => {
                     Err(refuse("holds a key or a record, and is never overwritten"))
                 }
@@ -102,8 +96,8 @@ impl Output {
                 Contents::Unknown if !force => Err(refuse("already exists")
                     .hint("check that it is the output; if so, add --force to replace it")),
                 _ => {
-                    let real = path.canonicalize().map_err(Failure::io("open", path))?;
-                    with(Target::Replaced(real))
+                    let destination = destination.through_link();
+                    with(Target::Replaced(destination.map_err(Failure::io("open", path))?))
                 }
             },
         }
@@ -124,21 +118,18 @@ impl Output {
         }
     }
 
-    /// Refuses a folder that takes no new files. Trying is the only sure way to learn that.
-    pub(crate) fn check_folder(&self) -> Result<()> {
-        let (action, real) = match &self.target {
-            Target::New(real) => ("create", real),
-            Target::Replaced(real) => ("replace", real),
-            Target::Stdout | Target::Special => return Ok(()),
-        };
-        NewFile::create(real, 0o600).map_err(Failure::io(action, &self.path))?;
-        Ok(())
+    /// For `map_err` on a check that the file can be written.
+    pub(crate) fn unwritable(&self) -> impl Fn(io::Error) -> Failure {
+        let action = if matches!(self.target, Target::Replaced(_)) { "replace" } else { "create" };
+        Failure::io(action, &self.path)
     }
 
     /// `None` for a stream.
-    pub(crate) fn destination(&self) -> Option<Destination> {
-        let replaces = matches!(self.target, Target::Replaced(_));
-        Some(Destination { path: self.real_path()?.to_owned(), replaces })
+    pub(crate) fn destination(&self) -> Option<&Destination> {
+        match &self.target {
+            Target::New(destination) | Target::Replaced(destination) => Some(destination),
+            Target::Stdout | Target::Special => None,
+        }
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
@@ -160,10 +151,7 @@ impl Output {
 
     /// The file that will be written, under the one name that all its spellings share.
     pub(crate) fn real_path(&self) -> Option<&Path> {
-        match &self.target {
-            Target::New(real) | Target::Replaced(real) => Some(real),
-            Target::Stdout | Target::Special => None,
-        }
+        self.destination().map(Destination::path)
     }
 
     pub(crate) fn write(&self, bytes: &[u8]) -> Result<()> {
@@ -181,10 +169,10 @@ impl Output {
         write: impl FnOnce(BufWriter<&File>) -> Result<()>,
     ) -> Result<()> {
         let failed = Failure::io("write", &self.path);
-        let Target::New(real) = &self.target else {
+        let Target::New(destination) = &self.target else {
             return write(BufWriter::new(&self.open_now()?));
         };
-        let new = NewFile::create(real, 0o666).map_err(&failed)?;
+        let new = destination.start(0o666).map_err(&failed)?;
         write(BufWriter::with_capacity(1 << 18, new.file()))?;
         new.publish().map_err(failed)
     }
@@ -193,33 +181,39 @@ impl Output {
     pub(crate) fn open_now(&self) -> Result<File> {
         match &self.target {
             Target::Stdout => stdout(),
-            Target::New(real) => File::create_new(real),
+            Target::New(destination) => File::create_new(destination.path()),
             Target::Special | Target::Replaced(_) => File::create(&self.path),
         }
         .map_err(Failure::io("create", &self.path))
     }
 
     fn new_file(path: &Path) -> Result<Self> {
-        let real = real_path(path).map_err(Failure::io("create", path))?;
-        Ok(Self { path: path.to_owned(), target: Target::New(real) })
+        let failed = Failure::io("create", path);
+        match Destination::find(path).map_err(&failed)? {
+            Found::Nothing(destination) => {
+                Self { path: path.to_owned(), target: Target::New(destination) }.tried()
+            }
+            _ => Err(failed(io::ErrorKind::AlreadyExists.into())),
+        }
     }
 
     fn tried(self) -> Result<Self> {
-        self.check_folder()?;
+        if let Some(destination) = self.destination() {
+            destination.check_folder().map_err(self.unwritable())?;
+        }
         Ok(self)
     }
 
     fn write_as(&self, bytes: &[u8], mode: u32) -> Result<()> {
-        let create = |real| {
-            let new = NewFile::create(real, mode)?;
+        let create = |destination: &Destination| {
+            let new = destination.start(mode)?;
             new.file().write_all(bytes)?;
             new.publish()
         };
         match &self.target {
             Target::Stdout => return print(bytes),
             Target::Special => std::fs::write(&self.path, bytes),
-            Target::New(real) => create(real),
-            Target::Replaced(real) => NewFile::replace(real, mode, bytes),
+            Target::New(destination) | Target::Replaced(destination) => create(destination),
         }
         .map_err(Failure::io("write", &self.path))
     }
@@ -235,15 +229,12 @@ pub(crate) fn check_spares<'a, 'b>(
     outputs: impl IntoIterator<Item = &'b Output>,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let real = |input: &&PathBuf| {
-        real_path(if input::is_stream(input) { Path::new("/dev/stdin") } else { input })
+    let named = |input: &'a PathBuf| {
+        if input::is_stream(input) { Path::new("/dev/stdin") } else { input.as_path() }
     };
-    let inputs: Vec<_> = inputs.into_iter().collect();
-    let inputs: HashSet<_> = evosign::map_small(&inputs, real).into_iter().flatten().collect();
-    match outputs
-        .into_iter()
-        .find(|output| output.real_path().is_some_and(|real| inputs.contains(real)))
-    {
+    let spared = Spared::new(&inputs.into_iter().map(named).collect::<Vec<_>>());
+    let is_spared = |output: &&Output| output.destination().is_some_and(|to| spared.contains(to));
+    match outputs.into_iter().find(is_spared) {
         Some(output) => Err(Failure::new("it is both an input of this command and an output")
             .concerning(&output.path)),
         None => Ok(()),
@@ -256,7 +247,11 @@ pub(crate) fn check_appendable<'a>(
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     if !log.exists() {
-        return check_spares([&Output::new_file(log)?.tried()?], inputs);
+        // Appending through a link that leads nowhere creates its target, as a shell's `>>` does.
+        if log.is_symlink() {
+            return Ok(());
+        }
+        return check_spares([&Output::new_file(log)?], inputs);
     }
     if log.is_file() && Kind::of(&input::read_start(log, 4096)?).is_none() {
         return Ok(());
@@ -272,12 +267,4 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
 
 fn stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
-}
-
-fn real_path(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|missing| {
-        let name =
-            path.file_name().filter(|_| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
-        Ok(folder_of(path).canonicalize()?.join(name.ok_or(missing)?))
-    })
 }

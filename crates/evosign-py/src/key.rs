@@ -23,6 +23,8 @@ use crate::public::PublicKey;
 pub(crate) struct SigningKey {
     pub(crate) held: Guarded<KeyPair>,
     pub(crate) is_in_memory: bool,
+    /// A copy of `Signer::own_files`, which can be read while another thread has the key.
+    own_files: Vec<PathBuf>,
     #[pyo3(get)]
     public_key: PublicKey,
 }
@@ -210,6 +212,7 @@ impl SigningKey {
         Self {
             public_key: PublicKey::of(TrustedKey::new(held.public_key().clone())),
             is_in_memory,
+            own_files: held.own_files(),
             held: Guarded::new(held, "the key is closed"),
         }
     }
@@ -271,6 +274,10 @@ impl Signer for LockOnDemand<'_> {
             self.failure = Some(failure);
             Error::Interrupted
         })
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        self.key.own_files.clone()
     }
 }
 

@@ -81,6 +81,13 @@ def test_several_files_share_one_period():
     assert key.period == 1
 
 
+def test_no_signature_takes_the_name_of_the_journal():
+    key = SigningKey.create("my.key")
+    with pytest.raises(FileExistsError):
+        key.sign_file("my.pub", output="my.journal")
+    assert key.period == 0
+
+
 def test_a_stream_signs_as_its_file_does():
     key, data = SigningKey.create("my.key"), bytes(range(256)) * 9000
     signature = key.sign_stream(io.BytesIO(data), name="big", hash="sha256")

@@ -1,5 +1,6 @@
 import json
 import time
+from pathlib import Path
 
 import pytest
 from evosign import SigningKey, flow
@@ -61,3 +62,28 @@ def test_a_scheduled_key_file_moves_on_with_the_clock():
     key.close()
     with pytest.raises(ValueError, match="closed"):
         signer.poll()
+
+
+def test_the_verdict_follows_the_keys_that_are_trusted_now():
+    key = SigningKey.generate()
+    verifier = flow.Verifier(key.public_key)
+    verifier.receive(signed(flow.Signer(key)))
+    assert verifier.verdict and not verifier.verdict.delivered_stolen
+    verifier.set_keys(SigningKey.generate().public_key)
+    assert verifier.verdict.status == "incomplete"
+    verifier.set_keys(key.public_key.with_theft(0))
+    verdict = verifier.verdict
+    assert not verdict and (verdict.status, verdict.delivered_stolen) == ("invalid", True)
+
+
+def test_a_recording_is_valid_only_if_it_is_whole():
+    key = SigningKey.generate()
+    packets = signed(flow.Signer(key, block=8))
+    verifier = flow.Verifier.recorded(key.public_key)
+    verifier.receive(packets[:8])
+    assert verifier.verdict.gaps == ["the end of a flow is missing"]
+    flow.write_recording("recording", packets + packets[:1])
+    Path("recording").write_bytes(Path("recording").read_bytes()[:-1])
+    with pytest.warns(UserWarning, match="inside a packet"):
+        verifier.receive(flow.read_recording("recording"))
+    assert verifier.verdict.gaps == ["the recording is cut short"]

@@ -140,3 +140,10 @@ def test_a_worker_makes_its_last_seal():
     worker.start()
     worker.join()
     assert proven() == 1
+
+
+def test_a_weak_key_seals_only_if_that_is_allowed():
+    SigningKey.create("weak.key", "rsa-1024", allow_weak=True).close()
+    with pytest.raises(ValueError, match="allow_weak"):
+        log.Sealer("weak.key", "weak-seals", "app.log")
+    log.Sealer("weak.key", "weak-seals", "app.log", allow_weak=True).close()

@@ -3,12 +3,12 @@
 //! On Linux it has no name at all until then, so a crash leaves no stray copy of a secret. Other
 //! systems, and file systems without `O_TMPFILE`, use a temporary name that starts `.evosign-`.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 /// A file in the making. Dropped before it is published, it vanishes.
 #[derive(Debug)]
@@ -31,14 +31,19 @@ impl NewFile {
     }
 
     /// Starts a file that will take the place of whatever `path` holds. It has a temporary name
-    /// until then, so it must hold no secret.
+    /// for a moment before that, so it must hold no secret.
     pub fn replacing(path: &Path, mode: u32) -> io::Result<Self> {
-        Ok(Self { replaces: true, ..Self::named(path, mode)? })
+        Ok(Self { replaces: true, ..Self::create(path, mode)? })
     }
 
     /// The open file.
     pub fn file(&self) -> &File {
         &self.file
+    }
+
+    /// Whether the file has a temporary name, under which it would stay if the process were killed.
+    pub fn has_temporary_name(&self) -> bool {
+        self.temporary.is_some()
     }
 
     /// Gives the file its name, durably. Unless it is [replacing](Self::replacing) one, that fails
@@ -55,6 +60,11 @@ impl NewFile {
         match self.temporary {
             Some(temporary) if self.replaces => Ok(temporary.persist(&self.path)?),
             Some(temporary) => Ok(temporary.persist_noclobber(&self.path)?),
+            // A link cannot replace a file, and only a file with a name can be renamed.
+            None if self.replaces => {
+                let linked = beside(&self.path, |name| unnamed::link(&self.file, name))?;
+                Ok(linked.into_temp_path().persist(&self.path)?)
+            }
             None => unnamed::link(&self.file, &self.path),
         }
     }
@@ -67,13 +77,20 @@ impl NewFile {
     }
 
     fn named(path: &Path, mode: u32) -> io::Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".evosign-").permissions(Permissions::from_mode(mode));
-        // The temporary name in the full message would only puzzle.
-        let made = builder.tempfile_in(folder_of(path)).map_err(|error| error.kind())?;
-        let (file, temporary) = made.into_parts();
+        let mut options = File::options();
+        options.read(true).write(true).create_new(true).mode(mode);
+        let (file, temporary) = beside(path, |name| options.open(name))?.into_parts();
         Ok(Self { file, path: path.to_owned(), temporary: Some(temporary), replaces: false })
     }
+}
+
+/// Calls `make` with a temporary name in the folder of `path`, and again if that name is taken.
+/// Any other error of `make` is returned as it is, with its error number.
+fn beside<T>(
+    path: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new().prefix(".evosign-").make_in(folder_of(path), make)
 }
 
 /// Makes the name of a new file durable.

@@ -27,7 +27,7 @@ impl Evolve {
     pub(crate) fn run(self) -> Result<()> {
         input::check_stdin_once(self.key.paths())?;
         // Erasing periods is safe whatever the key's strength.
-        let mut file = self.key.open_pair(self.confirm_jump, true)?;
+        let mut file = self.key.open_pair(&self.key.inspect()?, self.confirm_jump, true)?;
         let (public, from) = (file.key().verifying_key().clone(), file.key().period());
         meter_update(file.key(), self.to)
             .run(|| match self.to {

@@ -7,14 +7,13 @@ use std::path::PathBuf;
 
 use evosign::Error;
 use evosign::file::{Digest, FileSignature, Signer, Statement, publish_all};
-use evosign::store::journal_of;
+use evosign::store::{KeyInfo, companions_of};
 
 use crate::failure::{Failure, Result, Status};
 use crate::files_to_sign::FilesToSign;
-use crate::new_key::{self, beside_key};
 use crate::open_key::{AllowWeak, KeyArgs, meter_update};
 use crate::output::{Output, check_spares};
-use crate::{describe, input, say};
+use crate::{describe, input, new_key, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Sign {
@@ -48,18 +47,22 @@ impl Sign {
     pub(crate) fn run(self) -> Result<()> {
         input::check_stdin_once(self.key.paths().chain(&self.after).chain(&self.given.files))?;
         let (files, outputs) = self.given.plan(".evosig")?;
-        let own = [journal_of(&self.key.key), beside_key(&self.key.key, ".pub")];
+        let own = companions_of(&self.key.key);
         check_spares(&outputs, self.key.paths().chain(&own).chain(&files))?;
         let after = self.after.as_deref().map(input::read_signature).transpose()?;
-        let must_create = self.check_key()?;
+        let existing = self.check_key()?;
         let digests = self.given.hash(&files)?;
         // Also checks the comment, before a key is made for it.
         self.statements(&files, &digests)?;
 
-        if must_create {
-            new_key::create_default(&self.key)?;
-        }
-        let mut key = self.key.open_pair(self.confirm_jump, self.weak.allow_weak)?;
+        let info = match existing {
+            Some(info) => info,
+            None => {
+                new_key::create_default(&self.key)?;
+                self.key.inspect()?
+            }
+        };
+        let mut key = self.key.open_pair(&info, self.confirm_jump, self.weak.allow_weak)?;
         let about_key = Failure::about(&self.key.key);
         if let (Some(after), Some(path)) = (after, &self.after) {
             let checked = after.check_made_before(key.key()).map_err(|error| match error {
@@ -79,20 +82,22 @@ impl Sign {
 
         let (public, now_at) = (key.public_key().clone(), key.key().period());
         drop(key);
-        release(&outputs, &signatures)?;
+        let (written, outcome) = release(&outputs, &signatures);
         let period = describe::period(&public, signatures[0].claimed_period());
-        say::notes(files.iter().zip(&outputs).map(|(file, output)| {
+        say::notes(files.iter().zip(&outputs).take(written).map(|(file, output)| {
             format!("signed {} in period {period}: {}", file.display(), output.path().display())
         }));
+        outcome?;
         describe::key_warnings(&public, now_at).iter().for_each(say::warning);
         Ok(())
     }
 
-    /// Refuses a key that cannot sign before time goes into hashing. Says whether to make one.
-    fn check_key(&self) -> Result<bool> {
+    /// Refuses a key that cannot sign before time goes into hashing. Returns `None` if there is
+    /// no key yet and one is to be made.
+    fn check_key(&self) -> Result<Option<KeyInfo>> {
         let path = &self.key.key;
         if self.create && self.after.is_none() && new_key::is_absent(path)? {
-            return Ok(true);
+            return Ok(None);
         }
         let info =
             self.key.inspect().map_err(|failure| match path.exists() || self.after.is_some() {
@@ -104,7 +109,7 @@ impl Sign {
             return Err(failure.hint("use `evosign kes sign`"));
         }
         self.weak.check(&self.key, &info)?;
-        Ok(false)
+        Ok(Some(info))
     }
 
     fn statements(&self, files: &[PathBuf], digests: &[Digest]) -> evosign::Result<Vec<Statement>> {
@@ -116,14 +121,25 @@ impl Sign {
     }
 }
 
-/// Writes each signature to its output. Those that go to files share their syncs.
-fn release(outputs: &[Output], signatures: &[FileSignature]) -> Result<()> {
-    let mut to_files = Vec::new();
-    for (output, signature) in outputs.iter().zip(signatures) {
-        match output.destination() {
-            Some(destination) => to_files.push((destination, signature)),
-            None => output.write(signature.to_string().as_bytes())?,
+/// Writes the signatures to their outputs in order, up to the first failure. Returns how many were
+/// written, and that failure. Neighbours that go to files share their syncs.
+fn release(outputs: &[Output], signatures: &[FileSignature]) -> (usize, Result<()>) {
+    let mut written = 0;
+    while written < outputs.len() {
+        let files = outputs[written..].iter().map_while(Output::destination);
+        let to_files: Vec<_> = files.zip(&signatures[written..]).collect();
+        if to_files.is_empty() {
+            let text = signatures[written].to_string();
+            if let Err(failure) = outputs[written].write(text.as_bytes()) {
+                return (written, Err(failure));
+            }
+            written += 1;
+        } else {
+            if let Err(unfinished) = publish_all(&to_files) {
+                return (written + unfinished.written, Err(unfinished.error.into()));
+            }
+            written += to_files.len();
         }
     }
-    Ok(publish_all(&to_files)?)
+    (written, Ok(()))
 }

@@ -243,3 +243,33 @@ fn payloads_on_standard_output_stand_alone() {
         "piped"
     );
 }
+
+#[test]
+fn a_flow_is_not_valid_once_its_key_is_removed() {
+    let sandbox = Sandbox::with_key("");
+    sandbox.ok("keygen -o other");
+    let mut receiver = start(&sandbox, &format!("{RECV} -o copy"));
+    sandbox.ok(&format!("flow send -k my.key --to {} a", receiver.address));
+    wait_until(|| sandbox.text("copy") == "first");
+    // The repeats of the flow's end must not arrive after the change, or they would be rejected.
+    std::thread::sleep(Duration::from_millis(500));
+    sandbox.copy("other.pub", "my.pub");
+    receiver.signal("HUP");
+    receiver.wait_for("read my.pub again");
+    assert_eq!(receiver.stop().expect(3, "").json()["status"], "incomplete");
+}
+
+#[test]
+fn a_restored_key_warns_and_a_weak_one_is_refused() {
+    let (sandbox, listener) = (Sandbox::with_key(""), socket());
+    sandbox.refuses("flow sign -k my.key a -o my.journal", 2, "both an input");
+    sandbox.copy("my.key", "backup");
+    sandbox.ok("sign -k my.key a");
+    sandbox.ok("keygen -o weak --scheme rsa-1024 --allow-weak");
+    let send = format!("flow send --to {} a", listener.local_addr().unwrap());
+    for line in ["flow sign a -o recording", &send] {
+        sandbox.refuses(&format!("{line} -k weak.key"), 2, "--allow-weak");
+        sandbox.copy("backup", "my.key");
+        sandbox.run(&format!("{line} -k my.key")).expect(0, "my.journal already lists period 0");
+    }
+}

@@ -185,3 +185,29 @@ fn a_link_to_a_key_shares_its_journal() {
         sandbox.text("my.journal").starts_with("0\t") && !sandbox.path("link.journal").exists()
     );
 }
+
+#[test]
+fn force_writes_through_a_link_but_not_two_signatures_to_one_file() {
+    let sandbox = Sandbox::with_key("");
+    sandbox.ok("sign -k my.key a");
+    symlink("a.evosig", sandbox.path("b.evosig")).unwrap();
+    sandbox.refuses("sign -k my.key --force a b", 2, "the signature of a goes to the same file");
+    sandbox.ok("sign -k my.key --force b");
+    sandbox.ok("verify -p my.pub -s a.evosig b");
+}
+
+#[test]
+fn many_files_are_signed_with_few_descriptors_to_spare() {
+    let sandbox = Sandbox::with_key("");
+    for number in 0..100 {
+        sandbox.write(&format!("file{number:02}"), "data");
+    }
+    // Half of the limit is 7 descriptors, but at most 4 are free.
+    let taken = "3<a 4<a 5<a 6<a 7<a 8<a 9<a";
+    for force in ["", "--force"] {
+        sandbox.shell(&format!(
+            "exec {taken}; ulimit -n 14; exec '{EVOSIGN}' sign -k my.key {force} file??"
+        ));
+        sandbox.shell(&format!("'{EVOSIGN}' verify -p my.pub file??"));
+    }
+}

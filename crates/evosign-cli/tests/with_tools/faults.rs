@@ -95,6 +95,39 @@ pub(crate) fn sign(protection: &str) {
         met[..first_write].ends_with(&slot_update) && !met[first_write..].contains(&"pwrite64"),
         "{met:?}"
     );
+    if protection.is_empty() {
+        sign_many();
+    }
+}
+
+/// Signs enough files for them to share their syncs.
+fn sign_many() {
+    let sandbox = Sandbox::with_key("");
+    let files: Vec<_> = (0..100).map(|number| format!("file{number}")).collect();
+    for file in &files {
+        sandbox.write(file, "data");
+    }
+    let sign = |fault: &str| {
+        let options = format!("-o trace -e trace=syncfs,fdatasync,fsync,linkat -e inject={fault}");
+        let mut strace = sandbox.command("strace", &options);
+        strace.args([EVOSIGN, "sign", "-k", "my.key", "--force"]).args(&files);
+        Ran::from(strace.output().unwrap())
+    };
+
+    // What was written before a failure is made durable, and is reported.
+    let ran = sign("linkat:error=ENOSPC:when=70").expect(2, "file69.evosig: No space");
+    assert_eq!(ran.stderr.matches("signed file").count(), 69);
+    assert!(sandbox.text("trace").split_once("INJECTED").unwrap().1.contains("fsync("));
+    sandbox.ok(&format!("verify -p my.pub {}", files[..69].join(" ")));
+
+    for refusal in ["ENOSYS", "EPERM"] {
+        sign(&format!("syncfs:error={refusal}")).expect(0, "");
+        assert!(sandbox.text("trace").matches("fdatasync(").count() > files.len());
+    }
+
+    // The first three syncs are those of the key file and the journal.
+    assert_eq!(sign("fdatasync:signal=INT:when=4").code, None);
+    assert_no_strays(&sandbox);
 }
 
 pub(crate) fn evolve() {

@@ -27,6 +27,40 @@ pub(crate) fn their_keys_are_named() {
         sandbox.refuses(&format!("inspect {file}"), 2, words);
         sandbox.refuses(&format!("verify -p my.pub -s {file} a"), 1, words);
     }
+    force_replaces_their_signatures_but_none_of_their_keys(&sandbox);
+}
+
+fn force_replaces_their_signatures_but_none_of_their_keys(sandbox: &Sandbox) {
+    sandbox.shell(
+        "minisign -G -W -c 'own comment' -s commented -p commented.pub
+        age -r $(cat age.pub) -o message.age a",
+    );
+    // Only their starts, since age asks for a passphrase on a terminal and nowhere else.
+    sandbox.write("locked.age", b"age-encryption.org/v1\n-> scrypt c2FsdA 18\n\xff");
+    sandbox.shell("(echo -----BEGIN AGE ENCRYPTED FILE-----; base64 locked.age) > armored.age");
+    sandbox.write("pgp", "-----BEGIN PGP PUBLIC KEY BLOCK-----\n");
+    sandbox.write("pem", "-----BEGIN PUBLIC KEY-----\n");
+    sandbox.write("der", [&[0x30, 0x81, 200][..], &[0x30; 200]].concat());
+    sandbox.write("raw", [&[0x30, 0x81, 200][..], &[0x30; 253]].concat());
+    for key in [
+        "mini",
+        "commented",
+        "commented.pub",
+        "ssh",
+        "ssh.pub",
+        "age",
+        "age.pub",
+        "locked.age",
+        "armored.age",
+        "pgp",
+        "pem",
+        "der",
+    ] {
+        sandbox.refuses(&format!("sign -k my.key --force -o {key} b"), 2, "never overwritten");
+    }
+    for other in ["a.minisig", "a.sig", "message.age", "raw"] {
+        sandbox.ok(&format!("sign -k my.key --force -o {other} b"));
+    }
 }
 
 pub(crate) fn the_prompt_uses_the_controlling_terminal() {

@@ -31,6 +31,12 @@ assert not echoes()
 after(b"open\x03", b"ready> ")
 assert echoes()
 
+# A command that catches signals while it runs is still ended by one at its prompt.
+for line in [b"seal --follow", b"append"]:
+    after(b'"$E" log %s -k my.key --seals seals a\n' % line, b"Passphrase")
+    after(b"open\x03", b"ready> ")
+    assert b"status=130" in after(b"echo status=$?\n", b"ready> ")
+
 after(sign, b"Passphrase")
 after(b"open\x1a", b"ready> ")
 assert echoes()

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import final
+from typing import Literal, final
 
 from ._native import SigningKey, _Keys
 from ._types import Data, FilePath, Span
@@ -9,6 +9,7 @@ __all__ = [
     "Counts",
     "Datagram",
     "Signer",
+    "Verdict",
     "Verifier",
     "read_recording",
     "write_recording",
@@ -47,7 +48,19 @@ class Verifier:
     def receive(self, packets: Data | Iterable[Data]) -> list[Datagram]: ...
     def set_keys(self, keys: _Keys) -> None: ...
     @property
+    def verdict(self) -> Verdict: ...
+    @property
     def counts(self) -> Counts: ...
+
+@final
+class Verdict:
+    @property
+    def status(self) -> Literal["valid", "incomplete", "invalid"]: ...
+    @property
+    def gaps(self) -> list[str]: ...
+    @property
+    def delivered_stolen(self) -> bool: ...
+    def __bool__(self) -> bool: ...
 
 @final
 class Datagram:

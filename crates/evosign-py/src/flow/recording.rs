@@ -39,6 +39,13 @@ pub(super) fn write_recording(path: PathBuf, packets: &Bound<PyAny>) -> Result<(
     packets.py().detach(|| new.publish()).map_err(failed)
 }
 
+impl Recording {
+    /// Whether what has been read so far ends inside a packet.
+    pub(super) fn is_cut_short(&self, py: Python) -> Result<bool> {
+        self.0.read(py, |reader| Ok(reader.is_cut_short()))
+    }
+}
+
 #[pymethods]
 impl Recording {
     fn __iter__(this: Py<Self>) -> Py<Self> {

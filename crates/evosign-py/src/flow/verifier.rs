@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use evosign::flow::{self, Joiner, Packets, Received, VerifyOptions};
+use evosign::flow::{self, Joiner, Packets, Received, Reception, VerifyOptions};
 use evosign::{Timestamp, TrustedKey};
 use pyo3::prelude::*;
 
+use super::recording::Recording;
 use crate::convert::{Bytes, Data, Several, Span, Time};
 use crate::errors::{Result, warn};
 use crate::guarded::Guarded;
@@ -20,6 +21,8 @@ struct Receiver {
     verifier: flow::Verifier,
     joiner: Joiner,
     joined: Packets,
+    /// Whether a recording that was given to `receive` ended inside a packet.
+    is_cut_short: bool,
 }
 
 record!(
@@ -39,6 +42,16 @@ record!("evosign.flow", Counts {
     flows: u64,
     unfinished_flows: u64,
 });
+
+record!("evosign.flow", Verdict {
+    status: String,
+    gaps: Vec<String>,
+    delivered_stolen: bool,
+}
+    fn __bool__(&self) -> bool {
+        self.status == "valid"
+    }
+);
 
 #[pymethods]
 impl Verifier {
@@ -61,9 +74,16 @@ impl Verifier {
     }
 
     /// Verifies one packet or, faster, several, and returns the datagrams that are now complete. A
-    /// bad packet raises nothing: see `counts`.
-    fn receive(&self, py: Python, packets: Several<Data>) -> Result<Vec<Datagram>> {
-        self.0.change(py, |Receiver { verifier, joiner, joined }| {
+    /// bad packet raises nothing: see `verdict` and `counts`.
+    fn receive(&self, py: Python, packets: &Bound<PyAny>) -> Result<Vec<Datagram>> {
+        let recording = packets.cast_exact::<Recording>().ok();
+        let packets: Several<Data> = packets.extract()?;
+        let ends_inside_a_packet = match recording {
+            Some(recording) => recording.get().is_cut_short(py)?,
+            None => false,
+        };
+        self.0.change(py, |Receiver { verifier, joiner, joined, is_cut_short }| {
+            *is_cut_short |= ends_inside_a_packet;
             let mut datagrams = Vec::new();
             let deliver = |received: Received| {
                 let Received::Verified(verified) = received else { return };
@@ -100,6 +120,27 @@ impl Verifier {
         })
     }
 
+    /// Judges all that has been received so far, by the keys that are trusted now.
+    #[getter]
+    fn verdict(&self, py: Python) -> Result<Verdict> {
+        let verdict = self.0.read(py, |receiver| {
+            let mut reception = Reception::default();
+            reception.is_cut_short = receiver.is_cut_short;
+            reception.not_forwarded = receiver.joiner.incomplete();
+            Ok(receiver.verifier.verdict(&reception))
+        })?;
+        let (status, gaps) = match &verdict {
+            flow::Verdict::Valid => ("valid", &[][..]),
+            flow::Verdict::Incomplete(gaps) => ("incomplete", &gaps[..]),
+            _ => ("invalid", &[][..]),
+        };
+        Ok(Verdict {
+            status: status.to_owned(),
+            gaps: gaps.iter().map(ToString::to_string).collect(),
+            delivered_stolen: verdict == flow::Verdict::Stolen,
+        })
+    }
+
     #[getter]
     fn counts(&self, py: Python) -> Result<Counts> {
         let counts = self.0.read(py, |receiver| Ok(receiver.verifier.counts()))?;
@@ -121,7 +162,12 @@ impl Verifier {
 impl Verifier {
     fn new(py: Python, keys: &Keys, options: VerifyOptions) -> Result<Self> {
         let verifier = flow::Verifier::new(trusted(py, keys)?, options);
-        let receiver = Receiver { verifier, joiner: Joiner::new(), joined: Packets::new() };
+        let receiver = Receiver {
+            verifier,
+            joiner: Joiner::new(),
+            joined: Packets::new(),
+            is_cut_short: false,
+        };
         Ok(Self(Guarded::new(receiver, "the verifier is closed")))
     }
 }

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evosign::Registry;
 use evosign::log::{self, Checkpoint, SealOptions, Skipped};
-use evosign::store::KeyFile;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -64,9 +62,7 @@ impl Sealer {
         interval: Option<Span>,
         heartbeat: Option<Span>,
     ) -> Result<Self> {
-        let info = py.detach(|| KeyFile::inspect(&key, &Registry::new()))?;
-        info.key.scheme().check_strength(allow_weak)?;
-        let mut options = SealOptions::new();
+        let mut options = SealOptions::new().allow_weak(allow_weak);
         type Setter = fn(SealOptions, Duration) -> SealOptions;
         let spans: [(_, Setter); 3] = [
             (next_within, SealOptions::next_within),

@@ -2,9 +2,17 @@
 
 use super::Error;
 
-/// What [`Error::Malformed`] calls the formats that hold a signature.
-pub(super) const SIGNATURES: [&str; 5] =
-    ["signature", "RSA signature", "signature file", "log proof", "server-aided signature"];
+/// What [`Error::Malformed`] calls the formats that hold a signature. The name is what gives such
+/// an error the kind [`ErrorKind::MalformedSignature`], so their parsers must take it from here.
+pub(crate) mod signature_names {
+    pub(crate) const MESSAGE: &str = "signature";
+    pub(crate) const FILE: &str = "signature file";
+    pub(crate) const RSA: &str = "RSA signature";
+    pub(crate) const LOG_PROOF: &str = "log proof";
+    pub(crate) const SERVER_AIDED: &str = "server-aided signature";
+
+    pub(in crate::error) const ALL: [&str; 5] = [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED];
+}
 
 /// What sort of failure an [`Error`] is.
 ///
@@ -57,7 +65,9 @@ impl Error {
         use ErrorKind::*;
         match self {
             Self::BadSignature => BadSignature,
-            Self::Malformed { what, .. } if SIGNATURES.contains(what) => MalformedSignature,
+            Self::Malformed { what, .. } if signature_names::ALL.contains(what) => {
+                MalformedSignature
+            }
             Self::OtherKey { .. } => OtherKey,
             Self::SignedAfterTheft { .. } => Stolen,
             Self::Malformed { .. } => Malformed,

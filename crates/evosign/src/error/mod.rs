@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use kind::ErrorKind;
+pub(crate) use kind::signature_names;
 
 use crate::Fingerprint;
 
@@ -215,7 +216,7 @@ impl Error {
     /// For `map_err` on parsing a signature or a proof. Whatever is wrong inside one makes it
     /// malformed, except that a newer format is left for a newer evosign to judge.
     pub(crate) fn in_signature(what: &'static str) -> impl Fn(Self) -> Self {
-        debug_assert!(kind::SIGNATURES.contains(&what));
+        debug_assert!(signature_names::ALL.contains(&what));
         move |error| match error {
             Self::NewerFormat { .. } => error,
             Self::Malformed { reason, .. } => Self::Malformed { what, reason },

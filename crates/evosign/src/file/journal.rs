@@ -33,6 +33,12 @@ impl Journal {
         Ok(Self { file: file.map_err(Error::io("open", &path))?, path })
     }
 
+    /// Opens a journal for [`last_period`](Self::last_period) alone, which needs no permission to
+    /// write.
+    pub(super) fn open_to_read(path: &Path) -> Result<Self> {
+        Ok(Self { file: File::open(path).map_err(Error::io("open", path))?, path: path.to_owned() })
+    }
+
     /// The latest period that the end of the journal records for `key`.
     pub fn last_period(&self, key: Fingerprint) -> Result<Option<u64>> {
         let key = key.to_string();

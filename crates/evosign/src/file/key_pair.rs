@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use evosign_sys::{NewFile, folder_of};
 
 use super::{FileSignature, Journal, Signer, Statement};
-use crate::store::{Access, HeldPeriod, KeyFile, beside_key, check_secret_name, journal_of};
+use crate::store::{
+    Access, HeldPeriod, KeyFile, beside_key, check_secret_name, companions_of, journal_of,
+};
 use crate::{Error, Result, SigningKey, TrustedKey, VerifyingKey};
 
 /// A key as the `evosign` command keeps it. Its key file stays locked until this is dropped.
@@ -22,7 +24,7 @@ pub struct KeyPair(Place);
 #[derive(Debug)]
 enum Place {
     Memory(Box<SigningKey>),
-    Disk { file: Box<KeyFile>, journal: PathBuf },
+    Disk { file: Box<KeyFile>, public: PathBuf, journal: PathBuf },
 }
 
 impl KeyPair {
@@ -91,13 +93,13 @@ impl KeyPair {
     /// it.
     pub fn warning(&self) -> Result<Option<String>> {
         let journal = match &self.0 {
-            Place::Disk { journal, .. } if journal.exists() => journal,
+            Place::Disk { journal, .. } if journal.is_file() => journal,
             _ => return Ok(None),
         };
         let (period, public) = (self.key().period(), self.key().verifying_key());
         // A scheduled key signs many times in its current period.
         let first_unused = period.saturating_add(public.schedule().is_some().into());
-        let last = Journal::open(journal)?.last_period(public.fingerprint())?;
+        let last = Journal::open_to_read(journal)?.last_period(public.fingerprint())?;
         Ok(last.filter(|last| *last >= first_unused).map(|last| {
             format!(
                 "the key is at period {period}, but {} already lists period {last}: if the key was \
@@ -147,8 +149,9 @@ impl KeyPair {
 
     fn on_disk(file: KeyFile, path: &Path) -> Result<Self> {
         // Made absolute, since the program may change its working directory while the key is open.
-        let journal = std::path::absolute(journal_of(path)).map_err(Error::io("open", path))?;
-        Ok(Self(Place::Disk { file: file.into(), journal }))
+        let absolute = |name| std::path::absolute(name).map_err(Error::io("open", path));
+        let [public, journal] = companions_of(path).map(absolute);
+        Ok(Self(Place::Disk { file: file.into(), public: public?, journal: journal? }))
     }
 }
 
@@ -161,7 +164,7 @@ impl Signer for KeyPair {
         let (file, journal) = match &mut self.0 {
             _ if statements.is_empty() => return Ok(Vec::new()),
             Place::Memory(key) => return key.sign_statements(statements),
-            Place::Disk { file, journal } => (file, journal),
+            Place::Disk { file, journal, .. } => (file, journal),
         };
         // The journal is opened before a counter key evolves, so that a failure costs no period.
         let (signatures, mut journal) = file.sign_with(|key| {
@@ -169,6 +172,14 @@ impl Signer for KeyPair {
         })?;
         journal.append(&signatures)?;
         Ok(signatures)
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        match &self.0 {
+            Place::Memory(_) => Vec::new(),
+            // The key file and its wrap file exist and hold no signature, so they are safe anyway.
+            Place::Disk { public, journal, .. } => vec![public.clone(), journal.clone()],
+        }
     }
 }
 

@@ -22,9 +22,11 @@
 //! # Ok::<(), evosign::Error>(())
 //! ```
 
+mod destination;
 mod journal;
 mod key_pair;
 mod publish;
+mod shared_sync;
 mod sign_files;
 mod signature;
 mod signer;
@@ -32,11 +34,13 @@ mod statement;
 
 pub use crate::digest::{Digest, HashAlgorithm, Hasher};
 #[doc(hidden)]
-pub use crate::magic::{Kind, foreign_format};
+pub use crate::magic::{Foreign, Kind, foreign_format};
+#[doc(hidden)]
+pub use destination::{Destination, Found, Plan, Spared};
 pub use journal::Journal;
 pub use key_pair::KeyPair;
 #[doc(hidden)]
-pub use publish::{Destination, publish_all};
+pub use publish::{Unfinished, publish_all};
 pub use sign_files::{SignOptions, sign_files};
 pub use signature::FileSignature;
 pub use signer::Signer;

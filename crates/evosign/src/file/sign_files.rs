@@ -1,12 +1,10 @@
 //! From the paths of files to the `.evosig` files beside them.
 
-use std::collections::HashSet;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use evosign_sys::{NewFile, folder_of};
-
-use super::publish::{Destination, publish_all};
+use super::destination::{Destination, Found, Plan, Spared};
+use super::publish::publish_all;
 use super::{Digest, HashAlgorithm, Signer, Statement};
 use crate::magic::Kind;
 use crate::store::{read_small, with_suffix};
@@ -39,7 +37,8 @@ impl SignOptions {
         Self { hash, ..self }
     }
 
-    /// Whether an existing signature may be replaced. No other file ever is.
+    /// Whether an existing signature may be replaced. No other file ever is. If the signature's
+    /// name is a symbolic link, the link is replaced, and the signature that it led to stays.
     #[must_use]
     pub fn replace(self, replace: bool) -> Self {
         Self { replace, ..self }
@@ -52,72 +51,85 @@ impl SignOptions {
     }
 }
 
-/// Signs the files at `paths`, all in one period, and returns the paths of their signatures.
+/// Signs the files at `paths`, all in one period, and returns the path of each one's signature. A
+/// file that is listed twice is signed once.
 ///
 /// The paths are checked and the files hashed before the key changes, so a bad input costs no
-/// period. When this returns, the signatures would survive a power cut.
+/// period. When this returns, the signatures would survive a power cut. If writing fails, as on a
+/// full disk, the signatures of some of the first files may have been written, each of them whole.
 pub fn sign_files(
     signer: &mut (impl Signer + ?Sized),
     paths: &[impl AsRef<Path>],
     options: &SignOptions,
 ) -> Result<Vec<PathBuf>> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-    let destinations = destinations(&paths, options)?;
+    let (files, destinations) = plan(&paths, &signer.own_files(), options)?;
     let describe = |path: &&Path| {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         let digest = Digest::of_path(path, options.hash, &Progress::new())?;
         Statement::new(digest, name, &options.comment)
     };
-    let statements = cores::map_small(&paths, describe).into_iter().collect::<Result<Vec<_>>>()?;
+    let statements = cores::map_small(&files, describe).into_iter().collect::<Result<Vec<_>>>()?;
     let signatures = signer.sign_statements(&statements)?;
     if signatures.len() != statements.len() {
         return Err(Error::base("the signer did not return one signature for each file"));
     }
-    let items: Vec<_> = destinations.into_iter().zip(&signatures).collect();
-    publish_all(&items)?;
-    Ok(items.into_iter().map(|(destination, _)| destination.path).collect())
+    let items: Vec<_> = destinations.iter().zip(&signatures).collect();
+    publish_all(&items).map_err(|unfinished| unfinished.error)?;
+    Ok(paths.iter().map(|file| output_for(file, options)).collect())
 }
 
-fn destinations(paths: &[&Path], options: &SignOptions) -> Result<Vec<Destination>> {
+/// The files, each once, and where their signatures go.
+fn plan<'a>(
+    paths: &[&'a Path],
+    own_files: &[PathBuf],
+    options: &SignOptions,
+) -> Result<(Vec<&'a Path>, Vec<Destination>)> {
     if options.output.is_some() && paths.len() > 1 {
         return Err(Error::malformed(
             "output",
             "it names one signature, but there are several files",
         ));
     }
-    let inputs: HashSet<_> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let (mut destinations, mut taken, mut tried) = (Vec::new(), HashSet::new(), HashSet::new());
+    let own_files: Vec<_> = own_files.iter().map(PathBuf::as_path).collect();
+    let spared = Spared::new(&[paths, &own_files].concat());
+    let (mut plan, mut files, mut destinations) = (Plan::default(), Vec::new(), Vec::new());
     for file in paths {
-        let path = options.output.clone().unwrap_or_else(|| with_suffix(file, ".evosig"));
-        let failed = Error::io("create", &path);
-        let refuse = |why: &str| Err(failed(io::Error::new(ErrorKind::AlreadyExists, why)));
-        let replaces = path.symlink_metadata().is_ok();
-        if replaces && !options.replace {
-            return refuse("File exists");
+        let output = output_for(file, options);
+        let failed = Error::io("create", &output);
+        let destination = destination_at(&output, &spared, options).map_err(&failed)?;
+        if plan.add(file, &destination).map_err(failed)? {
+            files.push(*file);
+            destinations.push(destination);
         }
-        if replaces
-            && (!holds_signature(&path)
-                || path.canonicalize().is_ok_and(|real| inputs.contains(&real)))
-        {
-            return refuse("evosign replaces only a signature, and none that it is signing");
-        }
-        let folder = folder_of(&path).canonicalize().map_err(&failed)?;
-        if !taken.insert(folder.join(path.file_name().unwrap_or_default())) {
-            return Err(Error::malformed(
-                "list of files",
-                format!("{} is in it twice", file.display()),
-            ));
-        }
-        if tried.insert(folder) {
-            // Trying is the only sure way to learn whether the folder takes new files.
-            NewFile::create(&path, 0o600).map_err(&failed)?;
-        }
-        destinations.push(Destination { path: path.clone(), replaces });
     }
-    Ok(destinations)
+    Ok((files, destinations))
+}
+
+fn output_for(file: &Path, options: &SignOptions) -> PathBuf {
+    options.output.clone().unwrap_or_else(|| with_suffix(file, ".evosig"))
+}
+
+fn destination_at(
+    output: &Path,
+    spared: &Spared,
+    options: &SignOptions,
+) -> io::Result<Destination> {
+    let refuse = |why: &str| Err(io::Error::new(ErrorKind::AlreadyExists, why));
+    let destination = match Destination::find(output)? {
+        Found::Nothing(destination) => destination,
+        _ if !options.replace => return refuse("File exists"),
+        Found::File(destination) if holds_signature(output) => destination,
+        _ => return refuse("evosign replaces only a signature"),
+    };
+    if spared.contains(&destination) {
+        return refuse(
+            "it is the name of a file that is being signed, or of one of the key's files",
+        );
+    }
+    Ok(destination)
 }
 
 fn holds_signature(path: &Path) -> bool {
-    path.is_file()
-        && read_small(path).is_ok_and(|old| Kind::by_marks(&old) == Some(Kind::Signature))
+    read_small(path).is_ok_and(|old| Kind::by_marks(&old) == Some(Kind::Signature))
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{Digest, Hasher, Statement};
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
+use crate::error::signature_names;
 use crate::key::Purpose;
 use crate::store::read_small;
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
 };
 
 const VERSION: u8 = 1;
-const WHAT: &str = "signature file";
+const WHAT: &str = signature_names::FILE;
 
 /// A detached signature over a file. Everything that it claims is unproven until
 /// [`TrustedKeys::verify_file`] returns it. [`Display`](fmt::Display) gives the file's text.

@@ -1,5 +1,7 @@
 //! The one interface through which files are signed.
 
+use std::path::PathBuf;
+
 use super::{FileSignature, Statement};
 use crate::{Result, SigningKey, VerifyingKey};
 
@@ -13,6 +15,12 @@ pub trait Signer {
     ///
     /// It returns only once they are safe to release: a counter key on disk has left their period.
     fn sign_statements(&mut self, statements: &[Statement]) -> Result<Vec<FileSignature>>;
+
+    /// The files that the signer keeps, such as a journal. No signature is written under one of
+    /// these names, even if the file does not exist yet. The default is none.
+    fn own_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// Signs in the current period, and stays in it.

@@ -15,6 +15,7 @@ pub(crate) use partial::Check;
 pub use partial::Partial;
 pub use public_key_file::{TrustedKey, TrustedKeys};
 pub(crate) use purpose::Purpose;
+pub(crate) use signature::is_before_theft;
 pub use signature::{Signature, Verified};
 pub use signing::{KeyOptions, SigningKey};
 pub use theft::Theft;

@@ -241,15 +241,21 @@ fn split_at_thefts(text: &str) -> Vec<&str> {
 
 /// Reads the value of `stolen-at=`, which runs to the end of the entry.
 fn parse_theft(text: &str) -> Result<Theft> {
-    let unquoted = |text: &str| Theft::parse_stored(text.trim().trim_matches(['"', '\'']));
+    let unquoted = |text: String| text.trim().trim_matches(['"', '\'']).to_owned();
     // A wrap may have cut the value in two, or replaced the blank between a date and a time.
-    unquoted(&text.replace('\n', "")).or_else(|_| unquoted(&text.replace('\n', " "))).map_err(
-        |_| {
-            let advice =
-                "write a period, or a time such as 2027-01-31T14:00Z; a name goes before it";
-            Error::malformed("theft", format!("{:?}; {advice}", text.trim()))
-        },
-    )
+    let (joined, spaced) = (unquoted(text.replace('\n', "")), unquoted(text.replace('\n', " ")));
+    Theft::parse_stored(&joined).or_else(|_| Theft::parse_stored(&spaced)).map_err(|_| {
+        let advice = "write a period, or a time such as 2027-01-31T14:00Z";
+        let reason = if joined.trim().eq_ignore_ascii_case("now") {
+            format!(
+                "`now` would move on each time the file is read, and so let the thief's \
+                 signatures through; {advice}"
+            )
+        } else {
+            format!("{:?}; {advice}; a name goes before it", text.trim())
+        };
+        Error::malformed("theft", reason)
+    })
 }
 
 /// Refuses what is more likely a mistyped theft or a mangled key than a name.

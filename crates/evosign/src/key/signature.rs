@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::codec::{Reader, Writer};
+use crate::error::signature_names;
 use crate::magic::Kind;
 use crate::{Error, Result};
 
@@ -36,7 +37,7 @@ impl Signature {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader::new("signature", bytes);
+        let mut reader = Reader::new(signature_names::MESSAGE, bytes);
         reader.version(VERSION)?;
         let period = reader.u64()?;
         let signature =
@@ -58,7 +59,7 @@ impl Signature {
                 Error::NewerFormat { .. } => "it is not a signature, or needs a newer evosign",
                 _ => return error,
             };
-            Error::malformed("signature", reason)
+            Error::malformed(signature_names::MESSAGE, reason)
         })
     }
 }
@@ -94,9 +95,16 @@ impl<T> Verified<T> {
 
     /// Passes only if a thief who copied the key in period `stolen_at` could not have signed.
     pub fn signed_before(self, stolen_at: u64) -> Result<Self> {
-        match self.period {
-            period if period >= stolen_at => Err(Error::SignedAfterTheft { period, stolen_at }),
-            _ => Ok(self),
+        if is_before_theft(self.period, Some(stolen_at)) {
+            Ok(self)
+        } else {
+            Err(Error::SignedAfterTheft { period: self.period, stolen_at })
         }
     }
+}
+
+/// Whether a signature of `period` is out of a thief's reach. He can sign for the period in which
+/// he copied the key, and for every later one. `None` means that no theft is known.
+pub(crate) fn is_before_theft(period: u64, stolen_at: Option<u64>) -> bool {
+    stolen_at.is_none_or(|stolen_at| period < stolen_at)
 }

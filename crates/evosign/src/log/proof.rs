@@ -12,12 +12,13 @@ use super::format::place::FileName;
 use super::format::record::Header;
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
+use crate::error::signature_names;
 use crate::key::Purpose;
 use crate::merkle::{self, Inclusion};
 use crate::{Error, Fingerprint, Result, Signature, Trusted, TrustedKeys, Verified, VerifyingKey};
 
 const VERSION: u8 = 1;
-const WHAT: &str = "log proof";
+const WHAT: &str = signature_names::LOG_PROOF;
 
 /// Shows that one line was sealed, without the rest of the log. [`Display`](fmt::Display) gives
 /// the file's text.

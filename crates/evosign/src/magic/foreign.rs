@@ -1,14 +1,32 @@
 //! Other programs' keys and signatures, which people give to evosign by mistake.
 
+use std::fmt;
+
 use crate::text;
 
 const OPENSSH_KEY_TYPES: [&str; 6] =
     ["ssh-ed25519", "ssh-rsa", "ssh-dss", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-"];
 
-/// What a message calls `file`, if it is a key or a signature of a well-known program.
-pub fn foreign_format(file: &[u8]) -> Option<&'static str> {
-    if let [0x30, 0x81 | 0x82, ..] = file {
-        return Some("a key or a certificate in DER; plain RSA keys are for `evosign rsa`");
+/// How a file starts that age has encrypted under a passphrase: in binary, and in base64.
+const AGE_PASSPHRASE_STARTS: [&str; 2] =
+    ["age-encryption.org/v1\n-> scrypt ", "YWdlLWVuY3J5cHRpb24ub3JnL3YxCi0+IHNjcnlwdC"];
+
+/// A file of a well-known program. Displayed as what a message calls it, such as "an age secret
+/// key".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Foreign {
+    /// A secret key, a public key or a certificate, or an encrypted file that may be one.
+    Key(&'static str),
+    /// A signature or a message.
+    Other(&'static str),
+}
+
+/// What `file` is, if it is a key or a signature of a well-known program.
+pub fn foreign_format(file: &[u8]) -> Option<Foreign> {
+    use Foreign::{Key, Other};
+
+    if is_der(file) {
+        return Some(Key("a key or a certificate in DER; plain RSA keys are for `evosign rsa`"));
     }
     let text = text::decode(super::start_of(file));
     let lines: Vec<_> = text
@@ -21,9 +39,9 @@ pub fn foreign_format(file: &[u8]) -> Option<&'static str> {
     if first.starts_with("untrusted comment:") {
         // The second line is base64, and its length tells the three files apart.
         return Some(match lines.get(1).map_or(0, |line| line.len()) {
-            56 => "a minisign or signify public key",
-            100 => "a minisign or signify signature",
-            _ => "a minisign or signify secret key",
+            56 => Key("a minisign or signify public key"),
+            100 => Other("a minisign or signify signature"),
+            _ => Key("a minisign or signify secret key"),
         });
     }
     // In `authorized_keys` and `allowed_signers`, options or a name come before the key's type.
@@ -32,26 +50,59 @@ pub fn foreign_format(file: &[u8]) -> Option<&'static str> {
             OPENSSH_KEY_TYPES.iter().any(|own| kind.starts_with(own)) && key.starts_with("AAAA")
         });
     Some(if first.starts_with("RW") && first.len() == 56 {
-        "a minisign or signify public key"
+        Key("a minisign or signify public key")
     } else if is_openssh_key || first.starts_with("---- BEGIN SSH2 PUBLIC KEY") {
-        "an OpenSSH public key"
+        Key("an OpenSSH public key")
     } else if has_line("-----BEGIN OPENSSH PRIVATE KEY") {
-        "an OpenSSH private key"
+        Key("an OpenSSH private key")
     } else if has_line("-----BEGIN SSH SIGNATURE") {
-        "an OpenSSH signature"
+        Other("an OpenSSH signature")
     } else if has_line("AGE-SECRET-KEY-") || has_line("AGE-PLUGIN-") {
-        "an age secret key"
+        Key("an age secret key")
     } else if first.starts_with("age1") && !first.contains(' ') && first.len() >= 62 {
-        "an age public key"
+        Key("an age public key")
     } else if first.starts_with("age-encryption.org/") || has_line("-----BEGIN AGE ENCRYPTED") {
-        "a file or a key that age has encrypted"
+        // age takes an encrypted file as a key only if it is under a passphrase. Whether such a
+        // file does hold a key cannot be seen from outside.
+        let [binary, base64] = AGE_PASSPHRASE_STARTS;
+        let may_be_key = file.starts_with(binary.as_bytes()) || has_line(base64);
+        let what = "a file or a key that age has encrypted";
+        if may_be_key { Key(what) } else { Other(what) }
+    } else if has_line("-----BEGIN PGP PUBLIC KEY") || has_line("-----BEGIN PGP PRIVATE KEY") {
+        Key("an OpenPGP key")
     } else if has_line("-----BEGIN PGP ") {
-        "an OpenPGP key or signature"
+        Other("an OpenPGP signature or message")
     } else if lines.iter().any(|line| is_pem_key(line)) {
-        "a key or a certificate in PEM; plain RSA keys are for `evosign rsa`"
+        Key("a key or a certificate in PEM; plain RSA keys are for `evosign rsa`")
     } else {
         return None;
     })
+}
+
+impl Foreign {
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Self::Key(description) | Self::Other(description) => description,
+        }
+    }
+}
+
+impl fmt::Display for Foreign {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.description())
+    }
+}
+
+/// Whether `file` is one DER sequence of at least 128 bytes. The length must fit, since the random
+/// bytes of a raw signature can start in the same way.
+fn is_der(file: &[u8]) -> bool {
+    match file {
+        [0x30, 0x81, len, body @ ..] => body.len() == usize::from(*len),
+        [0x30, 0x82, high, low, body @ ..] => {
+            body.len() == usize::from(u16::from_be_bytes([*high, *low]))
+        }
+        _ => false,
+    }
 }
 
 fn is_pem_key(line: &str) -> bool {

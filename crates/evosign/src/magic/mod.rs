@@ -4,7 +4,7 @@
 mod foreign;
 mod kind;
 
-pub use foreign::foreign_format;
+pub use foreign::{Foreign, foreign_format};
 pub use kind::Kind;
 
 pub(crate) const KEY_FILE: &[u8] = b"evosign secret key\0";
@@ -41,7 +41,9 @@ pub(crate) fn mismatch(file: &[u8]) -> String {
 
 /// What a file is, whether evosign or another program wrote it.
 pub(crate) fn describe(file: &[u8]) -> Option<&'static str> {
-    Kind::by_marks(file).map(Kind::description).or_else(|| foreign_format(file))
+    Kind::by_marks(file)
+        .map(Kind::description)
+        .or_else(|| foreign_format(file).map(Foreign::description))
 }
 
 /// The first mebibyte of `file`, which is all that is searched to recognise it. That leaves room

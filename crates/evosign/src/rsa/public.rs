@@ -6,6 +6,7 @@ use std::sync::Arc;
 use evosign_sys::big::{Modulus, Nat};
 
 use super::{Exponent, Padding, invalid_key};
+use crate::error::signature_names;
 use crate::{Error, Result, primes, text};
 
 /// A modulus of 512 to 16,384 bits, and an odd exponent from 3 to below it.
@@ -54,7 +55,7 @@ impl PublicKey {
 
     /// Reads one of this key's signatures from raw bytes, hexadecimal or base64.
     pub fn parse_signature(&self, file: &[u8]) -> Result<Vec<u8>> {
-        let invalid = |reason| Error::malformed("RSA signature", reason);
+        let invalid = |reason| Error::malformed(signature_names::RSA, reason);
         let len = self.modulus.bytes();
         let signature = text::raw_hex_or_base64(file, len).map_err(|found| {
             invalid(format!("it has {found} bytes, and those of this key have {len}"))

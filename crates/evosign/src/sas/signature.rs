@@ -6,11 +6,12 @@ use super::{HalfSignature, Token};
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
 use crate::digest::Digest;
+use crate::error::signature_names;
 use crate::hash::Tag;
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
-const WHAT: &str = "server-aided signature";
+const WHAT: &str = signature_names::SERVER_AIDED;
 
 /// What a signature is for. This is signed too, so a file's signature never verifies as a mail's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,5 +33,5 @@ pub use access::{Access, Passphrase};
 pub use held_period::HeldPeriod;
 pub use key_file::{KeyFile, KeyInfo};
 #[doc(hidden)]
-pub use paths::{beside_key, check_secret_name, journal_of, with_suffix};
+pub use paths::{beside_key, check_secret_name, companions_of, journal_of, with_suffix};
 pub(crate) use small_files::read_small;

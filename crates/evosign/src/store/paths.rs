@@ -26,6 +26,11 @@ pub fn journal_of(key: &Path) -> PathBuf {
     beside_key(real.as_deref().unwrap_or(key), ".journal")
 }
 
+/// The public key file and the journal of a key, whether or not they exist.
+pub fn companions_of(key: &Path) -> [PathBuf; 2] {
+    [beside_key(key, ".pub"), journal_of(key)]
+}
+
 /// Refuses a name for a secret that could only give a hidden file, or one that looks public and so
 /// would be published by mistake.
 pub fn check_secret_name(path: &Path) -> Result<()> {

@@ -51,7 +51,7 @@ fn a_flow_cannot_evolve_a_held_period() {
 }
 
 #[test]
-fn a_theft_that_is_learnt_late_spoils_the_verdict_even_of_a_forgotten_flow() {
+fn a_late_theft_or_a_removed_key_spoils_the_verdict_even_of_a_forgotten_flow() {
     let keys = [1, 2].map(|seed| TrustedKey::new(seeded("ed25519", seed).verifying_key().clone()));
     let mut verifier = Verifier::new(keys.clone(), VerifyOptions::recorded());
     assert_eq!(verifier.verdict(&Reception::default()), Verdict::Incomplete(vec![Gap::NoFlow]));
@@ -65,7 +65,33 @@ fn a_theft_that_is_learnt_late_spoils_the_verdict_even_of_a_forgotten_flow() {
     }
     assert_eq!(verifier.verdict(&Reception::default()), Verdict::Valid);
     let [mut stolen, other] = keys;
+    for kept in [&stolen, &other] {
+        verifier.set_keys([kept.clone()]);
+        let verdict = verifier.verdict(&Reception::default());
+        assert_eq!(verdict, Verdict::Incomplete(vec![Gap::KeyRemoved]));
+    }
     stolen.record_theft(Theft::Period(0)).unwrap();
     verifier.set_keys([stolen, other]);
     assert_eq!(verifier.verdict(&Reception::default()), Verdict::Stolen);
+}
+
+#[test]
+fn a_recording_needs_its_start_and_its_end_and_a_live_flow_does_not() {
+    let (key, now, mut packets) = (seeded("ed25519", 1), Timestamp::now(), Packets::new());
+    let trusted = TrustedKey::new(key.verifying_key().clone());
+    let mut signer = Signer::new(key, SignOptions::new().block(1)).unwrap();
+    for tick in [b"1", b"2", b"3"] {
+        signer.push(tick, now, &mut packets).unwrap();
+    }
+    signer.finish(now, &mut packets).unwrap();
+    let incomplete = Verdict::Incomplete(vec![Gap::NoStart, Gap::NoEnd]);
+    for (options, verdict) in [
+        (VerifyOptions::recorded(), incomplete.clone()),
+        (VerifyOptions::live("").wants_all(true), incomplete),
+        (VerifyOptions::live(""), Verdict::Valid),
+    ] {
+        let mut verifier = Verifier::new([trusted.clone()], options);
+        verifier.receive_all(packets.iter().nth(1), now, |_| ());
+        assert_eq!(verifier.verdict(&Reception::default()), verdict);
+    }
 }

@@ -1,9 +1,11 @@
 //! A key with its public key file and its journal, and signing files with it.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use evosign::file::{FileSignature, KeyPair, SignOptions, Signer, Statement, sign_files};
+use evosign::log::{Logs, SealOptions, Sealer};
 use evosign::store::Access;
 use evosign::{ErrorKind, Registry, SigningKey, TrustedKeys, VerifyingKey};
 
@@ -46,7 +48,9 @@ fn a_refusal_costs_no_period_and_replaces_nothing() {
     for (files, options) in [
         (&["b", "a"][..], SignOptions::new()),
         (&["b", "missing"], SignOptions::new()),
-        (&["b", "./b"], SignOptions::new()),
+        (&["b"], SignOptions::new().output(path(&"long".repeat(64)))),
+        (&["b"], SignOptions::new().output(path("new/"))),
+        (&["b"], SignOptions::new().output(path("new/."))),
         (&["a", "a.evosig"], replacing.clone()),
         (&["b"], replacing.clone().output(path("my.pub"))),
         (&["b"], replacing.clone().output(path("nowhere/b"))),
@@ -58,6 +62,50 @@ fn a_refusal_costs_no_period_and_replaces_nothing() {
     assert!(sign_files(&mut pair, &[] as &[&Path], &SignOptions::new()).unwrap().is_empty());
     assert_eq!((pair.key().period(), period_of(&path("a"))), (1, 0));
     assert!(!path("b.evosig").exists());
+}
+
+#[test]
+fn no_signature_takes_the_name_of_a_journal_that_is_yet_to_be_made() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut pair, path) = (create(folder.path()), |name: &str| folder.path().join(name));
+    let mut sign_to =
+        |name| sign_files(&mut pair, &[path("my.pub")], &SignOptions::new().output(path(name)));
+    assert!(sign_to("my.journal").is_err());
+    symlink("elsewhere", path("my.journal")).unwrap();
+    assert!(sign_to("elsewhere").is_err());
+    assert_eq!(pair.key().period(), 0);
+}
+
+#[test]
+fn a_file_is_signed_once_and_the_signature_behind_a_link_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut pair, path) = (create(folder.path()), |name: &str| folder.path().join(name));
+    fs::write(path("a"), "a").unwrap();
+    fs::write(path("b"), "b").unwrap();
+    let written = sign_files(&mut pair, &[path("a"), path("./a")], &SignOptions::new()).unwrap();
+    assert_eq!(written, [path("a.evosig"), path("./a.evosig")]);
+    assert_eq!(fs::read_to_string(path("my.journal")).unwrap().lines().count(), 1);
+    symlink("a.evosig", path("b.evosig")).unwrap();
+    sign_files(&mut pair, &[path("b")], &SignOptions::new().replace(true)).unwrap();
+    assert_eq!([period_of(&path("a")), period_of(&path("b"))], [0, 1]);
+}
+
+#[test]
+fn a_sealer_refuses_a_weak_key_only_if_asked_to() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    KeyPair::create(path("weak.key"), seeded("rsa-1024", 1), &Access::new()).unwrap();
+    let open = |options| {
+        Sealer::open(
+            path("weak.key"),
+            Access::new(),
+            path("seals"),
+            Logs::new([path("log")]),
+            options,
+        )
+    };
+    assert_eq!(open(SealOptions::new().allow_weak(false)).unwrap_err().kind(), ErrorKind::Weak);
+    assert!(open(SealOptions::new()).is_ok());
 }
 
 #[test]

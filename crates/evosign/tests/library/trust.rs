@@ -80,5 +80,20 @@ fn a_theft_in_a_file_cannot_move_with_the_clock() {
     let key = crate::seeded_with("isum(2, ed25519)", 1, &options);
     let file = format!("{} stolen-at=now", key.verifying_key());
     let error = TrustedKeys::parse(file.as_bytes(), &Registry::new()).unwrap_err();
-    assert!(error.to_string().contains("write a period, or a time"), "{error}");
+    for words in ["would move on each time the file is read", "write a period, or a time"] {
+        assert!(error.to_string().contains(words), "{error}");
+    }
+}
+
+#[test]
+fn junk_in_place_of_any_signature_is_a_malformed_signature() {
+    let errors = [
+        evosign::Signature::from_bytes(&[1]).map(drop),
+        evosign::file::FileSignature::parse(b"junk").map(drop),
+        evosign::log::LineProof::parse(b"junk").map(drop),
+        evosign::sas::SasSignature::parse(b"junk").map(drop),
+    ];
+    for error in errors {
+        assert_eq!(error.unwrap_err().kind(), ErrorKind::MalformedSignature);
+    }
 }

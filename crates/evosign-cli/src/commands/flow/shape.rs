@@ -2,12 +2,13 @@
 
 use std::io::Read;
 
+use evosign::file::KeyPair;
 use evosign::flow::{Degree, SignOptions, Signer};
-use evosign::store::KeyFile;
 use evosign::{Error, SigningKey};
 
 use crate::failure::{Failure, Result};
 use crate::open_key::{AllowWeak, KeyArgs};
+use crate::say;
 
 /// The default payload size, in bytes. With `--compact` it fits an MTU of 1,500.
 const USUAL_PAYLOAD: usize = 1200;
@@ -60,9 +61,18 @@ pub(super) struct Mtu {
 }
 
 impl ShapeArgs {
-    pub(super) fn open_key(&self, key: &KeyArgs) -> Result<KeyFile> {
-        self.weak.check(key, &key.inspect()?)?;
-        key.open(self.confirm_jump)
+    /// Opens the key, and warns if its journal shows it to be an old copy.
+    pub(super) fn open_key(&self, key: &KeyArgs) -> Result<KeyPair> {
+        let pair = key.open_pair(&key.inspect()?, self.confirm_jump, self.weak.allow_weak)?;
+        match pair.warning() {
+            Ok(None) => {}
+            Ok(Some(warning)) => say::warning(warning),
+            // A flow writes no journal, so it can do without one.
+            Err(error) => {
+                say::warning(format_args!("an old copy of the key would go unnoticed: {error}"))
+            }
+        }
+        Ok(pair)
     }
 
     pub(super) fn options(&self, mtu: Mtu) -> SignOptions {

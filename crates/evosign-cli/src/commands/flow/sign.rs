@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::PathBuf;
 
 use evosign::flow::{Packets, RecordingWriter, Signer};
+use evosign::store::companions_of;
 use evosign::{Error, Progress, SigningKey, Timestamp};
 
 use super::shape::{LARGEST_MTU, Mtu, ShapeArgs};
@@ -38,7 +39,8 @@ impl Sign {
         let inputs = || self.key.paths().chain([&self.file]);
         input::check_stdin_once(inputs())?;
         let output = Output::for_record(&self.output)?;
-        check_spares([&output], inputs())?;
+        let own = companions_of(&self.key.key);
+        check_spares([&output], inputs().chain(&own))?;
         let (progress, unreadable) = (Progress::new(), Failure::io("read", &self.file));
         let mut file = BufReader::with_capacity(1 << 18, progress.count_reads(self.open_whole()?));
         file.fill_buf().map_err(&unreadable)?;

@@ -14,8 +14,6 @@ pub(super) struct Tally {
     pub(super) keys: Vec<TrustedKey>,
     pub(super) has_output: bool,
     pub(super) leaves_stdout: bool,
-    /// Whether the whole flow is wanted, so that a missing start or end makes it incomplete.
-    pub(super) wants_all: bool,
     pub(super) is_cut_short: bool,
     /// Packets that verified, but came too late for their place in the output.
     pub(super) late: u64,
@@ -85,7 +83,6 @@ impl Tally {
 
     fn reception(&self) -> Reception {
         let mut reception = Reception::default();
-        reception.wants_all = self.wants_all;
         reception.is_cut_short = self.is_cut_short;
         reception.late = self.late;
         reception.not_forwarded = self.incomplete_datagrams + self.unsent;

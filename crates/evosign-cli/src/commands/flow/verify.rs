@@ -64,7 +64,7 @@ impl Verify {
                 }
             }
         })?;
-        (receiver.tally.wants_all, receiver.tally.is_cut_short) = (true, recording.is_cut_short());
+        receiver.tally.is_cut_short = recording.is_cut_short();
         Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use evosign::Error;
 use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
+use evosign::store::Access;
 
 use super::alarms::{Alarms, COMMAND_TIME};
 use super::{LogsArgs, SealsArg, checkpoint, parse_retention};
@@ -94,10 +95,10 @@ struct ChainArgs {
 impl Seal {
     pub(crate) fn run(self) -> Result<()> {
         let logs = self.logs.logs()?;
+        let (access, options) =
+            self.chain.prepare(|| if self.follow { Ok(()) } else { Ok(logs.check()?) })?;
         let stop = if self.follow { Some(Signals::catch()?.stop) } else { None };
-        let check = logs.clone();
-        let mut sealer =
-            self.chain.open(logs, || if self.follow { Ok(()) } else { Ok(check.check()?) })?;
+        let mut sealer = self.chain.open(access, logs, options)?;
         let mut monitor = Monitor::new(&self.chain)?;
         let sealed = match &stop {
             Some(stop) => sealer.follow(stop, |outcome| monitor.hear(outcome)),
@@ -114,9 +115,11 @@ impl Append {
         input::check_stdin_once(
             self.chain.key.paths().chain(&self.chain.continues).chain([&self.log, &stdin]),
         )?;
-        let (input, stop) = (input::open(&stdin)?, Signals::catch()?.stop);
+        let input = input::open(&stdin)?;
         crate::output::check_appendable(&self.log, self.chain.key.paths())?;
-        let mut sealer = self.chain.open(Logs::new([&self.log]), || Ok(()))?;
+        let (access, options) = self.chain.prepare(|| Ok(()))?;
+        let stop = Signals::catch()?.stop;
+        let mut sealer = self.chain.open(access, Logs::new([&self.log]), options)?;
         let mut monitor = Monitor::new(&self.chain)?;
         let sealed = sealer.append(input, &stop, |outcome| monitor.hear(outcome));
         drop(sealer);
@@ -129,7 +132,10 @@ impl Append {
 
 impl ChainArgs {
     fn options(&self) -> Result<SealOptions> {
-        let mut options = SealOptions::new().interval(self.interval).heartbeat(self.heartbeat);
+        let mut options = SealOptions::new()
+            .interval(self.interval)
+            .heartbeat(self.heartbeat)
+            .allow_weak(self.weak.allow_weak);
         if let Some(duration) = self.next_within {
             options = options.next_within(duration);
         }
@@ -150,9 +156,12 @@ impl ChainArgs {
         Ok(options)
     }
 
-    /// Opens the sealer. With `--create`, `check` runs before a key is made, so that a mistake in
-    /// the arguments leaves no key behind.
-    fn open(&self, logs: Logs, check: impl FnOnce() -> Result<()>) -> Result<Sealer> {
+    /// Gathers what opening the sealer takes. Catch signals only afterwards: this may wait for a
+    /// passphrase, and a caught signal would not end the wait.
+    ///
+    /// With `--create`, `check` runs before a key is made, so that a mistake in the arguments leaves
+    /// no key behind.
+    fn prepare(&self, check: impl FnOnce() -> Result<()>) -> Result<(Access, SealOptions)> {
         input::check_stdin_once(self.key.paths().chain(&self.continues))?;
         let options = self.options()?;
         let (key, seals) = (&self.key.key, &self.folder.seals);
@@ -165,11 +174,15 @@ impl ChainArgs {
             }
             new_key::create_default(&self.key)?;
         }
-        let access = self.key.access().map_err(|failure| match key.exists() {
+        let info = self.key.inspect().map_err(|failure| match key.exists() {
             true => failure,
             false => failure.hint("add --create to make a new key"),
         })?;
-        self.weak.check(&self.key, &self.key.inspect()?)?;
+        Ok((self.key.access(&info)?, options))
+    }
+
+    fn open(&self, access: Access, logs: Logs, options: SealOptions) -> Result<Sealer> {
+        let (key, seals) = (&self.key.key, &self.folder.seals);
         Sealer::open(key, access, seals, logs, options).map_err(|error| match error {
             Error::Busy => {
                 Failure::about(key)(error).hint("one sealer at a time: it takes any number of logs")

@@ -70,12 +70,11 @@ impl Flows {
         self.recent_first.iter().map(|flow| &flow.summary)
     }
 
-    /// The latest period of `key` from which anything was delivered.
-    pub(super) fn latest_period(&self, key: Fingerprint) -> Option<u64> {
-        let own = self.summaries().filter(|summary| summary.id.key == key);
-        own.map(|summary| *summary.periods.end())
-            .max()
-            .max(self.forgotten_periods.get(&key).copied())
+    /// The key and the latest period of everything that was delivered, forgotten flows included. A
+    /// key may come more than once.
+    pub(super) fn latest_periods(&self) -> impl Iterator<Item = (Fingerprint, u64)> {
+        let remembered = self.summaries().map(|summary| (summary.id.key, *summary.periods.end()));
+        remembered.chain(self.forgotten_periods.iter().map(|(key, period)| (*key, *period)))
     }
 
     pub(super) fn add_to(&self, counts: &mut Counts) {

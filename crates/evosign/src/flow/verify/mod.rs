@@ -23,7 +23,7 @@ pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejecti
 pub use verdict::{Gap, Reception, Verdict};
 
 use super::wire::{Body, Claim, Leaf, hint_of};
-use crate::key::{Check, Purpose};
+use crate::key::{Check, Purpose, is_before_theft};
 use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, Verified};
 use blocks::{Blocks, KnownBlock};
 use budget::Budget;
@@ -81,6 +81,7 @@ impl Verifier {
     }
 
     /// Replaces the trusted keys. Packets that were already delivered still count as duplicates.
+    /// If their key is now stolen or missing, the [`verdict`](Self::verdict) says so.
     pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
         self.keys = each_once(keys);
         self.blocks = Blocks::default();
@@ -211,8 +212,10 @@ impl Verifier {
                 trusted.key().check_to_level(Purpose::Flow, &statement, &signature, level).ok()?;
             Some((trusted.key().fingerprint(), check))
         };
-        let signer =
-            self.candidates(claim).filter(|key| is_before_theft(key, claim)).find_map(signed_by);
+        let signer = self
+            .candidates(claim)
+            .filter(|key| is_before_theft(claim.period, key.stolen_at()))
+            .find_map(signed_by);
         let Some((key, check)) = signer else {
             self.budget.waste(start.elapsed());
             return Err(Outcome::Rejected(Rejection::BadSignature));
@@ -230,7 +233,8 @@ impl Verifier {
         let names = claim.context.map(|(name, _)| name).zip(self.options.name.as_deref());
         if self.candidates(claim).next().is_none() {
             Err(Rejection::OtherKey)
-        } else if !self.candidates(claim).any(|key| is_before_theft(key, claim)) {
+        } else if !self.candidates(claim).any(|key| is_before_theft(claim.period, key.stolen_at()))
+        {
             Err(Rejection::Stolen)
         } else if names.is_some_and(|(claimed, wanted)| claimed != wanted.as_bytes()) {
             Err(Rejection::OtherName)
@@ -303,10 +307,6 @@ fn each_once(keys: impl IntoIterator<Item = TrustedKey>) -> Vec<TrustedKey> {
     });
     keys.dedup_by_key(|key| key.key().fingerprint());
     keys
-}
-
-fn is_before_theft(key: &TrustedKey, claim: &Claim) -> bool {
-    key.stolen_at().is_none_or(|stolen_at| claim.period < stolen_at)
 }
 
 impl fmt::Debug for Verifier {

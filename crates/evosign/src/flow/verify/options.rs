@@ -10,6 +10,7 @@ pub struct VerifyOptions {
     pub(super) level: u32,
     pub(super) cache: bool,
     pub(super) budget: u32,
+    pub(super) wants_all: bool,
 }
 
 impl VerifyOptions {
@@ -18,13 +19,25 @@ impl VerifyOptions {
 
     /// For listening to the live feed of this name. Blocks may be up to
     /// [`USUAL_MAX_AGE`](Self::USUAL_MAX_AGE) old, and the [`budget`](Self::budget) is 10,000.
+    /// The listener may join a flow late and leave it early.
     pub fn live(name: impl Into<String>) -> Self {
-        Self { max_age: Some(Self::USUAL_MAX_AGE), budget: 10_000, ..Self::recorded().name(name) }
+        Self::recorded()
+            .name(name)
+            .max_age(Some(Self::USUAL_MAX_AGE))
+            .budget(10_000)
+            .wants_all(false)
     }
 
-    /// For a recording: any name, any age and no budget.
+    /// For a recording: any name, any age and no budget. Each flow is wanted from start to end.
     pub fn recorded() -> Self {
-        Self { name: None, max_age: None, level: u32::MAX, cache: true, budget: u32::MAX }
+        Self {
+            name: None,
+            max_age: None,
+            level: u32::MAX,
+            cache: true,
+            budget: u32::MAX,
+            wants_all: true,
+        }
     }
 
     /// Accepts only the feed of this name.
@@ -37,6 +50,13 @@ impl VerifyOptions {
     #[must_use]
     pub fn max_age(self, max_age: Option<Duration>) -> Self {
         Self { max_age, ..self }
+    }
+
+    /// Whether a flow that lacks its start or its end makes the
+    /// [`verdict`](super::Verifier::verdict) incomplete.
+    #[must_use]
+    pub fn wants_all(self, wants_all: bool) -> Self {
+        Self { wants_all, ..self }
     }
 
     /// Checks only so many [levels](crate::plugin::Levels) of each block's signature, and at least

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use super::Verifier;
+use crate::key::is_before_theft;
+use crate::{Fingerprint, TrustedKey};
 
 /// Whether the flows that a verifier has seen can be relied on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,15 +36,14 @@ pub enum Gap {
     CutShort,
     Late,
     CheckedInPart,
+    KeyRemoved,
 }
 
 /// Facts about the reception that only the caller knows, for [`Verifier::verdict`]. The default
-/// suits listening to a live flow.
+/// says that nothing went wrong outside the verifier.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Reception {
-    /// Each flow is expected from its first packet to its last, as in a recording.
-    pub wants_all: bool,
     /// The recording ends in the middle of a packet.
     pub is_cut_short: bool,
     /// Packets that verified, but came too late for the output: see
@@ -68,11 +69,12 @@ impl Verifier {
             (reception.not_forwarded > 0, Gap::NotForwarded),
             (counts.lost > 0, Gap::Lost),
             (counts.held + counts.dropped > 0, Gap::Unchecked),
-            (reception.wants_all && counts.before_joining > 0, Gap::NoStart),
-            (reception.wants_all && counts.unfinished_flows > 0, Gap::NoEnd),
+            (self.options.wants_all && counts.before_joining > 0, Gap::NoStart),
+            (self.options.wants_all && counts.unfinished_flows > 0, Gap::NoEnd),
             (reception.is_cut_short, Gap::CutShort),
             (reception.late > 0, Gap::Late),
             (counts.partly_verified > 0, Gap::CheckedInPart),
+            (self.has_delivered_untrusted(), Gap::KeyRemoved),
         ];
         let gaps: Vec<_> =
             gaps.into_iter().filter_map(|(is_so, gap)| is_so.then_some(gap)).collect();
@@ -80,10 +82,17 @@ impl Verifier {
     }
 
     fn has_delivered_stolen(&self) -> bool {
-        self.keys.iter().any(|trusted| {
-            let latest = self.flows.latest_period(trusted.key().fingerprint());
-            trusted.stolen_at().zip(latest).is_some_and(|(stolen_at, latest)| latest >= stolen_at)
+        self.flows.latest_periods().any(|(key, period)| {
+            self.trusted(key).is_some_and(|trusted| !is_before_theft(period, trusted.stolen_at()))
         })
+    }
+
+    fn has_delivered_untrusted(&self) -> bool {
+        self.flows.latest_periods().any(|(key, _)| self.trusted(key).is_none())
+    }
+
+    fn trusted(&self, key: Fingerprint) -> Option<&TrustedKey> {
+        self.keys.iter().find(|trusted| trusted.key().fingerprint() == key)
     }
 }
 
@@ -100,6 +109,7 @@ impl fmt::Display for Gap {
             Self::CutShort => "the recording is cut short",
             Self::Late => "some packets came too late for the output, or belong to another flow",
             Self::CheckedInPart => "signatures were checked only in part",
+            Self::KeyRemoved => "packets were passed on from a key that is no longer trusted",
         })
     }
 }

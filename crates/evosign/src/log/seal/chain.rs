@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Sealed;
 use super::slices::HashedChunk;
 use super::state::{self, Saved, State};
 use super::table::Table;
 use super::track::Track;
 use super::writer::SegmentWriter;
+use super::{SealOptions, Sealed};
 use super::{rebuild, repair};
 use crate::hash::Hash;
 use crate::key::Purpose;
@@ -76,10 +76,12 @@ impl Chain {
         key: &Path,
         access: &Access,
         folder: &Path,
-        continues: Option<Checkpoint>,
+        options: &SealOptions,
     ) -> Result<Self> {
+        let continues = options.continues;
         let (key, state) = KeyFile::open_for_chain(key, access)?;
         let (public, period) = (key.key().verifying_key(), key.key().period());
+        public.scheme().check_strength(options.allow_weak)?;
         if public.schedule().is_some() || public.scheme().is_cardano() {
             return Err(Error::Unsupported(
                 "logs are sealed with a counter key, one period for each seal",

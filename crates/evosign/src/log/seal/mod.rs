@@ -159,12 +159,8 @@ impl Sealer {
             Ok(run) => run,
             Err(Some(error)) => return Err(error),
             Err(None) => {
-                let chain = chain::Chain::open(
-                    &self.key,
-                    &self.access,
-                    &self.seals,
-                    self.options.continues,
-                )?;
+                let chain =
+                    chain::Chain::open(&self.key, &self.access, &self.seals, &self.options)?;
                 Run::new(chain, self.logs.clone(), self.options.clone(), self.progress.clone())
             }
         };

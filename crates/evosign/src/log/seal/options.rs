@@ -17,6 +17,7 @@ pub struct SealOptions {
     pub(super) heartbeat: Duration,
     pub(super) next_within: Option<Duration>,
     pub(super) continues: Option<Checkpoint>,
+    pub(super) allow_weak: bool,
     host: Option<String>,
     pub(super) keep: Vec<(Pattern, Duration)>,
     pub(super) ephemeral: Vec<Pattern>,
@@ -30,6 +31,7 @@ impl SealOptions {
             heartbeat: Duration::from_secs(300),
             next_within: None,
             continues: None,
+            allow_weak: true,
             host: None,
             keep: Vec::new(),
             ephemeral: Vec::new(),
@@ -60,6 +62,13 @@ impl SealOptions {
     #[must_use]
     pub fn continues(self, checkpoint: Checkpoint) -> Self {
         Self { continues: Some(checkpoint.undated()), ..self }
+    }
+
+    /// Whether the key may have weak parameters. **The default is `true`**, unlike in the command:
+    /// pass `false` to have such a key refused with [`Error::Weak`](crate::Error::Weak).
+    #[must_use]
+    pub fn allow_weak(self, allow_weak: bool) -> Self {
+        Self { allow_weak, ..self }
     }
 
     /// The name of the host in the seals. The default is the system's.

@@ -7,7 +7,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use evosign::Error;
-use evosign::store::{HeldPeriod, KeyFile};
+use evosign::file::KeyPair;
+use evosign::store::HeldPeriod;
 
 use crate::{describe, say};
 
@@ -22,13 +23,13 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub(super) fn start(mut file: KeyFile, every: Duration) -> std::io::Result<Self> {
+    pub(super) fn start(mut pair: KeyPair, every: Duration) -> std::io::Result<Self> {
         let ((requests, asked), (answers, periods)) = (mpsc::channel(), mpsc::channel());
         let thread = std::thread::Builder::new().spawn(move || {
             for () in asked {
-                answers.send(next_period(&mut file)).ok();
+                answers.send(next_period(&mut pair)).ok();
             }
-            let key = file.key();
+            let key = pair.key();
             describe::key_warnings(key.verifying_key(), key.period()).iter().for_each(say::warning);
         })?;
         let is_asked = Cell::new(false);
@@ -61,11 +62,13 @@ impl Drop for Keeper {
     }
 }
 
-fn next_period(file: &mut KeyFile) -> evosign::Result<HeldPeriod> {
-    // Catch up first: unlike `hold_period`, it wipes a scheduled key whose schedule has ended.
-    file.catch_up()?;
-    if file.key().is_used_up() {
-        return Err(Error::ScheduleEnded);
+fn next_period(pair: &mut KeyPair) -> evosign::Result<HeldPeriod> {
+    if pair.key().verifying_key().schedule().is_some() {
+        // Catch up first: unlike `hold_period`, that wipes a key whose schedule has ended.
+        pair.evolve()?;
+        if pair.key().is_used_up() {
+            return Err(Error::ScheduleEnded);
+        }
     }
-    file.hold_period()
+    pair.hold_period()
 }

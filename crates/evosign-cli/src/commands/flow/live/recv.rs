@@ -102,14 +102,14 @@ impl Recv {
         let signals = Signals::catch()?;
         let mut inlet = link::listen(self.listen, self.interface, self.source)?;
 
-        let mut options = VerifyOptions::live(self.name.clone().unwrap_or_default());
+        let mut options =
+            VerifyOptions::live(self.name.clone().unwrap_or_default()).wants_all(output.is_some());
         if let Some(MaxAge(max_age)) = self.max_age {
             options = options.max_age(max_age);
         }
         let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
         let mut sinks = Sinks::open(forward, record.as_ref())?;
         receiver.tally.leaves_stdout |= record.as_ref().is_some_and(Output::is_stdout);
-        receiver.tally.wants_all = output.is_some();
         if self.receiver.level.is_some() && record.is_some() {
             say::warning(
                 "with --level, anyone on the path can spoil the unchecked levels, and so the recording",

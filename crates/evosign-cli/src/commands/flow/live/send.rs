@@ -141,15 +141,15 @@ impl Send {
     fn sign(&self, key: &KeyArgs, mtu: Mtu, wire: &mut Wire) -> Result<()> {
         input::check_stdin_once(key.paths().chain(&self.file))?;
         let mut source = self.open_source()?;
-        let mut file = self.shape.open_key(key)?;
-        if self.evolve_every.is_some() && file.key().verifying_key().schedule().is_some() {
+        let mut pair = self.shape.open_key(key)?;
+        if self.evolve_every.is_some() && pair.key().verifying_key().schedule().is_some() {
             return Err(Failure::new("it follows its schedule, so --evolve-every does not apply")
                 .concerning(&key.key));
         }
         let is_stored = matches!(&source, Source::File(file) if file.is_stored);
         let mut options = self.shape.options(mtu);
         if let Some(delay) = self.delay.or((!is_stored).then_some(USUAL_DELAY)) {
-            options = self.by_time(options, delay, file.key(), mtu)?;
+            options = self.by_time(options, delay, pair.key(), mtu)?;
             // Pace the reading of a file, not the sending: pacing signed packets would add to the
             // delay.
             let pacer = std::mem::replace(&mut wire.pacer, Pacer::new(Rate::Unlimited));
@@ -157,17 +157,17 @@ impl Send {
                 file.pacer = pacer;
             }
         }
-        self.shape.check(&options, file.key(), mtu)?;
+        self.shape.check(&options, pair.key(), mtu)?;
 
         wire.stop = Signals::catch()?.stop;
         let signer =
-            Signer::holding(file.hold_period().map_err(Failure::about(&key.key))?, options)?;
-        if file.key().is_used_up() {
+            Signer::holding(pair.hold_period().map_err(Failure::about(&key.key))?, options)?;
+        if pair.key().is_used_up() {
             say::warning(
                 "this is the key's last period: the key file is wiped, and signs no further flow",
             );
         }
-        let keeper = Keeper::start(file, self.evolve_every.unwrap_or(USUAL_EVOLUTION));
+        let keeper = Keeper::start(pair, self.evolve_every.unwrap_or(USUAL_EVOLUTION));
         let keeper = keeper.map_err(Failure::io("start a thread for", &key.key))?;
         let mut flow = Running::new(signer, mtu);
         if let Source::Socket(inlet) = &source {

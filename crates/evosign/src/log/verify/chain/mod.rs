@@ -12,7 +12,7 @@ use super::ledger::{Ledger, Seal};
 use super::verdict::FindingKind::{self, *};
 use super::verdict::{Findings, Verdict};
 use crate::hash::Hash;
-use crate::key::Purpose;
+use crate::key::{Purpose, is_before_theft};
 use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::record::{Header, Record, seal_hash};
@@ -174,8 +174,7 @@ impl<'a> Walk<'a> {
             };
             let follows_gap = self.last.map_or(0, |(last, ..)| last + 1) != record.period();
             if self.link(record, hash) {
-                let is_trusted =
-                    self.verdict.stolen_at.is_none_or(|stolen_at| record.period() < stolen_at);
+                let is_trusted = is_before_theft(record.period(), self.verdict.stolen_at);
                 let seal = Seal {
                     record,
                     details: hints.details(record.period()),
@@ -300,8 +299,8 @@ impl<'a> Walk<'a> {
         match (self.verdict.periods.clone(), self.last) {
             (Some(periods), Some((last, _, header))) => {
                 self.check_start(*periods.start());
-                if let Some(stolen_at) =
-                    self.verdict.stolen_at.filter(|stolen_at| *stolen_at <= last)
+                if let Some(stolen_at) = self.verdict.stolen_at
+                    && !is_before_theft(last, Some(stolen_at))
                 {
                     let why = match self.audit.theft {
                         Some(Theft::Time(_)) => {
