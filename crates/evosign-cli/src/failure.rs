@@ -4,13 +4,17 @@ use std::io;
 use std::path::Path;
 
 use evosign::{Error, ErrorKind};
-use evosign_mediator::Error as SasError;
+use evosign_mediator::{Error as SasError, Rejection};
 
 use crate::say;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 pub(crate) const WEAK_HINT: &str = "for old systems or for measurements, add --allow-weak";
+/// The [`Failure::kind`] of a server-aided signature from after the theft of its user's key.
+pub(crate) const STOLEN: &str = "stolen";
+/// The [`Failure::kind`] of mail that does not claim to be signed.
+pub(crate) const UNSIGNED: &str = "unsigned";
 
 /// A command's outcome, which decides its exit status. With several files the greatest counts, so a
 /// forgery is never hidden by a missing file.
@@ -127,14 +131,23 @@ impl From<SasError> for Failure {
             }
             SasError::DatabaseBehind => (
                 "mediator-state-lost",
-                "revoke its users' certificates, and start a new mediator on a new database",
+                "replace each replica, and start it on a new database with --start-afresh; the users must enrol anew",
             ),
             SasError::OtherDatabase => (
                 "mediator-state-lost",
-                "check --db. If the database is lost, revoke its users' certificates and start a new mediator",
+                "check --db. If the database is lost, replace each replica and start it with --start-afresh; the users must enrol anew",
             ),
-            _ if error.is_rejection() => {
-                return Self::new(error.to_string()).with_status(Status::Rejected);
+            SasError::UnknownPredecessor { .. } => (
+                "mediator-state-lost",
+                "give the earlier replica's database with --db, and never a backup of it. If that replica never served, add --never-served. If its database is lost, add --start-afresh: every user certified so far must then enrol anew",
+            ),
+            SasError::Rejected { reason, kind, .. } => {
+                let kind = match kind {
+                    Rejection::UserStolen => Some(STOLEN),
+                    Rejection::Unsigned => Some(UNSIGNED),
+                    _ => None,
+                };
+                return Self { kind, ..Self::new(reason).with_status(Status::Rejected) };
             }
             _ => return Self::new(error.to_string()),
         };

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use evosign::file::{Destination, Foreign, Found, Kind, Spared, foreign_format};
+use evosign::file::{Destination, Foreign, Found, Kind, Spared, end_of_links, foreign_format};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -34,13 +34,14 @@ enum Contents {
 impl Contents {
     fn of(file: &[u8]) -> Self {
         // Certificates, databases, and the keys of Cardano, OpenSSL, OpenSSH, minisign and age.
-        const KEY_MARKS: [&str; 7] = [
+        const KEY_MARKS: [&str; 8] = [
             "BEGIN CERTIFICATE",
             "BEGIN X509 CRL",
             "SQLite format 3",
             "\"cborHex\"",
             "PRIVATE KEY",
-            "secret key",
+            "encrypted secret key",
+            "signify secret key",
             "SECRET-KEY",
         ];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
@@ -241,22 +242,30 @@ pub(crate) fn check_spares<'a, 'b>(
     }
 }
 
-/// Refuses a log that cannot be made, or that is really one of evosign's own files.
+/// Refuses a log that cannot be made, or that is really a key or one of the command's `inputs`.
 pub(crate) fn check_appendable<'a>(
     log: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     if !log.exists() {
         // Appending through a link that leads nowhere creates its target, as a shell's `>>` does.
-        if log.is_symlink() {
-            return Ok(());
-        }
-        return check_spares([&Output::new_file(log)?], inputs);
+        return check_spares([&Output::new_file(&end_of_links(log))?], inputs);
     }
-    if log.is_file() && Kind::of(&input::read_start(log, 4096)?).is_none() {
+    if log.is_file() && !starts_like_a_key(&input::read_start(log, 4096)?) {
         return Ok(());
     }
     Err(Failure::new("it is not a log that can be appended to").concerning(log))
+}
+
+/// Only the first lines count, since an honest log may quote a key further down.
+fn starts_like_a_key(start: &[u8]) -> bool {
+    let lines = start.split_inclusive(|byte| *byte == b'\n');
+    let comments = lines.clone().take_while(|line| line.starts_with(b"#")).count();
+    let own_lines = if start.starts_with(b"untrusted comment:") { 2 } else { 1 };
+    let is_text = str::from_utf8(start).is_ok();
+    let len =
+        if is_text { lines.take(comments + own_lines).map(<[u8]>::len).sum() } else { start.len() };
+    Kind::of(start).is_some() || matches!(foreign_format(&start[..len]), Some(Foreign::Key(_)))
 }
 
 /// Writes to standard output, unbuffered.

@@ -6,7 +6,7 @@ use evosign::text::parse_time;
 use evosign::{Error, Theft, Timestamp, Trusted, TrustedKey};
 
 use crate::describe;
-use crate::failure::{Failure, Result, Status};
+use crate::failure::{Failure, Result, Status, UNSIGNED};
 use crate::report::Report;
 
 /// Returns `trusted` with the theft from `--stolen-at` added to any that its file records.
@@ -91,6 +91,9 @@ impl<'a> Verdict<'a> {
         let (name, title) = match status {
             Status::Done => ("valid", "valid signature"),
             Status::Rejected if self.stolen => ("stolen", "REJECTED: the key was stolen by then"),
+            Status::Rejected if failure.is_some_and(|it| it.kind == Some(UNSIGNED)) => {
+                ("invalid", "NOT SIGNED")
+            }
             Status::Rejected => ("invalid", "REJECTED"),
             Status::Incomplete => ("incomplete", "VALID IN PART"),
             Status::Unable => ("error", "NOT CHECKED"),

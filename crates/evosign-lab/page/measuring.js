@@ -8,7 +8,7 @@ import { showResults } from "./report.js";
 const SIZES = { usual: "Usual: up to five minutes", quick: "Quick: seconds, too small to judge by", full: "Full: as large as the paper's" };
 /** @type {Record<string, [string, string]>} */
 const USES = { ca: ["1000", "100"], checkbook: ["1", "1"], receipts: ["0.01", "1000"], tls: ["1", "100000"] };
-const STUDIES = { fss: "Forward-secure signatures (Cronin and others)", effs: "eFFS (Wong and Lam)", flow: "Flows (Wong and Lam)", rsa: "Deterministic RSA (Asare)" };
+const STUDIES = { fss: "Forward-secure signatures (Cronin and others)", effs: "eFFS (Wong and Lam)", flow: "Flows (Wong and Lam)", rsa: "Deterministic RSA (Asare)", sas: "Server-aided signatures (Ding and others)" };
 
 export function schemesView() {
   const value = ["isum(8, ed25519)", "product(isum(4, ed25519), isum(4, ed25519))", "mmm(8, ed25519)", "bmtree(8, ed25519)"].join("\n");

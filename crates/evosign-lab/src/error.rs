@@ -34,6 +34,12 @@ impl From<evosign::Error> for Error {
     }
 }
 
+impl From<evosign_mediator::Error> for Error {
+    fn from(error: evosign_mediator::Error) -> Self {
+        Self::new(error)
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)

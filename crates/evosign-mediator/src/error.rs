@@ -49,7 +49,7 @@ pub enum Error {
     /// theft or the wrong sender.
     #[error("{reason}")]
     #[non_exhaustive]
-    Rejected { reason: String },
+    Rejected { reason: String, kind: Rejection },
 
     /// A request, a certificate or a setting that cannot be used.
     #[error("{reason}")]
@@ -68,9 +68,37 @@ pub enum Error {
     #[error("the database is new, or is not the one that this replica has signed in")]
     OtherDatabase,
 
+    /// The replica replaces one with the same URL, and was not given that one's database.
+    #[error(
+        "this replica replaces an earlier one at {url}, which this database does not know, so it could sign an index twice"
+    )]
+    #[non_exhaustive]
+    UnknownPredecessor { url: String },
+
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]
     Io { action: &'static str, path: PathBuf, source: io::Error },
+}
+
+/// The rejections that a program may want to tell from a forgery.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rejection {
+    /// The signature is sound, but the user's key had been stolen by then.
+    UserStolen,
+    /// The mail does not claim to be signed.
+    Unsigned,
+    /// Any other reason.
+    Other,
+}
+
+impl From<evosign_server::Error> for Error {
+    fn from(error: evosign_server::Error) -> Self {
+        match error {
+            evosign_server::Error::Setting(reason) => Self::Unusable { reason },
+            evosign_server::Error::Database(reason) => Self::Database { reason },
+        }
+    }
 }
 
 impl Error {
@@ -85,7 +113,7 @@ impl Error {
     }
 
     pub(crate) fn rejected(reason: impl ToString) -> Self {
-        Self::Rejected { reason: reason.to_string() }
+        Self::Rejected { reason: reason.to_string(), kind: Rejection::Other }
     }
 
     pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Self {

@@ -6,7 +6,7 @@
 //! | issue and revoke certificates | [`Ca`] |
 //! | run a mediator | [`server`] |
 //! | enrol and sign | [`Enrolment`], [`Client`] |
-//! | verify and arbitrate, offline | [`Trust`] |
+//! | verify and arbitrate, offline | [`Trust`], [`Thefts`] |
 //! | sign and check mail | [`mail`] |
 //!
 //! A user or a replica is identified by a *name*: the path of its files without their suffix. The
@@ -27,6 +27,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
+pub mod inspect;
 pub mod mail;
 #[doc(hidden)]
 pub mod parsers;
@@ -37,11 +39,14 @@ mod error;
 mod files;
 mod pki;
 mod protocol;
+mod thefts;
 mod verify;
+mod walked;
 
 pub use client::{Client, Enrolment, Standing, self_revoke, stored_signature};
-pub use error::{Error, Result};
+pub use error::{Error, Rejection, Result};
 #[doc(hidden)]
 pub use pki::requested;
-pub use pki::{Ca, Certificate, Issued, Subject, Url};
+pub use pki::{Ca, Certificate, IssueOptions, Issued, Listed, Revoked, Subject, Url};
+pub use thefts::Thefts;
 pub use verify::{Depth, Ruling, Signed, Trust};

@@ -16,6 +16,10 @@ pub(crate) enum Refusal {
     OtherMediator,
     Expired,
     Revoked,
+    /// The user was certified before a replica of hers lost its database and started afresh.
+    EarlierUser,
+    /// The user names another replica that does not share this one's default database.
+    NotShared,
     /// The request skips an index: the one that the user should have used before it is not signed.
     Gap,
     TooFast,
@@ -26,7 +30,7 @@ pub(crate) enum Refusal {
 impl Refusal {
     /// Each refusal with its HTTP status and name. Keep the enum's order, since it is used as the
     /// index.
-    pub(crate) const ALL: [(Self, u16, &str); 11] = [
+    pub(crate) const ALL: [(Self, u16, &str); 13] = [
         (Self::Malformed, 400, "malformed"),
         (Self::BadToken, 400, "bad-token"),
         (Self::NoCertificate, 401, "no-certificate"),
@@ -34,6 +38,8 @@ impl Refusal {
         (Self::OtherMediator, 403, "other-mediator"),
         (Self::Expired, 403, "expired"),
         (Self::Revoked, 403, "revoked"),
+        (Self::EarlierUser, 403, "earlier-user"),
+        (Self::NotShared, 403, "not-shared"),
         (Self::Gap, 409, "gap"),
         (Self::TooFast, 429, "too-fast"),
         (Self::Unavailable, 503, "unavailable"),

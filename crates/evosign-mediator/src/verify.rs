@@ -3,17 +3,20 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use evosign::sas::{Content, HalfSignature, SasSignature, hash_times};
-use evosign::{Timestamp, TrustedKey};
+use evosign::{Timestamp, TrustedKey, is_before_theft};
 
-use crate::{Certificate, Error, Result, Subject};
+use crate::walked::Walked;
+use crate::{Certificate, Error, Rejection, Result, Subject, Thefts};
 
 const CACHED_REPLICAS: usize = 16;
 
-/// What a verifier trusts: a CA's certificate, and a list of thefts of its mediators' keys.
+/// What a verifier trusts: a CA's certificate, and what it knows of stolen keys.
 #[derive(Clone, Debug)]
 pub struct Trust {
     pub(crate) ca: Certificate,
-    thefts: Vec<TrustedKey>,
+    mediator_keys: Thefts,
+    thefts: Thefts,
+    walked: Arc<Walked>,
     /// A cache of replicas' certificates that the CA is known to have issued. Reusing their keys
     /// also saves verifying the same period's proof again.
     replicas: Arc<Mutex<Vec<Arc<Certificate>>>>,
@@ -67,7 +70,13 @@ impl Trust {
     /// Trusts what `ca` has issued.
     pub fn new(ca: Certificate) -> Result<Self> {
         match ca.subject {
-            Subject::Ca => Ok(Self { ca, thefts: Vec::new(), replicas: Arc::default() }),
+            Subject::Ca => Ok(Self {
+                ca,
+                mediator_keys: Thefts::default(),
+                thefts: Thefts::default(),
+                walked: Arc::default(),
+                replicas: Arc::default(),
+            }),
             other => Err(Error::unusable(format!("it is the certificate of {other}, not of a CA"))),
         }
     }
@@ -76,12 +85,60 @@ impl Trust {
     /// with one of `keys` in or after its `stolen_at` period.
     #[must_use]
     pub fn with_thefts(self, keys: impl IntoIterator<Item = TrustedKey>) -> Self {
-        Self { thefts: keys.into_iter().collect(), ..self }
+        let mut mediator_keys = Thefts::default();
+        for key in keys {
+            if let Some(period) = key.stolen_at() {
+                mediator_keys.record(*key.key().fingerprint().as_bytes(), period);
+            }
+        }
+        Self { mediator_keys, ..self }
     }
 
-    /// Checks that `signature` signs `content`. The certificates need only have been valid at the
-    /// time of signing. If the user's key was stolen, call [`Signed::before`] on the result.
+    /// Records the thefts of a thefts file, of users' keys and of mediators'. They count beside
+    /// those recorded before, and those of [`with_thefts`](Self::with_thefts).
+    #[must_use]
+    pub fn with_stolen_keys(mut self, thefts: Thefts) -> Self {
+        self.thefts.add_all(thefts);
+        self
+    }
+
+    /// Checks that `signature` signs `content`, and was made before any theft that is recorded. The
+    /// certificates need only have been valid at the time of signing.
     pub fn verify(
+        &self,
+        signature: &SasSignature,
+        content: &Content,
+        depth: Depth,
+    ) -> Result<Signed> {
+        self.verify_halves(signature, content, depth).and_then(|it| self.check_users_theft(it))
+    }
+
+    /// Verifies each of `signatures` in full, for the content that it names, and rules on them.
+    pub fn arbitrate(&self, signatures: &[SasSignature]) -> (Ruling, Vec<Result<Signed>>) {
+        let verify = |it: &SasSignature| self.verify_halves(it, &it.content, Depth::Full);
+        let checked: Vec<_> = signatures.iter().map(verify).collect();
+        let conflict = |one: &Signed, other: &Signed| {
+            (one.user.id, one.index) == (other.user.id, other.index) && one.content != other.content
+        };
+        // The theft of a user's key is no excuse for signing an index twice.
+        let sound = || checked.iter().flatten();
+        if sound().any(|one| sound().any(|other| conflict(one, other))) {
+            return (Ruling::MediatorCheated, checked);
+        }
+        let checked: Vec<_> = checked.into_iter().map(|it| self.check_users_theft(it?)).collect();
+        let is_any_valid = checked.iter().any(Result::is_ok);
+        (if is_any_valid { Ruling::UserBound } else { Ruling::NobodyBound }, checked)
+    }
+
+    fn check_users_theft(&self, signed: Signed) -> Result<Signed> {
+        match self.thefts.of(&signed.user) {
+            Some(counter) => signed.before(counter),
+            None => Ok(signed),
+        }
+    }
+
+    /// All of [`verify`](Self::verify), except for the theft of the user's key.
+    fn verify_halves(
         &self,
         signature: &SasSignature,
         content: &Content,
@@ -110,38 +167,21 @@ impl Trust {
         let mut holds = (signature.content == *content) & (request.digest == content.digest());
         holds &= hash_times(&signature.release, 1) == request.token;
         if depth == Depth::Full {
-            holds &= user.is_issued_by(&self.ca) & (hash_times(&request.token, counter) == root);
+            holds &=
+                user.is_issued_by(&self.ca) & self.walked.leads_to(&root, &request.token, counter);
         }
         let (mediator, mediator_period) = half.filter(|_| holds).ok_or_else(forged)?;
 
-        let is_its_key = |theft: &&TrustedKey| matches!(&mediator.subject, Subject::Mediator { key, .. } if key == theft.key());
         let stolen_at =
-            self.thefts.iter().filter(is_its_key).filter_map(TrustedKey::stolen_at).min();
-        if let Some(stolen_at) = stolen_at.filter(|stolen_at| mediator_period >= *stolen_at) {
+            self.thefts.of(&mediator).into_iter().chain(self.mediator_keys.of(&mediator)).min();
+        if let Some(stolen_at) = stolen_at.filter(|at| !is_before_theft(mediator_period, Some(*at)))
+        {
             return Err(Error::rejected(format!(
                 "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
             )));
         }
         let (content, index, time) = (*content, request.index, signature.half.claimed_time());
         Ok(Signed { user, mediator, mediator_period, content, index, counter, time })
-    }
-
-    /// Verifies each of `signatures` in full, for the content that it names, and rules on them.
-    pub fn arbitrate(&self, signatures: &[SasSignature]) -> (Ruling, Vec<Result<Signed>>) {
-        let checked: Vec<_> = signatures
-            .iter()
-            .map(|signature| self.verify(signature, &signature.content, Depth::Full))
-            .collect();
-        let valid: Vec<_> = checked.iter().flatten().collect();
-        let conflict = |one: &&Signed, other: &&Signed| {
-            (one.user.id, one.index) == (other.user.id, other.index) && one.content != other.content
-        };
-        let ruling = match valid.iter().any(|one| valid.iter().any(|other| conflict(one, other))) {
-            true => Ruling::MediatorCheated,
-            false if valid.is_empty() => Ruling::NobodyBound,
-            false => Ruling::UserBound,
-        };
-        (ruling, checked)
     }
 
     /// Verifies the mediator's half, and returns the replica's certificate and period. Returns
@@ -184,11 +224,22 @@ impl Signed {
     /// Rejects the signature if the user's thief could have made it. `stolen_at` is the counter of
     /// the first signature that the thief could make.
     pub fn before(self, stolen_at: u64) -> Result<Self> {
-        match self.counter {
-            counter if counter >= stolen_at => Err(Error::rejected(format!(
-                "it is signature {counter}, and the key was stolen by signature {stolen_at}"
-            ))),
-            _ => Ok(self),
+        let Self { user, counter, .. } = &self;
+        if is_before_theft(*counter, Some(stolen_at)) {
+            return Ok(self);
         }
+        let reason = format!(
+            "it is signature {counter} of {}, and the key was stolen by signature {stolen_at}",
+            user.subject
+        );
+        Err(Error::Rejected { reason, kind: Rejection::UserStolen })
+    }
+
+    /// Rejects the signature unless the user with the address `email` made it.
+    pub fn by(self, email: &str) -> Result<Self> {
+        if self.user.subject.has_address(email) {
+            return Ok(self);
+        }
+        Err(Error::rejected(format!("it is signed by {}, not by {email}", self.user.subject)))
     }
 }

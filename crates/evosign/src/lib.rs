@@ -83,6 +83,8 @@ pub use cores::map_small;
 pub use error::{Error, ErrorKind, Result};
 pub use fingerprint::Fingerprint;
 pub use jiff::Timestamp;
+#[doc(hidden)]
+pub use key::is_before_theft;
 pub use key::{
     KeyOptions, Partial, Signature, SigningKey, Theft, Trusted, TrustedKey, TrustedKeys, Verified,
     VerifyingKey,

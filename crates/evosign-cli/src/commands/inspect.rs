@@ -8,7 +8,7 @@ use evosign::log::Checkpoint;
 use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
 use evosign::{Error, KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat, rsa};
-use evosign_mediator::{Certificate, requested};
+use evosign_mediator::inspect::identify;
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -20,8 +20,7 @@ pub(crate) struct Inspect {
     #[arg(long)]
     json: bool,
 
-    /// A key, a public key file, a signature, a certificate, a certificate request, or one of
-    /// cardano-cli's KES files
+    /// Any file that evosign writes, or one of cardano-cli's KES files
     #[arg(value_name = "FILE")]
     file: PathBuf,
 }
@@ -43,16 +42,13 @@ impl Inspect {
         for field in ["scheme", "period", "periods"] {
             report.field(field, ());
         }
-        let Some(kind) = Kind::of(&bytes) else {
-            match (Certificate::parse(&bytes), requested(&bytes)) {
-                (Ok(found), _) => report.text("kind", "sas-certificate").certificate(&found),
-                (_, Ok((subject, key))) => {
-                    report.text("kind", "sas-request").subject(&subject, key)
-                }
-                _ => return Err(unknown()),
-            };
-            return report.print(self.json);
-        };
+        let kind = Kind::of(&bytes);
+        if matches!(kind, None | Some(Kind::SasState | Kind::PublicKey))
+            && let Some(found) = identify(path, &bytes)?
+        {
+            return report.sas_file(found).print(self.json);
+        }
+        let kind = kind.ok_or_else(unknown)?;
         report.text("kind", kind);
         match kind {
             Kind::SecretKey if input::is_stream(path) => {
@@ -74,20 +70,15 @@ impl Inspect {
                 }
             }),
             Kind::SasSignature => SasSignature::parse(&bytes).map(|signature| {
-                let signer =
-                    Certificate::parse(&signature.certificate).map(|user| user.subject.to_string());
-                report.line("unverified", "this is only what the signature claims");
-                report
-                    .text("signer", signer.unwrap_or_default())
-                    .text("purpose", signature.content.purpose);
-                report
-                    .number("index", signature.half.claimed_request().index)
-                    .text("time", signature.half.claimed_time());
-                report.text("digest", signature.content.hash);
+                report.sas_claims(&signature);
             }),
             Kind::RsaPrivateKey | Kind::RsaPublicKey => match rsa::PublicKey::parse(&bytes) {
                 Err(Error::PassphraseNeeded) => {
                     report.line("protection", "passphrase").field("passphrase", true);
+                    report.line(
+                        "note",
+                        "it may also be the encrypted key of a CA, a replica or a user",
+                    );
                     Ok(())
                 }
                 Err(error) => Err(error),

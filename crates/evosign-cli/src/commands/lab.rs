@@ -31,7 +31,7 @@ pub(crate) struct Bench {
     #[arg(long, conflicts_with = "study")]
     textbook: bool,
 
-    /// Repeat a paper's experiment, in under five minutes: fss, flow, effs or rsa
+    /// Repeat a paper's experiment, in under five minutes: fss, flow, effs, rsa or sas
     #[arg(long, value_name = "NAME")]
     study: Option<Study>,
 
@@ -125,7 +125,7 @@ impl Bench {
             let csv = Results::measurements_to_csv;
             return self.formats.deliver(csv, &self.samples, None, |watch| bench.run(watch));
         };
-        if self.samples.is_some() && matches!(study, Study::Flow | Study::Effs) {
+        if self.samples.is_some() && matches!(study, Study::Flow | Study::Effs | Study::Sas) {
             return Err(Failure::new("this study keeps only medians").hint("leave out --samples"));
         }
         let size = match (self.quick, self.full) {

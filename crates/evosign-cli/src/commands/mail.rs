@@ -5,13 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use evosign_mediator::mail;
+use evosign_mediator::{Error, Rejection, mail};
 
 use super::sas::{ClientArgs, TrustArgs, print_verdict};
 use crate::failure::{Failure, Result, Status};
-use crate::{input, output};
-
-const MESSAGE_MIB: u64 = 256;
+use crate::{input, output, say};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -56,8 +54,12 @@ impl Sign {
     fn run(self) -> Result<()> {
         let stdin = PathBuf::from("-");
         input::check_stdin_once(self.client.paths().chain([&stdin]))?;
-        let message = input::read_within(&stdin, MESSAGE_MIB)?;
-        let signed = mail::sign(&mut self.client.open()?, &message)?;
+        let message = input::read_within(&stdin, mail::MAX_MIB)?;
+        let mut client = self.client.open()?;
+        let signed = mail::sign(&mut client, &message)?;
+        client.warnings(false)?.iter().for_each(say::warning);
+        // The key is locked while it is open, and sending may take long.
+        drop(client);
         let Some((program, arguments)) = self.sendmail.split_first() else {
             return output::print(signed);
         };
@@ -84,9 +86,14 @@ impl Verify {
         let subject =
             if input::is_stream(&self.file) { Path::new("the message") } else { &self.file };
         print_verdict(subject, self.trust.json, |verdict| {
+            input::check_stdin_once(self.trust.paths().chain([&self.file]))?;
             let (trust, message) =
-                (self.trust.trust()?, input::read_within(&self.file, MESSAGE_MIB)?);
-            let mail = mail::verify(&trust, &message)?;
+                (self.trust.trust()?, input::read_within(&self.file, mail::MAX_MIB)?);
+            let mail = mail::verify(&trust, &message);
+            let is_unsigned =
+                matches!(mail, Err(Error::Rejected { kind: Rejection::Unsigned, .. }));
+            verdict.report.field("unsigned", is_unsigned);
+            let mail = mail?;
             verdict
                 .report
                 .text("subject", &mail.subject)

@@ -14,7 +14,7 @@ use crate::output;
 const CHOICES: [(&str, &[&str]); 5] = [
     ("padding", &["pkcs1", "x931", "iso9796"]),
     ("scheme", &["cardano", "ed25519"]),
-    ("study", &["fss", "flow", "effs", "rsa"]),
+    ("study", &["fss", "flow", "effs", "rsa", "sas"]),
     ("trailer", &["implicit", "explicit"]),
     ("use", &["ca", "checkbook", "receipts", "tls"]),
 ];

@@ -64,9 +64,20 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
 
-    /// A SQLite file, or a PostgreSQL database that replicas share [default: NAME.db]
+    /// A SQLite file, or a PostgreSQL database that replicas share: a URL, or keywords such as
+    /// 'host=HOST dbname=NAME'. PGHOST, PGSSLMODE and their kin fill in the rest [default: NAME.db]
     #[arg(long, value_name = "FILE|postgres://...")]
     db: Option<String>,
+
+    /// Start a replacement replica although the database of the one that it replaces is lost. It
+    /// then refuses every user who was certified before it
+    #[arg(long)]
+    start_afresh: bool,
+
+    /// Start a replacement replica on a database that does not know the one that it replaces,
+    /// because that one was certified but never served
+    #[arg(long, conflicts_with = "start_afresh")]
+    never_served: bool,
 
     /// Erase each period of the replica's key this long after its first signature [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
@@ -112,32 +123,27 @@ impl Init {
             .unwrap_or_default()
             .text("url", &self.url)
             .text("request_file", request.display())
-            .labelled("identity_fingerprint", "key_fingerprint", hex::encode(fingerprint))
+            .identity(fingerprint)
             .print(self.json)
     }
 }
 
 impl Serve {
     fn run(self) -> Result<()> {
-        let (name, trust, signals) = (name_of(&self.name), self.ca.trust()?, Signals::catch()?);
+        let database = self.db.as_deref().map(Database::parse).transpose();
+        let database = database.map_err(Failure::about_sas("--db".as_ref()))?;
+        let (name, trust) = (name_of(&self.name), self.ca.trust()?);
         let key = KeyArgs { key: input::with_suffix(&name, ".key"), protection: self.protection };
         let info = key.inspect()?;
         self.weak.check(&key, &info)?;
         let passphrase = key.passphrase(&info)?;
         let file = key.open_at_once(passphrase.as_ref())?;
+        let signals = Signals::catch()?;
 
         let mut options = Options::default();
-        let is_postgres =
-            |db: &str| db.starts_with("postgres://") || db.starts_with("postgresql://");
-        if self.db.as_deref().is_some_and(|db| is_postgres(db) && has_password(db)) {
-            return Err(Failure::new(
-                "--db holds a password, which any user of this host can read",
-            )
-            .hint("put it in PGPASSWORD"));
-        }
-        options.database = self.db.map(|db| {
-            if is_postgres(&db) { Database::Postgres(db) } else { Database::Sqlite(db.into()) }
-        });
+        options.database = database;
+        options.start_afresh = self.start_afresh;
+        options.never_served = self.never_served;
         options.listen = self.listen;
         options.evolve_every = self.evolve_every.unwrap_or(options.evolve_every);
         options.rate = self.rate.unwrap_or(options.rate);
@@ -154,9 +160,4 @@ impl Serve {
         say::note(format_args!("listening on {}", mediator.address()?));
         Ok(mediator.run(&signals.stop)?)
     }
-}
-
-fn has_password(url: &str) -> bool {
-    let user = url.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    user.is_some_and(|(user, _)| user.contains(':')) || url.contains("password=")
 }

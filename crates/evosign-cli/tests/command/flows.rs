@@ -231,7 +231,24 @@ fn a_slow_block_holds_no_period_up_and_a_late_theft_changes_the_verdict() {
     sandbox.write("my.pub", format!("{} stolen-at=0", sandbox.text("my.pub").trim()));
     receiver.signal("HUP");
     receiver.wait_for("read my.pub again");
+    // Tidying the stolen key away does not take the verdict back.
+    sandbox.ok("keygen -o other");
+    sandbox.copy("other.pub", "my.pub");
+    receiver.signal("HUP");
+    receiver.wait_for("read my.pub again");
     assert_eq!(receiver.stop().expect(1, "").json()["status"], "invalid");
+}
+
+#[test]
+fn a_flow_is_not_valid_while_its_keys_cannot_be_read() {
+    let sandbox = Sandbox::with_key("");
+    let mut receiver = start(&sandbox, &format!("{RECV} -o copy"));
+    sandbox.write("my.pub", format!("{} stolen-at=now", sandbox.text("my.pub").trim()));
+    receiver.signal("HUP");
+    receiver.wait_for("the old keys are still trusted");
+    sandbox.ok(&format!("flow send -k my.key --to {} a", receiver.address));
+    wait_until(|| sandbox.text("copy") == "first");
+    assert_eq!(receiver.stop().expect(3, "").json()["status"], "incomplete");
 }
 
 #[test]

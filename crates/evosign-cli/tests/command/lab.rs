@@ -191,7 +191,14 @@ fn names_stay_text_and_nothing_is_overwritten() {
 
 #[test]
 fn every_study_has_its_tables_and_judges_its_findings() {
-    for (study, tables) in [("fss", 1..4), ("flow", 4..14), ("effs", 14..23), ("rsa", 0..0)] {
+    let studies = [
+        ("fss", 1..4, 8),
+        ("flow", 4..14, 8),
+        ("effs", 14..23, 8),
+        ("rsa", 0..0, 8),
+        ("sas", 1..4, 5),
+    ];
+    for (study, tables, least_findings) in studies {
         let report =
             Sandbox::new().ok(&format!("bench --study {study} --quick --trials 1 --json")).json();
         let titles: Vec<_> = report["tables"]
@@ -206,7 +213,7 @@ fn every_study_has_its_tables_and_judges_its_findings() {
                 .all(|n| titles.iter().any(|title| title.starts_with(&format!("Table {n}:"))))
         );
         let findings = report["findings"].as_array().unwrap();
-        assert!(findings.len() >= 8, "{study}");
+        assert!(findings.len() >= least_findings, "{study}");
         for each in findings {
             let ours = each["ours"].as_str().unwrap();
             assert!(!ours.contains("NaN") && !ours.contains("inf"), "{each}");

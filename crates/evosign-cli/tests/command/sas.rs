@@ -1,4 +1,4 @@
-//! `evosign ca`, `mediator`, `sas` and `mail`, with a mediator on SQLite.
+//! `evosign ca`, `mediator` and `sas`, with a mediator on SQLite.
 
 use evosign::sas::SasSignature;
 use evosign_mediator::{Certificate, Depth, Trust};
@@ -7,7 +7,7 @@ use crate::mediators::CA;
 use crate::relays::Relay;
 use crate::sandbox::{Ran, Sandbox, wait_until};
 
-fn with_alice(length: u32) -> (Sandbox, Relay, String) {
+pub(crate) fn with_alice(length: u32) -> (Sandbox, Relay, String) {
     let sandbox = Sandbox::with_ca();
     let url = sandbox.add_replica("med", "");
     sandbox.add_user("alice", &url, length);
@@ -15,15 +15,15 @@ fn with_alice(length: u32) -> (Sandbox, Relay, String) {
     (sandbox, mediator, url)
 }
 
-fn sign(sandbox: &Sandbox, name: &str, rest: &str) -> Ran {
+pub(crate) fn sign(sandbox: &Sandbox, name: &str, rest: &str) -> Ran {
     sandbox.run(&format!("sas sign -k {name} {CA} --force {rest}"))
 }
 
-fn verify(sandbox: &Sandbox, rest: &str) -> Ran {
+pub(crate) fn verify(sandbox: &Sandbox, rest: &str) -> Ran {
     sandbox.run(&format!("sas verify {CA} --json {rest}"))
 }
 
-fn status(sandbox: &Sandbox, name: &str) -> serde_json::Value {
+pub(crate) fn status(sandbox: &Sandbox, name: &str) -> serde_json::Value {
     sandbox.run(&format!("sas status -k {name} {CA} --timeout 200ms --json")).json()["status"]
         .clone()
 }
@@ -279,72 +279,6 @@ fn plain_rsa_outlasts_restarts_and_every_secret_can_have_a_passphrase() {
         "not a plain mail address",
     );
     sandbox.refuses("sas enroll -o new --email a@b --mediator http://b", 2, "https://HOST:PORT");
-}
-
-#[test]
-fn mail_survives_its_journey_and_shows_what_was_changed() {
-    let (sandbox, _mediator, _) = with_alice(1000);
-    let (sign, verify) = (format!("mail sign -k alice {CA}"), format!("mail verify {CA} --json"));
-    let message = "From: Alice <Alice@example.org>\nTo: bob@example.org\nSubject: Grüße\n\nFrom here: pay 10 € \n.\n";
-    let signed = sandbox.piped(&sign, message.as_bytes()).expect(0, "").stdout;
-    let boundary = signed.lines().find(|line| line.starts_with("--=_")).unwrap();
-    let in_a_mailbox =
-        format!("From alice Thu Jan  1 00:00:00 2026\nReceived: by a relay\n{signed}\n");
-    for (mail, code, cause) in [
-        (signed.clone(), 0, ""),
-        (signed.replace('\n', "\r\n"), 0, ""),
-        (in_a_mailbox.replace(" \n", "\n").replace("\nFrom ", "\n>From "), 0, ""),
-        (signed.replace("Subject: Grüße", "Subject: Urgent"), 3, "Subject"),
-        (format!("{signed}P.S. pay more\n"), 3, "text"),
-        (signed.replace("pay 10", "pay 99"), 1, "not valid"),
-        (signed.replace("<Alice@", "<carol@"), 1, "is from carol@example.org"),
-        (format!("From: carol@example.org\n{signed}"), 1, "no single From"),
-        (
-            signed.replace(&format!("{boundary}--"), &format!("{boundary}\n\nmore\n{boundary}--")),
-            1,
-            "damaged",
-        ),
-        (signed.replace("Subject: Grüße", "Subject: Grüße\nSubject:"), 3, "Subject"),
-        (format!("X-A: b\rSubject: Urgent\r\rPay.\n{signed}"), 1, "line 1 of its headers"),
-        (format!("From a\rSubject: Urgent\n{signed}"), 1, "no evosign signature"),
-        (format!("Subject : Urgent\n{signed}"), 1, "no header"),
-        (signed.replace("MIME-Version", "Pay now\nMIME-Version"), 1, "no header"),
-        (signed.replace(" boundary=", " boundary=e; boundary="), 1, "no evosign signature"),
-        (signed.replace(" boundary=", " boundary*0=e; boundary="), 1, "no evosign signature"),
-        (
-            signed.replace("attachment; filename=\"signature.sas", "inline; filename=\"a.html"),
-            1,
-            "damaged",
-        ),
-        (signed.replace("Content-Disposition", "X-Pay: now\nContent-Disposition"), 1, "damaged"),
-        (message.to_owned(), 1, "no evosign signature"),
-    ] {
-        sandbox.piped(&verify, mail.as_bytes()).expect(code, cause);
-    }
-    sandbox
-        .piped(&sign, message.replace("<Alice@", "<carol@").as_bytes())
-        .expect(2, "the key is that of alice@");
-
-    for (mail, cause) in
-        [("Hello there\n", "no header"), ("To: a@b\nTo: c@d\n\n", "more than one To")]
-    {
-        sandbox
-            .piped(&sign, format!("From: alice@example.org\n{mail}").as_bytes())
-            .expect(2, cause);
-    }
-
-    sandbox.write("sendmail", "echo \"$@\" > arguments; cat > sent");
-    sandbox
-        .piped(
-            &format!("{sign} --sendmail sh sendmail -oem -oi -- bob@example.org"),
-            message.as_bytes(),
-        )
-        .expect(0, "");
-    assert_eq!(sandbox.text("arguments"), "-oem -oi -- bob@example.org\n");
-    assert_eq!(sandbox.ok(&format!("{verify} sent")).json()["subject"], "Grüße");
-    sandbox
-        .piped(&format!("{sign} --sendmail false"), message.as_bytes())
-        .expect(2, "was not sent");
 }
 
 #[test]

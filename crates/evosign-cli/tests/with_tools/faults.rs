@@ -126,7 +126,7 @@ fn sign_many() {
     }
 
     // The first three syncs are those of the key file and the journal.
-    assert_eq!(sign("fdatasync:signal=INT:when=4").code, None);
+    assert_eq!(sign("fdatasync:signal=TERM:when=4").code, None);
     assert_no_strays(&sandbox);
 }
 

@@ -1,6 +1,8 @@
 //! Tests that need another program or outside data. Without it they are reported as ignored.
 
 mod bouncy_castle;
+mod databases;
+mod exim;
 mod faults;
 mod lab;
 mod logs;
@@ -10,6 +12,7 @@ mod mediators;
 mod neighbours;
 mod networks;
 mod openssl;
+mod postgres;
 mod real_files;
 mod rejections;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
@@ -37,17 +40,15 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
-    let tests: [(&str, bool, fn()); 38] = [
+    let has_python = works("python3", &["--version"]);
+    let has_postgres = postgres::programs().is_some() && has_python;
+    let tests: &[(&str, bool, fn())] = &[
         (
             "neighbours::keys",
             works("minisign", &["-v"]) && works("age", &["--version"]) && works("ssh", &["-V"]),
             neighbours::their_keys_are_named,
         ),
-        (
-            "neighbours::prompt",
-            works("python3", &["--version"]),
-            neighbours::the_prompt_uses_the_controlling_terminal,
-        ),
+        ("neighbours::prompt", has_python, neighbours::the_prompt_uses_the_controlling_terminal),
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
@@ -105,15 +106,32 @@ fn main() {
             networks::ffmpeg_through_two_relays,
         ),
         ("sas_peers::openssl", has_openssl, sas_peers::openssl_accepts_certificates_and_crls),
+        ("sas_peers::python", has_python, sas_peers::python_uses_the_api_and_reads_the_mail),
+        ("replicas::killed", has_postgres, replicas::no_index_is_signed_twice_and_none_is_lost),
         (
-            "sas_peers::python",
-            works("python3", &["--version"]),
-            sas_peers::python_uses_the_api_and_reads_the_mail,
+            "databases::frozen",
+            has_postgres,
+            databases::a_frozen_server_holds_up_neither_erasure_nor_health_nor_the_end,
         ),
         (
-            "replicas::killed",
-            replicas::programs().is_some(),
-            replicas::no_index_is_signed_twice_and_none_is_lost,
+            "databases::standby",
+            has_postgres,
+            databases::nothing_is_released_until_the_standby_has_it,
+        ),
+        (
+            "databases::tls",
+            has_postgres && has_openssl,
+            databases::every_sslmode_means_what_it_does_in_libpq,
+        ),
+        (
+            "databases::pgbouncer",
+            has_postgres && works("pgbouncer", &["--version"]),
+            databases::two_replicas_work_behind_pgbouncer_in_transaction_mode,
+        ),
+        (
+            "exim::delivery",
+            has_python && works("exim4", &["-bV"]),
+            exim::mail_verifies_after_delivery,
         ),
         (
             "lab::scipy",
@@ -127,12 +145,12 @@ fn main() {
         ),
         ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];
-    let trials = tests.map(|(name, available, test)| {
+    let trials = tests.iter().map(|&(name, available, test)| {
         let run = move || {
             test();
             Ok(())
         };
         Trial::test(name, run).with_ignored_flag(!available)
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.into()).exit();
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }

@@ -42,7 +42,17 @@ fn force_replaces_their_signatures_but_none_of_their_keys(sandbox: &Sandbox) {
     sandbox.write("pem", "-----BEGIN PUBLIC KEY-----\n");
     sandbox.write("der", [&[0x30, 0x81, 200][..], &[0x30; 200]].concat());
     sandbox.write("raw", [&[0x30, 0x81, 200][..], &[0x30; 253]].concat());
+    sandbox.write("short.der", [&[0x30, 42, 0x30, 5, 6][..], &[3; 39]].concat());
+    sandbox.write("gpg", [0x98, 51, 4, 0x67, 0, 0, 0, 22, 9]);
+    sandbox.write("agent", "Created: 20260101T000000\nKey: (private-key (ecc (curve Ed25519)\n");
+    sandbox.shell("ln -s new.key link");
+    for log in ["mini", "ssh", "age", "gpg", "new.pub", "link"] {
+        sandbox.refuses(&format!("log append --create -k new.key --seals seals {log}"), 2, "");
+    }
     for key in [
+        "short.der",
+        "gpg",
+        "agent",
         "mini",
         "commented",
         "commented.pub",

@@ -1,114 +1,19 @@
 //! Two replicas on a real PostgreSQL, with racing clients, while all three kinds of process are killed.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use evosign::sas::SasSignature;
 use evosign_mediator::{Certificate, Depth, Trust};
 
-use crate::mediators::{CA, free_port};
-use crate::sandbox::{EVOSIGN, Ran, Running, Sandbox, wait_until};
+use crate::mediators::CA;
+use crate::postgres::Postgres;
+use crate::sandbox::{EVOSIGN, Ran, Sandbox, wait_until};
 
 const USERS: usize = 8;
 const EACH: usize = 1300;
 const RACES: usize = 12;
-const NOBODY: u32 = 65534;
-
-/// Debian keeps the server's programs off the path.
-pub(crate) fn programs() -> Option<PathBuf> {
-    let debian = std::fs::read_dir("/usr/lib/postgresql")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path().join("bin"));
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .chain(debian)
-        .find(|folder| ["initdb", "postgres", "psql"].iter().all(|name| folder.join(name).exists()))
-}
-
-struct Postgres {
-    folder: tempfile::TempDir,
-    port: u16,
-    server: Option<Running>,
-}
-
-impl Postgres {
-    fn new() -> Self {
-        let mut postgres =
-            Self { folder: tempfile::tempdir().unwrap(), port: free_port(), server: None };
-        // It refuses to run as root.
-        if postgres.folder.path().metadata().unwrap().uid() == 0 {
-            std::os::unix::fs::chown(postgres.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
-        }
-        Ran::from(
-            postgres.command("initdb", "-D data -U test -A trust --no-sync").output().unwrap(),
-        )
-        .expect(0, "");
-        postgres.start();
-        postgres
-    }
-
-    fn command(&self, program: &str, line: &str) -> Command {
-        let (mut command, owner) = (
-            Command::new(programs().unwrap().join(program)),
-            self.folder.path().metadata().unwrap(),
-        );
-        command.args(line.split(' ')).current_dir(&self.folder).uid(owner.uid()).gid(owner.gid());
-        command
-    }
-
-    fn url(&self) -> String {
-        format!("postgres://test@127.0.0.1:{}/postgres", self.port)
-    }
-
-    fn query(&self, sql: &str) -> Ran {
-        self.command("psql", &format!("-XAt {} -c", self.url())).arg(sql).output().unwrap().into()
-    }
-
-    /// After a kill it may take a few tries, until the old server's memory is released.
-    fn start(&mut self) {
-        let line = format!(
-            "-D data -p {} -c listen_addresses=127.0.0.1 -c unix_socket_directories=",
-            self.port
-        );
-        for _ in 0..600 {
-            if self.server.as_mut().is_none_or(|server| server.0.try_wait().unwrap().is_some()) {
-                self.server = Some(Running(
-                    self.command("postgres", &line).stderr(Stdio::null()).spawn().unwrap(),
-                ));
-            }
-            if self.query("SELECT 1").code == Some(0) {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        panic!("PostgreSQL did not start");
-    }
-
-    /// The server and its children, at once.
-    fn kill(&mut self, signal: &str) {
-        let Some(mut server) = self.server.take() else { return };
-        let id = server.0.id();
-        let children =
-            std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
-        Command::new("sh")
-            .args(["-c", &format!("kill -{signal} {id} {children}")])
-            .output()
-            .unwrap();
-        server.0.wait().unwrap();
-    }
-}
-
-impl Drop for Postgres {
-    fn drop(&mut self) {
-        self.kill("QUIT");
-    }
-}
 
 /// Signs `count` files of its own, killed every so often. Returns how often, and whether it found
 /// its key used by another.

@@ -16,6 +16,9 @@ pub(crate) fn openssl_accepts_certificates_and_crls() {
          {verify} -purpose sslserver -verify_ip 127.0.0.1 med.crt
          {verify} bob.crt 2>&1 | grep -q 'certificate revoked'
          openssl crl -in ca/ca.crl -CAfile ca/ca.crt -noout 2>&1 | grep -q 'verify OK'
+         openssl crl -in ca/ca.crl -noout -text > crl
+         since() {{ date +%s -d \"$(sed -n \"s/.*$1: //p\" crl)\"; }}
+         [ $(since 'Last Update') -ge $(since 'Revocation Date') ]
          openssl req -in alice.csr -verify -noout 2>&1 | grep -q 'verify OK'
          openssl x509 -in ca/ca.crt -outform DER -out ca.der"
     ));

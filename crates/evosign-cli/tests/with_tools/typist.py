@@ -3,11 +3,14 @@
 import os
 import pty
 import select
+import signal
 import sys
 import termios
 
 pid, terminal = pty.fork()
 if not pid:
+    # Tests that run in the background inherit an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execvpe("sh", ["sh", "-i"], {**os.environ, "PS1": "ready> ", "E": sys.argv[1]})
 
 

@@ -12,7 +12,10 @@ use super::sas::TRUST;
 use crate::fixtures::{Scratch, read};
 
 const SIGNER: &str = "alice@example.org";
-const UNSIGNED: [&[u8]; 3] = [
+const UNSIGNED: [&[u8]; 4] = [
+    b"From: \"A. \\\"L\\\"\" <alice@example.org>\nCc: Team: a@b (A (1)), =?utf-8?q?Zo=C3=AB?= <z@b>;\n\
+      Content-Disposition: attachment; filename=\"caf\xc3\xa9\"\nContent-Type: message/rfc822\n\n\
+      From: Zo\xc3\xab <z@b>\n\nHello\n",
     b"From alice Fri Jan 1\nFrom: Alice <alice@example.org>\nSubject: =?utf-8?Q?Gr=C3=BC=C3=9Fe?=\n\
       To: bob@example.org,\n carol@example.org\n\nFrom here \n.\ncaf\xe9\n",
     b"From: alice@example.org\r\nContent-Type: multipart/mixed; boundary=\"b\"\r\n\r\n--b\r\n\
@@ -38,7 +41,9 @@ pub(super) fn check(input: &[u8]) -> bool {
         return true;
     }
     let Ok(signed) = sign_mail(SIGNER, input, |content| Ok(sign(content))) else { return false };
-    assert_eq!(mail::verify(&TRUST, &signed).unwrap().unsigned_changes, [""; 0]);
+    let verified = mail::verify(&TRUST, &signed).unwrap();
+    assert_eq!(verified.unsigned_changes, [""; 0]);
+    assert!(verified.content.is_ascii());
     true
 }
 

@@ -1,6 +1,7 @@
 //! One file for each target, with its `check` and its `seeds`.
 
 mod cardano;
+mod databases;
 mod expressions;
 mod flows;
 mod key_files;
@@ -15,6 +16,7 @@ mod sas;
 mod seals;
 mod signatures;
 mod stolen_seals;
+mod thefts;
 
 use crate::Target;
 
@@ -39,6 +41,8 @@ pub static TARGETS: &[Target] = targets![
     proofs,
     flows,
     sas,
+    thefts,
     mail,
+    databases,
     lab
 ];

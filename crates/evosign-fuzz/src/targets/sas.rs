@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use evosign::sas::{HalfSignature, Request, SasSignature};
-use evosign_mediator::{Certificate, Client, Depth, Trust, parsers, requested, stored_signature};
+use evosign_mediator::{
+    Certificate, Client, Depth, Trust, inspect, parsers, requested, stored_signature,
+};
 use sha2::{Digest, Sha256};
 
 use crate::fixtures::{Scratch, read};
@@ -106,5 +108,6 @@ fn evidence(input: &[u8]) -> bool {
     }
     let name = scratch.path("alice");
     _ = stored_signature(&name, 1, &TRUST);
-    Client::open(&name, TRUST.clone(), None).map(|client| client.standing()).is_ok()
+    _ = inspect::identify(&scratch.path("alice.evidence"), &file);
+    Client::open(&name, TRUST.clone(), None).and_then(|client| client.warnings(true)).is_ok()
 }

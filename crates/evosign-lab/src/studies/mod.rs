@@ -4,6 +4,7 @@ mod effs;
 mod flow;
 mod fss;
 mod rsa;
+mod sas;
 
 use std::str::FromStr;
 
@@ -18,6 +19,7 @@ pub enum Study {
     Flow,
     Effs,
     Rsa,
+    Sas,
 }
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
@@ -42,6 +44,7 @@ impl Study {
             Self::Flow => flow::run(size, trials([3, 31, 301]), watch),
             Self::Effs => effs::run(size, trials([3, 31, 301]), watch),
             Self::Rsa => rsa::run(size, trials([3, 12, 100]), watch),
+            Self::Sas => sas::run(size, trials([3, 101, 1001]), watch),
         })?;
         if size == Size::Quick {
             report.note("This is the quick size: its keys are too small and its trials too few to judge by.");
@@ -65,7 +68,8 @@ impl FromStr for Study {
             "flow" => Self::Flow,
             "effs" => Self::Effs,
             "rsa" => Self::Rsa,
-            _ => return Err(Error::new("the studies are fss, flow, effs and rsa")),
+            "sas" => Self::Sas,
+            _ => return Err(Error::new("the studies are fss, flow, effs, rsa and sas")),
         })
     }
 }

@@ -65,7 +65,7 @@ impl Replicas {
         body: Option<&[u8]>,
         accept: impl Fn(&[u8]) -> Option<T>,
     ) -> Result<Result<T, Refusal>> {
-        let (start, mut reasons) = (Instant::now(), Vec::new());
+        let (start, mut reasons, mut unwilling) = (Instant::now(), Vec::new(), 0);
         loop {
             let was_connected = self.is_connected();
             let reason = match self.exchange(path, body) {
@@ -81,6 +81,14 @@ impl Replicas {
                     passing @ (Refusal::TooFast | Refusal::Unavailable) => {
                         format!("it answers {passing}")
                     }
+                    // One replica's state may be wrong, and another's right.
+                    own @ (Refusal::EarlierUser | Refusal::NotShared) => {
+                        unwilling += 1;
+                        if unwilling == self.urls.len() {
+                            return Ok(Err(own));
+                        }
+                        format!("it answers {own}")
+                    }
                     lasting => return Ok(Err(lasting)),
                 },
                 Err(ureq::Error::Timeout(_)) => "it does not answer".to_owned(),
@@ -95,7 +103,7 @@ impl Replicas {
                 if start.elapsed() >= self.patience {
                     return Err(Error::Unreachable { reasons: reasons.join("; ") });
                 }
-                reasons.clear();
+                (reasons, unwilling) = (Vec::new(), 0);
                 std::thread::sleep(PAUSE);
             }
         }

@@ -7,7 +7,7 @@ use evosign::store::Passphrase;
 
 use super::evidence::Evidence;
 use crate::files::{self, with_suffix};
-use crate::pki::{Identity, Suicide, key_fingerprint, read_request};
+use crate::pki::{Identity, Request, Suicide, key_fingerprint, read_request};
 use crate::{Error, Result, Subject, Url};
 
 const USUAL_LENGTH: u64 = 1_000_000;
@@ -60,24 +60,28 @@ impl Enrolment {
         Ok(key_fingerprint(identity.key_pair()?.public_key_raw()))
     }
 
-    /// Enrols `name` for a renewal, and returns the DER of its request. If an interrupted renewal
-    /// left a request for the same address and key, that one is returned instead.
+    /// Enrols `name` for a renewal, and returns its request. If an interrupted renewal left a
+    /// request for the same address, replicas and key, that one is returned instead.
     pub(super) fn create_or_resume(
         &self,
         name: &Path,
         passphrase: Option<&Passphrase>,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Request> {
         let path = with_suffix(name, ".csr");
         if !path.exists() {
             self.create(name, passphrase)?;
         }
         let request = read_request(&files::read(&path)?).map_err(Error::about(&path))?;
         let own_key = Identity::open(&with_suffix(name, ".pem"), passphrase)?.key_pair()?;
-        match request.subject.to_string() == self.email && request.key == own_key.public_key_raw() {
-            true => Ok(request.der),
-            false => Err(Error::about(&path)(Error::unusable(
+        let is_same = request.subject.to_string() == self.email
+            && request.subject.urls() == self.mediators
+            && request.key == own_key.public_key_raw();
+        if is_same {
+            Ok(request)
+        } else {
+            Err(Error::about(&path)(Error::unusable(
                 "it already exists, and is not this renewal's",
-            ))),
+            )))
         }
     }
 }

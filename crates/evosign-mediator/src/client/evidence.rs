@@ -37,6 +37,17 @@ pub(super) struct Evidence {
     last: Option<Record>,
 }
 
+impl Record {
+    /// The record's index, and whether it is the answer to a request.
+    fn place(&self) -> (u64, bool) {
+        match self {
+            Self::Pending(index, _) => (*index, false),
+            Self::Signed(signature) => (signature.half.claimed_request().index, true),
+            Self::Alarm(half) => (half.claimed_request().index, true),
+        }
+    }
+}
+
 impl Evidence {
     pub(super) fn create(path: &Path, root: &Token) -> Result<()> {
         files::create(path, 0o600, &header(root))
@@ -102,6 +113,29 @@ impl Evidence {
         })
     }
 
+    pub(super) fn is_torn(&self) -> bool {
+        self.is_torn
+    }
+
+    /// Reads back from the end, through about `most` bytes. Returns the index of the latest record
+    /// that is damaged or missing. The records must alternate between request and answer, with no
+    /// index left out, back to `first_index`.
+    pub(super) fn find_damage(&self, first_index: u64, most: u64) -> Result<Option<u64>> {
+        let Some(last) = &self.last else { return Ok(None) };
+        let (mut end, (mut index, mut is_answer)) = (self.len, last.place());
+        while end > HEADER_LEN {
+            if self.len - end > most {
+                return Ok(None);
+            }
+            match self.ending_at(end)? {
+                Some((start, record)) if record.place() == (index, is_answer) => end = start,
+                _ => return Ok(Some(index)),
+            }
+            (index, is_answer) = (index.saturating_add(u64::from(!is_answer)), !is_answer);
+        }
+        Ok(((index, is_answer) != (first_index + 1, true)).then_some(index.min(first_index)))
+    }
+
     /// Appends `record`, and syncs it to disk before returning.
     pub(super) fn append(&mut self, record: Record) -> Result<()> {
         let body = match &record {
@@ -157,12 +191,12 @@ impl Evidence {
 
     /// Returns the start offset and the record that ends at `end`, if an intact one does.
     fn ending_at(&self, end: u64) -> Result<Option<(u64, Record)>> {
-        let start = self.length_at(end - 4)?.and_then(|len| end.checked_sub(len + FRAME_LEN));
-        let Some(start) = start.filter(|start| *start >= HEADER_LEN) else { return Ok(None) };
-        Ok(self
-            .starting_at(start)?
-            .filter(|(found, _)| *found == end)
-            .map(|(_, record)| (start, record)))
+        let Some(len) = self.length_at(end - 4)? else { return Ok(None) };
+        let start = end.checked_sub(len + FRAME_LEN).filter(|start| *start >= HEADER_LEN);
+        let Some(start) = start else { return Ok(None) };
+        let bytes = self.bytes_at(start, len + FRAME_LEN - 4)?.unwrap_or_default();
+        let record = bytes.strip_prefix(&(len as u32).to_be_bytes()).and_then(parse);
+        Ok(record.map(|record| (start, record)))
     }
 
     fn length_at(&self, at: u64) -> Result<Option<u64>> {
@@ -180,6 +214,33 @@ impl Evidence {
         self.file.read_exact_at(&mut bytes, at).map_err(Error::io("read", &self.path))?;
         Ok(Some(bytes))
     }
+}
+
+/// For `inspect`: the last signature in the evidence at `path`, and whether the file is intact.
+/// `start` is the beginning of that file. Returns `None` for any other kind of file.
+pub(crate) fn summary(path: &Path, start: &[u8]) -> Result<Option<(Option<SasSignature>, bool)>> {
+    if !start.starts_with(MAGIC) {
+        return Ok(None);
+    }
+    let mut evidence = Evidence::lock(path, false)?;
+    let (mut end, mut latest) = (evidence.len, None);
+    while latest.is_none()
+        && end > HEADER_LEN
+        && let Some((start, record)) = evidence.ending_at(end)?
+    {
+        if let Record::Signed(signature) = &record {
+            latest = Some((**signature).clone());
+        }
+        evidence.last.get_or_insert(record);
+        end = start;
+    }
+    let is_intact = match evidence.starting_at(HEADER_LEN)? {
+        Some((_, first)) if evidence.last.is_some() => {
+            evidence.find_damage(first.place().0, u64::MAX)?.is_none()
+        }
+        _ => evidence.len == HEADER_LEN,
+    };
+    Ok(Some((latest, is_intact)))
 }
 
 fn lost(path: &Path, why: &str) -> Error {

@@ -42,11 +42,16 @@ pub fn self_revoke(
         _ => Vec::new(),
     };
     let body = Zeroizing::new([secret.0.expose(), &certificate.der].concat());
-    let answer = Replicas::new(mediators, &trust.ca, None, patience)?.ask(
-        protocol::REVOKE,
-        Some(&body),
-        |_| Some(()),
-    )?;
+    let tell = |urls: Vec<Url>, patience| {
+        Replicas::new(urls, &trust.ca, None, patience)?
+            .ask(protocol::REVOKE, Some(&body), |_| Some(()))
+    };
+    let answer = tell(mediators.clone(), patience)?;
+    // One answer is enough if the replicas share a database. In case one was started on another by
+    // mistake, each is told once.
+    for url in mediators.iter().filter(|_| mediators.len() > 1) {
+        tell(vec![url.clone()], Duration::ZERO).ok();
+    }
     answer.map(|()| certificate).map_err(|refusal| {
         Error::unusable(format!("the mediator refused the revocation: {refusal}"))
     })

@@ -8,17 +8,19 @@ mod connection;
 mod enrol;
 mod evidence;
 mod keyless;
+mod renew;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use evosign::Timestamp;
-use evosign::file::{Digest, HashAlgorithm};
 use evosign::sas::{Chain, Content, HalfSignature, Request, SasSignature, Use};
 use evosign::store::Passphrase;
 use evosign_sys::NewFile;
 
 pub use enrol::Enrolment;
+pub(crate) use evidence::summary as evidence_summary;
 pub use keyless::{self_revoke, stored_signature};
 
 use crate::files::{self, with_suffix};
@@ -168,38 +170,6 @@ impl Client {
         self.complete(content)
     }
 
-    /// Enrols a new key `name` for the same address and mediator, and signs its request with this
-    /// key, as `name.csr.sas`. After a failure, call it again: it reuses the request that it made.
-    pub fn renew(
-        &mut self,
-        name: &Path,
-        length: Option<u64>,
-        passphrase: Option<&Passphrase>,
-    ) -> Result<()> {
-        files::check_absent(name, &[".csr.sas", ".crt"])?;
-        match self.check() {
-            Err(Error::ChainUsedUp)
-                if self.chain.index() == RENEWAL_INDEX || with_suffix(name, ".csr").exists() => {}
-            checked => checked?,
-        }
-        let Subject::User { email, mediators, .. } = &self.certificate.subject else {
-            unreachable!("it is checked")
-        };
-        let enrolment =
-            Enrolment::new(email, mediators.clone()).length(length.unwrap_or(self.length));
-        let request = enrolment.create_or_resume(name, passphrase)?;
-        let hash = Digest::of_reader(&request[..], HashAlgorithm::Sha256, &Default::default())
-            .map_err(Error::unusable)?;
-        let content = Content::new(Use::Renewal, hash);
-        let signature = match self.evidence.last() {
-            Some(Record::Signed(signature)) if signature.content == content => {
-                (**signature).clone()
-            }
-            _ => self.sign(&content)?,
-        };
-        files::create(&with_suffix(name, ".csr.sas"), 0o666, signature.to_string().as_bytes())
-    }
-
     fn check_locally(&self) -> Result<()> {
         match self.evidence.last() {
             Some(Record::Alarm(half)) => {
@@ -243,7 +213,11 @@ impl Client {
                 from: self.certificate.valid_from,
                 until: self.certificate.valid_until,
             },
-            Refusal::Gap | Refusal::StateLost => Error::MediatorStateLost,
+            Refusal::Gap | Refusal::StateLost | Refusal::EarlierUser => Error::MediatorStateLost,
+            Refusal::NotShared => Error::unusable(
+                "the replicas in this certificate do not share a database, so they refuse to sign: \
+                 their operator must give them all the same --db",
+            ),
             other => Error::unusable(format!("the mediator refused the request: {other}")),
         }
     }

@@ -3,7 +3,10 @@
 //! The signed part is the message's own content, made safe for any transport, with a copy of the
 //! headers that a reader relies on. It is signed with CRLF line ends, whichever it travels with.
 
+mod addresses;
+mod copies;
 mod entity;
+mod header;
 mod sign;
 mod transport;
 mod verify;
@@ -14,14 +17,16 @@ use mailparse::{MailHeader, MailHeaderMap};
 
 pub use sign::sign;
 pub(crate) use sign::sign_as;
+pub(crate) use verify::claimed_signature;
 pub use verify::{VerifiedMail, verify};
 
 use crate::{Error, Result};
 
 const PROTOCOL: &str = "application/x-evosign-sas-signature";
-/// The signed part holds a copy of each header in `COPIED`, with this prefix on its name.
-const COPY_PREFIX: &str = "X-Evosign-";
-const COPIED: [&str; 6] = ["From", "To", "Cc", "Reply-To", "Subject", "Date"];
+
+/// The size of the largest message that is signed or verified, in mebibytes.
+#[doc(hidden)]
+pub const MAX_MIB: u64 = 256;
 
 /// Drops a byte order mark, and returns the mbox `From ` line (or nothing) and the message after
 /// it.
@@ -40,11 +45,4 @@ fn content_of(signed_part: &[u8]) -> Result<Content> {
 fn sender(headers: &[MailHeader]) -> Option<String> {
     let [from] = headers.get_all_headers("From")[..] else { return None };
     Some(mailparse::addrparse_header(from).ok()?.extract_single_info()?.addr)
-}
-
-/// The decoded value of the header `name`, with each run of blanks as one space. It is empty if the
-/// header is missing, and `None` if there are several.
-fn header_text(headers: &[MailHeader], name: &str) -> Option<String> {
-    let values = headers.get_all_values(name);
-    (values.len() < 2).then(|| values.concat().split_whitespace().collect::<Vec<_>>().join(" "))
 }

@@ -6,33 +6,31 @@ use base64::engine::general_purpose::STANDARD;
 use mailparse::{MailHeader, MailHeaderMap};
 
 use super::entity::{head_and_body, is_one_line, sections, with_line_ends, without_line_end};
+use super::header::ascii_header_line;
 use crate::{Error, Result};
 
 const ENCODING: &str = "Content-Transfer-Encoding";
+const GLOBAL: &str = "message/global";
 const MAX_DEPTH: usize = 32;
-
-pub(super) fn is_about_content(header: &MailHeader) -> bool {
-    header.get_key_ref().to_ascii_lowercase().starts_with("content-")
-}
-
-pub(super) fn header_line(header: &MailHeader) -> Vec<u8> {
-    let mut value = header
-        .get_value_raw()
-        .split(|byte| *byte == b'\n')
-        .map(<[u8]>::trim_ascii_end)
-        .filter(|line| !line.is_empty());
-    let first = [header.get_key_raw(), b": ", value.next().unwrap_or_default()].concat();
-    [first.trim_ascii_end()]
-        .into_iter()
-        .chain(value)
-        .flat_map(|line| [line, b"\r\n"])
-        .collect::<Vec<_>>()
-        .concat()
-}
 
 /// Returns the entity, headers and body, re-encoded for safe transport and with CRLF line ends.
 pub(super) fn safe_entity(headers: &[MailHeader], body: &[u8]) -> Result<Vec<u8>> {
-    rewrite(headers, body, "text/plain", 0)
+    rewrite(headers, body, "text/plain", 0).map(in_seven_bits)
+}
+
+/// What still has eight bits cannot be re-encoded in place: another signature covers it, or MIME
+/// forbids that. So it is attached whole, as the one kind of message that may be encoded (RFC 6532).
+fn in_seven_bits(entity: Vec<u8>) -> Vec<u8> {
+    if entity.is_ascii() {
+        return entity;
+    }
+    let head = format!("Content-Type: {GLOBAL}\r\n{ENCODING}: base64\r\n\r\n");
+    [head.into_bytes(), base64_lines(&entity)].concat()
+}
+
+/// Mail servers rewrap base64 to these 76 columns.
+fn base64_lines(bytes: &[u8]) -> Vec<u8> {
+    bytes.chunks(57).flat_map(|line| (STANDARD.encode(line) + "\r\n").into_bytes()).collect()
 }
 
 fn rewrite(headers: &[MailHeader], raw: &[u8], usual_kind: &str, depth: usize) -> Result<Vec<u8>> {
@@ -50,30 +48,49 @@ fn rewrite(headers: &[MailHeader], raw: &[u8], usual_kind: &str, depth: usize) -
     let is_known = is_encoded || ["", "7bit", "8bit", "binary"].contains(&&*declared);
     let forwarded = (kind == "message/rfc822" && !is_encoded).then(|| head_and_body(raw).ok());
 
+    // A relay may relabel seven-bit text that is declared as eight-bit.
+    let true_label = if is_known && !is_encoded && raw.is_ascii() { "" } else { &declared };
+    let mut new_kind = None;
+
     let (encoding, body) = match (content_type.params.get("boundary"), forwarded.flatten()) {
         // Keep the bytes: another signature covers them, or their encoding is unknown.
-        _ if kind == "multipart/signed" || !is_known => (&*declared, as_it_is(raw)?),
+        _ if kind == "multipart/signed" || !is_known => (true_label, as_it_is(raw)?),
         (Some(boundary), _) if kind.starts_with("multipart/") => {
             let usual = if kind == "multipart/digest" { "message/rfc822" } else { "text/plain" };
             ("", rewrite_parts(raw, boundary, usual, depth)?)
         }
-        (_, Some((headers, body))) => ("", rewrite(&headers, body, "text/plain", depth + 1)?),
+        (_, Some((headers, body))) => match rewrite(&headers, body, "text/plain", depth + 1)? {
+            message if message.is_ascii() => ("", message),
+            message => {
+                new_kind = Some(GLOBAL);
+                ("base64", base64_lines(&message))
+            }
+        },
         // MIME forbids encoding these.
-        _ if kind.starts_with("message/") && !is_encoded => (&*declared, as_it_is(raw)?),
-        _ if is_safe(raw) && declared != "binary" => {
-            (if is_encoded { &declared } else { "" }, with_line_ends(raw, b"\r\n"))
+        _ if kind.starts_with("message/") && !kind.starts_with(GLOBAL) && !is_encoded => {
+            (true_label, as_it_is(raw)?)
         }
-        _ if kind.starts_with("text/") && !["base64", "binary"].contains(&&*declared) => {
+        _ if declared == "base64" => match decoded(raw, &declared) {
+            Ok(bytes) => ("base64", base64_lines(&bytes)),
+            Err(_) if is_safe(raw) => ("base64", with_line_ends(raw, b"\r\n")),
+            Err(error) => return Err(error),
+        },
+        _ if is_safe(raw) && declared != "binary" => (true_label, with_line_ends(raw, b"\r\n")),
+        _ if kind.starts_with("text/") && declared != "binary" => {
             ("quoted-printable", quoted(&decoded(raw, &declared)?))
         }
-        _ => {
-            let line = |bytes| (STANDARD.encode(bytes) + "\r\n").into_bytes();
-            ("base64", decoded(raw, &declared)?.chunks(57).flat_map(line).collect())
-        }
+        _ => ("base64", base64_lines(&decoded(raw, &declared)?)),
     };
 
-    let kept = headers.iter().filter(|header| !header.get_key_ref().eq_ignore_ascii_case(ENCODING));
-    let mut whole: Vec<_> = kept.flat_map(header_line).collect();
+    let is_replaced = |header: &MailHeader| {
+        let is_named = |name| header.get_key_ref().eq_ignore_ascii_case(name);
+        is_named(ENCODING) || new_kind.is_some() && is_named("Content-Type")
+    };
+    let kept = headers.iter().filter(|header| !is_replaced(header));
+    let mut whole: Vec<_> = kept.flat_map(ascii_header_line).collect();
+    if let Some(kind) = new_kind {
+        whole.extend(format!("Content-Type: {kind}\r\n").bytes());
+    }
     if stated.is_none() && kind == "text/plain" {
         let is_utf8 = decoded(raw, &declared).is_ok_and(|text| str::from_utf8(&text).is_ok());
         let charset = if is_utf8 { "utf-8" } else { "unknown-8bit" };
@@ -93,7 +110,7 @@ fn rewrite_parts(raw: &[u8], boundary: &str, usual_kind: &str, depth: usize) -> 
     for part in &sections[1..] {
         let (headers, body) = head_and_body(part).map_err(damaged)?;
         whole.extend(format!("--{boundary}\r\n").bytes());
-        whole.extend(rewrite(&headers, body, usual_kind, depth + 1)?);
+        whole.extend(in_seven_bits(rewrite(&headers, body, usual_kind, depth + 1)?));
         whole.extend(b"\r\n");
     }
     whole.extend(format!("--{boundary}--\r\n").bytes());

@@ -4,8 +4,8 @@ use evosign::sas::SasSignature;
 use mailparse::{MailHeader, MailHeaderMap};
 
 use super::entity::{head_and_body, is_one_line, sections, with_line_ends};
-use super::{COPIED, COPY_PREFIX, PROTOCOL, content_of, header_text, sender, without_preface};
-use crate::{Depth, Error, Result, Signed, Trust};
+use super::{PROTOCOL, content_of, copies, sender, without_preface};
+use crate::{Depth, Error, Rejection, Result, Signed, Trust};
 
 /// A message whose content was signed by the user in its `From`.
 #[derive(Clone, Debug)]
@@ -18,50 +18,114 @@ pub struct VerifiedMail {
     /// The subject as it was signed.
     pub subject: String,
     /// The names of the headers that were added, changed or removed after signing, and `text` if
-    /// text was put outside the two MIME parts. Show these to the reader.
+    /// text was put outside the two MIME parts, such as a mailing list's footer. Show these to the reader.
     pub unsigned_changes: Vec<&'static str>,
 }
 
 /// Verifies a message, given with its headers, at [`Depth::Full`]. Check
 /// [`VerifiedMail::unsigned_changes`] before relying on the headers.
 pub fn verify(trust: &Trust, message: &[u8]) -> Result<VerifiedMail> {
-    let (preface, message) = without_preface(message);
-    let message = with_line_ends(message, b"\r\n");
-    let damaged = || Error::rejected("the message's signed parts are damaged");
-    let (headers, body) = head_and_body(&message)
-        .map_err(|reason| Error::rejected(format!("it is no mail message: {reason}")))?;
-    let boundary = boundary(&headers).filter(|_| is_one_line(preface)).ok_or_else(|| {
-        Error::rejected("the message has no evosign signature, or not over all of it")
-    })?;
-    let (parts, after) = sections(body, &boundary);
-    let (&[before, content, second], Some(after)) = (&parts[..], after) else {
-        return Err(damaged());
-    };
-    let signature = SasSignature::parse(&attached_signature(second).ok_or_else(damaged)?)
-        .map_err(Error::rejected)?;
-    let signed = trust.verify(&signature, &content_of(content)?, Depth::Full)?;
+    let message = with_crlf(message)?;
+    let parts = Parts::of(&message)?;
+    let signed = trust.verify(&parts.signature()?, &content_of(parts.content)?, Depth::Full)?;
 
+    let from = sender(&parts.headers);
+    let from = from.ok_or_else(|| Error::rejected("the message has no single From address"))?;
     let signer = signed.user.subject.to_string();
-    match sender(&headers) {
-        Some(from) if from.eq_ignore_ascii_case(&signer) => {}
-        Some(from) => {
-            return Err(Error::rejected(format!(
-                "the message is from {from}, but {signer} signed it"
-            )));
-        }
-        None => return Err(Error::rejected("the message has no single From address")),
+    if !from.eq_ignore_ascii_case(&signer) {
+        return Err(Error::rejected(format!("the message is from {from}, but {signer} signed it")));
     }
-    let (copies, _) = mailparse::parse_headers(content).map_err(|_| damaged())?;
-    let copy = |name: &str| header_text(&copies, &format!("{COPY_PREFIX}{name}"));
-    let changed = COPIED.into_iter().filter(|name| copy(name) != header_text(&headers, name));
-    let has_text = [before, after].iter().any(|text| !text.trim_ascii().is_empty());
-    let unsigned_changes = changed.chain(has_text.then_some("text")).collect();
     Ok(VerifiedMail {
         signed,
-        content: content.to_vec(),
-        subject: copy("Subject").unwrap_or_default(),
-        unsigned_changes,
+        content: parts.content.to_vec(),
+        subject: copies::signed_text(&parts.copies, "Subject").unwrap_or_default(),
+        unsigned_changes: parts.unsigned_changes(),
     })
+}
+
+/// The signature that `message` carries, unverified.
+pub(crate) fn claimed_signature(message: &[u8]) -> Result<SasSignature> {
+    Parts::of(&with_crlf(message)?)?.signature()
+}
+
+/// A signed message, taken apart. Nothing in it is verified.
+pub(super) struct Parts<'a> {
+    headers: Vec<MailHeader<'a>>,
+    /// The signed part.
+    pub(super) content: &'a [u8],
+    /// The headers of the signed part.
+    copies: Vec<MailHeader<'a>>,
+    signature: Vec<u8>,
+    has_text_outside: bool,
+}
+
+impl<'a> Parts<'a> {
+    /// `message` must have CRLF line ends.
+    pub(super) fn of(message: &'a [u8]) -> Result<Self> {
+        let (headers, body) = head_and_body(message)
+            .map_err(|reason| Error::rejected(format!("it is no mail message: {reason}")))?;
+        let wrapped = first_of_mixed(&headers, body);
+        let (own_headers, body) = wrapped.as_ref().map_or((&headers, body), |it| (&it.0, it.1));
+        let boundary = boundary(own_headers).ok_or_else(|| no_signature(own_headers))?;
+
+        let damaged = || Error::rejected("the message's signed parts are damaged");
+        let (parts, after) = sections(body, &boundary);
+        let (&[before, content, second], Some(after)) = (&parts[..], after) else {
+            return Err(damaged());
+        };
+        let has_text = [before, after].iter().any(|text| !text.trim_ascii().is_empty());
+        Ok(Self {
+            content,
+            copies: mailparse::parse_headers(content).map_err(|_| damaged())?.0,
+            signature: attached_signature(second).ok_or_else(damaged)?,
+            has_text_outside: has_text || wrapped.is_some(),
+            headers,
+        })
+    }
+
+    pub(super) fn unsigned_changes(&self) -> Vec<&'static str> {
+        let mut changes = copies::changed(&self.headers, &self.copies);
+        changes.extend(self.has_text_outside.then_some("text"));
+        changes
+    }
+
+    fn signature(&self) -> Result<SasSignature> {
+        SasSignature::parse(&self.signature).map_err(|error| match error {
+            evosign::Error::NewerFormat { .. } => error.into(),
+            _ => Error::rejected(error),
+        })
+    }
+}
+
+/// The message without an mbox line, and with CRLF line ends.
+fn with_crlf(message: &[u8]) -> Result<Vec<u8>> {
+    let (preface, message) = without_preface(message);
+    if !is_one_line(preface) {
+        return Err(Error::rejected("the message has no evosign signature, or not over all of it"));
+    }
+    Ok(with_line_ends(message, b"\r\n"))
+}
+
+/// The first part of a `multipart/mixed`, which is where a mailing list puts the message when it
+/// adds a footer.
+fn first_of_mixed<'a>(
+    headers: &[MailHeader],
+    body: &'a [u8],
+) -> Option<(Vec<MailHeader<'a>>, &'a [u8])> {
+    let [value] = &headers.get_all_values("Content-Type")[..] else { return None };
+    let kind = mailparse::parse_content_type(value);
+    let boundary = kind.params.get("boundary").filter(|_| kind.mimetype == "multipart/mixed")?;
+    head_and_body(sections(body, boundary).0.get(1)?).ok()
+}
+
+/// The error for an entity whose `headers` do not plainly say that it is signed.
+fn no_signature(headers: &[MailHeader]) -> Error {
+    let kinds = headers.get_all_values("Content-Type");
+    if kinds.iter().any(|kind| kind.to_ascii_lowercase().contains(PROTOCOL)) {
+        return Error::rejected("the message has no evosign signature, or not over all of it");
+    }
+    let reason = "the message has no evosign signature".to_owned();
+    Error::Rejected { reason, kind: Rejection::Unsigned }
 }
 
 fn boundary(headers: &[MailHeader]) -> Option<String> {

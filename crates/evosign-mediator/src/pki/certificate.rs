@@ -7,6 +7,7 @@ use evosign::sas::certificate_id;
 use x509_parser::prelude::{ASN1Time, FromDer, X509Certificate};
 
 use super::Subject;
+use super::history::History;
 use crate::{Error, Result, files};
 
 /// The certificate of a user, a replica or a CA. Parsing it does not check who issued it.
@@ -25,6 +26,7 @@ pub struct Certificate {
     pub(crate) serial: Vec<u8>,
     pub(crate) issuer: Vec<u8>,
     pub(crate) public_key: Vec<u8>,
+    pub(crate) history: History,
 }
 
 impl Certificate {
@@ -37,6 +39,11 @@ impl Certificate {
     /// [`Enrolment::create`](crate::Enrolment::create) returns the same value.
     pub fn key_fingerprint(&self) -> [u8; 32] {
         super::key_fingerprint(&self.public_key)
+    }
+
+    /// The serial number, by which a CRL and the mediator's log name the certificate.
+    pub fn serial(&self) -> &[u8] {
+        &self.serial
     }
 
     /// The certificate in PEM.
@@ -65,6 +72,7 @@ impl Certificate {
             serial: parsed.raw_serial().to_vec(),
             issuer: parsed.issuer().as_raw().to_vec(),
             public_key: parsed.public_key().subject_public_key.data.to_vec(),
+            history: History::from_extensions(parsed.extensions()),
         })
     }
 

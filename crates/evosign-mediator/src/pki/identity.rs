@@ -30,14 +30,19 @@ impl Identity {
     }
 
     pub(crate) fn open(path: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
-        let unusable = || Error::about(path)(Error::unusable("it is no Ed25519 key in PKCS#8"));
-        let der = pem::read(&files::read(path)?, "PRIVATEKEY").ok_or_else(unusable)?;
+        Self::parse(&files::read(path)?, passphrase)?
+            .ok_or_else(|| Error::about(path)(Error::unusable("it is no Ed25519 key in PKCS#8")))
+    }
+
+    /// Returns `None` if `file` holds no such key.
+    pub(crate) fn parse(file: &[u8], passphrase: Option<&Passphrase>) -> Result<Option<Self>> {
+        let Some(der) = pem::read(file, "PRIVATEKEY") else { return Ok(None) };
         let der = match der.expose() {
             [0x30, 0x81, _, 0x30, ..] => pkcs8::decrypt(der.expose(), passphrase)?,
             _ => der,
         };
         let is_ours = der.expose().strip_prefix(BEFORE_SEED).is_some_and(|seed| seed.len() == 32);
-        is_ours.then_some(Self(der)).ok_or_else(unusable)
+        Ok(is_ours.then_some(Self(der)))
     }
 
     pub(crate) fn create_file(&self, path: &Path, passphrase: Option<&Passphrase>) -> Result<()> {

@@ -3,6 +3,8 @@
 mod ca;
 mod certificate;
 mod crl;
+mod extensions;
+mod history;
 mod identity;
 mod request;
 mod subject;
@@ -10,15 +12,16 @@ mod subject;
 mod tests;
 mod url;
 
-pub use ca::{Ca, Issued};
+pub use ca::{Ca, IssueOptions, Issued, Listed, Revoked};
 pub use certificate::Certificate;
 pub use request::requested;
 pub use subject::Subject;
 pub use url::Url;
 
 pub(crate) use crl::Crl;
+pub(crate) use history::History;
 pub(crate) use identity::{Identity, key_fingerprint, provider, roots};
-pub(crate) use request::read_request;
+pub(crate) use request::{Request, read_request};
 pub(crate) use subject::Suicide;
 
 use evosign::file::Kind;

@@ -4,29 +4,19 @@ use std::fmt;
 use std::path::Path;
 
 use der::asn1::OctetString;
-use der::{DecodeOwned, Encode};
 use evosign::sas::{MAX_CHAIN_LEN, Token};
 use evosign::text::compact;
 use evosign::{Registry, VerifyingKey};
 use evosign_sys::Secret;
-use rcgen::{
-    CertificateParams, CustomExtension, DnType, ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose,
-    SanType,
-};
+use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, KeyUsagePurpose, SanType};
 use sha2::{Digest, Sha256};
 use x509_parser::prelude::{GeneralName, ParsedExtension, X509Extension};
 
+use super::extensions::{
+    CHAIN_LENGTH, CHAIN_ROOT, MEDIATOR_URLS, SIGNING_KEY, SUICIDE_HASH, extension, value,
+};
 use super::{Identity, Url};
 use crate::{Error, Result, files};
-
-/// The OID prefix of our extensions: a random GUID, under an arc in which anyone may use one.
-const ARC: [u64; 14] =
-    [1, 2, 840, 113556, 1, 8000, 2554, 36828, 9073, 5593, 20191, 37531, 4853353, 1604940];
-const CHAIN_ROOT: u64 = 1;
-const CHAIN_LENGTH: u64 = 2;
-const MEDIATOR_URLS: u64 = 3;
-const SUICIDE_HASH: u64 = 4;
-const SIGNING_KEY: u64 = 5;
 
 const MAX_URLS: usize = 16;
 /// The shortest hash chain, which gives one signature and one renewal.
@@ -57,6 +47,20 @@ impl Subject {
         let request =
             self.params()?.serialize_request(&identity.key_pair()?).map_err(Error::unusable)?;
         Ok(super::pem("CERTIFICATE REQUEST", request.der()))
+    }
+
+    /// Whether this is the user with the address `email`, in upper or lower case.
+    pub fn has_address(&self, email: &str) -> bool {
+        matches!(self, Self::User { email: own, .. } if own.eq_ignore_ascii_case(email.trim()))
+    }
+
+    /// The replicas that a user names, or a replica's own URL.
+    pub(crate) fn urls(&self) -> &[Url] {
+        match self {
+            Self::User { mediators, .. } => mediators,
+            Self::Mediator { url, .. } => std::slice::from_ref(url),
+            Self::Ca => &[],
+        }
     }
 
     pub(super) fn params(&self) -> Result<CertificateParams> {
@@ -201,18 +205,4 @@ impl Suicide {
     pub(crate) fn revokes(&self, subject: &Subject) -> bool {
         matches!(subject, Subject::User { suicide_hash, .. } if *suicide_hash == self.hash())
     }
-}
-
-fn extension(last: u64, value: &impl Encode) -> Result<CustomExtension> {
-    Ok(CustomExtension::from_oid_content(
-        &[&ARC[..], &[last]].concat(),
-        value.to_der().map_err(Error::unusable)?,
-    ))
-}
-
-fn value<T: DecodeOwned>(extensions: &[X509Extension], last: u64) -> Option<T> {
-    let is_wanted = |extension: &&X509Extension| {
-        extension.oid.iter().is_some_and(|arcs| arcs.eq(ARC.into_iter().chain([last])))
-    };
-    T::from_der(extensions.iter().find(is_wanted)?.value).ok()
 }

@@ -10,7 +10,7 @@ use rustls::pki_types::ServerName;
 use crate::{Error, Result};
 
 /// A replica's URL, `https://HOST:PORT`. The port may be left out if it is 443.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Url {
     /// A name in lower case, or an address without brackets.
     pub(crate) host: String,

@@ -1,4 +1,4 @@
-//! The engine: the one thread that owns the replica's key and its database connection. It signs the
+//! The engine: the one thread that owns the replica's database connection. It signs the
 //! requests that are waiting as one batch, and never delays a request to fill a batch.
 //!
 //! Invariant: a half-signature is released only after its batch is durable in the database, and the
@@ -11,11 +11,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use evosign::Timestamp;
-use evosign::sas::Request;
+use evosign::sas::{Batch, Request};
+use evosign_server::{Health, Log};
 use tokio::sync::oneshot;
 
-use super::db::Database;
-use super::ledger::{Answer, Ledger};
+use super::key::SharedKey;
+use super::ledger::{Answer, Home, Ledger};
 use super::metrics::Metrics;
 use super::replica::Replica;
 use crate::pki::Crl;
@@ -24,7 +25,7 @@ use crate::{Certificate, Error, Result, files};
 
 const MAX_WAITING: usize = 4096;
 const MAX_BATCH: usize = 256;
-/// How often the engine reloads a changed CRL, checks the database and erases an expired period.
+/// How often the engine reloads a changed CRL and checks the database.
 const CHORES_EVERY: Duration = Duration::from_millis(200);
 
 /// A request that has passed every check that needs no database.
@@ -41,11 +42,19 @@ pub(super) enum Task {
     Revoke,
 }
 
+/// What the engine and the routes tell the operator.
+pub(super) struct Status {
+    pub(super) health: Arc<Health>,
+    pub(super) metrics: Metrics,
+    pub(super) log: Log,
+}
+
 pub(super) struct Engine {
     pub(super) replica: Replica,
-    pub(super) metrics: Arc<Metrics>,
+    pub(super) key: SharedKey,
+    pub(super) status: Arc<Status>,
     jobs: Receiver<Job>,
-    database: Database,
+    home: Home,
     ledger: Option<Ledger>,
     ca: Certificate,
     crl: PathBuf,
@@ -54,7 +63,12 @@ pub(super) struct Engine {
     crl_seen: Option<Option<[i64; 4]>>,
     /// While the engine cannot serve: the refusal that requests get, and the error that was logged.
     trouble: Option<(Refusal, String)>,
-    report: Box<dyn Fn(&str) + Send>,
+}
+
+impl Status {
+    pub(super) fn new(log: Log) -> Self {
+        Self { health: Arc::default(), metrics: Metrics::default(), log }
+    }
 }
 
 impl Engine {
@@ -62,28 +76,18 @@ impl Engine {
     /// whereas a running engine only logs it.
     pub(super) fn open(
         replica: Replica,
-        database: Database,
-        ca: Certificate,
-        crl: PathBuf,
-        report: Box<dyn Fn(&str) + Send>,
+        key: SharedKey,
+        home: Home,
+        (ca, crl): (Certificate, PathBuf),
+        status: Arc<Status>,
     ) -> Result<(Self, SyncSender<Job>)> {
         Crl::verify(&files::read(&crl)?, &ca).map_err(Error::about(&crl))?;
-        let ((sender, jobs), metrics) =
-            (mpsc::sync_channel(MAX_WAITING), Arc::<Metrics>::default());
-        let mut engine = Self {
-            replica,
-            metrics,
-            jobs,
-            database,
-            ledger: None,
-            ca,
-            crl,
-            crl_seen: None,
-            trouble: None,
-            report,
-        };
+        let (sender, jobs) = mpsc::sync_channel(MAX_WAITING);
+        let (ledger, crl_seen, trouble) = (None, None, None);
+        let mut engine =
+            Self { replica, key, status, jobs, home, ledger, ca, crl, crl_seen, trouble };
         engine.chores()?;
-        engine.metrics.set_healthy(true);
+        engine.status.health.report(true);
         Ok((engine, sender))
     }
 
@@ -91,6 +95,7 @@ impl Engine {
     pub(super) fn run(mut self) {
         let mut last_chores = Instant::now();
         loop {
+            self.status.health.report(self.trouble.is_none());
             let first =
                 match self.jobs.recv_timeout(CHORES_EVERY.saturating_sub(last_chores.elapsed())) {
                     Err(RecvTimeoutError::Disconnected) => return,
@@ -99,8 +104,7 @@ impl Engine {
             if last_chores.elapsed() >= CHORES_EVERY {
                 let done = self.chores();
                 if done.is_ok() && self.trouble.take().is_some() {
-                    self.metrics.set_healthy(true);
-                    (self.report)("serving again");
+                    self.status.log.line("serving again");
                 }
                 if let Err(error) = done {
                     self.fail(&error);
@@ -126,11 +130,7 @@ impl Engine {
                 Task::Status => {
                     self.unless_in_trouble(|engine| engine.ledger()?.status(last_batch, &user))
                 }
-                Task::Revoke => self.unless_in_trouble(|engine| {
-                    let ledger = engine.ledger()?;
-                    let (batch, database) = (ledger.revoke(last_batch, &user)?, ledger.name);
-                    engine.replica.record(batch, database).map(|()| Ok(Vec::new()))
-                }),
+                Task::Revoke => self.unless_in_trouble(|engine| engine.self_revoke(&user)),
             };
             reply.send(answer.and_then(|answer| answer)).ok();
         }
@@ -147,36 +147,48 @@ impl Engine {
         }
     }
 
+    fn self_revoke(&mut self, user: &Certificate) -> Result<Answer> {
+        let last_batch = self.replica.last_batch;
+        let ledger = self.ledger()?;
+        let (batch, database) = (ledger.revoke(last_batch, user)?, ledger.name);
+        self.replica.record(batch, database)?;
+        let (owner, id) = (&user.subject, hex::encode(user.id));
+        self.status.log.line(format!("revoked certificate {id} of {owner}, by its suicide secret"));
+        Ok(Ok(Vec::new()))
+    }
+
     fn sign(&mut self, requests: &[(&Certificate, Request)]) -> Result<Vec<Answer>> {
-        if let Some(period) = self.replica.prepare()? {
-            (self.report)(&format!("signing in period {period} from {:.0}", Timestamp::now()));
-        }
+        self.ledger()?;
+        let Self { ledger: Some(ledger), replica, key, .. } = self else {
+            unreachable!("it is open")
+        };
         // Every certificate was valid when its request arrived, but one may have expired since. A
         // half-signature dated after the expiry would not verify, so date the batch no later.
         let earliest_expiry = requests.iter().map(|(user, _)| user.valid_until).min();
-        let time = Timestamp::now().min(earliest_expiry.unwrap_or(Timestamp::MAX));
-        self.replica.certificate.check_valid_at(time)?;
-        self.ledger()?;
-        let (Some(ledger), replica) = (&mut self.ledger, &mut self.replica) else {
-            unreachable!("it is open")
-        };
         let committed = ledger.sign(replica.last_batch, requests, |number, winners| {
-            replica.sign(number, time, winners)
+            key.sign(|key| {
+                let time = Timestamp::now().min(earliest_expiry.unwrap_or(Timestamp::MAX));
+                replica.certificate.check_valid_at(time)?;
+                Ok(Batch::sign(key, &replica.certificate.der, number as u64, time, winners)?)
+            })
         })?;
         if let Some(batch) = committed.batch {
             replica.record(batch, ledger.name)?;
         }
-        self.metrics.count_batch(committed.signed);
+        self.status.metrics.count_batch(committed.signed);
         Ok(committed.answers)
     }
 
     fn chores(&mut self) -> Result<()> {
-        if let Some(period) = self.replica.erase_if_over()? {
-            (self.report)(&format!("erased period {period} at {:.0}", Timestamp::now()));
-        }
+        self.key.erase_if_over()?;
         let last_batch = self.replica.last_batch;
         self.take_crl()?;
         self.ledger()?.check(last_batch)?;
+        // Even a replica that has never signed must keep to the database in which others have.
+        if !self.replica.is_pinned && self.ledger()?.is_in_use()? {
+            let database = self.ledger()?.name;
+            self.replica.record(last_batch, database)?;
+        }
         self.replica.certificate.check_valid_at(Timestamp::now())
     }
 
@@ -188,23 +200,35 @@ impl Engine {
         }
         let file = files::read(&self.crl);
         let verdict = match file.and_then(|file| Crl::verify(&file, &self.ca)) {
-            Ok(crl) if self.ledger()?.apply(&crl)? => {
-                format!("took CRL {} with {} entries from", crl.number, crl.serials.len())
-            }
-            Ok(_) => "a newer CRL has been taken, so this one is ignored:".to_owned(),
+            Ok(crl) => self.apply(&crl)?,
             Err(reason) => format!("the last CRL stays in force, since {reason}:"),
         };
-        (self.report)(&format!("{verdict} {}", self.crl.display()));
+        self.status.log.line(format!("{verdict} {}", self.crl.display()));
         self.crl_seen = Some(state);
         Ok(())
+    }
+
+    /// Applies `crl`, logs each certificate that is newly revoked, and says what became of it.
+    fn apply(&mut self, crl: &Crl) -> Result<String> {
+        let Some(newly_revoked) = self.ledger()?.apply(crl)? else {
+            return Ok("a newer CRL has been taken, so this one is ignored:".to_owned());
+        };
+        for serial in newly_revoked.into_iter().map(hex::encode) {
+            self.status
+                .log
+                .line(format!("revoked the certificate with serial {serial}, by the CRL"));
+        }
+        Ok(format!("took CRL {} with {} entries from", crl.number, crl.serials.len()))
     }
 
     fn ledger(&mut self) -> Result<&mut Ledger> {
         Ok(match &mut self.ledger {
             Some(ledger) => ledger,
             none => {
-                let Replica { certificate, database, .. } = &self.replica;
-                none.insert(Ledger::open(&self.database, &self.ca, certificate, *database)?)
+                let ledger = Ledger::open(&self.home, &self.ca, &self.replica)?;
+                // A running replica must come back to the same database, even if it never signed.
+                self.replica.database = Some(ledger.name);
+                none.insert(ledger)
             }
         })
     }
@@ -222,14 +246,15 @@ impl Engine {
     }
 
     fn fail(&mut self, error: &Error) -> Refusal {
-        let refusal = if matches!(error, Error::DatabaseBehind | Error::OtherDatabase) {
-            Refusal::StateLost
-        } else {
-            Refusal::Unavailable
+        let refusal = match error {
+            Error::DatabaseBehind | Error::OtherDatabase | Error::UnknownPredecessor { .. } => {
+                Refusal::StateLost
+            }
+            _ => Refusal::Unavailable,
         };
         let trouble = Some((refusal, error.to_string()));
         if self.trouble != trouble {
-            (self.report)(&format!("not serving: {error}"));
+            self.status.log.line(format!("not serving: {error}"));
         }
         // Reconnect next time. After a database error, apply the CRL again too, since the database
         // that comes back may not have it.
@@ -237,7 +262,7 @@ impl Engine {
         if matches!(error, Error::Database { .. }) {
             self.crl_seen = None;
         }
-        self.metrics.set_healthy(false);
+        self.status.health.report(false);
         refusal
     }
 }

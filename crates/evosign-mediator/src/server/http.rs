@@ -1,25 +1,26 @@
 //! The routes, and every check that needs no database.
 
-use std::collections::HashMap;
-use std::net::IpAddr;
+use std::io;
+use std::net::TcpListener;
+use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use evosign::Timestamp;
 use evosign::sas::Request;
+use evosign_server::{Caller, RateLimit};
 use evosign_sys::Secret;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
-use super::engine::{Job, Task};
+use super::engine::{Job, Status, Task};
 use super::ledger::Answer;
-use super::metrics::Metrics;
 use crate::pki::Suicide;
 use crate::protocol::{self, Refusal};
 use crate::{Certificate, Subject, Url};
@@ -29,31 +30,19 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most self-revocations a second from one address. They need no certificate, and each may cost
 /// a commit.
 const ANONYMOUS_RATE: u32 = 20;
+/// How often a waiting request looks whether the engine is stuck.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Service {
     url: Url,
-    pub(super) ca: Certificate,
+    ca: Certificate,
     jobs: SyncSender<Job>,
-    metrics: Arc<Metrics>,
+    status: Arc<Status>,
     rate: u32,
-    /// The current Unix second, and how many requests each caller has made in it.
-    recent: Mutex<(i64, HashMap<Caller, u32>)>,
+    limit: RateLimit,
 }
 
-/// The other end of a connection.
-#[derive(Clone)]
-pub(super) struct Peer {
-    pub(super) address: IpAddr,
-    /// The client's certificate, if the CA issued it and the TLS handshake proved its key.
-    pub(super) certificate: Option<Arc<Certificate>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Caller {
-    User([u8; 32]),
-    Address(IpAddr),
-}
-
+type Peer = evosign_server::Peer<Arc<Certificate>>;
 type Shared = State<Arc<Service>>;
 
 impl Service {
@@ -61,63 +50,72 @@ impl Service {
         url: Url,
         ca: Certificate,
         jobs: SyncSender<Job>,
-        metrics: Arc<Metrics>,
+        status: Arc<Status>,
         rate: u32,
     ) -> Self {
-        Self { url, ca, jobs, metrics, rate, recent: Mutex::default() }
+        Self { url, ca, jobs, status, rate, limit: RateLimit::default() }
     }
 
-    pub(super) fn router(self: Arc<Self>) -> Router {
-        let health = async |State(service): Shared| match service.metrics.is_healthy() {
-            true => (StatusCode::OK, "ok\n"),
-            false => (StatusCode::SERVICE_UNAVAILABLE, "unavailable\n"),
+    /// Serves the routes until `is_stopped`.
+    pub(super) fn serve(
+        self,
+        listener: TcpListener,
+        tls: rustls::ServerConfig,
+        is_stopped: impl Fn() -> bool,
+    ) -> io::Result<()> {
+        let (ca, log) = (self.ca.clone(), self.status.log.clone());
+        let recognise = move |der: &[u8]| {
+            let user = Certificate::from_der(der).ok().filter(|user| user.is_issued_by(&ca))?;
+            Some((user.id, Arc::new(user)))
         };
-        let metrics = async |State(service): Shared| {
-            ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], service.metrics.render())
+        evosign_server::listen(listener, tls, self.router(), recognise, log, is_stopped)
+    }
+
+    fn router(self) -> Router {
+        let sign = async |State(service): Shared, Extension(peer): Extension<Peer>, body: Body| {
+            service.respond(protocol::SIGN, &peer, service.sign(&peer, body)).await
         };
+        let status = async |State(service): Shared, Extension(peer): Extension<Peer>| {
+            service.respond(protocol::STATUS, &peer, service.status(&peer)).await
+        };
+        let revoke =
+            async |State(service): Shared, Extension(peer): Extension<Peer>, body: Body| {
+                service.respond(protocol::REVOKE, &peer, service.revoke(&peer, body)).await
+            };
+        let (health, counted) = (Arc::clone(&self.status.health), Arc::clone(&self.status));
         Router::new()
-            .route(
-                protocol::SIGN,
-                post(
-                    async |State(service): Shared, Extension(peer): Extension<Peer>, body: Body| {
-                        service.respond(service.sign(peer, body)).await
-                    },
-                ),
-            )
-            .route(
-                protocol::STATUS,
-                get(async |State(service): Shared, Extension(peer): Extension<Peer>| {
-                    service.respond(service.status(peer)).await
-                }),
-            )
-            .route(
-                protocol::REVOKE,
-                post(
-                    async |State(service): Shared, Extension(peer): Extension<Peer>, body: Body| {
-                        service.respond(service.revoke(peer, body)).await
-                    },
-                ),
-            )
-            .route("/health", get(health))
-            .route("/metrics", get(metrics))
-            .with_state(self)
+            .route(protocol::SIGN, post(sign))
+            .route(protocol::STATUS, get(status))
+            .route(protocol::REVOKE, post(revoke))
+            .with_state(Arc::new(self))
+            .merge(evosign_server::metrics::routes(health, move || counted.metrics.render()))
     }
 
-    async fn respond(&self, answer: impl Future<Output = Answer>) -> Response {
-        match tokio::time::timeout(REQUEST_TIMEOUT, answer)
-            .await
-            .unwrap_or(Err(Refusal::Unavailable))
-        {
-            Ok(body) => body.into_response(),
-            Err(refusal) => {
-                self.metrics.count_refusal(refusal);
-                (StatusCode::from_u16(refusal.status()).unwrap_or_default(), refusal.to_string())
-                    .into_response()
-            }
-        }
+    async fn respond(
+        &self,
+        path: &str,
+        peer: &Peer,
+        answer: impl Future<Output = Answer>,
+    ) -> Response {
+        let refusal = match timeout(REQUEST_TIMEOUT, answer).await {
+            Ok(Ok(body)) => return body.into_response(),
+            Ok(Err(refusal)) => refusal,
+            Err(_) => Refusal::Unavailable,
+        };
+        self.status.metrics.count_refusal(refusal);
+        self.status.log.refusal(|| {
+            let who = match &peer.client {
+                Some(user) => format!("{}, certificate {},", user.subject, hex::encode(user.id)),
+                None => "a client without a certificate".to_owned(),
+            };
+            format!("refused {path} to {who} at {}: {refusal}", peer.address)
+        });
+        let status =
+            StatusCode::from_u16(refusal.status()).expect("each refusal has a real status");
+        (status, refusal.to_string()).into_response()
     }
 
-    async fn sign(&self, peer: Peer, body: Body) -> Answer {
+    async fn sign(&self, peer: &Peer, body: Body) -> Answer {
         let body = read(body).await?;
         let user = self.admit(peer)?;
         let request = Request::from_bytes(&body).map_err(|_| Refusal::Malformed)?;
@@ -132,11 +130,11 @@ impl Service {
         self.submit(user, Task::Sign(request)).await
     }
 
-    async fn status(&self, peer: Peer) -> Answer {
+    async fn status(&self, peer: &Peer) -> Answer {
         self.submit(self.admit(peer)?, Task::Status).await
     }
 
-    async fn revoke(&self, peer: Peer, body: Body) -> Answer {
+    async fn revoke(&self, peer: &Peer, body: Body) -> Answer {
         let body = read(body).await?;
         self.limit(Caller::Address(peer.address), ANONYMOUS_RATE.min(self.rate))?;
         let (secret, der) = body.split_at_checked(32).ok_or(Refusal::Malformed)?;
@@ -148,9 +146,9 @@ impl Service {
         self.submit(Arc::new(user), Task::Revoke).await
     }
 
-    fn admit(&self, peer: Peer) -> Result<Arc<Certificate>, Refusal> {
-        let user = peer.certificate.ok_or(Refusal::NoCertificate)?;
-        self.limit(Caller::User(user.id), self.rate)?;
+    fn admit(&self, peer: &Peer) -> Result<Arc<Certificate>, Refusal> {
+        let user = peer.client.clone().ok_or(Refusal::NoCertificate)?;
+        self.limit(Caller::Known(user.id), self.rate)?;
         user.check_valid_at(Timestamp::now()).map_err(|_| Refusal::Expired)?;
         match &user.subject {
             Subject::User { mediators, .. } if mediators.contains(&self.url) => Ok(user),
@@ -159,20 +157,20 @@ impl Service {
     }
 
     fn limit(&self, caller: Caller, rate: u32) -> Result<(), Refusal> {
-        let (second, counts) = &mut *self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = Timestamp::now().as_second();
-        if std::mem::replace(second, now) != now {
-            counts.clear();
-        }
-        let count = counts.entry(caller).or_default();
-        *count = count.saturating_add(1);
-        if *count > rate { Err(Refusal::TooFast) } else { Ok(()) }
+        if self.limit.admits(caller, rate) { Ok(()) } else { Err(Refusal::TooFast) }
     }
 
+    /// Hands `task` to the engine. If that is stuck, the client is told to try another replica.
     async fn submit(&self, user: Arc<Certificate>, task: Task) -> Answer {
-        let (reply, answer) = oneshot::channel();
+        let (reply, mut answer) = oneshot::channel();
         self.jobs.try_send(Job { user, task, reply }).map_err(|_| Refusal::Unavailable)?;
-        answer.await.unwrap_or(Err(Refusal::Unavailable))
+        loop {
+            match timeout(LOOK_EVERY, &mut answer).await {
+                Ok(answer) => return answer.unwrap_or(Err(Refusal::Unavailable)),
+                Err(_) if !self.status.health.is_good() => return Err(Refusal::Unavailable),
+                Err(_) => {}
+            }
+        }
     }
 }
 

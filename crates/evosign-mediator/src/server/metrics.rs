@@ -1,27 +1,20 @@
-//! Counters, in Prometheus's text format.
+//! What a replica counts for `/metrics`.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use evosign_server::metrics::{counter, counter_by};
 
 use crate::protocol::Refusal;
 
 #[derive(Default)]
 pub(super) struct Metrics {
-    is_healthy: AtomicBool,
     halves: AtomicU64,
     batches: AtomicU64,
     refusals: [AtomicU64; Refusal::ALL.len()],
 }
 
 impl Metrics {
-    pub(super) fn is_healthy(&self) -> bool {
-        self.is_healthy.load(Relaxed)
-    }
-
-    pub(super) fn set_healthy(&self, is_healthy: bool) {
-        self.is_healthy.store(is_healthy, Relaxed);
-    }
-
     pub(super) fn count_batch(&self, halves: usize) {
         self.halves.fetch_add(halves as u64, Relaxed);
         self.batches.fetch_add((halves > 0).into(), Relaxed);
@@ -32,37 +25,13 @@ impl Metrics {
     }
 
     pub(super) fn render(&self) -> String {
-        let family = |name: &str, kind: &str, help: &str, samples: Vec<(String, u64)>| {
-            let samples: String = samples
-                .iter()
-                .map(|(labels, value)| format!("evosign_{name}{labels} {value}\n"))
-                .collect();
-            format!("# HELP evosign_{name} {help}\n# TYPE evosign_{name} {kind}\n{samples}")
-        };
-        let one = |value| vec![(String::new(), value)];
-        let refusals = Refusal::ALL.iter().zip(&self.refusals).map(|((refusal, ..), count)| {
-            (format!("{{reason=\"{refusal}\"}}"), count.load(Relaxed))
-        });
+        let (halves, batches) = (self.halves.load(Relaxed), self.batches.load(Relaxed));
+        let refusals = Refusal::ALL.iter().zip(&self.refusals);
+        let refusals = refusals.map(|((_, _, name), count)| (*name, count.load(Relaxed)));
         [
-            family(
-                "healthy",
-                "gauge",
-                "Whether this replica can sign.",
-                one(self.is_healthy().into()),
-            ),
-            family(
-                "half_signatures_total",
-                "counter",
-                "Indexes signed.",
-                one(self.halves.load(Relaxed)),
-            ),
-            family(
-                "batches_total",
-                "counter",
-                "Signatures made with the replica's key.",
-                one(self.batches.load(Relaxed)),
-            ),
-            family("refusals_total", "counter", "Requests refused.", refusals.collect()),
+            counter("half_signatures_total", "Indexes signed.", halves),
+            counter("batches_total", "Signatures made with the replica's key.", batches),
+            counter_by("refusals_total", "Requests refused.", "reason", refusals),
         ]
         .concat()
     }

@@ -1,12 +1,10 @@
-//! One replica's own files: its keys, its certificate, and the number of its last batch.
+//! One replica's own files: its certificate, its key for TLS, and the number of its last batch.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use evosign::sas::{Batch, Request};
-use evosign::store::{HeldPeriod, KeyFile, Passphrase};
+use evosign::store::{KeyFile, Passphrase};
 use evosign::{Timestamp, VerifyingKey};
 use rustls::ServerConfig;
 use rustls::server::WebPkiClientVerifier;
@@ -20,15 +18,14 @@ const MARK_PREFIX: &str = "evosign-batch-1:";
 pub(super) struct Replica {
     pub(super) certificate: Certificate,
     pub(super) url: Url,
-    file: KeyFile,
-    /// The period that is signing now. It is taken out of the key file when a batch first needs it.
-    period: Option<HeldPeriod>,
-    evolve_every: Duration,
     mark: (PathBuf, File),
     /// The number of the last batch from which a half-signature may have been released.
     pub(super) last_batch: i64,
-    /// The random number that identifies this replica's database, once it has recorded a batch.
+    /// The random number that identifies this replica's database.
     pub(super) database: Option<i64>,
+    /// Whether `NAME.batch` has that number, as it does once any replica has signed from the
+    /// database. Until then the replica may be restarted on another.
+    pub(super) is_pinned: bool,
 }
 
 /// Creates the files of a new replica: `name.pem`, `name.batch` and the request `name.csr`.
@@ -53,10 +50,9 @@ pub fn init<E: From<Error>>(
 impl Replica {
     pub(super) fn open(
         name: &Path,
-        file: KeyFile,
+        file: &KeyFile,
         passphrase: Option<&Passphrase>,
         ca: &Certificate,
-        evolve_every: Duration,
     ) -> Result<(Self, ServerConfig)> {
         let path = with_suffix(name, ".crt");
         let (certificate, about) = (Certificate::read(&path)?, Error::about(&path));
@@ -90,57 +86,25 @@ impl Replica {
             .with_single_cert(chain, key);
 
         let path = with_suffix(name, ".batch");
-        let text = evosign::text::compact(&files::read(&path)?);
-        let numbers = text.strip_prefix(MARK_PREFIX).and_then(|numbers| numbers.split_once(':'));
-        let (last_batch, database) = numbers
-            .and_then(|(batch, database)| batch.parse().ok().zip(database.parse().ok()))
+        let (last_batch, database) = parse_mark(&files::read(&path)?)
             .ok_or_else(|| Error::about(&path)(Error::unusable("it is damaged")))?;
         let mark = File::options().write(true).open(&path).map_err(Error::io("open", &path))?;
         let replica = Self {
             certificate,
             url,
-            file,
-            period: None,
-            evolve_every,
             mark: (path.clone(), mark),
             last_batch,
-            database: (last_batch > 0).then_some(database),
+            database: (database != 0).then_some(database),
+            is_pinned: database != 0,
         };
         Ok((replica, tls.map_err(Error::unusable)?))
-    }
-
-    /// Erases the period in use once it has lasted `evolve_every`, and then returns its number.
-    pub(super) fn erase_if_over(&mut self) -> Result<Option<u64>> {
-        let over = self.period.take_if(|held| held.is_over(self.evolve_every));
-        let erased = over.map(|held| held.key().period());
-        // A scheduled key must follow the clock even when nothing is signed, so evolve its file
-        // too.
-        if self.file.due_period() > self.file.key().period() && !self.file.key().is_used_up() {
-            self.file.catch_up()?;
-        }
-        Ok(erased)
-    }
-
-    /// Takes a period out of the key file if none is in use. Returns its number if so.
-    pub(super) fn prepare(&mut self) -> Result<Option<u64>> {
-        // A key of one period, such as plain RSA, does not evolve.
-        if self.period.is_some() || self.file.key().verifying_key().scheme().periods() == 1 {
-            return Ok(None);
-        }
-        Ok(Some(self.period.insert(self.file.hold_period()?).key().period()))
-    }
-
-    /// Signs `requests` as batch `number`. Call [`prepare`](Self::prepare) first.
-    pub(super) fn sign(&self, number: i64, time: Timestamp, requests: &[Request]) -> Result<Batch> {
-        let key = self.period.as_ref().map_or(self.file.key(), HeldPeriod::key);
-        Ok(Batch::sign(key, &self.certificate.der, number as u64, time, requests)?)
     }
 
     /// Writes the numbers of the batch and the database to `NAME.batch`, and syncs it. The write
     /// fits in one sector, so a crash cannot tear it.
     pub(super) fn record(&mut self, batch: i64, database: i64) -> Result<()> {
         let (path, file) = &self.mark;
-        (self.last_batch, self.database) = (batch, Some(database));
+        (self.last_batch, self.database, self.is_pinned) = (batch, Some(database), true);
         file.write_all_at(mark_text(batch, database).as_bytes(), 0)
             .and_then(|()| file.sync_data())
             .map_err(Error::io("write", path))
@@ -149,4 +113,11 @@ impl Replica {
 
 fn mark_text(batch: i64, database: i64) -> String {
     format!("{MARK_PREFIX}{batch:020}:{database:020}\n")
+}
+
+/// Reads `NAME.batch`: the numbers of the last batch and of the database.
+pub(crate) fn parse_mark(file: &[u8]) -> Option<(i64, i64)> {
+    let text = evosign::text::compact(file);
+    let (batch, database) = text.strip_prefix(MARK_PREFIX)?.split_once(':')?;
+    batch.parse().ok().zip(database.parse().ok())
 }

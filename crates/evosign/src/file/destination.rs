@@ -128,11 +128,18 @@ impl Spared {
     }
 }
 
+/// The name that `path` leads to in the end, which need not exist.
+pub fn end_of_links(path: &Path) -> PathBuf {
+    names_on_the_way(path).pop().unwrap_or_else(|| path.to_owned())
+}
+
 /// `path`, and each name that a chain of symbolic links leads through from there. The last need
 /// not exist.
 fn names_on_the_way(path: &Path) -> Vec<PathBuf> {
-    let follow =
-        |link: &PathBuf| in_real_folder(&folder_of(link).join(link.read_link().ok()?)).ok();
+    let follow = |link: &PathBuf| {
+        let next = folder_of(link).join(link.read_link().ok()?);
+        Some(in_real_folder(&next).unwrap_or(next))
+    };
     std::iter::successors(in_real_folder(path).ok(), follow).take(MAX_LINKS + 1).collect()
 }
 

@@ -36,7 +36,7 @@ pub use crate::digest::{Digest, HashAlgorithm, Hasher};
 #[doc(hidden)]
 pub use crate::magic::{Foreign, Kind, foreign_format};
 #[doc(hidden)]
-pub use destination::{Destination, Found, Plan, Spared};
+pub use destination::{Destination, Found, Plan, Spared, end_of_links};
 pub use journal::Journal;
 pub use key_pair::KeyPair;
 #[doc(hidden)]

@@ -165,15 +165,7 @@ impl fmt::Display for TrustedKey {
 
 /// Each key's line number and text. A line that starts no key continues the key just above it.
 fn entries(file: &[u8]) -> Result<Vec<(usize, String)>> {
-    let text = text::decode(file);
-    let is_plain = |mark: &str| file.windows(mark.len()).any(|raw| raw == mark.as_bytes());
-    let is_utf16 = file.contains(&0);
-    if is_utf16
-        && (text.contains('\0') || ["stolen", VerifyingKey::PREFIX].map(is_plain).contains(&true))
-    {
-        return Err(Error::malformed(WHAT, "it mixes UTF-16 with another encoding"));
-    }
-
+    let text = text::decode_thefts(file).ok_or_else(|| Error::malformed(WHAT, text::MIXED))?;
     let mut entries: Vec<(usize, String)> = Vec::new();
     let mut is_open = false;
     for (line, number) in

@@ -105,6 +105,6 @@ impl<T> Verified<T> {
 
 /// Whether a signature of `period` is out of a thief's reach. He can sign for the period in which
 /// he copied the key, and for every later one. `None` means that no theft is known.
-pub(crate) fn is_before_theft(period: u64, stolen_at: Option<u64>) -> bool {
+pub fn is_before_theft(period: u64, stolen_at: Option<u64>) -> bool {
     stolen_at.is_none_or(|stolen_at| period < stolen_at)
 }

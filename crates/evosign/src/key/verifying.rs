@@ -34,7 +34,8 @@ pub struct VerifyingKey {
 
 impl VerifyingKey {
     /// The start of a key's text form.
-    pub(crate) const PREFIX: &str = magic::PUBLIC_KEY;
+    #[doc(hidden)]
+    pub const PREFIX: &str = magic::PUBLIC_KEY;
 
     pub(crate) fn new(scheme: Scheme, schedule: Option<Schedule>, root: Hash) -> Self {
         let fingerprint = Fingerprint::of_encoded(&encode(&scheme, schedule, &root));

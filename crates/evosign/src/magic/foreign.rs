@@ -11,6 +11,16 @@ const OPENSSH_KEY_TYPES: [&str; 6] =
 const AGE_PASSPHRASE_STARTS: [&str; 2] =
     ["age-encryption.org/v1\n-> scrypt ", "YWdlLWVuY3J5cHRpb24ub3JnL3YxCi0+IHNjcnlwdC"];
 
+/// How a line starts in an armoured OpenPGP key, and in GnuPG's own files of secret keys.
+const OPENPGP_KEY_LINES: [&str; 6] = [
+    "-----BEGIN PGP PUBLIC KEY",
+    "-----BEGIN PGP PRIVATE KEY",
+    "Key: (private-key",
+    "Key: (protected-private-key",
+    "(11:private-key",
+    "(21:protected-private-key",
+];
+
 /// A file of a well-known program. Displayed as what a message calls it, such as "an age secret
 /// key".
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +37,9 @@ pub fn foreign_format(file: &[u8]) -> Option<Foreign> {
 
     if is_der(file) {
         return Some(Key("a key or a certificate in DER; plain RSA keys are for `evosign rsa`"));
+    }
+    if is_binary_openpgp_key(file) {
+        return Some(Key("an OpenPGP key"));
     }
     let text = text::decode(super::start_of(file));
     let lines: Vec<_> = text
@@ -68,7 +81,7 @@ pub fn foreign_format(file: &[u8]) -> Option<Foreign> {
         let may_be_key = file.starts_with(binary.as_bytes()) || has_line(base64);
         let what = "a file or a key that age has encrypted";
         if may_be_key { Key(what) } else { Other(what) }
-    } else if has_line("-----BEGIN PGP PUBLIC KEY") || has_line("-----BEGIN PGP PRIVATE KEY") {
+    } else if OPENPGP_KEY_LINES.iter().any(|start| has_line(start)) {
         Key("an OpenPGP key")
     } else if has_line("-----BEGIN PGP ") {
         Other("an OpenPGP signature or message")
@@ -93,10 +106,11 @@ impl fmt::Display for Foreign {
     }
 }
 
-/// Whether `file` is one DER sequence of at least 128 bytes. The length must fit, since the random
-/// bytes of a raw signature can start in the same way.
+/// Whether `file` is one DER sequence: a short public key, or anything of 128 bytes or more. The
+/// length must fit, since the random bytes of a raw signature can start in the same way.
 fn is_der(file: &[u8]) -> bool {
     match file {
+        [0x30, len @ 0..=0x7f, 0x30, _, 6, ..] => file.len() == usize::from(*len) + 2,
         [0x30, 0x81, len, body @ ..] => body.len() == usize::from(*len),
         [0x30, 0x82, high, low, body @ ..] => {
             body.len() == usize::from(u16::from_be_bytes([*high, *low]))
@@ -107,4 +121,16 @@ fn is_der(file: &[u8]) -> bool {
 
 fn is_pem_key(line: &str) -> bool {
     line.starts_with("-----BEGIN ") && (line.contains(" KEY-") || line.contains("CERTIFICATE-"))
+}
+
+/// Whether `file` is GnuPG's keybox, or starts with the packet of a secret or a public key: its tag
+/// and length, version 4 to 6, a time, and an algorithm.
+fn is_binary_openpgp_key(file: &[u8]) -> bool {
+    let body = match file {
+        [0, 0, 0, 32, 1, _, _, _, b'K', b'B', b'X', b'f', ..] => return true,
+        [0x94 | 0x98, _, body @ ..] | [0xc5 | 0xc6, 0..192, body @ ..] => body,
+        [0x95 | 0x99, _, _, body @ ..] | [0xc5 | 0xc6, 192..224, _, body @ ..] => body,
+        _ => return false,
+    };
+    matches!(body, [4..=6, _, _, _, _, 1..=3 | 16..=28, ..])
 }

@@ -22,6 +22,19 @@ pub(crate) fn decode(file: &[u8]) -> Zeroizing<String> {
     text
 }
 
+/// Why [`decode_thefts`] refuses a file.
+pub const MIXED: &str = "it mixes UTF-16 with another encoding";
+
+/// Decodes a file that lists keys and thefts. Returns `None` if a line was appended to it in
+/// another encoding, since that line would be read as gibberish and its theft overlooked.
+pub fn decode_thefts(file: &[u8]) -> Option<Zeroizing<String>> {
+    let text = decode(file);
+    let is_plain = |mark: &&str| file.windows(mark.len()).any(|raw| raw == mark.as_bytes());
+    let is_mixed =
+        file.contains(&0) && (text.contains('\0') || ["stolen", "evosign"].iter().any(is_plain));
+    (!is_mixed).then_some(text)
+}
+
 /// Reads well-formed UTF-8 or UTF-16.
 fn decode_unicode(file: &[u8]) -> Option<Zeroizing<String>> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 pub(crate) use binary::{hex_number, raw_hex_or_base64};
 #[doc(hidden)]
-pub use decode::compact;
+pub use decode::{MIXED, compact, decode_thefts};
 pub(crate) use decode::{decode, without_blanks};
 pub(crate) use time::parse_fixed_time;
 pub use time::{parse_duration, parse_time};

@@ -89,7 +89,7 @@ fn test_only_code_is_in_modules_called_tests() {
         for path in files.iter().filter(|path| !is_test_only(path)) {
             let text = std::fs::read_to_string(path).unwrap();
             for (at, attribute) in text.match_indices("#[cfg(test)]\n") {
-                let next = text[at + attribute.len()..].lines().next().unwrap();
+                let next = text[at + attribute.len()..].lines().next().unwrap().trim_start();
                 if !next.starts_with("mod tests") && !next.contains("::tests::") {
                     wrong.push(format!("{}: {next}", path.display()));
                 }

@@ -15,6 +15,7 @@ pub(super) struct Tally {
     pub(super) has_output: bool,
     pub(super) leaves_stdout: bool,
     pub(super) is_cut_short: bool,
+    pub(super) are_keys_unread: bool,
     /// Packets that verified, but came too late for their place in the output.
     pub(super) late: u64,
     pub(super) incomplete_datagrams: u64,
@@ -85,6 +86,7 @@ impl Tally {
         let mut reception = Reception::default();
         reception.is_cut_short = self.is_cut_short;
         reception.late = self.late;
+        reception.are_keys_unread = self.are_keys_unread;
         reception.not_forwarded = self.incomplete_datagrams + self.unsent;
         reception
     }

@@ -116,7 +116,8 @@ impl Append {
             self.chain.key.paths().chain(&self.chain.continues).chain([&self.log, &stdin]),
         )?;
         let input = input::open(&stdin)?;
-        crate::output::check_appendable(&self.log, self.chain.key.paths())?;
+        let own = evosign::store::companions_of(&self.chain.key.key);
+        crate::output::check_appendable(&self.log, self.chain.key.paths().chain(&own))?;
         let (access, options) = self.chain.prepare(|| Ok(()))?;
         let stop = Signals::catch()?.stop;
         let mut sealer = self.chain.open(access, Logs::new([&self.log]), options)?;

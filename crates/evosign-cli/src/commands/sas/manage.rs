@@ -61,6 +61,11 @@ pub(crate) struct Renew {
     #[arg(long, value_name = "N")]
     length: Option<u64>,
 
+    /// Move to this mediator's URL. Repeat it for each replica. The CA must confirm new ones
+    /// [default: the old certificate's]
+    #[arg(long, value_name = "URL", value_delimiter = ',')]
+    mediator: Option<Vec<Url>>,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -89,9 +94,7 @@ impl Enroll {
             enrolment = enrolment.length(length);
         }
         let fingerprint = enrolment.create(&name, self.passphrase.read()?.as_ref())?;
-        new_files(&name)
-            .labelled("identity_fingerprint", "key_fingerprint", hex::encode(fingerprint))
-            .print(self.json)
+        new_files(&name).identity(fingerprint).print(self.json)
     }
 }
 
@@ -129,7 +132,7 @@ impl Standing {
                     ),
                 );
             }
-            report.field("pending", standing.pending.is_some());
+            report.field("pending", standing.pending.is_some()).warn(client.warnings(true)?);
             Ok(client.check()?)
         });
         let name =
@@ -153,8 +156,11 @@ impl Renew {
                 "a renewal needs a new name, since the old key's evidence must be kept",
             ));
         }
-        self.client.open()?.renew(&name, self.length, self.client.protection.used_passphrase())?;
+        let mut client = self.client.open()?;
+        let passphrase = self.client.protection.used_passphrase();
+        let fingerprint = client.renew_to(&name, self.length, self.mediator, passphrase)?;
         new_files(&name)
+            .identity(fingerprint)
             .text("signature_file", input::with_suffix(&name, ".csr.sas").display())
             .print(self.json)
     }

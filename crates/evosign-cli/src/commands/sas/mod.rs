@@ -1,5 +1,6 @@
 //! `evosign sas`: server-aided signatures, which a user and a mediator make together.
 
+mod describe;
 mod manage;
 mod sign;
 mod verify;
@@ -7,14 +8,15 @@ mod verify;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use evosign_mediator::{Certificate, Client, Trust};
+use evosign::sas::SasSignature;
+use evosign_mediator::{Certificate, Client, Thefts, Trust};
 
 pub(super) use verify::{TrustArgs, print_verdict};
 
 use crate::failure::{Failure, Result, Status};
-use crate::input;
 use crate::open_key::Protection;
 use crate::running::parse_positive;
+use crate::{input, say};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -61,6 +63,14 @@ pub(super) struct CaArg {
 }
 
 #[derive(clap::Args)]
+pub(super) struct TheftsArg {
+    /// A file with a line for each stolen key: `ID stolen-at=N`, or a replica's public key and
+    /// `stolen-at=PERIOD`. What such a key signed from then on is rejected
+    #[arg(long, value_name = "FILE")]
+    pub(super) thefts: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
 pub(super) struct ClientArgs {
     /// The name of your key, as given to `sas enroll -o`. Its certificate must be in NAME.crt
     #[arg(short, long, value_name = "NAME")]
@@ -82,6 +92,22 @@ pub(super) fn name_of(path: &Path) -> PathBuf {
     input::without_extension(path, &["pem", "key", "crt", "csr", "suicide"])
 }
 
+/// Reads a server-aided signature. A malformed one is a failed verification (exit status 1).
+pub(super) fn read_sas(path: &Path) -> Result<SasSignature> {
+    SasSignature::parse(&input::read_small(path)?).map_err(Failure::about_signature(path))
+}
+
+impl TheftsArg {
+    pub(super) fn read(&self) -> Result<Thefts> {
+        let Some(path) = &self.thefts else { return Ok(Thefts::default()) };
+        let thefts = Thefts::parse(&input::read_small(path)?).map_err(Failure::about_sas(path))?;
+        for warning in thefts.warnings() {
+            say::warning(format_args!("{}: {warning}", path.display()));
+        }
+        Ok(thefts)
+    }
+}
+
 impl CaArg {
     pub(super) fn trust(&self) -> Result<Trust> {
         Certificate::parse(&input::read_small(&self.ca)?)
@@ -97,6 +123,12 @@ impl ClientArgs {
         let mut client = self.protection.open_pem(&input::with_suffix(&name, ".pem"), open)?;
         client.set_patience(self.timeout);
         Ok(client)
+    }
+
+    /// The files of the key, whether or not they exist.
+    pub(super) fn own_files(&self) -> [PathBuf; 5] {
+        [".pem", ".crt", ".evidence", ".suicide", ".chain"]
+            .map(|suffix| input::with_suffix(&name_of(&self.key), suffix))
     }
 
     /// The input files that these arguments name, apart from the key's own files.

@@ -12,9 +12,6 @@ use crate::output::{Output, check_spares};
 use crate::report::Report;
 use crate::{input, say};
 
-/// Signing warns once fewer signatures than this are left and over half of the hash chain is used.
-const NEAR_THE_END: u64 = 100;
-
 #[derive(clap::Args)]
 pub(crate) struct Sign {
     #[command(flatten)]
@@ -62,10 +59,12 @@ impl Sign {
     fn sign(&self) -> Result<()> {
         input::check_stdin_once(self.client.paths().chain(&self.given.files))?;
         let (files, outputs) = self.given.plan(".sas")?;
-        check_spares(&outputs, self.client.paths().chain(&files))?;
+        let own = self.client.own_files();
+        check_spares(&outputs, self.client.paths().chain(&own).chain(&files))?;
         let hashes = self.given.hash(&files)?;
 
         let mut client = self.client.open()?;
+        let last = files.last();
         for ((file, output), hash) in files.iter().zip(&outputs).zip(hashes) {
             let (content, before) = (Content::new(Use::File, hash), client.standing());
             let signature = client.sign(&content)?;
@@ -81,24 +80,21 @@ impl Sign {
             if output.is_stdout() {
                 report.leave_stdout();
             }
+            if Some(file) == last {
+                report.warn(client.warnings(false)?);
+            }
             let (file, counter, output) =
                 (file.display(), client.standing().signed, output.path().display());
             if self.json {
                 report.field("status", "signed").text("file", file).number("counter", counter);
-                report.text("signature_file", output).print(true)?;
-                continue;
+                report.text("signature_file", output);
+            } else {
+                let signer = &client.certificate().subject;
+                say::note(format_args!(
+                    "signed {file} as {signer}'s signature {counter}: {output}"
+                ));
             }
-            say::note(format_args!(
-                "signed {file} as {}'s signature {counter}: {output}",
-                client.certificate().subject
-            ));
-        }
-        let standing = client.standing();
-        if standing.left < NEAR_THE_END.min(standing.signed) {
-            say::warning(format_args!(
-                "the chain has {} signatures left; run `evosign sas renew`",
-                standing.left
-            ));
+            report.print(self.json)?;
         }
         Ok(())
     }
@@ -108,6 +104,7 @@ impl Export {
     pub(super) fn run(self) -> Result<()> {
         let (output, name) =
             (Output::for_signature(&self.output, self.force)?, name_of(&self.client.key));
+        check_spares([&output], self.client.paths().chain(&self.client.own_files()))?;
         let missing = || {
             Failure::new(format!("it holds no signature {}", self.counter))
                 .concerning(&input::with_suffix(&name, ".evidence"))

@@ -7,12 +7,11 @@ use evosign::file::Digest;
 use evosign::sas::{Content, Use};
 use evosign_mediator::{Depth, Ruling, Signed, Subject, Trust};
 
-use super::CaArg;
-use crate::commands::ca::read_sas;
-use crate::failure::{Failure, Result, Status};
+use super::{CaArg, TheftsArg, read_sas};
+use crate::failure::{Failure, Result, STOLEN, Status};
 use crate::report::Report;
 use crate::verdict::Verdict;
-use crate::{describe, input, meter};
+use crate::{describe, input, meter, say};
 
 #[derive(clap::Args)]
 pub(crate) struct TrustArgs {
@@ -23,6 +22,13 @@ pub(crate) struct TrustArgs {
     /// What they signed from that period on is rejected
     #[arg(long, value_name = "FILE")]
     mediator_keys: Option<PathBuf>,
+
+    #[command(flatten)]
+    thefts: TheftsArg,
+
+    /// Reject a signature by anyone but the user with this e-mail address
+    #[arg(long, value_name = "ADDR")]
+    signer: Option<String>,
 
     /// The user's key was stolen: reject its signature number COUNTER, and all later ones
     #[arg(long, value_name = "COUNTER")]
@@ -54,6 +60,7 @@ pub(crate) struct Verify {
 
 #[derive(clap::Args)]
 #[command(mut_arg("stolen_at", |arg| arg.hide(true).conflicts_with("signatures")))]
+#[command(mut_arg("signer", |arg| arg.hide(true).conflicts_with("signatures")))]
 pub(crate) struct Arbitrate {
     #[command(flatten)]
     trust: TrustArgs,
@@ -66,21 +73,34 @@ pub(crate) struct Arbitrate {
 
 impl TrustArgs {
     pub(crate) fn trust(&self) -> Result<Trust> {
-        let thefts = self.mediator_keys.as_deref().map(input::read_trusted_keys).transpose()?;
-        Ok(self.ca.trust()?.with_thefts(thefts.iter().flat_map(|keys| keys.keys().to_vec())))
+        let keys = self.mediator_keys.as_deref().map(input::read_trusted_keys).transpose()?;
+        let names = keys.iter().flat_map(|keys| keys.keys()).filter_map(|key| key.name());
+        if names.flat_map(str::split_whitespace).any(|word| word.len() == 64) {
+            say::warning(
+                "--mediator-keys reads an id as the name of the key above it: give a user's theft with --thefts",
+            );
+        }
+        let trust = self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec()));
+        Ok(trust.with_stolen_keys(self.thefts.read()?))
     }
 
-    /// Adds a verified signature to `verdict`, and rejects it if its counter is at or after
-    /// `--stolen-at`.
+    /// The input files that these arguments name.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.ca.ca].into_iter().chain(&self.mediator_keys).chain(&self.thefts.thefts)
+    }
+
+    /// Adds a verified signature to `verdict`, and applies `--signer` and `--stolen-at`.
     pub(crate) fn judge(
         &self,
-        signed: Signed,
+        mut signed: Signed,
         subject: &Path,
         verdict: &mut Verdict,
     ) -> Result<()> {
         verdict.report.signed(&signed);
+        if let Some(email) = &self.signer {
+            signed = signed.by(email).map_err(Failure::about_sas(subject))?;
+        }
         let judged = self.stolen_at.map_or(Ok(()), |counter| signed.before(counter).map(drop));
-        verdict.stolen = judged.is_err();
         judged.map_err(Failure::about_sas(subject))
     }
 }
@@ -92,13 +112,14 @@ pub(crate) fn print_verdict(
     check: impl FnOnce(&mut Verdict) -> Result<()>,
 ) -> Status {
     let mut verdict = Verdict::new(subject);
-    let outcome = check(&mut verdict);
-    verdict.print(outcome.err().as_ref(), json)
+    let failure = check(&mut verdict).err();
+    verdict.stolen = failure.as_ref().is_some_and(|failure| failure.kind == Some(STOLEN));
+    verdict.print(failure.as_ref(), json)
 }
 
 impl Verify {
     pub(super) fn run(self) -> Status {
-        let inputs = [&self.trust.ca.ca].into_iter().chain(&self.signature).chain(&self.files);
+        let inputs = self.trust.paths().chain(&self.signature).chain(&self.files);
         let trust = input::check_stdin_once(inputs).and_then(|()| {
             match (&self.signature, self.files.len()) {
                 (Some(_), 2..) => {
@@ -144,7 +165,7 @@ impl Verify {
 
 impl Arbitrate {
     pub(super) fn run(self) -> Result<Status> {
-        input::check_stdin_once(&self.signatures)?;
+        input::check_stdin_once(self.trust.paths().chain(&self.signatures))?;
         let mut parsed = Vec::new();
         let mut unparsed = Vec::new();
         for path in &self.signatures {

@@ -40,6 +40,8 @@ pub struct Verifier {
     counts: Counts,
     lanes: TwoLanes,
     budget: Budget,
+    /// Keys that have since been replaced showed that packets of a stolen period were delivered.
+    was_stolen_by_earlier_keys: bool,
 }
 
 /// What a compact packet leaves out: the feed's name and the period's proof. It is learnt only from
@@ -77,12 +79,24 @@ impl Verifier {
     /// Accepts the flows of any of `keys`, in the periods before their thefts.
     pub fn new(keys: impl IntoIterator<Item = TrustedKey>, options: VerifyOptions) -> Self {
         let (blocks, flows, held, counts, lanes, budget) = Default::default();
-        Self { keys: each_once(keys), options, blocks, flows, held, counts, lanes, budget }
+        Self {
+            keys: each_once(keys),
+            options,
+            blocks,
+            flows,
+            held,
+            counts,
+            lanes,
+            budget,
+            was_stolen_by_earlier_keys: false,
+        }
     }
 
     /// Replaces the trusted keys. Packets that were already delivered still count as duplicates.
-    /// If their key is now stolen or missing, the [`verdict`](Self::verdict) says so.
+    /// If their key is now stolen or missing, the [`verdict`](Self::verdict) says so. No later
+    /// change of keys takes back a verdict of stolen.
     pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
+        self.was_stolen_by_earlier_keys = self.has_delivered_stolen();
         self.keys = each_once(keys);
         self.blocks = Blocks::default();
     }

@@ -37,6 +37,7 @@ pub enum Gap {
     Late,
     CheckedInPart,
     KeyRemoved,
+    KeysUnread,
 }
 
 /// Facts about the reception that only the caller knows, for [`Verifier::verdict`]. The default
@@ -51,6 +52,8 @@ pub struct Reception {
     pub late: u64,
     /// Datagrams that verified, but were not passed on.
     pub not_forwarded: u64,
+    /// The trusted keys have changed, but could not be read again. A theft may be among the changes.
+    pub are_keys_unread: bool,
 }
 
 impl Verifier {
@@ -75,16 +78,19 @@ impl Verifier {
             (reception.late > 0, Gap::Late),
             (counts.partly_verified > 0, Gap::CheckedInPart),
             (self.has_delivered_untrusted(), Gap::KeyRemoved),
+            (reception.are_keys_unread, Gap::KeysUnread),
         ];
         let gaps: Vec<_> =
             gaps.into_iter().filter_map(|(is_so, gap)| is_so.then_some(gap)).collect();
         if gaps.is_empty() { Verdict::Valid } else { Verdict::Incomplete(gaps) }
     }
 
-    fn has_delivered_stolen(&self) -> bool {
-        self.flows.latest_periods().any(|(key, period)| {
-            self.trusted(key).is_some_and(|trusted| !is_before_theft(period, trusted.stolen_at()))
-        })
+    pub(super) fn has_delivered_stolen(&self) -> bool {
+        self.was_stolen_by_earlier_keys
+            || self.flows.latest_periods().any(|(key, period)| {
+                self.trusted(key)
+                    .is_some_and(|trusted| !is_before_theft(period, trusted.stolen_at()))
+            })
     }
 
     fn has_delivered_untrusted(&self) -> bool {
@@ -110,6 +116,9 @@ impl fmt::Display for Gap {
             Self::Late => "some packets came too late for the output, or belong to another flow",
             Self::CheckedInPart => "signatures were checked only in part",
             Self::KeyRemoved => "packets were passed on from a key that is no longer trusted",
+            Self::KeysUnread => {
+                "the public keys could not be read again, so the old ones were used"
+            }
         })
     }
 }

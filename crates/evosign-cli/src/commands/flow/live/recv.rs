@@ -197,7 +197,9 @@ impl Recv {
                 "the public keys came from standard input, and cannot be read again",
             );
         }
-        match self.receiver.keys() {
+        let keys = self.receiver.keys();
+        receiver.tally.are_keys_unread = keys.is_err();
+        match keys {
             Ok(keys) => {
                 receiver.verifier.set_keys(keys.clone());
                 receiver.tally.keys = keys;

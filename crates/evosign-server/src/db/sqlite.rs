@@ -4,16 +4,19 @@ use std::path::Path;
 
 use rusqlite::types::ValueRef;
 
-use super::{Connection, Lock, Value, failed};
-use crate::Result;
+use super::{Connection, Lock, Value};
+use crate::{Error, Result};
 
-pub(super) struct Sqlite(rusqlite::Connection);
+/// A connection to a file.
+#[derive(Debug)]
+pub struct Sqlite(rusqlite::Connection);
 
 impl Sqlite {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    /// Opens the file, and creates it if it is missing.
+    pub fn open(path: &Path) -> Result<Self> {
         // An absolute path keeps SQLite from giving a name like `:memory:` a special meaning.
-        let path = std::path::absolute(path).map_err(failed)?;
-        let mut sqlite = Self(rusqlite::Connection::open(path).map_err(failed)?);
+        let path = std::path::absolute(path).map_err(Error::database)?;
+        let mut sqlite = Self(rusqlite::Connection::open(path).map_err(Error::database)?);
         sqlite.script(
             "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
         )?;
@@ -26,8 +29,12 @@ impl Connection for Sqlite {
         self.script("BEGIN IMMEDIATE")
     }
 
+    fn commit(&mut self) -> Result<()> {
+        self.script("COMMIT")
+    }
+
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.0.execute_batch(sql).map_err(failed)
+        self.0.execute_batch(sql).map_err(Error::database)
     }
 
     fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>> {
@@ -47,6 +54,6 @@ impl Connection for Sqlite {
             };
             (0..columns).map(value).collect::<rusqlite::Result<_>>().map(Some)
         };
-        run().map_err(failed)
+        run().map_err(Error::database)
     }
 }

@@ -4,28 +4,21 @@
 //! `halves` enforces that, and only requests whose row went in are signed. After any error the
 //! ledger must be dropped, which rolls its transaction back.
 
+mod join;
+
 use std::collections::HashSet;
 
 use evosign::sas::{Batch, Request, hash_times};
+use evosign_server::db::Value::{Bytes, Number};
+use evosign_server::db::{Connection, Lock, Value};
 
-use super::db::Value::{Bytes, Number};
-use super::db::{Connection, Database, Lock, Value};
+pub(super) use join::Home;
+
+use super::replica::Replica;
 use crate::pki::Crl;
 use crate::protocol::Refusal;
 use crate::{Certificate, Error, Result, Subject};
-
-const VERSION: i64 = 1;
-const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS mediator (
-        id BIGINT PRIMARY KEY, version BIGINT NOT NULL, ca BYTEA NOT NULL, crl BIGINT NOT NULL, halted BIGINT NOT NULL,
-        name BIGINT NOT NULL);
-    CREATE TABLE IF NOT EXISTS replicas (id BYTEA PRIMARY KEY, last_batch BIGINT NOT NULL);
-    CREATE TABLE IF NOT EXISTS revoked (serial BYTEA PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS batches (
-        replica BYTEA NOT NULL, number BIGINT NOT NULL, shared BYTEA NOT NULL, PRIMARY KEY (replica, number));
-    CREATE TABLE IF NOT EXISTS halves (
-        certificate BYTEA NOT NULL, chain_index BIGINT NOT NULL, token BYTEA NOT NULL, replica BYTEA NOT NULL,
-        batch BIGINT NOT NULL, own BYTEA, PRIMARY KEY (certificate, chain_index));";
+use join::{Admission, join};
 
 pub(super) type Answer = Result<Vec<u8>, Refusal>;
 
@@ -38,6 +31,7 @@ pub(super) struct Ledger {
     /// The serial numbers that this connection has already revoked from CRLs, so that a long CRL
     /// costs only its new entries.
     listed: HashSet<Vec<u8>>,
+    admission: Admission,
 }
 
 /// The result of [`Ledger::sign`], once its transaction has committed.
@@ -57,45 +51,13 @@ enum Claim {
 }
 
 impl Ledger {
-    /// Connects, and creates the tables if they are missing. `name` identifies the database that
-    /// the replica has signed in before, if any; every other database is then refused.
-    pub(super) fn open(
-        database: &Database,
-        ca: &Certificate,
-        replica: &Certificate,
-        name: Option<i64>,
-    ) -> Result<Self> {
-        let other = || Error::OtherDatabase;
-        if name.is_some() && matches!(database, Database::Sqlite(path) if !path.exists()) {
-            return Err(other());
-        }
-        let random = evosign::random_secret(7)?;
-        let mut ledger = Self {
-            connection: database.connect()?,
-            replica: replica.id[..].into(),
-            serial: replica.serial[..].into(),
-            name: random.expose().iter().fold(1, |name, byte| name << 8 | i64::from(*byte)),
-            listed: HashSet::new(),
-        };
-        let (sql, own) = (&mut ledger.connection, [VERSION.into(), ca.id[..].into()]);
-        sql.begin(Lock::Exclusive)?;
-        sql.script(SCHEMA)?;
-        let row = [&own[..], &[ledger.name.into()]].concat();
-        sql.row("INSERT INTO mediator VALUES (1, $1, $2, -1, 0, $3) ON CONFLICT DO NOTHING", &row)?;
-        if sql.row("SELECT version, ca FROM mediator", &[])?.is_none_or(|found| found != own) {
-            return Err(Error::unusable(
-                "the database is that of another CA, or of a newer evosign",
-            ));
-        }
-        ledger.name = match sql.row("SELECT name FROM mediator", &[])?.as_deref() {
-            Some(&[Number(found)]) if name.is_none_or(|name| name == found) => found,
-            _ => return Err(other()),
-        };
-        sql.row(
-            "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
-            std::slice::from_ref(&ledger.replica),
-        )?;
-        ledger.commit().map(|()| ledger)
+    /// Connects, and creates the tables if they are missing. Refuses a database from which
+    /// `replica` could sign an index twice.
+    pub(super) fn open(home: &Home, ca: &Certificate, replica: &Replica) -> Result<Self> {
+        let (connection, name, admission) = join(home, ca, replica)?;
+        let Certificate { id, serial, .. } = &replica.certificate;
+        let (replica, serial) = (id[..].into(), serial[..].into());
+        Ok(Self { connection, replica, serial, name, listed: HashSet::new(), admission })
     }
 
     /// Fails if this replica must not sign: it is revoked, or the database is halted or has
@@ -105,18 +67,35 @@ impl Ledger {
         self.commit()
     }
 
-    /// Revokes the certificates in `crl`. Returns `false`, and changes nothing, if a newer CRL has
-    /// been applied already. Nothing is ever unrevoked.
-    pub(super) fn apply(&mut self, crl: &Crl) -> Result<bool> {
+    /// Whether any replica has signed from this database.
+    pub(super) fn is_in_use(&mut self) -> Result<bool> {
+        Ok(self.connection.row("SELECT number FROM batches LIMIT 1", &[])?.is_some())
+    }
+
+    /// Revokes the certificates in `crl`, and returns the serial numbers that were not revoked
+    /// before. Returns `None`, and changes nothing, if a newer CRL has been applied already. Nothing
+    /// is ever unrevoked.
+    pub(super) fn apply<'a>(&mut self, crl: &'a Crl) -> Result<Option<Vec<&'a [u8]>>> {
         self.connection.begin(Lock::Exclusive)?;
-        let sql = "UPDATE mediator SET crl = $1 WHERE crl <= $1 RETURNING crl";
-        let is_current = self.connection.row(sql, &[crl.number.into()])?.is_some();
-        for serial in crl.serials.iter().filter(|_| is_current) {
-            if self.listed.insert(serial.clone()) {
-                self.insert_revoked(serial)?;
+        let applied = match self.connection.row("SELECT crl FROM mediator", &[])?.as_deref() {
+            Some(&[Number(applied)]) => applied,
+            _ => return Err(Error::OtherDatabase),
+        };
+        let mut newly_revoked = Vec::new();
+        if crl.number > applied {
+            self.connection.row("UPDATE mediator SET crl = $1", &[crl.number.into()])?;
+            for serial in &crl.serials {
+                if !self.listed.contains(serial) && self.insert_revoked(serial)? {
+                    newly_revoked.push(&serial[..]);
+                }
             }
         }
-        self.commit().map(|()| is_current)
+        self.commit()?;
+        if crl.number < applied {
+            return Ok(None);
+        }
+        self.listed.extend(crl.serials.iter().cloned());
+        Ok(Some(newly_revoked))
     }
 
     /// Revokes `user`, and returns a new batch number for the caller to record. A revocation counts
@@ -131,10 +110,7 @@ impl Ledger {
     /// Answers with the index that `user` should ask for next, as decimal text.
     pub(super) fn status(&mut self, last_batch: i64, user: &Certificate) -> Result<Answer> {
         self.begin(Lock::Shared, last_batch)?;
-        let answer = match self.is_revoked(user.serial[..].into())? {
-            true => Err(Refusal::Revoked),
-            false => Ok((self.latest(user)?.0 - 1).to_string().into_bytes()),
-        };
+        let answer = self.place_of(user)?.map(|(latest, _)| (latest - 1).to_string().into_bytes());
         self.commit().map(|()| answer)
     }
 
@@ -183,7 +159,8 @@ impl Ledger {
             Some(&[Number(stored), Number(0)]) if stored >= last_batch => stored,
             _ => {
                 // Halt all replicas: one that was idle since the backup cannot notice the loss.
-                self.connection.script("UPDATE mediator SET halted = 1; COMMIT").ok();
+                let halted = self.connection.script("UPDATE mediator SET halted = 1");
+                halted.and_then(|()| self.connection.commit()).ok();
                 return Err(Error::DatabaseBehind);
             }
         };
@@ -191,10 +168,11 @@ impl Ledger {
     }
 
     fn claim(&mut self, user: &Certificate, request: &Request, batch: i64) -> Result<Claim> {
-        if self.is_revoked(user.serial[..].into())? {
-            return Ok(Claim::Refused(Refusal::Revoked));
-        }
-        let ((latest, token), index) = (self.latest(user)?, request.index as i64);
+        let (latest, token) = match self.place_of(user)? {
+            Ok(place) => place,
+            Err(refusal) => return Ok(Claim::Refused(refusal)),
+        };
+        let index = request.index as i64;
         if index >= latest {
             return Ok(Claim::Taken);
         } else if index < latest - 1 {
@@ -213,15 +191,26 @@ impl Ledger {
         Ok(if self.connection.row(sql, &row)?.is_some() { Claim::Won } else { Claim::Taken })
     }
 
-    /// Returns the lowest index signed for `user` and its token. Before the first signature,
-    /// returns the length and the root of the hash chain.
-    fn latest(&mut self, user: &Certificate) -> Result<(i64, Vec<u8>)> {
-        let sql = "SELECT chain_index, token FROM halves WHERE certificate = $1 ORDER BY chain_index LIMIT 1";
-        match (self.connection.row(sql, &[user.id[..].into()])?.as_deref(), &user.subject) {
-            (Some([Number(index), Bytes(token)]), _) => Ok((*index, token.clone())),
-            (None, Subject::User { root, length, .. }) => Ok((*length as i64, root.to_vec())),
-            _ => Err(Error::Database { reason: "a row of `halves` is damaged".to_owned() }),
+    /// Returns the lowest index signed for `user` and its token, or why she is not served. Before
+    /// her first signature, returns the length and the root of her hash chain.
+    fn place_of(&mut self, user: &Certificate) -> Result<Result<(i64, Vec<u8>), Refusal>> {
+        let Subject::User { root, length, mediators, .. } = &user.subject else {
+            return Ok(Err(Refusal::OtherMediator));
+        };
+        if self.is_revoked(user.serial[..].into())? {
+            return Ok(Err(Refusal::Revoked));
         }
+        let sql = "SELECT chain_index, token FROM halves WHERE certificate = $1 ORDER BY chain_index LIMIT 1";
+        let latest = match self.connection.row(sql, &[user.id[..].into()])?.as_deref() {
+            Some([Number(index), Bytes(token)]) => Some((*index, token.clone())),
+            None => None,
+            _ => return Err(Error::Database { reason: "a row of `halves` is damaged".to_owned() }),
+        };
+        let sql = &mut *self.connection;
+        Ok(match self.admission.refusal(sql, mediators, &user.history, latest.is_some())? {
+            Some(refusal) => Err(refusal),
+            None => Ok(latest.unwrap_or((*length as i64, root.to_vec()))),
+        })
     }
 
     /// Stores a signed batch, and returns the complete half-signature of each of `winners`.
@@ -262,18 +251,19 @@ impl Ledger {
             .is_some())
     }
 
-    fn insert_revoked(&mut self, serial: &[u8]) -> Result<()> {
-        self.connection
-            .row("INSERT INTO revoked VALUES ($1) ON CONFLICT DO NOTHING", &[serial.into()])
-            .map(drop)
+    /// Returns whether the certificate was not revoked before.
+    fn insert_revoked(&mut self, serial: &[u8]) -> Result<bool> {
+        let sql = "INSERT INTO revoked VALUES ($1) ON CONFLICT DO NOTHING RETURNING serial";
+        Ok(self.connection.row(sql, &[serial.into()])?.is_some())
     }
 
     fn set_last_batch(&mut self, number: i64) -> Result<()> {
         let sql = "UPDATE replicas SET last_batch = $1 WHERE id = $2";
-        self.connection.row(sql, &[number.into(), self.replica.clone()]).map(drop)
+        self.connection.row(sql, &[number.into(), self.replica.clone()])?;
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.connection.script("COMMIT")
+        Ok(self.connection.commit()?)
     }
 }

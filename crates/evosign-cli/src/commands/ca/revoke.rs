@@ -1,0 +1,78 @@
+//! `evosign ca revoke`.
+
+use std::path::PathBuf;
+
+use evosign_mediator::{Certificate, Revoked, Subject};
+use serde_json::Value;
+
+use super::CaArgs;
+use crate::failure::{Failure, Result};
+use crate::input;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").args(["certificate", "email"]))]
+pub(crate) struct Revoke {
+    #[command(flatten)]
+    ca: CaArgs,
+
+    /// The certificate to revoke, or its NAME.suicide file. Leave it out to only refresh the
+    /// revocation list
+    #[arg(value_name = "NAME.crt")]
+    certificate: Option<PathBuf>,
+
+    /// Revoke every certificate of the user with this e-mail address
+    #[arg(long, value_name = "ADDR")]
+    email: Option<String>,
+
+    /// Also revoke what a thief of the key may hold: a user's other live certificates, or the
+    /// renewals that were signed through a replica
+    #[arg(long, requires = "which")]
+    with_renewals: bool,
+}
+
+impl Revoke {
+    pub(super) fn run(self) -> Result<()> {
+        let (ca, mut report) = (self.ca.open()?, Report::default());
+        if let Some(path) = &self.certificate {
+            let revoked = ca.revoke_with(&input::read_small(path)?, self.with_renewals);
+            self.describe(&revoked.map_err(Failure::about_sas(path))?, &mut report);
+        } else if let Some(email) = &self.email {
+            let revoked = ca.revoke_address(email)?;
+            let listed = list(&revoked, "revoked", report.title("revoked").text("email", email));
+            report.field("certificates", listed);
+        } else {
+            ca.publish_crl()?;
+        }
+        report.text("crl_file", self.ca.folder.join("ca.crl").display()).print(self.ca.json)
+    }
+
+    fn describe(&self, Revoked { certificate, related, .. }: &Revoked, report: &mut Report) {
+        report.title("revoked").certificate(certificate);
+        let label = if self.with_renewals { "also_revoked" } else { "still_live" };
+        let listed = list(related, label, report);
+        report.field("also_revoked", Value::Array(Vec::new()));
+        report.field("still_live", Value::Array(Vec::new())).field(label, listed);
+        if self.with_renewals || related.is_empty() {
+            return;
+        }
+        let which = match certificate.subject {
+            Subject::User { .. } => "this address has other live certificates or renewals",
+            _ => "live certificates come from renewals that were signed through this replica",
+        };
+        report.warn([format!(
+            "{which}. If the key was stolen, the thief may hold them: add --with-renewals to revoke them too"
+        )]);
+    }
+}
+
+/// Adds a line for each certificate, and returns them all for the JSON.
+fn list(certificates: &[Certificate], label: &'static str, report: &mut Report) -> Vec<Value> {
+    let mut listed = Vec::new();
+    for certificate in certificates {
+        let Certificate { id, subject, valid_until, .. } = certificate;
+        report.line(label, format!("{} of {subject}, valid until {valid_until}", hex::encode(id)));
+        listed.push(Report::default().certificate(certificate).fields());
+    }
+    listed
+}

@@ -1,0 +1,216 @@
+//! Whether a replica may serve from a database, and whom.
+//!
+//! Invariant: a user is served only from a database that holds every half-signature made for her.
+//! Otherwise an index could be signed twice, and she could disown a signature.
+
+use std::collections::HashSet;
+
+use evosign_server::db::Value::{Bytes, Number};
+use evosign_server::db::{Connection, Lock, Value};
+
+use crate::pki::History;
+use crate::protocol::Refusal;
+use crate::server::Database;
+use crate::server::replica::Replica;
+use crate::{Certificate, Error, Result, Url};
+
+/// A database has version 1 until `lost` has a row. Version 2 keeps out the programs that would
+/// overlook that table.
+const NEWEST_VERSION: i64 = 2;
+
+/// `served` lists the URLs of the replicas that use this database. A row of `lost` says that the
+/// users of a URL who were certified in these epochs may have signed in another database.
+const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS mediator (
+        id BIGINT PRIMARY KEY, version BIGINT NOT NULL, ca BYTEA NOT NULL, crl BIGINT NOT NULL, halted BIGINT NOT NULL,
+        name BIGINT NOT NULL);
+    CREATE TABLE IF NOT EXISTS replicas (id BYTEA PRIMARY KEY, last_batch BIGINT NOT NULL);
+    CREATE TABLE IF NOT EXISTS revoked (serial BYTEA PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS batches (
+        replica BYTEA NOT NULL, number BIGINT NOT NULL, shared BYTEA NOT NULL, PRIMARY KEY (replica, number));
+    CREATE TABLE IF NOT EXISTS halves (
+        certificate BYTEA NOT NULL, chain_index BIGINT NOT NULL, token BYTEA NOT NULL, replica BYTEA NOT NULL,
+        batch BIGINT NOT NULL, own BYTEA, PRIMARY KEY (certificate, chain_index));
+    CREATE TABLE IF NOT EXISTS served (url BYTEA PRIMARY KEY);
+    CREATE TABLE IF NOT EXISTS lost (
+        url BYTEA NOT NULL, from_epoch BIGINT NOT NULL, until_epoch BIGINT NOT NULL, is_afresh BIGINT NOT NULL);";
+
+/// A replica's database, as its operator chose it.
+pub(in crate::server) struct Home {
+    pub(in crate::server) database: Database,
+    /// Whether the operator named none, so that this is `NAME.db`.
+    pub(in crate::server) is_default: bool,
+    pub(in crate::server) start_afresh: bool,
+    /// The operator's word that the predecessors whom the database does not know never served.
+    pub(in crate::server) never_served: bool,
+}
+
+/// Decides which users the replica serves from its database.
+pub(super) struct Admission {
+    /// Users of earlier epochs were certified before the replica's URL last started afresh.
+    first_epoch: i64,
+    /// On the default database: the URLs that have been found in `served` so far.
+    served: Option<HashSet<Url>>,
+}
+
+/// Connects, and enters the replica in the database. Also returns the number that identifies the
+/// database. A database that is refused stays as it was.
+pub(super) fn join(
+    home: &Home,
+    ca: &Certificate,
+    replica: &Replica,
+) -> Result<(Box<dyn Connection>, i64, Admission)> {
+    let is_replacement = !replica.certificate.history.predecessors.is_empty();
+    if home.start_afresh && !is_replacement {
+        return Err(Error::unusable(
+            "this replica cannot start afresh: its certificate names no earlier replica",
+        ));
+    }
+    if home.database.is_missing_file() {
+        if replica.database.is_some() {
+            return Err(Error::OtherDatabase);
+        } else if is_replacement && !home.start_afresh && !home.never_served {
+            return Err(unknown_predecessor(replica));
+        }
+    }
+
+    let mut connection = home.database.connect()?;
+    let sql = &mut *connection;
+    sql.begin(Lock::Exclusive)?;
+    let name = create_or_check(sql, ca)?;
+    if replica.database.is_some_and(|own| own != name) {
+        return Err(Error::OtherDatabase);
+    }
+    if is_replacement && !knows(sql, &replica.certificate.id)? {
+        succeed(sql, replica, home)?;
+    }
+    // This always writes, so that the replica serves only once a commit has proved durable.
+    sql.row(
+        "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT (id) DO UPDATE SET last_batch = replicas.last_batch",
+        &[replica.certificate.id[..].into()],
+    )?;
+    let url = [value_of(&replica.url)];
+    sql.row("INSERT INTO served VALUES ($1) ON CONFLICT DO NOTHING", &url)?;
+    let last_afresh = "SELECT until_epoch FROM lost WHERE url = $1 AND is_afresh = 1 ORDER BY until_epoch DESC LIMIT 1";
+    let first_epoch = match sql.row(last_afresh, &url)?.as_deref() {
+        Some(&[Number(epoch)]) => epoch,
+        _ => 0,
+    };
+    sql.commit()?;
+    let served = home.is_default.then(HashSet::new);
+    Ok((connection, name, Admission { first_epoch, served }))
+}
+
+impl Admission {
+    /// Why a user with this `history` who names `urls` is not served, if she is not.
+    /// `has_signed_here` says whether this database holds a half-signature for her.
+    pub(super) fn refusal(
+        &mut self,
+        sql: &mut dyn Connection,
+        urls: &[Url],
+        history: &History,
+        has_signed_here: bool,
+    ) -> Result<Option<Refusal>> {
+        let epoch = history.epoch;
+        if epoch < self.first_epoch {
+            return Ok(Some(Refusal::EarlierUser));
+        }
+        for url in urls {
+            if let Some(served) = self.served.as_mut().filter(|served| !served.contains(url)) {
+                if sql.row("SELECT url FROM served WHERE url = $1", &[value_of(url)])?.is_none() {
+                    return Ok(Some(Refusal::NotShared));
+                }
+                served.insert(url.clone());
+            }
+            let lost = "SELECT url FROM lost WHERE url = $1 AND from_epoch <= $2 AND $2 < until_epoch LIMIT 1";
+            if !has_signed_here && sql.row(lost, &[value_of(url), epoch.into()])?.is_some() {
+                return Ok(Some(Refusal::EarlierUser));
+            }
+        }
+        // A replica that was replaced, and comes back on its own database, must not serve her.
+        for replacement in history.replacements.iter().filter(|_| !has_signed_here) {
+            if !knows(sql, replacement)? {
+                return Ok(Some(Refusal::NotShared));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Creates whatever tables are missing, and returns the number that identifies the database.
+fn create_or_check(sql: &mut dyn Connection, ca: &Certificate) -> Result<i64> {
+    let random = evosign::random_secret(7)?;
+    let name = random.expose().iter().fold(1, |name, byte| name << 8 | i64::from(*byte));
+    sql.script(SCHEMA)?;
+    sql.row(
+        "INSERT INTO mediator VALUES (1, 1, $1, -1, 0, $2) ON CONFLICT DO NOTHING",
+        &[ca.id[..].into(), name.into()],
+    )?;
+    match sql.row("SELECT version, ca, name FROM mediator", &[])?.as_deref() {
+        Some([Number(1..=NEWEST_VERSION), Bytes(id), Number(name)]) if *id == ca.id => Ok(*name),
+        _ => Err(Error::unusable("the database is that of another CA, or of a newer evosign")),
+    }
+}
+
+/// Lets a replacement in for the first time, and notes whose records the database may lack.
+fn succeed(sql: &mut dyn Connection, replica: &Replica, home: &Home) -> Result<()> {
+    let (history, start_afresh) = (&replica.certificate.history, home.start_afresh);
+    if home.never_served {
+        for predecessor in &history.predecessors {
+            sql.row(
+                "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
+                &[predecessor.id[..].into()],
+            )?;
+        }
+        return Ok(());
+    }
+    // The predecessors that came after the newest known one may have served from elsewhere.
+    let (mut is_one_known, mut lost_from) = (false, None);
+    for predecessor in &history.predecessors {
+        // A default database may be left over from one start without `--db`.
+        is_one_known =
+            last_batch_of(sql, &predecessor.id)?.is_some_and(|batch| batch > 0 || !home.is_default);
+        if is_one_known {
+            break;
+        }
+        lost_from = Some(predecessor.epoch);
+    }
+    let from_epoch = match (is_one_known, start_afresh, lost_from) {
+        (false, false, _) => return Err(unknown_predecessor(replica)),
+        (true, true, _) => {
+            return Err(Error::unusable(
+                "this database has the records of the replica that this one replaces, so there is \
+                 no need to start afresh, which would refuse all its users. But if it is a \
+                 restored backup, do not use it: start afresh on a new database",
+            ));
+        }
+        (true, false, None) => return Ok(()),
+        (true, false, Some(epoch)) => epoch,
+        (false, true, _) => 0,
+    };
+    let (url, is_afresh) = (value_of(&replica.url), i64::from(start_afresh));
+    let row = [url, from_epoch.into(), history.epoch.into(), is_afresh.into()];
+    sql.row("INSERT INTO lost VALUES ($1, $2, $3, $4)", &row)?;
+    sql.row("UPDATE mediator SET version = $1", &[NEWEST_VERSION.into()])?;
+    Ok(())
+}
+
+fn knows(sql: &mut dyn Connection, replica: &[u8; 32]) -> Result<bool> {
+    Ok(last_batch_of(sql, replica)?.is_some())
+}
+
+fn last_batch_of(sql: &mut dyn Connection, replica: &[u8; 32]) -> Result<Option<i64>> {
+    let row = sql.row("SELECT last_batch FROM replicas WHERE id = $1", &[replica[..].into()])?;
+    Ok(match row.as_deref() {
+        Some(&[Number(batch)]) => Some(batch),
+        _ => None,
+    })
+}
+
+fn unknown_predecessor(replica: &Replica) -> Error {
+    Error::UnknownPredecessor { url: replica.url.to_string() }
+}
+
+fn value_of(url: &Url) -> Value {
+    Bytes(url.to_string().into_bytes())
+}
