@@ -115,7 +115,7 @@ impl From<SasError> for Failure {
             }
             SasError::ChainUsedUp => (
                 "chain-used-up",
-                "go on with its renewal; if it has none yet, `evosign sas renew` makes one",
+                "go on with its renewal; if it has none yet, `evosign sas renew` makes its one renewal. Otherwise enrol anew",
             ),
             SasError::Unreachable { .. } => ("unreachable", "nothing is lost: try again later"),
             SasError::OwnStateLost { .. } => (
@@ -124,7 +124,7 @@ impl From<SasError> for Failure {
             ),
             SasError::UsedByOther { .. } => (
                 "used-by-other",
-                "unless this is an old copy of the key and you have the current one, revoke it with `evosign sas self-revoke`, keep its files as evidence, and enrol anew",
+                "unless this is an old copy of the key and you have the current one, revoke it with `evosign sas self-revoke`, keep its files as evidence, and enrol anew. Verifiers need that counter and the certificate's id, for --thefts",
             ),
             SasError::MediatorStateLost => {
                 ("mediator-state-lost", "tell its operator, and keep this key's files as evidence")
@@ -139,7 +139,7 @@ impl From<SasError> for Failure {
             ),
             SasError::UnknownPredecessor { .. } => (
                 "mediator-state-lost",
-                "give the earlier replica's database with --db, and never a backup of it. If that replica never served, add --never-served. If its database is lost, add --start-afresh: every user certified so far must then enrol anew",
+                "give the earlier replica's database with --db, and never a backup of it. If that replica never served, add --never-served with its id. If its database is lost, add --start-afresh: every user certified so far must then enrol anew",
             ),
             SasError::Rejected { reason, kind, .. } => {
                 let kind = match kind {

@@ -46,7 +46,7 @@ pub(crate) struct Protection {
     used: OnceCell<Passphrase>,
 }
 
-/// The flags that set the passphrase of a new PEM key.
+// The flags that set the passphrase of a new PEM key.
 #[derive(clap::Args)]
 pub(crate) struct NewPassphrase {
     /// Ask for a passphrase to encrypt the key with

@@ -45,20 +45,25 @@ impl Contents {
             "SECRET-KEY",
         ];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
-        // In DER, private keys and PKCS#12 start with a small version number.
-        let is_der_key = matches!(
-            file,
-            [0x30, 0..=0x80, 2, 1, 0..4, ..]
-                | [0x30, 0x81, _, 2, 1, 0..4, ..]
-                | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
-        );
         let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
             Some(Kind::Signature | Kind::LogProof | Kind::SasSignature) => Self::Signature,
-            None if !is_der_key && !is_foreign_key && !KEY_MARKS.iter().any(has) => Self::Unknown,
+            None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
+                Self::Unknown
+            }
             _ => Self::Precious,
         }
     }
+}
+
+/// In DER, private keys and PKCS#12 start with a small version number.
+fn is_der_key(file: &[u8]) -> bool {
+    matches!(
+        file,
+        [0x30, 0..=0x80, 2, 1, 0..4, ..]
+            | [0x30, 0x81, _, 2, 1, 0..4, ..]
+            | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
+    )
 }
 
 impl Output {
@@ -247,25 +252,36 @@ pub(crate) fn check_appendable<'a>(
     log: &Path,
     inputs: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    if !log.exists() {
-        // Appending through a link that leads nowhere creates its target, as a shell's `>>` does.
-        return check_spares([&Output::new_file(&end_of_links(log))?], inputs);
-    }
-    if log.is_file() && !starts_like_a_key(&input::read_start(log, 4096)?) {
-        return Ok(());
-    }
-    Err(Failure::new("it is not a log that can be appended to").concerning(log))
+    // Appending through a link that leads nowhere creates its target, as a shell's `>>` does.
+    let real = end_of_links(log);
+    let target = match Destination::find(&real).map_err(Failure::io("create", log))? {
+        Found::Nothing(_) => Output::new_file(&real)?.target,
+        Found::File(destination) if !starts_like_a_key(&input::read_start(log, 4096)?) => {
+            Target::Replaced(destination)
+        }
+        _ => return Err(Failure::new("it is not a log that can be appended to").concerning(log)),
+    };
+    check_spares([&Output { path: log.to_owned(), target }], inputs)
 }
 
-/// Only the first lines count, since an honest log may quote a key further down.
+/// Only the first line counts, since an honest log may quote a key further down.
 fn starts_like_a_key(start: &[u8]) -> bool {
+    // After these, a key's own mark comes further down.
+    const OPENINGS: [&str; 4] =
+        ["-----BEGIN ", "Bag Attributes", "Created: ", "untrusted comment:"];
     let lines = start.split_inclusive(|byte| *byte == b'\n');
     let comments = lines.clone().take_while(|line| line.starts_with(b"#")).count();
-    let own_lines = if start.starts_with(b"untrusted comment:") { 2 } else { 1 };
-    let is_text = str::from_utf8(start).is_ok();
-    let len =
-        if is_text { lines.take(comments + own_lines).map(<[u8]>::len).sum() } else { start.len() };
-    Kind::of(start).is_some() || matches!(foreign_format(&start[..len]), Some(Foreign::Key(_)))
+    let is_binary = start.contains(&0);
+    let has_opening = OPENINGS.iter().any(|opening| start.starts_with(opening.as_bytes()));
+    let len = if is_binary || has_opening {
+        start.len()
+    } else {
+        lines.take(comments + 1).map(<[u8]>::len).sum()
+    };
+    Kind::of(start).is_some()
+        || is_der_key(start)
+        || start.starts_with(b"SQLite format 3")
+        || matches!(foreign_format(&start[..len]), Some(Foreign::Key(_)))
 }
 
 /// Writes to standard output, unbuffered.

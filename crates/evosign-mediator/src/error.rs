@@ -36,7 +36,9 @@ pub enum Error {
     #[non_exhaustive]
     OwnStateLost { reason: String },
 
-    #[error("the mediator has lost its state: it has forgotten signatures that it made")]
+    #[error(
+        "the mediator has lost its state: it has forgotten signatures that it made, or has started afresh since this key was certified"
+    )]
     MediatorStateLost,
 
     /// The mediator has signed one of this key's indexes for someone else, so the key must not sign
@@ -70,10 +72,10 @@ pub enum Error {
 
     /// The replica replaces one with the same URL, and was not given that one's database.
     #[error(
-        "this replica replaces an earlier one at {url}, which this database does not know, so it could sign an index twice"
+        "this replica replaces an earlier one at {url}, with the certificate id {id}, which this database does not know, so it could sign an index twice"
     )]
     #[non_exhaustive]
-    UnknownPredecessor { url: String },
+    UnknownPredecessor { url: String, id: String },
 
     #[error("cannot {action} {}: {source}", path.display())]
     #[non_exhaustive]

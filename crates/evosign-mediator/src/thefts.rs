@@ -14,6 +14,9 @@ const ID_DIGITS: usize = 64;
 /// A run of this many hexadecimal digits is taken for an id, or a piece of one, and not for a name.
 const LEAST_DIGITS: usize = 16;
 
+/// No user has a counter this large, and it may be meant as a date, which would reject nothing.
+const LIKE_A_DATE: u64 = 20_000_000;
+
 /// What is known of stolen keys. [`Trust::with_stolen_keys`](crate::Trust::with_stolen_keys)
 /// applies it.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +55,11 @@ impl Thefts {
         }
         for (number, entry) in ids {
             let (id, stolen_at) = parse_entry(&entry).map_err(|reason| at_line(number, reason))?;
+            if stolen_at >= LIKE_A_DATE {
+                thefts.warnings.push(format!(
+                    "line {number}: {stolen_at} is read as a counter or a period, not as a date"
+                ));
+            }
             thefts.record(id, stolen_at);
         }
         if public_keys.contains(VerifyingKey::PREFIX) {
@@ -131,7 +139,7 @@ fn separate(text: &str) -> Result<(String, Vec<(usize, String)>)> {
         } else if !line.is_empty() && (open == Open::Nothing || may_name_a_user(line)) {
             let reason = format!(
                 "it starts with no public key and no id. For a user, write her certificate id or \
-                 identity fingerprint, as `evosign ca list` prints them, and then {STOLEN_AT}COUNTER"
+                 identity fingerprint, as `evosign ca list --json` prints them, and then {STOLEN_AT}COUNTER"
             );
             return Err(at_line(number, reason));
         }

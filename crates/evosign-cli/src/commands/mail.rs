@@ -103,7 +103,7 @@ impl Verify {
                 [] => Ok(()),
                 changes => Err(Failure::new(format!(
                     "the signed content is intact, but these changed after signing: {}",
-                    changes.join(", ")
+                    changes.join(", ").replace("text", "text was added outside the signed part")
                 ))
                 .with_status(Status::Incomplete)),
             }

@@ -74,10 +74,10 @@ pub(crate) struct Serve {
     #[arg(long)]
     start_afresh: bool,
 
-    /// Start a replacement replica on a database that does not know the one that it replaces,
-    /// because that one was certified but never served
-    #[arg(long, conflicts_with = "start_afresh")]
-    never_served: bool,
+    /// The certificate id of an earlier replica of this URL that was certified but never served.
+    /// The database need not know that one. May be repeated
+    #[arg(long, value_name = "ID", value_parser = |id: &str| <[u8; 32] as hex::FromHex>::from_hex(id))]
+    never_served: Vec<[u8; 32]>,
 
     /// Erase each period of the replica's key this long after its first signature [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]

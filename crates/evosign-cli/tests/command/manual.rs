@@ -31,3 +31,23 @@ fn each_command_has_a_page() {
         assert!(page.contains(part), "{part}\n{page}");
     }
 }
+
+/// A doc comment on a struct of shared flags would take the place of a command's own first line.
+#[test]
+fn each_commands_help_starts_as_its_parent_lists_it() {
+    let sandbox = Sandbox::new();
+    for parent in ["log", "flow", "sas", "mail", "mediator", "ca", "rsa", "kes"] {
+        let help = sandbox.ok(&format!("{parent} --help")).stdout;
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        for (name, about) in listed.filter_map(|line| line.strip_prefix("  ")?.split_once(' ')) {
+            if !["", "help"].contains(&name) {
+                let own = sandbox.ok(&format!("{parent} {name} --help")).stdout;
+                assert!(own.starts_with(about.trim()), "{parent} {name}: {own}");
+            }
+        }
+    }
+}

@@ -79,8 +79,9 @@ fn a_replica_that_starts_afresh_refuses_every_earlier_user_for_good() {
     }
 
     // The first database turns up again. It lacks what was signed meanwhile.
-    replace(&sandbox, "fourth", &url);
-    let _fourth = sandbox.serve("fourth", "--db med.db");
+    let serve = replace(&sandbox, "fourth", &url);
+    sandbox.run(&format!("{serve} --db med.db")).expect(2, "replaces an earlier one");
+    let _fourth = sandbox.serve("fourth", "--db med.db --start-afresh");
     sign(&sandbox, "bob-twin", "a").expect(2, "lost its state");
     sign(&sandbox, "alice", "b").expect(0, "signature 2");
 }
@@ -135,7 +136,29 @@ fn a_replica_that_never_served_is_replaced_without_loss() {
     let url = sandbox.add_replica("first", "");
     sandbox.add_user("alice", &url, 1000);
     sandbox.refuses(&replace(&sandbox, "second", &url), 2, "--never-served");
-    let _second = sandbox.serve("second", "--never-served");
+    let never_served = |name: &str| {
+        let id = sandbox.ok(&format!("inspect --json {name}.crt")).json()["fingerprint"].take();
+        format!("--never-served {}", id.as_str().unwrap())
+    };
+    let second = sandbox.serve("second", &never_served("first"));
+    sign(&sandbox, "alice", "a").expect(0, "");
+    second.stop();
+
+    // The word about one predecessor does not cover another.
+    replace(&sandbox, "third", &url);
+    let serve = replace(&sandbox, "fourth", &url);
+    sandbox.refuses(&format!("{serve} {}", never_served("third")), 2, "replaces an earlier one");
+    let _fourth = sandbox.serve("fourth", &format!("--db second.db {}", never_served("third")));
+    sign(&sandbox, "alice", "b").expect(0, "signature 2");
+}
+
+#[test]
+fn a_new_user_signs_while_one_of_her_replicas_is_being_replaced() {
+    let sandbox = Sandbox::with_ca();
+    let urls = ["two", "one"].map(|name| sandbox.add_replica(name, ""));
+    let _replicas = ["two", "one"].map(|name| sandbox.serve(name, "--db real.db"));
+    replace(&sandbox, "next", &urls[0]);
+    sandbox.add_user("alice", &urls.join(","), 1000);
     sign(&sandbox, "alice", "a").expect(0, "");
 }
 
@@ -148,4 +171,5 @@ fn a_self_revocation_reaches_every_replica() {
     sandbox.ok(&format!("sas self-revoke -k alice {CA}"));
     astray.stop();
     assert_eq!(status(&sandbox, "alice"), "revoked");
+    sandbox.serve("astray", "--db real.db").stop().expect(0, "");
 }

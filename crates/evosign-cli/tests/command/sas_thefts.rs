@@ -179,7 +179,8 @@ fn inspect_knows_every_file() {
     sandbox.write("sent.eml", mail.expect(0, "").stdout);
     sandbox
         .write("thefts.txt", format!("{}{} stolen-at=1", sandbox.text("med.pub"), "ab".repeat(32)));
-    sandbox.ok("ca revoke ca next.crt");
+    let id = field(&sandbox, "next.crt", "fingerprint");
+    assert_eq!(sandbox.ok(&format!("ca revoke ca {id} --json")).json()["fingerprint"], id);
     sandbox.ok(&format!("mediator init -o second --url {url}"));
     sandbox.ok("ca issue ca second.csr -o second.crt --mediator");
     sandbox.shell(&format!(
@@ -216,7 +217,7 @@ fn a_damaged_record_blocks_no_revocation() {
         sandbox.add_user(name, &url, 99);
     }
     sandbox.write(&format!("ca/issued/{}.crt", field(&sandbox, "carol.crt", "serial")), "");
-    sandbox.ok("ca revoke ca alice.suicide");
+    sandbox.run("ca revoke ca alice.suicide").expect(2, "the CRL now has all that could be found");
     sandbox.run("ca revoke ca --email bob@example.org").expect(2, "a damaged record may hide more");
     wait_until(|| status(&sandbox, "alice") == "revoked" && status(&sandbox, "bob") == "revoked");
 }

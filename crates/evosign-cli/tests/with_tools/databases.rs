@@ -31,7 +31,10 @@ print(link.getresponse().status, end='')";
 /// Starts the mediator with these variables, stops it if it came up, and returns what it said.
 fn try_to_serve(sandbox: &Sandbox, variables: &[(&str, &str)], db: &str) -> Ran {
     let mut command = sandbox.command(EVOSIGN, &format!("mediator serve med {CA} --crl ca/ca.crl"));
-    command.args(["--db", db]).env("HOME", sandbox.path("")).envs(variables.iter().copied());
+    command
+        .args(["--db", db])
+        .env("HOME", sandbox.path(""))
+        .envs(variables.iter().copied().filter(|(_, value)| !value.is_empty()));
     let log = std::fs::File::create(sandbox.path("log")).unwrap();
     let mut running = Running(command.stderr(log).spawn().unwrap());
     let code = loop {

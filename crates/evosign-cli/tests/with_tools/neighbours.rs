@@ -46,8 +46,12 @@ fn force_replaces_their_signatures_but_none_of_their_keys(sandbox: &Sandbox) {
     sandbox.write("gpg", [0x98, 51, 4, 0x67, 0, 0, 0, 22, 9]);
     sandbox.write("agent", "Created: 20260101T000000\nKey: (private-key (ecc (curve Ed25519)\n");
     sandbox.shell("ln -s new.key link");
-    for log in ["mini", "ssh", "age", "gpg", "new.pub", "link"] {
-        sandbox.refuses(&format!("log append --create -k new.key --seals seals {log}"), 2, "");
+    for log in ["mini", "ssh", "age", "gpg", "agent", "new.pub", "link", "b"] {
+        sandbox.refuses(
+            &format!("log append --create -k new.key --passphrase-file b --seals seals {log}"),
+            2,
+            "",
+        );
     }
     for key in [
         "short.der",

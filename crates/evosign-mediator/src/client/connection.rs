@@ -87,7 +87,9 @@ impl Replicas {
                         if unwilling == self.urls.len() {
                             return Ok(Err(own));
                         }
-                        format!("it answers {own}")
+                        format!(
+                            "it answers {own}, since its database cannot serve this certificate: tell its operator"
+                        )
                     }
                     lasting => return Ok(Err(lasting)),
                 },

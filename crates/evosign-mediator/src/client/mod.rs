@@ -215,8 +215,8 @@ impl Client {
             },
             Refusal::Gap | Refusal::StateLost | Refusal::EarlierUser => Error::MediatorStateLost,
             Refusal::NotShared => Error::unusable(
-                "the replicas in this certificate do not share a database, so they refuse to sign: \
-                 their operator must give them all the same --db",
+                "the replicas in this certificate do not share a database, or a replacement among \
+                 them has not started yet. Their operator must run them all with the same --db",
             ),
             other => Error::unusable(format!("the mediator refused the request: {other}")),
         }

@@ -142,7 +142,7 @@ pub(super) fn has_broken_word(text: &[u8]) -> bool {
     let start = text.windows(2).position(|pair| pair == b"=?");
     let end = text.windows(2).rposition(|pair| pair == b"?=");
     let words = start.zip(end).and_then(|(start, end)| text.get(start..end)).unwrap_or_default();
-    words.iter().any(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace())
+    words.iter().any(|byte| !byte.is_ascii_graphic() && !b" \t\r\n".contains(byte))
 }
 
 fn single_spaced(text: &[u8]) -> Vec<u8> {

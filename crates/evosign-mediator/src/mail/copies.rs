@@ -63,7 +63,10 @@ fn text_of(headers: &[MailHeader], name: &str) -> Option<String> {
 fn strict_text_of(headers: &[MailHeader], name: &str) -> Option<String> {
     match headers.get_all_headers(name)[..] {
         [header] if has_broken_word(header.get_value_raw()) => {
-            let raw = String::from_utf8_lossy(header.get_value_raw());
+            // What is not UTF-8 is Latin-1, so that no two bytes read alike.
+            let raw = header.get_value_raw();
+            let raw = str::from_utf8(raw)
+                .map_or_else(|_| raw.iter().copied().map(char::from).collect(), str::to_owned);
             Some(raw.split_whitespace().collect::<Vec<_>>().join(" "))
         }
         _ => text_of(headers, name),

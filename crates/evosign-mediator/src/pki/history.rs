@@ -17,8 +17,8 @@ pub(crate) struct History {
     pub(crate) epoch: i64,
     /// For a replica, the earlier ones with its URL, newest first.
     pub(crate) predecessors: Vec<Predecessor>,
-    /// For a user, the id of the newest replica of each of her URLs that has had several.
-    pub(crate) replacements: Vec<[u8; 32]>,
+    /// For a user, the id and the URL of the newest replica of each of her URLs that has had several.
+    pub(crate) replacements: Vec<([u8; 32], String)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,9 +34,13 @@ impl History {
             Some(Predecessor { id: *id, epoch: i64::from_be_bytes(epoch.try_into().ok()?) })
         };
         let entries = value::<Vec<OctetString>>(extensions, PREDECESSORS).unwrap_or_default();
-        let ids = value::<Vec<OctetString>>(extensions, REPLACEMENTS).unwrap_or_default();
+        let replacement = |entry: &OctetString| {
+            let (id, url) = entry.as_bytes().split_first_chunk()?;
+            Some((*id, str::from_utf8(url).ok()?.to_owned()))
+        };
+        let replacements = value::<Vec<OctetString>>(extensions, REPLACEMENTS).unwrap_or_default();
         Self {
-            replacements: ids.iter().filter_map(|id| id.as_bytes().try_into().ok()).collect(),
+            replacements: replacements.iter().filter_map(replacement).collect(),
             epoch: value(extensions, EPOCH).unwrap_or(0),
             predecessors: entries.iter().filter_map(predecessor).collect(),
         }
@@ -52,7 +56,9 @@ impl History {
             extensions.push(extension(PREDECESSORS, &entries)?);
         }
         if !self.replacements.is_empty() {
-            let entry = |id: &[u8; 32]| OctetString::new(id.to_vec()).map_err(Error::unusable);
+            let entry = |(id, url): &([u8; 32], String)| {
+                OctetString::new([id, url.as_bytes()].concat()).map_err(Error::unusable)
+            };
             let entries = self.replacements.iter().map(entry).collect::<Result<Vec<_>>>()?;
             extensions.push(extension(REPLACEMENTS, &entries)?);
         }

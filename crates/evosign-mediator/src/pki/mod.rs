@@ -19,7 +19,7 @@ pub use subject::Subject;
 pub use url::Url;
 
 pub(crate) use crl::Crl;
-pub(crate) use history::History;
+pub(crate) use history::{History, Predecessor};
 pub(crate) use identity::{Identity, key_fingerprint, provider, roots};
 pub(crate) use request::{Request, read_request};
 pub(crate) use subject::Suicide;

@@ -151,7 +151,9 @@ impl Engine {
         let last_batch = self.replica.last_batch;
         let ledger = self.ledger()?;
         let (batch, database) = (ledger.revoke(last_batch, user)?, ledger.name);
-        self.replica.record(batch, database)?;
+        if let Some(batch) = batch {
+            self.replica.record(batch, database)?;
+        }
         let (owner, id) = (&user.subject, hex::encode(user.id));
         self.status.log.line(format!("revoked certificate {id} of {owner}, by its suicide secret"));
         Ok(Ok(Vec::new()))

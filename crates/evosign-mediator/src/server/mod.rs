@@ -50,9 +50,9 @@ pub struct Options {
     /// Lets a replica that replaces another start without that one's database. It then refuses
     /// every user who was certified before it.
     pub start_afresh: bool,
-    /// Lets a replica that replaces another start on a database that does not know that one. Set it
-    /// only if the earlier replica never answered a request.
-    pub never_served: bool,
+    /// The certificate ids of earlier replicas of this URL that never answered a request. The
+    /// database need not know those.
+    pub never_served: Vec<[u8; 32]>,
     /// How long a period of an evolving key lasts once it has signed. By default, a minute.
     pub evolve_every: Duration,
     /// The most requests a second that one certificate may make. By default, 2,000.
@@ -73,7 +73,7 @@ impl Default for Options {
             listen: None,
             database: None,
             start_afresh: false,
-            never_served: false,
+            never_served: Vec::new(),
             evolve_every: Duration::from_secs(60),
             rate: 2000,
         }
@@ -98,7 +98,7 @@ impl Mediator {
             is_default: options.database.is_none(),
             database: options.database.unwrap_or(Database::Sqlite(with_suffix(name, ".db"))),
             start_afresh: options.start_afresh,
-            never_served: options.never_served && !options.start_afresh,
+            never_served: options.never_served,
         };
         let log = Log::start(report).map_err(Error::unusable)?;
         log.line(format!("the database is {}", home.database.describe()?));

@@ -105,7 +105,7 @@ fn notes(issued: &Issued) -> Vec<String> {
     if matches!(&issued.certificate.subject, Subject::User { mediators, .. } if mediators.len() > 1)
     {
         notes.push(
-            "hand it over only if its mediators are replicas on one database: otherwise its user can frame them".into(),
+            "it names several replicas: check that they share one database, or its user could have an index signed twice".into(),
         );
     }
     if !issued.replaces.is_empty() {

@@ -1,9 +1,10 @@
 //! `evosign ca revoke`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use evosign_mediator::{Certificate, Revoked, Subject};
+use evosign_mediator::{Ca, Certificate, Revoked, Subject};
 use serde_json::Value;
+use zeroize::Zeroizing;
 
 use super::CaArgs;
 use crate::failure::{Failure, Result};
@@ -16,7 +17,7 @@ pub(crate) struct Revoke {
     #[command(flatten)]
     ca: CaArgs,
 
-    /// The certificate to revoke, or its NAME.suicide file. Leave it out to only refresh the
+    /// The certificate to revoke: its file, its NAME.suicide, its id or its serial. Leave it out to only refresh the
     /// revocation list
     #[arg(value_name = "NAME.crt")]
     certificate: Option<PathBuf>,
@@ -35,7 +36,7 @@ impl Revoke {
     pub(super) fn run(self) -> Result<()> {
         let (ca, mut report) = (self.ca.open()?, Report::default());
         if let Some(path) = &self.certificate {
-            let revoked = ca.revoke_with(&input::read_small(path)?, self.with_renewals);
+            let revoked = ca.revoke_with(&self.read(path)?, self.with_renewals);
             self.describe(&revoked.map_err(Failure::about_sas(path))?, &mut report);
         } else if let Some(email) = &self.email {
             let revoked = ca.revoke_address(email)?;
@@ -44,7 +45,20 @@ impl Revoke {
         } else {
             ca.publish_crl()?;
         }
-        report.text("crl_file", self.ca.folder.join("ca.crl").display()).print(self.ca.json)
+        report.text("crl_file", self.ca.folder.join("ca.crl").display());
+        report.line("next", "copy that file to the mediator").print(self.ca.json)
+    }
+
+    /// The file at `path`, or else the certificate that has `path` as its id or its serial.
+    fn read(&self, path: &Path) -> Result<Zeroizing<Vec<u8>>> {
+        let number = path.to_str().and_then(|name| hex::decode(name).ok());
+        let Some(number) = number.filter(|number| number.len() >= 16 && !path.exists()) else {
+            return input::read_small(path);
+        };
+        let mut all = Ca::list(&self.ca.folder)?.into_iter().map(|listed| listed.certificate);
+        let found = all.find(|it| it.id[..] == number || it.serial() == number);
+        let unknown = || Failure::new("this CA has issued no such certificate").concerning(path);
+        Ok(found.ok_or_else(unknown)?.to_pem().into_bytes().into())
     }
 
     fn describe(&self, Revoked { certificate, related, .. }: &Revoked, report: &mut Report) {

@@ -37,7 +37,7 @@ impl Kes {
     }
 }
 
-/// Whether `--period` counts from the key's own period 0, or as the Cardano blockchain does.
+// Whether `--period` counts from the key's own period 0, or as the Cardano blockchain does.
 #[derive(clap::Args)]
 struct Counting {
     /// The pool's operational certificate. With it, --period is the blockchain's KES period;

@@ -94,7 +94,7 @@ impl EncodingArgs {
     }
 }
 
-/// A public key given as numbers on the command line.
+// A public key given as numbers on the command line.
 #[derive(clap::Args)]
 struct BareKey {
     /// In place of a key file: the modulus in hexadecimal

@@ -105,7 +105,8 @@ impl Ca {
         let mut history = History { epoch: self.records.epoch()?, ..History::default() };
         if !matches!(subject, Subject::Mediator { .. }) {
             if history.epoch > 0 {
-                history.replacements = newest_replacements(subject.urls(), &self.records.list()?);
+                history.replacements =
+                    newest_replacements(subject.urls(), &self.records.list_readable()?.0);
             }
             return Ok((history, Vec::new()));
         }
@@ -127,13 +128,17 @@ impl Ca {
     }
 }
 
-/// For each of `urls` whose replica has been replaced, the id of the newest. `all` is oldest first.
-fn newest_replacements(urls: &[Url], all: &[Listed]) -> Vec<[u8; 32]> {
+/// For each of `urls` whose replica has been replaced, the id of the newest, unless that is revoked. `all` is oldest first.
+fn newest_replacements(urls: &[Url], all: &[Listed]) -> Vec<([u8; 32], String)> {
     let newest = |url: &Url| {
-        let mut newest_first = all.iter().rev().map(|listed| &listed.certificate);
+        let mut newest_first = all
+            .iter()
+            .rev()
+            .filter(|listed| listed.revoked_at.is_none())
+            .map(|listed| &listed.certificate);
         let found = newest_first
             .find(|it| !it.history.predecessors.is_empty() && it.subject.urls().contains(url));
-        found.map(|certificate| certificate.id)
+        found.map(|certificate| (certificate.id, url.to_string()))
     };
     urls.iter().filter_map(newest).collect()
 }

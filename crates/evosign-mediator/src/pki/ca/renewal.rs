@@ -31,7 +31,7 @@ impl Ca {
         for (signer, name) in [(&signed.user, "certificate"), (&*signed.mediator, "replica")] {
             if self.records.is_revoked(&signer.serial)? {
                 return Err(Error::rejected(format!(
-                    "the {name} that signed this renewal is revoked"
+                    "the {name} that signed this renewal is revoked; the user must renew again, or enrol anew"
                 )));
             }
             // Nobody revokes an expired key, and the thief of one may have backdated the renewal.

@@ -41,10 +41,7 @@ impl Ca {
         if renewals && !related.is_empty() {
             self.revoke_all(&related)?;
         }
-        if renewals {
-            outcome.map_err(not_all_revoked)?;
-        }
-        Ok(Revoked { certificate, related })
+        outcome.map(|()| Revoked { certificate, related }).map_err(not_all_revoked)
     }
 
     /// Revokes every certificate with this address, rewrites the CRL, and returns them.
@@ -108,10 +105,11 @@ impl Ca {
     fn named_by(&self, file: &[u8]) -> Result<Certificate> {
         let certificate = match Suicide::parse(file) {
             Some(suicide) => {
-                let mut all =
-                    self.records.list_readable()?.0.into_iter().map(|listed| listed.certificate);
+                let (all, outcome) = self.records.list_readable()?;
+                let mut all = all.into_iter().map(|listed| listed.certificate);
+                let unknown = || Error::unusable("it revokes none of this CA's certificates");
                 all.find(|certificate| suicide.revokes(&certificate.subject))
-                    .ok_or_else(|| Error::unusable("it revokes none of this CA's certificates"))?
+                    .ok_or_else(|| outcome.err().unwrap_or_else(unknown))?
             }
             None => Certificate::parse(file)?,
         };

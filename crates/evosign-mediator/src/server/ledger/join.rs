@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use evosign_server::db::Value::{Bytes, Number};
 use evosign_server::db::{Connection, Lock, Value};
 
-use crate::pki::History;
+use crate::pki::{History, Predecessor};
 use crate::protocol::Refusal;
 use crate::server::Database;
 use crate::server::replica::Replica;
@@ -41,12 +41,13 @@ pub(in crate::server) struct Home {
     /// Whether the operator named none, so that this is `NAME.db`.
     pub(in crate::server) is_default: bool,
     pub(in crate::server) start_afresh: bool,
-    /// The operator's word that the predecessors whom the database does not know never served.
-    pub(in crate::server) never_served: bool,
+    /// The ids of the predecessors that, by the operator's word, never served.
+    pub(in crate::server) never_served: Vec<[u8; 32]>,
 }
 
 /// Decides which users the replica serves from its database.
 pub(super) struct Admission {
+    own_url: String,
     /// Users of earlier epochs were certified before the replica's URL last started afresh.
     first_epoch: i64,
     /// On the default database: the URLs that have been found in `served` so far.
@@ -69,8 +70,10 @@ pub(super) fn join(
     if home.database.is_missing_file() {
         if replica.database.is_some() {
             return Err(Error::OtherDatabase);
-        } else if is_replacement && !home.start_afresh && !home.never_served {
-            return Err(unknown_predecessor(replica));
+        } else if let Some(newest) =
+            who_may_have_served(replica, home).next().filter(|_| !home.start_afresh)
+        {
+            return Err(unknown_predecessor(replica, newest));
         }
     }
 
@@ -98,7 +101,7 @@ pub(super) fn join(
     };
     sql.commit()?;
     let served = home.is_default.then(HashSet::new);
-    Ok((connection, name, Admission { first_epoch, served }))
+    Ok((connection, name, Admission { own_url: replica.url.to_string(), first_epoch, served }))
 }
 
 impl Admission {
@@ -128,8 +131,8 @@ impl Admission {
             }
         }
         // A replica that was replaced, and comes back on its own database, must not serve her.
-        for replacement in history.replacements.iter().filter(|_| !has_signed_here) {
-            if !knows(sql, replacement)? {
+        for (replacement, url) in history.replacements.iter().filter(|_| !has_signed_here) {
+            if *url == self.own_url && !knows(sql, replacement)? {
                 return Ok(Some(Refusal::NotShared));
             }
         }
@@ -154,45 +157,55 @@ fn create_or_check(sql: &mut dyn Connection, ca: &Certificate) -> Result<i64> {
 
 /// Lets a replacement in for the first time, and notes whose records the database may lack.
 fn succeed(sql: &mut dyn Connection, replica: &Replica, home: &Home) -> Result<()> {
-    let (history, start_afresh) = (&replica.certificate.history, home.start_afresh);
-    if home.never_served {
-        for predecessor in &history.predecessors {
-            sql.row(
-                "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
-                &[predecessor.id[..].into()],
-            )?;
-        }
-        return Ok(());
+    let mut candidates = Vec::new();
+    for predecessor in who_may_have_served(replica, home) {
+        candidates.push((predecessor, last_batch_of(sql, &predecessor.id)?));
     }
+    // A default database in which none has signed may be left over from one start without `--db`.
+    let is_real = !home.is_default || candidates.iter().any(|(_, batch)| *batch > Some(0));
+    let known_at = candidates.iter().position(|(_, batch)| is_real && batch.is_some());
     // The predecessors that came after the newest known one may have served from elsewhere.
-    let (mut is_one_known, mut lost_from) = (false, None);
-    for predecessor in &history.predecessors {
-        // A default database may be left over from one start without `--db`.
-        is_one_known =
-            last_batch_of(sql, &predecessor.id)?.is_some_and(|batch| batch > 0 || !home.is_default);
-        if is_one_known {
-            break;
-        }
-        lost_from = Some(predecessor.epoch);
-    }
-    let from_epoch = match (is_one_known, start_afresh, lost_from) {
-        (false, false, _) => return Err(unknown_predecessor(replica)),
-        (true, true, _) => {
+    let unknown = &candidates[..known_at.unwrap_or(candidates.len())];
+    match (unknown.first().zip(unknown.last()), home.start_afresh) {
+        (None, false) => {}
+        (Some(((newest, _), _)), false) => return Err(unknown_predecessor(replica, newest)),
+        (None, true) => {
             return Err(Error::unusable(
                 "this database has the records of the replica that this one replaces, so there is \
                  no need to start afresh, which would refuse all its users. But if it is a \
                  restored backup, do not use it: start afresh on a new database",
             ));
         }
-        (true, false, None) => return Ok(()),
-        (true, false, Some(epoch)) => epoch,
-        (false, true, _) => 0,
-    };
-    let (url, is_afresh) = (value_of(&replica.url), i64::from(start_afresh));
-    let row = [url, from_epoch.into(), history.epoch.into(), is_afresh.into()];
-    sql.row("INSERT INTO lost VALUES ($1, $2, $3, $4)", &row)?;
-    sql.row("UPDATE mediator SET version = $1", &[NEWEST_VERSION.into()])?;
+        (Some((_, (oldest, _))), true) => {
+            let from_epoch = if known_at.is_some() { oldest.epoch } else { 0 };
+            let (url, is_afresh) = (value_of(&replica.url), i64::from(known_at.is_none()));
+            let row = [
+                url,
+                from_epoch.into(),
+                replica.certificate.history.epoch.into(),
+                is_afresh.into(),
+            ];
+            sql.row("INSERT INTO lost VALUES ($1, $2, $3, $4)", &row)?;
+            sql.row("UPDATE mediator SET version = $1", &[NEWEST_VERSION.into()])?;
+        }
+    }
+    // Users whose certificates name such a predecessor are served from here.
+    let predecessors = &replica.certificate.history.predecessors;
+    for idle in predecessors.iter().filter(|it| home.never_served.contains(&it.id)) {
+        sql.row(
+            "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
+            &[idle.id[..].into()],
+        )?;
+    }
     Ok(())
+}
+
+/// The replica's predecessors, newest first, without those that the operator says never served.
+fn who_may_have_served<'a>(
+    replica: &'a Replica,
+    home: &'a Home,
+) -> impl Iterator<Item = &'a Predecessor> {
+    replica.certificate.history.predecessors.iter().filter(|it| !home.never_served.contains(&it.id))
 }
 
 fn knows(sql: &mut dyn Connection, replica: &[u8; 32]) -> Result<bool> {
@@ -207,8 +220,8 @@ fn last_batch_of(sql: &mut dyn Connection, replica: &[u8; 32]) -> Result<Option<
     })
 }
 
-fn unknown_predecessor(replica: &Replica) -> Error {
-    Error::UnknownPredecessor { url: replica.url.to_string() }
+fn unknown_predecessor(replica: &Replica, predecessor: &Predecessor) -> Error {
+    Error::UnknownPredecessor { url: replica.url.to_string(), id: hex::encode(predecessor.id) }
 }
 
 fn value_of(url: &Url) -> Value {

@@ -100,11 +100,17 @@ impl Ledger {
 
     /// Revokes `user`, and returns a new batch number for the caller to record. A revocation counts
     /// as a batch so that a restored backup that undoes it is noticed.
-    pub(super) fn revoke(&mut self, last_batch: i64, user: &Certificate) -> Result<i64> {
+    ///
+    /// Returns `None` if she is not served from this database anyway. The replica may be here by
+    /// mistake, and a batch would bind it to this database.
+    pub(super) fn revoke(&mut self, last_batch: i64, user: &Certificate) -> Result<Option<i64>> {
         let number = self.begin(Lock::Exclusive, last_batch)? + 1;
+        let is_astray = self.is_astray(user)?;
         self.insert_revoked(&user.serial)?;
-        self.set_last_batch(number)?;
-        self.commit().map(|()| number)
+        if !is_astray {
+            self.set_last_batch(number)?;
+        }
+        self.commit().map(|()| (!is_astray).then_some(number))
     }
 
     /// Answers with the index that `user` should ask for next, as decimal text.
@@ -211,6 +217,17 @@ impl Ledger {
             Some(refusal) => Err(refusal),
             None => Ok(latest.unwrap_or((*length as i64, root.to_vec()))),
         })
+    }
+
+    /// Whether `user` also names a replica that does not share this database.
+    fn is_astray(&mut self, user: &Certificate) -> Result<bool> {
+        let refusal = self.admission.refusal(
+            &mut *self.connection,
+            user.subject.urls(),
+            &user.history,
+            true,
+        )?;
+        Ok(matches!(refusal, Some(Refusal::NotShared)))
     }
 
     /// Stores a signed batch, and returns the complete half-signature of each of `winners`.

@@ -20,10 +20,13 @@ pub(super) fn fill_in(given: Parameters, environment: Environment) -> Result<Par
     if let Some(name) = given.get("service").or(all.get("service")).filter(|it| !it.is_empty()) {
         all.extend(service(name, environment)?);
     }
-    if given.get("sslmode").is_some_and(String::is_empty) {
-        return Err(Error::setting("sslmode is empty"));
-    }
     all.extend(given);
+    // As in libpq. An empty one would silently cancel a stricter setting.
+    for keyword in ["sslmode", "channel_binding", "gssencmode", "target_session_attrs"] {
+        if all.get(keyword).is_some_and(String::is_empty) {
+            return Err(Error::setting(format!("PostgreSQL's setting `{keyword}` is empty")));
+        }
+    }
     all.retain(|_, value| !value.is_empty());
     Ok(all)
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use tokio_postgres::config::SslMode;
-use tokio_postgres::error::{DbError, Severity};
+use tokio_postgres::error::{DbError, Severity, SqlState};
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{AsyncMessage, Client, Socket};
@@ -171,9 +171,11 @@ async fn connect_to(
         let connecting = config.connect(MakeRustlsConnect::new(tls.config.clone()));
         match timeout(*connect_timeout, connecting).await {
             Ok(Ok(connected)) => return Ok(connected),
-            // Only the server's refusal leads on. A handshake that fails here might succeed in
+            // Only a refusal by the server's `pg_hba.conf` leads on. A handshake that fails here might succeed in
             // libpq, so it must not end in a link in clear.
-            Ok(Err(error)) if error.as_db_error().is_none() => {
+            Ok(Err(error))
+                if error.code() != Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) =>
+            {
                 reasons.push(Error::database(error).to_string());
                 break;
             }
