@@ -83,7 +83,19 @@ fn a_replica_that_starts_afresh_refuses_every_earlier_user_for_good() {
     sandbox.run(&format!("{serve} --db med.db")).expect(2, "replaces an earlier one");
     let _fourth = sandbox.serve("fourth", "--db med.db --start-afresh");
     sign(&sandbox, "bob-twin", "a").expect(2, "lost its state");
-    sign(&sandbox, "alice", "b").expect(0, "signature 2");
+    sign(&sandbox, "alice", "b").expect(2, "lost its state");
+}
+
+#[test]
+fn a_database_that_was_started_afresh_shares_no_user_with_the_old_one() {
+    let sandbox = Sandbox::with_ca();
+    let urls = ["one", "two"].map(|name| sandbox.add_replica(name, ""));
+    replace(&sandbox, "next", &urls[0]);
+    sandbox.add_user("alice", &urls.join(","), 1000);
+    let _next = sandbox.serve("next", "--db new.db --start-afresh");
+    sign(&sandbox, "alice", "a --timeout 100ms").expect(2, "");
+    sandbox.serve("two", "--db new.db").stop();
+    sign(&sandbox, "alice", "a").expect(0, "signature 1");
 }
 
 #[test]
@@ -148,6 +160,9 @@ fn a_replica_that_never_served_is_replaced_without_loss() {
     replace(&sandbox, "third", &url);
     let serve = replace(&sandbox, "fourth", &url);
     sandbox.refuses(&format!("{serve} {}", never_served("third")), 2, "replaces an earlier one");
+    let untrue =
+        format!("{serve} --db second.db {}", ["second", "third"].map(never_served).join(" "));
+    sandbox.refuses(&untrue, 2, "has served from this database");
     let _fourth = sandbox.serve("fourth", &format!("--db second.db {}", never_served("third")));
     sign(&sandbox, "alice", "b").expect(0, "signature 2");
 }

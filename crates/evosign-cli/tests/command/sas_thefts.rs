@@ -217,7 +217,11 @@ fn a_damaged_record_blocks_no_revocation() {
         sandbox.add_user(name, &url, 99);
     }
     sandbox.write(&format!("ca/issued/{}.crt", field(&sandbox, "carol.crt", "serial")), "");
-    sandbox.run("ca revoke ca alice.suicide").expect(2, "the CRL now has all that could be found");
+    sandbox.run("ca revoke ca alice.suicide").expect(0, "may hide other live certificates");
+    let by_serial = format!("ca revoke ca {}", field(&sandbox, "alice.crt", "serial"));
+    assert!(sandbox.ok(&by_serial).stdout.contains("alice@example.org"));
+    let with_renewals = format!("{by_serial} --with-renewals");
+    sandbox.run(&with_renewals).expect(2, "the CRL now has all that could be found");
     sandbox.run("ca revoke ca --email bob@example.org").expect(2, "a damaged record may hide more");
     wait_until(|| status(&sandbox, "alice") == "revoked" && status(&sandbox, "bob") == "revoked");
 }

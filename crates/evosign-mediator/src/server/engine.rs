@@ -156,7 +156,8 @@ impl Engine {
         }
         let (owner, id) = (&user.subject, hex::encode(user.id));
         self.status.log.line(format!("revoked certificate {id} of {owner}, by its suicide secret"));
-        Ok(Ok(Vec::new()))
+        // Without a batch, her own database has not heard of it.
+        Ok(batch.map(|_| Vec::new()).ok_or(Refusal::NotShared))
     }
 
     fn sign(&mut self, requests: &[(&Certificate, Request)]) -> Result<Vec<Answer>> {

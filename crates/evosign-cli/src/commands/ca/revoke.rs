@@ -36,7 +36,7 @@ impl Revoke {
     pub(super) fn run(self) -> Result<()> {
         let (ca, mut report) = (self.ca.open()?, Report::default());
         if let Some(path) = &self.certificate {
-            let revoked = ca.revoke_with(&self.read(path)?, self.with_renewals);
+            let revoked = ca.revoke_with(&Self::read(&ca, path)?, self.with_renewals);
             self.describe(&revoked.map_err(Failure::about_sas(path))?, &mut report);
         } else if let Some(email) = &self.email {
             let revoked = ca.revoke_address(email)?;
@@ -50,18 +50,20 @@ impl Revoke {
     }
 
     /// The file at `path`, or else the certificate that has `path` as its id or its serial.
-    fn read(&self, path: &Path) -> Result<Zeroizing<Vec<u8>>> {
+    fn read(ca: &Ca, path: &Path) -> Result<Zeroizing<Vec<u8>>> {
         let number = path.to_str().and_then(|name| hex::decode(name).ok());
         let Some(number) = number.filter(|number| number.len() >= 16 && !path.exists()) else {
             return input::read_small(path);
         };
-        let mut all = Ca::list(&self.ca.folder)?.into_iter().map(|listed| listed.certificate);
-        let found = all.find(|it| it.id[..] == number || it.serial() == number);
-        let unknown = || Failure::new("this CA has issued no such certificate").concerning(path);
-        Ok(found.ok_or_else(unknown)?.to_pem().into_bytes().into())
+        let found = ca.find(&number).map_err(Failure::about_sas(path))?;
+        Ok(found.to_pem().into_bytes().into())
     }
 
-    fn describe(&self, Revoked { certificate, related, .. }: &Revoked, report: &mut Report) {
+    fn describe(&self, revoked: &Revoked, report: &mut Report) {
+        let Revoked { certificate, related, damage, .. } = revoked;
+        report.warn(damage.iter().map(|damage| {
+            format!("a damaged record may hide other live certificates of this owner: {damage}")
+        }));
         report.title("revoked").certificate(certificate);
         let label = if self.with_renewals { "also_revoked" } else { "still_live" };
         let listed = list(related, label, report);

@@ -20,6 +20,8 @@ pub struct Revoked {
     /// The live certificates that a thief of its key may hold too. For a user, these are all others
     /// with her address. For a replica, they are the renewals signed through it, and their renewals.
     pub related: Vec<Certificate>,
+    /// Why a record of the CA could not be read, if so. `related` may then be incomplete.
+    pub damage: Option<Error>,
 }
 
 impl Ca {
@@ -41,7 +43,19 @@ impl Ca {
         if renewals && !related.is_empty() {
             self.revoke_all(&related)?;
         }
-        outcome.map(|()| Revoked { certificate, related }).map_err(not_all_revoked)
+        match outcome.err() {
+            Some(damage) if renewals => Err(not_all_revoked(damage)),
+            damage => Ok(Revoked { certificate, related, damage }),
+        }
+    }
+
+    /// The certificate whose id or serial is `number`. A damaged record of another is no obstacle.
+    pub fn find(&self, number: &[u8]) -> Result<Certificate> {
+        let (all, outcome) = self.records.list_readable()?;
+        let mut all = all.into_iter().map(|listed| listed.certificate);
+        let unknown = || Error::unusable("this CA has issued no such certificate");
+        all.find(|it| it.id[..] == *number || it.serial == number)
+            .ok_or_else(|| outcome.err().unwrap_or_else(unknown))
     }
 
     /// Revokes every certificate with this address, rewrites the CRL, and returns them.

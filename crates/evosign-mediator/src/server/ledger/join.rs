@@ -19,7 +19,7 @@ use crate::{Certificate, Error, Result, Url};
 const NEWEST_VERSION: i64 = 2;
 
 /// `served` lists the URLs of the replicas that use this database. A row of `lost` says that the
-/// users of a URL who were certified in these epochs may have signed in another database.
+/// users of a URL who were certified before this epoch may have signed in another database.
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS mediator (
         id BIGINT PRIMARY KEY, version BIGINT NOT NULL, ca BYTEA NOT NULL, crl BIGINT NOT NULL, halted BIGINT NOT NULL,
@@ -32,8 +32,7 @@ const SCHEMA: &str = "
         certificate BYTEA NOT NULL, chain_index BIGINT NOT NULL, token BYTEA NOT NULL, replica BYTEA NOT NULL,
         batch BIGINT NOT NULL, own BYTEA, PRIMARY KEY (certificate, chain_index));
     CREATE TABLE IF NOT EXISTS served (url BYTEA PRIMARY KEY);
-    CREATE TABLE IF NOT EXISTS lost (
-        url BYTEA NOT NULL, from_epoch BIGINT NOT NULL, until_epoch BIGINT NOT NULL, is_afresh BIGINT NOT NULL);";
+    CREATE TABLE IF NOT EXISTS lost (url BYTEA NOT NULL, until_epoch BIGINT NOT NULL);";
 
 /// A replica's database, as its operator chose it.
 pub(in crate::server) struct Home {
@@ -50,7 +49,8 @@ pub(super) struct Admission {
     own_url: String,
     /// Users of earlier epochs were certified before the replica's URL last started afresh.
     first_epoch: i64,
-    /// On the default database: the URLs that have been found in `served` so far.
+    /// The URLs that have been found in `served` so far. It is kept only where a second database is
+    /// likely: on the default one, and on one that was started afresh.
     served: Option<HashSet<Url>>,
 }
 
@@ -94,13 +94,15 @@ pub(super) fn join(
     )?;
     let url = [value_of(&replica.url)];
     sql.row("INSERT INTO served VALUES ($1) ON CONFLICT DO NOTHING", &url)?;
-    let last_afresh = "SELECT until_epoch FROM lost WHERE url = $1 AND is_afresh = 1 ORDER BY until_epoch DESC LIMIT 1";
+    let last_afresh =
+        "SELECT until_epoch FROM lost WHERE url = $1 ORDER BY until_epoch DESC LIMIT 1";
     let first_epoch = match sql.row(last_afresh, &url)?.as_deref() {
         Some(&[Number(epoch)]) => epoch,
         _ => 0,
     };
+    let has_lost_users = sql.row("SELECT url FROM lost LIMIT 1", &[])?.is_some();
     sql.commit()?;
-    let served = home.is_default.then(HashSet::new);
+    let served = (home.is_default || has_lost_users).then(HashSet::new);
     Ok((connection, name, Admission { own_url: replica.url.to_string(), first_epoch, served }))
 }
 
@@ -125,7 +127,7 @@ impl Admission {
                 }
                 served.insert(url.clone());
             }
-            let lost = "SELECT url FROM lost WHERE url = $1 AND from_epoch <= $2 AND $2 < until_epoch LIMIT 1";
+            let lost = "SELECT url FROM lost WHERE url = $1 AND $2 < until_epoch LIMIT 1";
             if !has_signed_here && sql.row(lost, &[value_of(url), epoch.into()])?.is_some() {
                 return Ok(Some(Refusal::EarlierUser));
             }
@@ -165,10 +167,15 @@ fn succeed(sql: &mut dyn Connection, replica: &Replica, home: &Home) -> Result<(
     let is_real = !home.is_default || candidates.iter().any(|(_, batch)| *batch > Some(0));
     let known_at = candidates.iter().position(|(_, batch)| is_real && batch.is_some());
     // The predecessors that came after the newest known one may have served from elsewhere.
-    let unknown = &candidates[..known_at.unwrap_or(candidates.len())];
-    match (unknown.first().zip(unknown.last()), home.start_afresh) {
+    let unknown = candidates.first().filter(|_| known_at != Some(0));
+    match (unknown, home.start_afresh) {
         (None, false) => {}
-        (Some(((newest, _), _)), false) => return Err(unknown_predecessor(replica, newest)),
+        (Some((newest, _)), false) => return Err(unknown_predecessor(replica, newest)),
+        (None, true) if candidates.is_empty() => {
+            return Err(Error::unusable(
+                "no earlier replica has served, by --never-served, so leave out --start-afresh",
+            ));
+        }
         (None, true) => {
             return Err(Error::unusable(
                 "this database has the records of the replica that this one replaces, so there is \
@@ -176,22 +183,22 @@ fn succeed(sql: &mut dyn Connection, replica: &Replica, home: &Home) -> Result<(
                  restored backup, do not use it: start afresh on a new database",
             ));
         }
-        (Some((_, (oldest, _))), true) => {
-            let from_epoch = if known_at.is_some() { oldest.epoch } else { 0 };
-            let (url, is_afresh) = (value_of(&replica.url), i64::from(known_at.is_none()));
-            let row = [
-                url,
-                from_epoch.into(),
-                replica.certificate.history.epoch.into(),
-                is_afresh.into(),
-            ];
-            sql.row("INSERT INTO lost VALUES ($1, $2, $3, $4)", &row)?;
+        // Even the users of a known predecessor are refused, since this may be an old backup.
+        (Some(_), true) => {
+            let row = [value_of(&replica.url), replica.certificate.history.epoch.into()];
+            sql.row("INSERT INTO lost VALUES ($1, $2)", &row)?;
             sql.row("UPDATE mediator SET version = $1", &[NEWEST_VERSION.into()])?;
         }
     }
     // Users whose certificates name such a predecessor are served from here.
     let predecessors = &replica.certificate.history.predecessors;
     for idle in predecessors.iter().filter(|it| home.never_served.contains(&it.id)) {
+        if last_batch_of(sql, &idle.id)? > Some(0) {
+            return Err(Error::unusable(format!(
+                "replica {} has served from this database: leave it out of --never-served",
+                hex::encode(idle.id)
+            )));
+        }
         sql.row(
             "INSERT INTO replicas VALUES ($1, 0) ON CONFLICT DO NOTHING",
             &[idle.id[..].into()],
