@@ -12,15 +12,16 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
     ca, evolve, flow, inspect, kes, keygen, lab, log, mail, manual, mediator, rsa, sas, sign,
-    verify,
+    verify, witness,
 };
 use crate::failure::Status;
 use crate::{output, say};
 
 /// How `--help` lists the commands.
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 7] = [
     ("Files and keys", &["sign", "verify", "keygen", "evolve", "inspect"]),
     ("Logs and streams", &["log", "flow"]),
+    ("Dating a theft, and noticing one", &["witness"]),
     ("Signing through a mediator, which can revoke at once", &["sas", "mail", "mediator", "ca"]),
     ("Other programs' formats", &["rsa", "kes"]),
     ("Choosing a scheme", &["advise", "bench", "lab"]),
@@ -68,6 +69,9 @@ pub(crate) enum Command {
     /// Sign and verify streams of UDP packets, each of which verifies alone
     #[command(subcommand)]
     Flow(flow::Flow),
+    /// Run a witness, enrol keys and logs with witnesses, and ask them about a theft
+    #[command(subcommand)]
+    Witness(witness::Witness),
     /// Sign and verify files through a mediator (server-aided signatures)
     #[command(subcommand)]
     Sas(sas::Sas),

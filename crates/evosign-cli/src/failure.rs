@@ -16,6 +16,10 @@ pub(crate) const STOLEN: &str = "stolen";
 /// The [`Failure::kind`] of mail that does not claim to be signed.
 pub(crate) const UNSIGNED: &str = "unsigned";
 
+/// The [`Failure::kind`] of an enrolled key whose own record shows that a copy of it was used.
+pub(crate) const COPY_USED: &str = "copy-used";
+pub(crate) const COPY_HINT: &str = "if this is an old copy, from a backup or an image, use the current one. Otherwise treat the key as stolen: `evosign witness period` dates that";
+
 /// A command's outcome, which decides its exit status. With several files the greatest counts, so a
 /// forgery is never hidden by a missing file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,7 +101,7 @@ impl From<Error> for Failure {
         Self {
             status,
             message: error.to_string(),
-            kind: None,
+            kind: matches!(error, Error::CopyUsed { .. }).then_some(COPY_USED),
             hint: next_step(&error).map(str::to_owned),
         }
     }
@@ -155,6 +159,15 @@ impl From<SasError> for Failure {
     }
 }
 
+impl From<evosign_witness::Error> for Failure {
+    fn from(error: evosign_witness::Error) -> Self {
+        match error {
+            evosign_witness::Error::Core(error) => error.into(),
+            _ => Self::new(error.to_string()),
+        }
+    }
+}
+
 impl From<evosign_lab::Error> for Failure {
     fn from(error: evosign_lab::Error) -> Self {
         Self::new(error.to_string())
@@ -180,7 +193,13 @@ pub(crate) fn next_step(error: &Error) -> Option<&'static str> {
             "check the clock; then wipe it with `evosign evolve` and make a new key"
         }
         Error::LongJump { .. } => "check the clock and the period, then add --confirm-jump",
-        Error::TheftNeedsPeriod => "look the date up in the signer's journal, as kept off the host",
+        Error::TheftNeedsPeriod => {
+            "if the key is enrolled with witnesses, add --policy, or ask `evosign witness period`. Otherwise look the date up in the signer's journal, as kept off the host"
+        }
+        Error::CopyUsed { .. } => COPY_HINT,
+        Error::KeyIsEnrolled => {
+            "make another key for this. A log is enrolled after its first seal, with `evosign witness enroll --seals`"
+        }
         Error::RolledBack { .. } => {
             "this is an old copy of the key, from a backup or a CI secret: use the current one"
         }

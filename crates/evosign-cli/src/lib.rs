@@ -19,6 +19,7 @@ mod report;
 mod running;
 mod say;
 mod verdict;
+mod witnessing;
 
 use std::ffi::OsString;
 
@@ -40,6 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Evolve(command) => command.run().map(done),
         Command::Inspect(command) => command.run().map(done),
         Command::Log(command) => command.run(),
+        Command::Witness(command) => command.run(),
         Command::Flow(command) => command.run(),
         Command::Sas(command) => command.run(),
         Command::Mail(command) => command.run(),

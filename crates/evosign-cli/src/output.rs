@@ -47,7 +47,9 @@ impl Contents {
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
         let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
-            Some(Kind::Signature | Kind::LogProof | Kind::SasSignature) => Self::Signature,
+            Some(Kind::Signature | Kind::LogProof | Kind::SasSignature | Kind::Receipt) => {
+                Self::Signature
+            }
             None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
                 Self::Unknown
             }

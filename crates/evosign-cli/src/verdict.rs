@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use evosign::file::Witnessed;
 use evosign::text::parse_time;
 use evosign::{Error, Theft, Timestamp, Trusted, TrustedKey};
 
 use crate::describe;
 use crate::failure::{Failure, Result, Status, UNSIGNED};
 use crate::report::Report;
+use crate::witnessing::ASSUMPTION;
 
 /// Returns `trusted` with the theft from `--stolen-at` added to any that its file records.
 pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<TrustedKey> {
@@ -67,6 +69,30 @@ impl<'a> Verdict<'a> {
             Err(_) => {}
         }
         judged.map_err(Failure::about(self.file))
+    }
+
+    /// Adds the result of checking a receipt to the report, and applies the time of a `theft`.
+    pub(crate) fn record_witnessed(
+        &mut self,
+        signer: &TrustedKey,
+        judged: evosign::Result<Witnessed>,
+        theft: Option<Timestamp>,
+    ) -> Result<()> {
+        if let Ok(witnessed) = &judged {
+            self.report.text("witnessed_at", witnessed.time());
+        }
+        let judged =
+            judged.and_then(|witnessed| theft.map_or(Ok(witnessed), |time| witnessed.before(time)));
+        self.stolen = matches!(judged, Err(Error::WitnessedAfterTheft { .. }));
+        if theft.is_some() && (self.stolen || judged.is_ok()) {
+            let period = judged.as_ref().map_or(0, Witnessed::key_period);
+            self.report
+                .field("stolen_at", signer.stolen_at().unwrap_or(period).min(period))
+                .text("assumes", ASSUMPTION);
+            let late = "by this receipt alone the theft's period is 0; `evosign witness period` may find a later one";
+            self.report.warn(self.stolen.then(|| late.to_owned()));
+        }
+        judged.map(drop).map_err(Failure::about(self.file))
     }
 
     fn period(&mut self, signer: &TrustedKey, period: u64) {

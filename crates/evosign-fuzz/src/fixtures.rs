@@ -24,6 +24,11 @@ pub(crate) fn read(name: &str) -> Vec<u8> {
     fs::read(folder.join(name)).unwrap()
 }
 
+/// One of the files that a witness and its hosts wrote.
+pub(crate) fn read_witnessed(name: &str) -> Vec<u8> {
+    read(&format!("../witness-1/{name}"))
+}
+
 pub(crate) fn trusted(name: &str) -> TrustedKeys {
     TrustedKeys::parse(&read(name), &Registry::new()).unwrap()
 }

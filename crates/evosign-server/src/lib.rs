@@ -8,6 +8,7 @@
 
 pub mod db;
 pub mod metrics;
+pub mod shell;
 
 mod error;
 mod health;
@@ -18,5 +19,5 @@ mod log;
 pub use error::{Error, Result};
 pub use health::Health;
 pub use limits::{Caller, RateLimit};
-pub use listener::{Peer, listen};
+pub use listener::{Door, Peer, addresses_for, listen};
 pub use log::Log;

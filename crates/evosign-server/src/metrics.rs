@@ -21,6 +21,11 @@ pub fn routes(
             ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], gauge + &counters())
         }
     };
+    health_route(health).route("/metrics", get(metrics))
+}
+
+/// Returns `/health` alone.
+pub fn health_route(health: Arc<Health>) -> Router {
     let health = move || async move {
         if health.is_good() {
             (StatusCode::OK, "ok\n")
@@ -28,7 +33,7 @@ pub fn routes(
             (StatusCode::SERVICE_UNAVAILABLE, "unavailable\n")
         }
     };
-    Router::new().route("/health", get(health)).route("/metrics", get(metrics))
+    Router::new().route("/health", get(health))
 }
 
 /// The text of the counter `evosign_NAME`.
@@ -48,7 +53,8 @@ pub fn counter_by(
     family(name, "counter", help, samples)
 }
 
-fn family(
+/// The text of the metric `evosign_NAME`. Each sample has its labels in braces, already escaped.
+pub fn family(
     name: &str,
     kind: &str,
     help: &str,

@@ -59,6 +59,8 @@ tags! {
     SAS_SEED = "sas-seed",
     SAS_PAD = "sas-pad",
     SAS_PEBBLES = "sas-pebbles",
+    WITNESS_EMPTY = "witness-empty",
+    WITNESS_PERIOD = "witness-period",
 }
 
 impl Tag {

@@ -33,6 +33,7 @@
 //! | keep a key on disk without a public key file or a journal | [`store::KeyFile`] |
 //! | sign in one period for a while, in a program that keeps running | [`store::HeldPeriod`] |
 //! | seal and audit logs | [`log`] |
+//! | demand that witnesses have seen a signature | [`witness`] |
 //! | sign packets that may be lost | [`flow`] |
 //! | sign with a mediator that revokes at once | the `evosign-mediator` crate, on [`sas`] |
 //! | make and check PKCS#1, X9.31 and ISO 9796-2 signatures | [`rsa`] |
@@ -55,6 +56,7 @@ pub mod rsa;
 pub mod sas;
 pub mod store;
 pub mod text;
+pub mod witness;
 
 mod armor;
 mod base;

@@ -3,6 +3,7 @@
 use crate::failure::{Failure, Result};
 use crate::open_key::{KeyArgs, meter_update};
 use crate::report::Report;
+use crate::witnessing::OwnReport;
 use crate::{describe, input};
 
 #[derive(clap::Args)]
@@ -29,14 +30,15 @@ impl Evolve {
         // Erasing periods is safe whatever the key's strength.
         let mut file = self.key.open_pair(&self.key.inspect()?, self.confirm_jump, true)?;
         let (public, from) = (file.key().verifying_key().clone(), file.key().period());
-        meter_update(file.key(), self.to)
-            .run(|| match self.to {
-                Some(period) => file.evolve_to(period),
-                None => file.evolve(),
-            })
-            .map_err(Failure::about(&self.key.key))?;
+        let evolved = meter_update(file.key(), self.to).run(|| match self.to {
+            Some(period) => file.evolve_to(period),
+            None => file.evolve(),
+        });
 
-        let to = file.key().period();
+        let (to, is_enrolled) = (file.key().period(), file.is_enrolled());
+        drop(file);
+        let evolved = evolved.map_err(Failure::about(&self.key.key));
+        evolved.map_err(OwnReport::tell_if_copy(&self.key.key))?;
         let (key, period) = (self.key.key.display(), describe::period(&public, to));
         let mut report = Report::default();
         report.field("previous_period", from).secret_key(&public, to).clear_lines();
@@ -44,6 +46,10 @@ impl Evolve {
             0 => report.title(format_args!("{key} is already at period {period}")),
             _ => report.title(format_args!("{key} moved from period {from} to {period}")),
         };
-        report.print(self.json)
+        report.print(self.json)?;
+        if is_enrolled {
+            OwnReport::send(&self.key.key)?.settle();
+        }
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@ use evosign::file::{FileSignature, Kind, foreign_format};
 use evosign::log::Checkpoint;
 use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
+use evosign::witness::{Policy, Receipt};
 use evosign::{Error, KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat, rsa};
 use evosign_mediator::inspect::identify;
 
@@ -48,6 +49,15 @@ impl Inspect {
         {
             return report.sas_file(found).print(self.json);
         }
+        if kind.is_none()
+            && let Ok(policy) = Policy::parse(&bytes)
+        {
+            let keys: Vec<_> =
+                policy.witnesses().iter().map(|witness| witness.key.to_string()).collect();
+            report.text("kind", "witness-policy");
+            keys.iter().for_each(|key| _ = report.line("witness", key));
+            return report.field("witnesses", keys).print(self.json);
+        }
         let kind = kind.ok_or_else(unknown)?;
         report.text("kind", kind);
         match kind {
@@ -68,6 +78,9 @@ impl Inspect {
                 if let Some(last) = all.last() {
                     report.checkpoint(last);
                 }
+            }),
+            Kind::Receipt => Receipt::parse(&bytes).map(|receipt| {
+                report.number("period", receipt.claimed_period()).field("verified", false);
             }),
             Kind::SasSignature => SasSignature::parse(&bytes).map(|signature| {
                 report.sas_claims(&signature);
@@ -109,6 +122,10 @@ fn secret_key(path: &Path, report: &mut Report) -> evosign::Result<()> {
     if info.has_chain {
         report.line("use", "seals a log, and nothing else");
     }
+    if info.is_enrolled {
+        report.line("use", "enrolled with witnesses");
+    }
+    report.field("enrolled", info.is_enrolled);
     report.field("seals_log", info.has_chain).text("public_key", &info.key).warn(
         info.interrupted.then(|| {
             "an update was interrupted, so an older secret may still be in the file: the next \

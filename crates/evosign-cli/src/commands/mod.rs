@@ -15,3 +15,4 @@ pub(crate) mod rsa;
 pub(crate) mod sas;
 pub(crate) mod sign;
 pub(crate) mod verify;
+pub(crate) mod witness;

@@ -1,18 +1,19 @@
 //! `evosign sign`.
 //!
 //! Everything that can be refused is refused before the key changes. Then, in order: sign, evolve
-//! and save, append to the journal, release the signatures.
+//! and save, append to the journal, report to any witnesses, release the signatures.
 
 use std::path::PathBuf;
 
 use evosign::Error;
-use evosign::file::{Digest, FileSignature, Signer, Statement, publish_all};
+use evosign::file::{Digest, FileSignature, Item, Signer, Statement, publish_all};
 use evosign::store::{KeyInfo, companions_of};
 
 use crate::failure::{Failure, Result, Status};
 use crate::files_to_sign::FilesToSign;
 use crate::open_key::{AllowWeak, KeyArgs, meter_update};
 use crate::output::{Output, check_spares};
+use crate::witnessing::OwnReport;
 use crate::{describe, input, new_key, say};
 
 #[derive(clap::Args)]
@@ -78,15 +79,22 @@ impl Sign {
         // Made again, since the wait for the key may have been long and they carry the time.
         let statements = self.statements(&files, &digests)?;
         let signatures = meter_update(key.key(), None).run(|| key.sign_statements(&statements));
-        let signatures = signatures.map_err(about_key)?;
 
         let (public, now_at) = (key.public_key().clone(), key.key().period());
+        let is_enrolled = key.is_enrolled();
         drop(key);
+        let signatures =
+            signatures.map_err(about_key).map_err(OwnReport::tell_if_copy(&self.key.key))?;
+        let witnesses = is_enrolled.then(|| OwnReport::send(&self.key.key)).transpose()?;
         let (written, outcome) = release(&outputs, &signatures);
         let period = describe::period(&public, signatures[0].claimed_period());
         say::notes(files.iter().zip(&outputs).take(written).map(|(file, output)| {
             format!("signed {} in period {period}: {}", file.display(), output.path().display())
         }));
+        if let Some(witnesses) = witnesses {
+            witnesses.write_receipts(&outputs[..written], &signatures[..written]);
+            witnesses.settle();
+        }
         outcome?;
         describe::key_warnings(&public, now_at).iter().for_each(say::warning);
         Ok(())
@@ -109,6 +117,7 @@ impl Sign {
             return Err(failure.hint("use `evosign kes sign`"));
         }
         self.weak.check(&self.key, &info)?;
+        OwnReport::check_ready(path, &info)?;
         Ok(Some(info))
     }
 
@@ -127,7 +136,8 @@ fn release(outputs: &[Output], signatures: &[FileSignature]) -> (usize, Result<(
     let mut written = 0;
     while written < outputs.len() {
         let files = outputs[written..].iter().map_while(Output::destination);
-        let to_files: Vec<_> = files.zip(&signatures[written..]).collect();
+        let to_files: Vec<Item> =
+            files.zip(&signatures[written..]).map(|(to, it)| (to, it as _)).collect();
         if to_files.is_empty() {
             let text = signatures[written].to_string();
             if let Err(failure) = outputs[written].write(text.as_bytes()) {

@@ -23,3 +23,7 @@ mod sas_thefts;
 mod schedules;
 mod signing;
 mod verifying;
+mod witness_keys;
+mod witness_logs;
+mod witness_server;
+mod witnesses;

@@ -36,7 +36,7 @@ fn each_command_has_a_page() {
 #[test]
 fn each_commands_help_starts_as_its_parent_lists_it() {
     let sandbox = Sandbox::new();
-    for parent in ["log", "flow", "sas", "mail", "mediator", "ca", "rsa", "kes"] {
+    for parent in ["log", "witness", "flow", "sas", "mail", "mediator", "ca", "rsa", "kes"] {
         let help = sandbox.ok(&format!("{parent} --help")).stdout;
         let listed = help
             .lines()

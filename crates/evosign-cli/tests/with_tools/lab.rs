@@ -7,7 +7,7 @@ use crate::sandbox::{EVOSIGN, Ran, Sandbox};
 const LAB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../evosign-lab");
 
 pub(crate) fn has_driver() -> bool {
-    Path::new(LAB).join("node_modules/playwright-core").exists()
+    Path::new(LAB).join("../../node_modules/playwright-core").exists()
 }
 
 pub(crate) fn scipy_agrees_with_the_statistics() {

@@ -4,6 +4,7 @@ mod bouncy_castle;
 mod databases;
 mod exim;
 mod faults;
+mod go_peers;
 mod lab;
 mod logs;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
@@ -23,6 +24,10 @@ mod replicas;
 #[path = "../command/sandbox.rs"]
 mod sandbox;
 mod sas_peers;
+mod witness_peers;
+#[allow(dead_code, reason = "shared with the other tests of the command")]
+#[path = "../command/witnesses.rs"]
+mod witnesses;
 
 use std::process::Command;
 
@@ -42,6 +47,8 @@ fn main() {
     let hosts = networks::can_make_hosts();
     let has_python = works("python3", &["--version"]);
     let has_postgres = postgres::programs().is_some() && has_python;
+    let has_go_peers = go_peers::are_built() && works("ssh", &["-V"]);
+    let has_browser = lab::has_driver() && works("chromium", &["--version"]);
     let tests: &[(&str, bool, fn())] = &[
         (
             "neighbours::keys",
@@ -138,11 +145,22 @@ fn main() {
             works("python3", &["-c", "import scipy"]),
             lab::scipy_agrees_with_the_statistics,
         ),
+        ("lab::browser", has_browser, lab::the_page_works_in_a_browser),
+        ("witness::lite_files", has_go_peers, witness_peers::litewitness_cosigns_and_go_verifies),
+        ("witness::lite_logs", has_go_peers, witness_peers::litewitness_shows_a_rollback_of_seals),
         (
-            "lab::browser",
-            lab::has_driver() && works("chromium", &["--version"]),
-            lab::the_page_works_in_a_browser,
+            "witness::replicas",
+            has_go_peers && has_postgres,
+            witness_peers::two_replicas_lose_nothing_and_never_fork,
         ),
+        ("witness::faults", strace, witness_peers::no_crash_looks_like_a_copy),
+        (
+            "witness::alertmanager",
+            works("prometheus-alertmanager", &["--version"]),
+            witness_peers::alertmanager_takes_the_alerts,
+        ),
+        ("witness::https", has_openssl, witness_peers::https_needs_a_trusted_certificate),
+        ("witness::browser", has_browser, witness_peers::the_page_works_in_a_browser),
         ("bouncy_castle::iso9796", java, bouncy_castle::iso9796_goes_both_ways),
     ];
     let trials = tests.iter().map(|&(name, available, test)| {

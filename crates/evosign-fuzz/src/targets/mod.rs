@@ -17,6 +17,8 @@ mod seals;
 mod signatures;
 mod stolen_seals;
 mod thefts;
+mod witness_records;
+mod witness_texts;
 
 use crate::Target;
 
@@ -39,6 +41,8 @@ pub static TARGETS: &[Target] = targets![
     stolen_seals,
     packed_logs,
     proofs,
+    witness_texts,
+    witness_records,
     flows,
     sas,
     thefts,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use evosign_server::db::{Connection, Postgres, PostgresSettings, Sqlite, names_postgres};
+use evosign_server::db::{Place, names_postgres};
 
 use crate::Result;
 
@@ -29,27 +29,11 @@ impl Database {
         }
     }
 
-    pub(super) fn connect(&self) -> Result<Box<dyn Connection>> {
-        Ok(match self {
-            Self::Sqlite(path) => Box::new(Sqlite::open(path)?),
-            Self::Postgres(text) => Box::new(Postgres::connect(&PostgresSettings::new(text)?)?),
-        })
-    }
-
-    /// Whether connecting would create a new file.
-    pub(super) fn is_missing_file(&self) -> bool {
-        matches!(self, Self::Sqlite(path) if !path.exists())
-    }
-
-    /// Names the database for the log, without any password.
-    pub(super) fn describe(&self) -> Result<String> {
-        Ok(match self {
-            Self::Sqlite(path) => {
-                let path = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-                format!("the SQLite file {}", path.display())
-            }
-            Self::Postgres(text) => PostgresSettings::new(text)?.to_string(),
-        })
+    pub(super) fn into_place(self) -> Place {
+        match self {
+            Self::Sqlite(path) => Place::Sqlite(path),
+            Self::Postgres(text) => Place::Postgres(text),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 use evosign::Timestamp;
 use evosign::sas::Request;
-use evosign_server::{Caller, RateLimit};
+use evosign_server::{Caller, Door, RateLimit};
 use evosign_sys::Secret;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -30,6 +30,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most self-revocations a second from one address. They need no certificate, and each may cost
 /// a commit.
 const ANONYMOUS_RATE: u32 = 20;
+const ANONYMOUS_LIFETIME: Duration = Duration::from_secs(15);
 /// How often a waiting request looks whether the engine is stuck.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
@@ -68,7 +69,8 @@ impl Service {
             let user = Certificate::from_der(der).ok().filter(|user| user.is_issued_by(&ca))?;
             Some((user.id, Arc::new(user)))
         };
-        evosign_server::listen(listener, tls, self.router(), recognise, log, is_stopped)
+        let door = Door { listener, tls: Some(tls), anonymous_lifetime: ANONYMOUS_LIFETIME };
+        evosign_server::listen(door, self.router(), recognise, log, is_stopped)
     }
 
     fn router(self) -> Router {

@@ -10,7 +10,7 @@ mod metrics;
 mod replica;
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -20,7 +20,7 @@ use std::thread;
 use std::time::Duration;
 
 use evosign::store::{KeyFile, Passphrase};
-use evosign_server::Log;
+use evosign_server::{Log, addresses_for};
 
 pub use database::Database;
 pub use replica::init;
@@ -92,11 +92,17 @@ impl Mediator {
         options: Options,
         report: impl Fn(&str) + Send + 'static,
     ) -> Result<Self> {
+        if key.is_enrolled() {
+            return Err(evosign::Error::KeyIsEnrolled.into());
+        }
         let (replica, tls) = Replica::open(name, &key, passphrase, &trust.ca)?;
         let listener = bind(options.listen, &replica)?;
         let home = Home {
             is_default: options.database.is_none(),
-            database: options.database.unwrap_or(Database::Sqlite(with_suffix(name, ".db"))),
+            database: options
+                .database
+                .unwrap_or(Database::Sqlite(with_suffix(name, ".db")))
+                .into_place(),
             start_afresh: options.start_afresh,
             never_served: options.never_served,
         };
@@ -167,13 +173,8 @@ impl std::fmt::Debug for Mediator {
 }
 
 fn bind(address: Option<SocketAddr>, replica: &Replica) -> Result<TcpListener> {
-    let hosts: Vec<IpAddr> = match (&*replica.url.host, replica.url.host.parse()) {
-        (_, Ok(address)) => vec![address],
-        ("localhost", _) => vec![Ipv4Addr::LOCALHOST.into()],
-        _ => vec![Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()],
-    };
     let addresses = address.map_or_else(
-        || hosts.into_iter().map(|host| (host, replica.url.port).into()).collect(),
+        || addresses_for(&replica.url.host, replica.url.port),
         |address| vec![address],
     );
     TcpListener::bind(&addresses[..])

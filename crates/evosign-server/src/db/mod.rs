@@ -1,10 +1,12 @@
 //! The small SQL interface that a server needs, implemented for SQLite and PostgreSQL.
 
 mod name;
+mod place;
 mod postgres;
 mod sqlite;
 
 pub use name::names_postgres;
+pub use place::Place;
 pub use postgres::{Postgres, PostgresSettings};
 pub use sqlite::Sqlite;
 
@@ -42,8 +44,13 @@ pub trait Connection: Send {
     /// Runs one or more statements that take no parameters.
     fn script(&mut self, sql: &str) -> Result<()>;
 
-    /// Runs one statement, and returns its first row, if it has any.
-    fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>>;
+    /// Runs one statement, and returns its rows.
+    fn rows(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Vec<Vec<Value>>>;
+
+    /// Runs one statement that gives at most one row.
+    fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>> {
+        Ok(self.rows(sql, parameters)?.pop())
+    }
 }
 
 impl From<i64> for Value {

@@ -20,6 +20,7 @@ impl Sqlite {
         sqlite.script(
             "PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
         )?;
+        sqlite.0.set_prepared_statement_cache_capacity(32);
         Ok(sqlite)
     }
 }
@@ -37,7 +38,7 @@ impl Connection for Sqlite {
         self.0.execute_batch(sql).map_err(Error::database)
     }
 
-    fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>> {
+    fn rows(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
         let run = || {
             let mut statement = self.0.prepare_cached(&sql.replace('$', "?"))?;
             for (parameter, at) in parameters.iter().zip(1usize..) {
@@ -46,13 +47,15 @@ impl Connection for Sqlite {
                     Value::Bytes(bytes) => statement.raw_bind_parameter(at, bytes)?,
                 }
             }
-            let (columns, mut rows) = (statement.column_count(), statement.raw_query());
-            let Some(row) = rows.next()? else { return Ok(None) };
-            let value = |at| match row.get_ref(at)? {
-                ValueRef::Integer(number) => Ok(Value::Number(number)),
-                _ => row.get(at).map(Value::Bytes),
+            let columns = statement.column_count();
+            let values = |row: &rusqlite::Row| {
+                let value = |at| match row.get_ref(at)? {
+                    ValueRef::Integer(number) => Ok(Value::Number(number)),
+                    _ => row.get(at).map(Value::Bytes),
+                };
+                (0..columns).map(value).collect()
             };
-            (0..columns).map(value).collect::<rusqlite::Result<_>>().map(Some)
+            statement.raw_query().mapped(values).collect::<rusqlite::Result<_>>()
         };
         run().map_err(Error::database)
     }

@@ -76,6 +76,10 @@ pub(crate) fn ed25519_verifier(public_key: &[u8; 32]) -> Box<dyn BaseVerifier> {
     ed25519::Ed25519.verifier(public_key)
 }
 
+pub(crate) fn ml_dsa_44_verifier(public_key: &[u8]) -> Box<dyn BaseVerifier> {
+    ml_dsa::ML_DSA_44.verifier(public_key)
+}
+
 /// A public key as AWS-LC parsed it, or `None` if it refused to.
 struct AwsLcVerifier(Option<ParsedPublicKey>);
 

@@ -10,8 +10,10 @@ pub(crate) mod signature_names {
     pub(crate) const RSA: &str = "RSA signature";
     pub(crate) const LOG_PROOF: &str = "log proof";
     pub(crate) const SERVER_AIDED: &str = "server-aided signature";
+    pub(crate) const RECEIPT: &str = "receipt";
 
-    pub(in crate::error) const ALL: [&str; 5] = [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED];
+    pub(in crate::error) const ALL: [&str; 6] =
+        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, RECEIPT];
 }
 
 /// What sort of failure an [`Error`] is.
@@ -64,12 +66,12 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         use ErrorKind::*;
         match self {
-            Self::BadSignature => BadSignature,
+            Self::BadSignature | Self::NotWitnessed { .. } => BadSignature,
             Self::Malformed { what, .. } if signature_names::ALL.contains(what) => {
                 MalformedSignature
             }
             Self::OtherKey { .. } => OtherKey,
-            Self::SignedAfterTheft { .. } => Stolen,
+            Self::SignedAfterTheft { .. } | Self::WitnessedAfterTheft { .. } => Stolen,
             Self::Malformed { .. } => Malformed,
             Self::UnknownScheme { .. } | Self::TheftNeedsPeriod | Self::PacketTooSmall { .. } => {
                 BadOption
@@ -89,6 +91,8 @@ impl Error {
             | Self::Unsupported(_)
             | Self::RolledBack { .. }
             | Self::KeyHasChain
+            | Self::KeyIsEnrolled
+            | Self::CopyUsed { .. }
             | Self::KeyHasEvolved { .. }
             | Self::KeyBehindSeals { .. }
             | Self::KeyAheadOfSeals { .. }

@@ -195,6 +195,25 @@ pub enum Error {
     /// A base scheme, or the system's random generator, reported a failure.
     #[error("a cryptographic operation failed: {0}")]
     Base(Box<dyn std::error::Error + Send + Sync>),
+
+    /// The key is enrolled with witnesses, and this use would escape its record.
+    #[error("the key is enrolled with witnesses, and signs only files and messages")]
+    KeyIsEnrolled,
+
+    /// The key's record, or a witness, has another history than this copy of the key.
+    #[error("another copy of the key has been used: {reason}")]
+    #[non_exhaustive]
+    CopyUsed { reason: String },
+
+    /// The signature has no receipt that satisfies the policy.
+    #[error("the signature is not witnessed: {reason}")]
+    #[non_exhaustive]
+    NotWitnessed { reason: &'static str },
+
+    /// The signature and its receipt are sound, but the thief could have made both.
+    #[error("it was witnessed at {witnessed}, which is not before the theft at {theft}")]
+    #[non_exhaustive]
+    WitnessedAfterTheft { period: u64, witnessed: jiff::Timestamp, theft: jiff::Timestamp },
 }
 
 impl Error {
@@ -206,7 +225,18 @@ impl Error {
     /// Whether a signature was checked and refused, as opposed to a failure to check it. One that
     /// could not even be parsed has the kind [`ErrorKind::MalformedSignature`].
     pub fn is_rejection(&self) -> bool {
-        matches!(self, Self::BadSignature | Self::OtherKey { .. } | Self::SignedAfterTheft { .. })
+        matches!(
+            self,
+            Self::BadSignature
+                | Self::OtherKey { .. }
+                | Self::SignedAfterTheft { .. }
+                | Self::NotWitnessed { .. }
+                | Self::WitnessedAfterTheft { .. }
+        )
+    }
+
+    pub(crate) fn copy_used(reason: String) -> Self {
+        Self::CopyUsed { reason }
     }
 
     pub(crate) fn malformed(what: &'static str, reason: impl Into<String>) -> Self {

@@ -12,7 +12,7 @@ use super::{FileSignature, Journal, Signer, Statement};
 use crate::store::{
     Access, HeldPeriod, KeyFile, beside_key, check_secret_name, companions_of, journal_of,
 };
-use crate::{Error, Result, SigningKey, TrustedKey, VerifyingKey};
+use crate::{Error, Result, SigningKey, TrustedKey, VerifyingKey, witness};
 
 /// A key as the `evosign` command keeps it. Its key file stays locked until this is dropped.
 ///
@@ -86,6 +86,11 @@ impl KeyPair {
             Place::Memory(key) => key,
             Place::Disk { file, .. } => file.key(),
         }
+    }
+
+    /// Whether the key is [enrolled with witnesses](KeyFile::is_enrolled).
+    pub fn is_enrolled(&self) -> bool {
+        matches!(&self.0, Place::Disk { file, .. } if file.is_enrolled())
     }
 
     /// A warning if the journal lists periods that the key has yet to use, as it does when an old
@@ -172,6 +177,11 @@ impl Signer for KeyPair {
         })?;
         journal.append(&signatures)?;
         Ok(signatures)
+    }
+
+    fn note_written(&mut self, period: u64, signatures: &[&Path]) -> Result<()> {
+        let Place::Disk { file, .. } = &self.0 else { return Ok(()) };
+        file.record().map_or(Ok(()), |folder| witness::owe(folder, period, signatures))
     }
 
     fn own_files(&self) -> Vec<PathBuf> {

@@ -26,11 +26,13 @@ mod destination;
 mod journal;
 mod key_pair;
 mod publish;
+mod receipts;
 mod shared_sync;
 mod sign_files;
 mod signature;
 mod signer;
 mod statement;
+mod witnessed;
 
 pub use crate::digest::{Digest, HashAlgorithm, Hasher};
 #[doc(hidden)]
@@ -40,8 +42,11 @@ pub use destination::{Destination, Found, Plan, Spared, end_of_links};
 pub use journal::Journal;
 pub use key_pair::KeyPair;
 #[doc(hidden)]
-pub use publish::{Unfinished, publish_all};
+pub use publish::{Item, Unfinished, publish_all};
+#[doc(hidden)]
+pub use receipts::{Receipts, receipt_destination, receipt_path};
 pub use sign_files::{SignOptions, sign_files};
 pub use signature::FileSignature;
 pub use signer::Signer;
 pub use statement::Statement;
+pub use witnessed::Witnessed;

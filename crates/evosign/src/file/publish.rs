@@ -4,12 +4,12 @@
 //! whole or absent.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use evosign_sys::{NewFile, folder_of, sync_folder_of};
 use rustix::io::Errno;
 
-use super::FileSignature;
 use super::destination::Destination;
 use super::shared_sync::SharedSync;
 use crate::{Error, Result, cores};
@@ -26,7 +26,8 @@ pub struct Unfinished {
     pub error: Error,
 }
 
-type Item<'a> = (&'a Destination, &'a FileSignature);
+/// A signature or a receipt, and where it goes.
+pub type Item<'a> = (&'a Destination, &'a (dyn Display + Sync));
 
 struct Publisher<'a> {
     items: &'a [Item<'a>],

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::destination::{Destination, Found, Plan, Spared};
-use super::publish::publish_all;
+use super::publish::{Item, publish_all};
 use super::{Digest, HashAlgorithm, Signer, Statement};
 use crate::magic::Kind;
 use crate::store::{read_small, with_suffix};
@@ -74,8 +74,13 @@ pub fn sign_files(
     if signatures.len() != statements.len() {
         return Err(Error::base("the signer did not return one signature for each file"));
     }
-    let items: Vec<_> = destinations.iter().zip(&signatures).collect();
+    let items: Vec<Item> =
+        destinations.iter().zip(&signatures).map(|(to, it)| (to, it as _)).collect();
     publish_all(&items).map_err(|unfinished| unfinished.error)?;
+    if let Some(first) = signatures.first() {
+        let written: Vec<_> = destinations.iter().map(Destination::path).collect();
+        signer.note_written(first.claimed_period(), &written)?;
+    }
     Ok(paths.iter().map(|file| output_for(file, options)).collect())
 }
 

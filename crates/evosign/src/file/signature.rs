@@ -7,6 +7,7 @@ use super::{Digest, Hasher, Statement};
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
 use crate::error::signature_names;
+use crate::hash::Hash;
 use crate::key::Purpose;
 use crate::store::read_small;
 use crate::{
@@ -113,6 +114,11 @@ impl FileSignature {
     /// The statement, unproven.
     pub fn claimed_statement(&self) -> &Statement {
         &self.statement
+    }
+
+    /// The leaf by which the witnesses' tree commits to this signature.
+    pub(super) fn leaf(&self) -> Hash {
+        Purpose::File.leaf(self.claimed_fingerprint(), &self.statement.to_bytes(), &self.signature)
     }
 
     /// Signs each of `statements`, on all cores if they are many.

@@ -1,6 +1,6 @@
 //! The one interface through which files are signed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{FileSignature, Statement};
 use crate::{Result, SigningKey, VerifyingKey};
@@ -20,6 +20,12 @@ pub trait Signer {
     /// these names, even if the file does not exist yet. The default is none.
     fn own_files(&self) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Hears where the signatures of `period` were written, so that they can get receipts later.
+    #[doc(hidden)]
+    fn note_written(&mut self, _period: u64, _signatures: &[&Path]) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@ mod public_key_file;
 mod purpose;
 mod signature;
 mod signing;
+mod tally;
 mod theft;
 mod traits;
 mod trusted;

@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 
-use crate::hash::Tag;
-use crate::{Error, Fingerprint, Result, Scheme};
+use super::Signature;
+use crate::hash::{Hash, Tag};
+use crate::{Error, Fingerprint, Result, Scheme, merkle};
 
 /// What a signature is for.
 #[derive(Clone, Copy)]
@@ -25,16 +26,26 @@ impl Purpose {
         period: u64,
         content: &'a [u8],
     ) -> Result<Cow<'a, [u8]>> {
-        let tag = match (self, scheme.is_cardano()) {
-            (Self::Message, true) => return Ok(Cow::Borrowed(content)),
-            (_, true) => return Err(Error::Unsupported("a Cardano key signs only raw bytes")),
-            (Self::Message, false) => Tag::MESSAGE,
-            (Self::File, false) => Tag::FILE,
-            (Self::Log, false) => Tag::LOG,
-            (Self::Flow, false) => Tag::FLOW,
-            (Self::Sas, false) => Tag::SAS,
+        match (self, scheme.is_cardano()) {
+            (Self::Message, true) => Ok(Cow::Borrowed(content)),
+            (_, true) => Err(Error::Unsupported("a Cardano key signs only raw bytes")),
+            (_, false) => Ok(Cow::Owned(self.tagged(key, period, content))),
+        }
+    }
+
+    /// The leaf by which the witnesses' tree commits to a signature, and to what it signs.
+    pub(crate) fn leaf(self, key: Fingerprint, content: &[u8], signature: &Signature) -> Hash {
+        merkle::leaf(&self.tagged(key, signature.period, content), &signature.to_bytes())
+    }
+
+    fn tagged(self, key: Fingerprint, period: u64, content: &[u8]) -> Vec<u8> {
+        let tag = match self {
+            Self::Message => Tag::MESSAGE,
+            Self::File => Tag::FILE,
+            Self::Log => Tag::LOG,
+            Self::Flow => Tag::FLOW,
+            Self::Sas => Tag::SAS,
         };
-        let digest = Tag::CONTENT.hash(&[content]);
-        Ok(Cow::Owned(tag.prefix(&[key.as_bytes(), &period.to_be_bytes(), &digest])))
+        tag.prefix(&[key.as_bytes(), &period.to_be_bytes(), &Tag::CONTENT.hash(&[content])])
     }
 }

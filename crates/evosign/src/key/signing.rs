@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use evosign_sys::Secret;
 
+use super::tally::Tally;
 use super::{Purpose, Signature, VerifyingKey};
 use crate::codec::{Reader, Writer};
 use crate::scheme::construction::{Links, State, Vouched, check_proof};
@@ -32,6 +33,8 @@ pub struct SigningKey {
     /// For a held period, the id of the only process in which the key may sign. Such a key never
     /// evolves.
     pinned_to: Option<u32>,
+    /// Only for a key whose file is enrolled with witnesses.
+    pub(crate) tally: Option<Tally>,
 }
 
 struct Current {
@@ -174,6 +177,7 @@ impl SigningKey {
             memo,
             progress,
             pinned_to: None,
+            tally: None,
         })
     }
 
@@ -182,7 +186,11 @@ impl SigningKey {
         let Current { state, proof } = self.current()?;
         let mut leaf = Vec::new();
         state.sign(&self.public.signed_string(purpose, self.period, content)?, &mut leaf)?;
-        Ok(Signature { period: self.period, proof: Arc::clone(proof), leaf })
+        let signature = Signature { period: self.period, proof: Arc::clone(proof), leaf };
+        if let Some(tally) = &self.tally {
+            tally.add(purpose.leaf(self.public.fingerprint(), content, &signature))?;
+        }
+        Ok(signature)
     }
 
     /// The proof of the current period.
@@ -203,6 +211,9 @@ impl SigningKey {
 
     /// A second copy of the secret, which does not evolve with this one.
     pub(crate) fn duplicate(&self) -> Result<Self> {
+        if self.tally.is_some() {
+            return Err(Error::KeyIsEnrolled);
+        }
         let mut saved = Secret::zeroed(0);
         self.state()?.save(&mut saved);
         let mut saved = Reader::new("secret key", saved.expose());
@@ -215,6 +226,7 @@ impl SigningKey {
             memo: self.memo,
             progress,
             pinned_to: None,
+            tally: None,
         })
     }
 
@@ -264,6 +276,7 @@ impl SigningKey {
             memo,
             progress: Progress::new(),
             pinned_to: None,
+            tally: None,
         };
         let scheme = key.public.scheme();
         if period > scheme.periods() {

@@ -1,13 +1,11 @@
-//! A regular file that may be a log, and how to open one safely.
+//! A regular file that may be a log.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
-
 use super::stamp::Stamp;
+pub(super) use crate::store::open_regular;
 
 #[derive(Clone)]
 pub(super) struct Listed {
@@ -24,18 +22,4 @@ impl Listed {
         let about = about.ok_or_else(|| io::Error::other("it is not a regular file"))?;
         Ok(Self { path: path.to_owned(), shown: path.to_owned(), stamp: Stamp::of(&about) })
     }
-}
-
-/// Opens a regular file for reading, and refuses anything else. It never blocks, even on a pipe
-/// that was planted under the file's name or on a lease.
-pub(super) fn open_regular(path: &Path) -> io::Result<File> {
-    let check = |about: fs::Metadata| {
-        if about.is_file() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
-    };
-    // Check before opening as well as after, since merely opening a device can have effects.
-    check(path.metadata()?)?;
-    let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
-    let file = File::options().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
-    check(file.metadata()?)?;
-    Ok(file)
 }

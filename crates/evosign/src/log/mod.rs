@@ -45,6 +45,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 mod verify;
+mod witnessed;
 
 pub use alarm::{Alarm, AlarmKind};
 pub use checkpoint::Checkpoint;
@@ -54,5 +55,9 @@ pub use prove::prove;
 pub use prune::prune;
 pub use seal::{SealOptions, Sealed, Sealer};
 pub use skip::Skipped;
+#[doc(hidden)]
+pub use status::key_to_ask_about;
 pub use status::{LastSeal, last_seal, latest_alarms};
 pub use verify::{Audit, Finding, FindingKind, ProvenFile, Status, Verdict};
+#[doc(hidden)]
+pub use witnessed::{SealFacts, SealReader};

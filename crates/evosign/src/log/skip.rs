@@ -95,7 +95,9 @@ pub(super) fn has_log_extension(path: &Path) -> bool {
 /// first line chooses these bytes, so they never count against a file that is named like a log.
 pub(super) fn has_rewritten_content(file: &Listed, start: &[u8]) -> bool {
     let has_magic = REWRITTEN_MAGIC.iter().any(|magic| start.starts_with(magic));
-    (has_magic || is_database(file, start)) && !has_log_extension(&file.path)
+    // A note key may lie beside the logs, and must never be handed over as one.
+    let is_secret = start.starts_with(format!("{}1:", magic::WITNESS_SECRET).as_bytes());
+    (has_magic || is_secret || is_database(file, start)) && !has_log_extension(&file.path)
 }
 
 /// Whether the file is an SQLite database: it has SQLite's fixed header bytes, and whole pages.

@@ -8,7 +8,7 @@ use super::clock::is_ahead_of;
 use super::format::recap::Recap;
 use super::format::segment::{self, Contents};
 use super::{Alarm, Checkpoint};
-use crate::{Error, Result};
+use crate::{Error, Fingerprint, Result, TrustedKeys};
 
 /// What the newest seal claims. No signature has been checked.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +48,13 @@ pub fn last_seal(seals: impl AsRef<Path>) -> Result<Option<LastSeal>> {
 /// No signature is checked. An [`Audit`](super::Audit) lists them all.
 pub fn latest_alarms(seals: impl AsRef<Path>) -> Result<Vec<Alarm>> {
     Ok(Recap::of(&newest_records(seals.as_ref())?.records).latest_alarms)
+}
+
+/// Which of `keys` an audit of the folder `seals` should ask witnesses about: the one that its newest
+/// seal claims, or else the first.
+pub fn key_to_ask_about(seals: &Path, keys: &TrustedKeys) -> Fingerprint {
+    let claimed = last_seal(seals).ok().flatten().map(|last| last.checkpoint.fingerprint());
+    claimed.filter(|key| keys.find(*key).is_ok()).unwrap_or(keys.keys()[0].key().fingerprint())
 }
 
 /// The last segment that has any seal, or an empty one.

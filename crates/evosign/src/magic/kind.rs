@@ -41,6 +41,12 @@ pub enum Kind {
     RsaPrivateKey,
     /// An RSA [`PublicKey`](crate::rsa::PublicKey), alone or in a certificate.
     RsaPublicKey,
+    /// A [`Receipt`](crate::witness::Receipt).
+    Receipt,
+    /// One of the files that a host keeps for its witnesses.
+    WitnessRecord,
+    /// A note key, a witness's key or a token.
+    WitnessSecret,
 }
 
 impl Kind {
@@ -53,6 +59,7 @@ impl Kind {
             (HINTS, Self::Seals),
             (TRACKS, Self::Seals),
             (RECORDING, Self::FlowRecording),
+            (WITNESS_RECORD, Self::WitnessRecord),
         ];
         if let Some((_, kind)) = binary.iter().find(|(magic, _)| file.starts_with(magic)) {
             return Some(*kind);
@@ -68,6 +75,12 @@ impl Kind {
         let checkpoint_letters = text.lines().flat_map(significant_in_checkpoint);
         Some(if begins(LOG_PROOF) {
             Self::LogProof
+        } else if compact.starts_with(RECEIPT) {
+            Self::Receipt
+        } else if compact.starts_with(ORIGIN) {
+            Self::WitnessRecord
+        } else if compact.starts_with(&format!("{WITNESS_SECRET}1:")) {
+            Self::WitnessSecret
         } else if begins(SAS_SIGNATURE) {
             Self::SasSignature
         } else if SAS_STATES.iter().any(|start| file.starts_with(start.as_bytes())) {
@@ -109,6 +122,9 @@ impl Kind {
             Self::FlowRecording => ("flow-recording", "a flow recording"),
             Self::SasSignature => ("sas-signature", "a server-aided signature, for `evosign sas`"),
             Self::SasState => ("sas-state", "a secret or a record of server-aided signing"),
+            Self::Receipt => ("receipt", "a receipt from witnesses"),
+            Self::WitnessRecord => ("witness-record", "a record for witnesses"),
+            Self::WitnessSecret => ("witness-secret", "a note key, a witness's key or a token"),
             Self::KesSigningKey => ("kes-signing-key", "a cardano-cli KES signing key"),
             Self::KesVerificationKey => {
                 ("kes-verification-key", "a cardano-cli KES verification key")

@@ -13,12 +13,20 @@ pub(crate) const SEALS: &[u8] = b"evosign log seals\0";
 pub(crate) const HINTS: &[u8] = b"evosign log hints\0";
 pub(crate) const TRACKS: &[u8] = b"evosign log tracks\0";
 pub(crate) const RECORDING: &[u8] = b"evosign flow recording\0";
+pub(crate) const WITNESS_RECORD: &[u8] = b"evosign witness record\0";
 const SAS_STATES: [&str; 3] = ["evosign sas evidence\0", "evosign-suicide-", "evosign-batch-"];
 
 /// The start of a public key's line.
 pub(crate) const PUBLIC_KEY: &str = "evosign-pub:";
 /// The first line of a checkpoint, without its blanks and its version.
 pub(crate) const CHECKPOINT: &str = "evosignlogcheckpoint";
+
+/// The start of a note key, a witness's key or a token.
+pub(crate) const WITNESS_SECRET: &str = "evosign-witness-";
+/// The origin line of a key's tree, without the key's id.
+pub(crate) const ORIGIN: &str = "evosign/key/";
+/// The first line of a receipt, without its version.
+pub(crate) const RECEIPT: &str = "c2sp.org/tlog-proof@v";
 
 // The labels in BEGIN and END lines.
 pub(crate) const SIGNATURE: &str = "EVOSIGN SIGNATURE";

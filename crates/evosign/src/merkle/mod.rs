@@ -1,6 +1,7 @@
 //! The authentication tree of RFC 6962: SHA-256, with `00` before a leaf and `01` before a pair.
 
 mod any_degree;
+pub(crate) mod sparse;
 
 use evosign_sys::TwoLanes;
 use sha2::{Digest, Sha256};
@@ -25,6 +26,10 @@ pub(crate) struct Inclusion {
 /// The hash of a leaf made of `salt` and `data`.
 pub(crate) fn leaf(salt: &[u8], data: &[u8]) -> Hash {
     Sha256::new_with_prefix(LEAF).chain_update(salt).chain_update(data).finalize().into()
+}
+
+fn pair(left: &Hash, right: &Hash) -> Hash {
+    Sha256::new_with_prefix(PAIR).chain_update(left).chain_update(right).finalize().into()
 }
 
 #[inline]
@@ -81,6 +86,16 @@ fn climb(row: &mut Vec<Hash>, lanes: &mut TwoLanes) {
 }
 
 impl Inclusion {
+    /// `None` unless the leaf lies in the tree, and has that many siblings.
+    pub(crate) fn new(index: u64, leaves: u64, siblings: Vec<Hash>) -> Option<Self> {
+        let fits = index < leaves && sides(index, leaves).count() == siblings.len();
+        fits.then_some(Self { index, leaves, siblings })
+    }
+
+    pub(crate) fn siblings(&self) -> &[Hash] {
+        &self.siblings
+    }
+
     pub(crate) fn of(mut row: Vec<Hash>, index: usize) -> Self {
         let mut inclusion =
             Self { index: index as u64, leaves: row.len() as u64, siblings: Vec::new() };
@@ -109,10 +124,12 @@ impl Inclusion {
 
     pub(crate) fn root(&self, leaf: Hash) -> Hash {
         let steps = sides(self.index, self.leaves).zip(&self.siblings);
-        steps.fold(leaf, |node, (is_right, sibling)| {
-            let [left, right] = if is_right { [sibling, &node] } else { [&node, sibling] };
-            Sha256::new_with_prefix(PAIR).chain_update(left).chain_update(right).finalize().into()
-        })
+        steps.fold(
+            leaf,
+            |node, (is_right, sibling)| {
+                if is_right { pair(sibling, &node) } else { pair(&node, sibling) }
+            },
+        )
     }
 
     pub(crate) fn write(&self, out: &mut impl Writer) {

@@ -3,24 +3,29 @@
 //! Invariant: a counter key's signature is released only after its period is gone from the disk.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use evosign_sys::NewFile;
 use jiff::Timestamp;
 
 use super::disk::{Disk, DiskFile, NamedTogether};
-use super::layout::{Header, Slot};
+use super::enrolment::{Enrolment, check_period, why_older_than_record};
+use super::layout::{Attached, Header, Slot};
+use super::paths::record_of;
 use super::slots::{Slots, has_leftovers};
 use super::{Access, HeldPeriod};
-use crate::{Error, Registry, Result, Signature, SigningKey, VerifyingKey};
+use crate::{Error, Fingerprint, Registry, Result, Signature, SigningKey, VerifyingKey};
 
 /// An open key file. It is locked against other handles, in any process, until it is dropped.
 pub struct KeyFile {
     key: SigningKey,
     slots: Slots<DiskFile>,
     /// The period on the disk. If it is not the key's, a save failed.
-    saved_period: u64,
+    saved_period: Option<u64>,
+    enrolment: Option<Enrolment>,
+    /// Why the record for witnesses shows this to be an old copy, which can evolve but not sign.
+    copy: Option<String>,
     long_jumps: bool,
     process: u32,
 }
@@ -41,6 +46,8 @@ pub struct KeyInfo {
     pub has_chain: bool,
     /// An update was cut short, so an older state may linger until the key is next opened.
     pub interrupted: bool,
+    /// The key is enrolled with witnesses, and keeps a record of its signatures for them.
+    pub is_enrolled: bool,
 }
 
 impl KeyFile {
@@ -83,7 +90,7 @@ impl KeyFile {
         if Self::inspect(&path, &access.registry).is_ok_and(|info| info.has_chain) {
             return Err(Error::KeyHasChain);
         }
-        match Self::open_for_chain(path.as_ref(), access)? {
+        match Self::open_any(path.as_ref(), access)? {
             (file, None) => Ok(file),
             (_, Some(_)) => Err(Error::KeyHasChain),
         }
@@ -92,6 +99,13 @@ impl KeyFile {
     /// Like `open`, but accepts a key that seals a log, and returns the saved state of its chain of
     /// seals if it has one.
     pub(crate) fn open_for_chain(path: &Path, access: &Access) -> Result<(Self, Option<Vec<u8>>)> {
+        match Self::open_any(path, access)? {
+            (file, _) if file.is_enrolled() => Err(Error::KeyIsEnrolled),
+            (file, chain) => file.check_no_copy().map(|()| (file, chain)),
+        }
+    }
+
+    fn open_any(path: &Path, access: &Access) -> Result<(Self, Option<Vec<u8>>)> {
         let key_file = DiskFile::open(path, true)?;
         key_file.lock(access.fail_if_busy)?;
         let open_wrap_file = |header: &Header| {
@@ -102,9 +116,58 @@ impl KeyFile {
             wrap_file.lock(access.fail_if_busy)?;
             Ok(wrap_file)
         };
-        let (slots, key, chain) =
+        let (slots, key, (attached, state)) =
             Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), &access.registry)?;
-        Ok((Self::new(key, slots, access), chain))
+        let mut file = Self::new(key, slots, access);
+        if attached == Attached::Enrolment {
+            let mut enrolment =
+                Enrolment::from_bytes(record_folder(path)?, file.fingerprint(), &state)?;
+            // Any other failure must not keep the key from evolving. The next save reports it.
+            if let Err(Error::CopyUsed { reason, .. }) = enrolment.write_tree() {
+                file.copy = Some(reason);
+            }
+            file.attach(enrolment);
+        } else {
+            file.copy = why_older_than_record(&record_folder(path)?, file.fingerprint());
+        }
+        Ok((file, (attached == Attached::Chain).then_some(state)))
+    }
+
+    /// From now on, keeps a record for witnesses beside `path`, which must be this file's. That
+    /// cannot be undone.
+    #[doc(hidden)]
+    pub fn enrol(&mut self, path: &Path) -> Result<()> {
+        self.check_enrollable()?;
+        if !self.is_enrolled() {
+            self.attach(Enrolment::new(
+                record_folder(path)?,
+                self.fingerprint(),
+                self.key.period(),
+            )?);
+        }
+        self.save(None)
+    }
+
+    /// Fails if [`enrol`](Self::enrol) would refuse this kind of key.
+    #[doc(hidden)]
+    pub fn check_enrollable(&self) -> Result<()> {
+        self.check_usable()?;
+        self.check_no_copy()?;
+        if self.key.verifying_key().scheme().is_cardano() {
+            return Err(Error::Unsupported("a Cardano key cannot be enrolled with witnesses"));
+        }
+        check_period(self.key.period())
+    }
+
+    /// Whether the key is enrolled with witnesses. It then signs only through this file, and holds
+    /// no period for a flow or a mediator.
+    pub fn is_enrolled(&self) -> bool {
+        self.enrolment.is_some()
+    }
+
+    /// The folder of an enrolled key's record.
+    pub(crate) fn record(&self) -> Option<&Path> {
+        self.enrolment.as_ref().map(|enrolment| &*enrolment.folder)
     }
 
     /// Moves to the next period, and saves the key and its chain's state in one slot.
@@ -133,7 +196,8 @@ impl KeyFile {
                         period: live.period,
                         has_passphrase: header.kdf.is_some(),
                         has_wrap_file: header.has_wrap_file,
-                        has_chain: live.has_chain,
+                        has_chain: live.attached == Attached::Chain,
+                        is_enrolled: live.attached == Attached::Enrolment,
                         interrupted: at_rest && has_leftovers(&live, image.expose()),
                     });
                 }
@@ -159,6 +223,7 @@ impl KeyFile {
     /// without a schedule stays where it is, since the chain decides its period.
     pub fn sign_with<T>(&mut self, sign: impl FnOnce(&SigningKey) -> Result<T>) -> Result<T> {
         self.check_usable()?;
+        self.check_no_copy()?;
         let public = self.key.verifying_key();
         let is_counter = public.schedule().is_none() && !public.scheme().is_cardano();
         let due = self.due_period();
@@ -168,7 +233,7 @@ impl KeyFile {
         if !is_counter {
             self.evolve_to(due)?;
         }
-        let signed = sign(&self.key)?;
+        let signed = self.sign_on_record(is_counter, sign)?;
         if is_counter {
             self.evolve()?;
         }
@@ -199,6 +264,9 @@ impl KeyFile {
     pub fn evolve_to(&mut self, period: u64) -> Result<()> {
         self.key.evolve_cost(period)?;
         self.check_jump(period)?;
+        if self.is_enrolled() {
+            check_period(period)?;
+        }
         self.update(|key| key.evolve_to(period))
     }
 
@@ -225,17 +293,51 @@ impl KeyFile {
 
     fn new(key: SigningKey, slots: Slots<DiskFile>, access: &Access) -> Self {
         let process = std::process::id();
-        Self { saved_period: key.period(), key, slots, long_jumps: access.long_jumps, process }
+        let (saved_period, long_jumps) = (Some(key.period()), access.long_jumps);
+        Self { saved_period, key, slots, enrolment: None, copy: None, long_jumps, process }
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        self.key.verifying_key().fingerprint()
+    }
+
+    fn attach(&mut self, enrolment: Enrolment) {
+        (self.enrolment, self.key.tally) = (Some(enrolment), Some(Default::default()));
+    }
+
+    /// Calls `sign`. If the key is enrolled, it notes each signature for the period's leaf.
+    fn sign_on_record<T>(
+        &mut self,
+        is_counter: bool,
+        sign: impl FnOnce(&SigningKey) -> Result<T>,
+    ) -> Result<T> {
+        let (Some(enrolment), Some(tally)) = (&mut self.enrolment, &self.key.tally) else {
+            return sign(&self.key);
+        };
+        check_period(self.key.period())?;
+        tally.begin();
+        let (signed, signatures) = (sign(&self.key), tally.end());
+        let signed = signed?;
+        if is_counter {
+            enrolment.note_only_signatures(signatures)?;
+        } else if enrolment.note_more_signatures(&signatures)? {
+            self.save(None)?;
+        }
+        Ok(signed)
     }
 
     fn check_usable(&self) -> Result<()> {
         if self.process != std::process::id() {
             return Err(Error::Forked);
         }
-        if self.saved_period != self.key.period() {
+        if self.saved_period != Some(self.key.period()) {
             return Err(Error::Interrupted);
         }
         self.key.state().map(drop)
+    }
+
+    fn check_no_copy(&self) -> Result<()> {
+        self.copy.clone().map_or(Ok(()), |reason| Err(Error::copy_used(reason)))
     }
 
     fn check_jump(&self, to: u64) -> Result<()> {
@@ -246,17 +348,34 @@ impl KeyFile {
     fn update(&mut self, change: impl FnOnce(&mut SigningKey) -> Result<()>) -> Result<()> {
         self.check_usable()?;
         change(&mut self.key)?;
-        if self.key.period() == self.saved_period {
+        if Some(self.key.period()) == self.saved_period {
             return self.slots.repeat_wipe();
         }
         self.save(None)
     }
 
     fn save(&mut self, chain: Option<&[u8]>) -> Result<()> {
-        self.slots.replace(&self.key, chain)?;
-        self.saved_period = self.key.period();
-        Ok(())
+        self.saved_period = None;
+        match &mut self.enrolment {
+            Some(enrolment) => {
+                enrolment.advance(self.key.period());
+                self.slots
+                    .replace(&self.key, Some((Attached::Enrolment, &enrolment.to_bytes())))?;
+            }
+            None => self.slots.replace(&self.key, chain.map(|chain| (Attached::Chain, chain)))?,
+        }
+        self.saved_period = Some(self.key.period());
+        let written = self.enrolment.as_mut().map_or(Ok(()), Enrolment::write_tree);
+        if let Err(Error::CopyUsed { reason, .. }) = &written {
+            self.copy = Some(reason.clone());
+        }
+        self.check_no_copy().and(written)
     }
+}
+
+/// Made absolute, since the program may change its working directory while the key is open.
+fn record_folder(key: &Path) -> Result<PathBuf> {
+    std::path::absolute(record_of(key)).map_err(Error::io("open", key))
 }
 
 impl signature::SignerMut<Signature> for KeyFile {

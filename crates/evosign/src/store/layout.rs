@@ -34,8 +34,18 @@ pub(super) struct Slot {
     pub(super) generation: u64,
     pub(super) period: u64,
     pub(super) body: Range<usize>,
-    /// The key seals a log, and the body also holds the state of its chain.
-    pub(super) has_chain: bool,
+    pub(super) attached: Attached,
+}
+
+/// What a slot's body holds besides the key. A release that does not know a number takes the slot
+/// for damaged, and so cannot use the key wrongly.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Attached {
+    Nothing = 0,
+    /// The state of the key's chain of seals.
+    Chain = 1,
+    /// The state of its tree for witnesses.
+    Enrolment = 2,
 }
 
 impl Header {
@@ -100,18 +110,18 @@ impl Slot {
 
     /// The slot of the first save.
     pub(super) fn first(period: u64, len: usize) -> Self {
-        Self { generation: 0, period, body: BODIES..BODIES + len, has_chain: false }
+        Self { generation: 0, period, body: BODIES..BODIES + len, attached: Attached::Nothing }
     }
 
     /// The slot of the save after this one: before this body if it fits there, or else behind it.
-    pub(super) fn next(&self, period: u64, len: usize, has_chain: bool) -> Self {
+    pub(super) fn next(&self, period: u64, len: usize, attached: Attached) -> Self {
         let fits_before = BODIES + len <= self.body.start;
         let start = if fits_before { BODIES } else { self.body.end.next_multiple_of(BLOCK) };
         Self {
             generation: self.generation.wrapping_add(1),
             period,
             body: start..start + len,
-            has_chain,
+            attached,
         }
     }
 
@@ -137,7 +147,7 @@ impl Slot {
         let mut head = Secret::copy_of(cell);
         let fields = [self.generation, self.period, self.body.start as u64];
         fields.into_iter().for_each(|field| head.put_u64(field));
-        head.put_u32(self.has_chain.into());
+        head.put_u32(self.attached as u32);
         head.put_u32(self.body.len() as u32);
         let checksum =
             scrubbed(64 << 10, || Tag::CHECKSUM.hash(&[&header.checksum, head.expose(), body]));
@@ -151,8 +161,10 @@ impl Slot {
         let cell = reader.take(CELL_LEN).ok()?;
         let (generation, period) = (reader.u64().ok()?, reader.u64().ok()?);
         let start = usize::try_from(reader.u64().ok()?).ok()?;
-        let (has_chain, len) = (reader.u32().ok()? == 1, reader.u32().ok()? as usize);
-        let slot = Self { generation, period, body: start..start.checked_add(len)?, has_chain };
+        let kinds = [Attached::Nothing, Attached::Chain, Attached::Enrolment];
+        let (attached, len) =
+            (*kinds.get(reader.u32().ok()? as usize)?, reader.u32().ok()? as usize);
+        let slot = Self { generation, period, body: start..start.checked_add(len)?, attached };
         let head = slot.head(header, cell, image.get(slot.body.clone())?);
         let in_place = generation % 2 == parity && start >= BODIES;
         (in_place && block.starts_with(head.expose())).then_some(slot)

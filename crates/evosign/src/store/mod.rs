@@ -18,20 +18,29 @@
 mod access;
 mod cipher;
 mod disk;
+mod enrolment;
 mod held_period;
 mod key_file;
 mod layout;
 mod paths;
 #[doc(hidden)]
 pub mod pkcs8;
+mod rows;
 mod slots;
 mod small_files;
 #[cfg(test)]
 mod tests;
+mod tree_file;
 
 pub use access::{Access, Passphrase};
 pub use held_period::HeldPeriod;
 pub use key_file::{KeyFile, KeyInfo};
 #[doc(hidden)]
 pub use paths::{beside_key, check_secret_name, companions_of, journal_of, with_suffix};
-pub(crate) use small_files::read_small;
+#[doc(hidden)]
+pub use tree_file::TreeFile;
+
+pub(crate) use enrolment::{create_folder, signatures_of};
+pub(crate) use paths::record_of;
+pub(crate) use rows::MODE as RECORD_MODE;
+pub(crate) use small_files::{open_regular, read_small};

@@ -22,8 +22,17 @@ pub fn beside_key(key: &Path, suffix: &str) -> PathBuf {
 /// The path of a key's journal. If `key` is a symbolic link, the journal lies beside its target, so
 /// that all links to a key share one journal.
 pub fn journal_of(key: &Path) -> PathBuf {
+    beside_real_key(key, ".journal")
+}
+
+/// The folder of a key's record for witnesses. Like the journal, it lies beside the real file.
+pub(crate) fn record_of(key: &Path) -> PathBuf {
+    beside_real_key(key, ".witness")
+}
+
+fn beside_real_key(key: &Path, suffix: &str) -> PathBuf {
     let real = key.canonicalize().ok().filter(|_| key.is_symlink());
-    beside_key(real.as_deref().unwrap_or(key), ".journal")
+    beside_key(real.as_deref().unwrap_or(key), suffix)
 }
 
 /// The public key file and the journal of a key, whether or not they exist.

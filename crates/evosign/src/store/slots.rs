@@ -10,7 +10,7 @@ use evosign_sys::Secret;
 use super::Passphrase;
 use super::cipher::{CELL_LEN, Kdf, MasterKey};
 use super::disk::{Disk, MAX_FILE_LEN};
-use super::layout::{Header, Slot};
+use super::layout::{Attached, Header, Slot};
 use crate::codec::{Reader, Writer};
 use crate::{Error, Registry, Result, SigningKey};
 
@@ -44,14 +44,14 @@ impl<D: Disk> Slots<D> {
         Ok(slots)
     }
 
-    /// Loads the key in the newest slot, and its chain's state if it has one. Only if that succeeds
+    /// Loads the key in the newest slot, and the state that is attached to it. Only if that succeeds
     /// is anything written, to finish an update that was interrupted.
     pub(super) fn open(
         key_file: D,
         open_wrap_file: impl FnOnce(&Header) -> Result<D>,
         passphrase: Option<&Passphrase>,
         registry: &Registry,
-    ) -> Result<(Self, SigningKey, Option<Vec<u8>>)> {
+    ) -> Result<(Self, SigningKey, (Attached, Vec<u8>))> {
         let image = key_file.read()?;
         let image = image.expose();
         let header = Header::read(image)?;
@@ -73,7 +73,8 @@ impl<D: Disk> Slots<D> {
         let context = header.context(live.generation, live.period);
         let plaintext = master.open(&context, cell, body).ok_or_else(undecryptable)?;
         let mut reader = Reader::new("key file", plaintext.expose());
-        let chain = if live.has_chain { Some(reader.sized()?.to_vec()) } else { None };
+        let state = if live.attached == Attached::Nothing { &[] } else { reader.sized()? };
+        let attached = (live.attached, state.to_vec());
         let key = SigningKey::load(reader.take(reader.remaining())?, registry)?;
         // `inspect` reports the public key and the period from the unencrypted fields, so those
         // must match the secret that signs.
@@ -89,21 +90,26 @@ impl<D: Disk> Slots<D> {
             slots.write_live(cell, body)?;
             slots.wipe(slots.live.unused(image.len()))?;
         }
-        Ok((slots, key, chain))
+        Ok((slots, key, attached))
     }
 
-    /// Saves `key`, with the state of its chain of seals if given, and wipes the old slot. After an
+    /// Saves `key`, with the `state` to attach if there is one, and wipes the old slot. After an
     /// error the files still hold the old or the new state, but the caller must open them again
     /// instead of using this value.
-    pub(super) fn replace(&mut self, key: &SigningKey, chain: Option<&[u8]>) -> Result<()> {
+    pub(super) fn replace(
+        &mut self,
+        key: &SigningKey,
+        state: Option<(Attached, &[u8])>,
+    ) -> Result<()> {
         let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
         let mut plaintext = Secret::zeroed(0);
-        if let Some(chain) = chain {
-            plaintext.put_sized(chain);
+        if let Some((_, state)) = state {
+            plaintext.put_sized(state);
         }
         plaintext.put(key.save()?.expose());
         let (cell, body) = self.master.seal(&context, plaintext)?;
-        let next = self.live.next(key.period(), body.expose().len(), chain.is_some());
+        let attached = state.map_or(Attached::Nothing, |(attached, _)| attached);
+        let next = self.live.next(key.period(), body.expose().len(), attached);
         let old = std::mem::replace(&mut self.live, next);
         self.write_live(cell.expose(), body.expose())?;
         self.wipe([old.head_block(), old.body])

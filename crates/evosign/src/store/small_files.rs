@@ -1,10 +1,12 @@
-//! Reads public key files and signatures from the disk.
+//! Reads public key files and signatures from the disk, and opens files that a thief may have planted.
 
-use std::fs::File;
-use std::io::ErrorKind;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use evosign_sys::{SMALL_FILE_MIB, read_capped};
+use rustix::fs::OFlags;
 use zeroize::Zeroizing;
 
 use crate::{Error, Registry, Result, TrustedKeys};
@@ -24,4 +26,18 @@ pub(crate) fn read_small(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
         }
         _ => Error::io("read", path)(error),
     })
+}
+
+/// Opens a regular file for reading, and refuses anything else. It never blocks, even on a pipe
+/// that was planted under the file's name or on a lease.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    let check = |about: fs::Metadata| {
+        if about.is_file() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
+    };
+    // Check before opening as well as after, since merely opening a device can have effects.
+    check(path.metadata()?)?;
+    let flags = OFlags::NONBLOCK | OFlags::NOCTTY;
+    let file = File::options().read(true).custom_flags(flags.bits().cast_signed()).open(path)?;
+    check(file.metadata()?)?;
+    Ok(file)
 }

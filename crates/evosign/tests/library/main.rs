@@ -14,6 +14,7 @@ mod outside;
 mod peer;
 mod properties;
 mod public_key_files;
+mod receipts;
 mod rejections;
 mod rejections_of_packets;
 mod rsa;

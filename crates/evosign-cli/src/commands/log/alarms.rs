@@ -1,9 +1,7 @@
 //! Reports the alarms that a sealer has signed: on stderr, and by running `--on-alarm`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io;
-use std::os::fd::AsFd;
-use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -11,11 +9,12 @@ use std::time::{Duration, Instant};
 use evosign::Timestamp;
 use evosign::log::{Alarm, AlarmKind, Sealed};
 use evosign::text::escape;
+use evosign_server::shell;
 
 use crate::say;
 
 /// The time limit of the `--on-alarm` command. It is then killed, so that the next alarm is run.
-pub(super) const COMMAND_TIME: Duration = Duration::from_secs(30);
+pub(super) const COMMAND_TIME: Duration = shell::TIME_LIMIT;
 const MAX_WAITING: usize = 1000;
 const NAP: Duration = Duration::from_millis(5);
 
@@ -35,7 +34,8 @@ impl Alarms {
         let (sender, receiver) = mpsc::sync_channel(MAX_WAITING);
         let thread = std::thread::Builder::new().spawn(move || {
             for facts in receiver {
-                if let Err(error) = run(&command, facts) {
+                let names = VARIABLES.map(|name| format!("EVOSIGN_ALARM_{name}"));
+                if let Err(error) = shell::run(&command, names.into_iter().zip(facts)) {
                     say::warning(format_args!("the command of --on-alarm failed: {error}"));
                 }
             }
@@ -97,27 +97,4 @@ fn facts(alarm: &Alarm, key: &str) -> Facts {
         alarm.time.to_string(),
         key.to_owned(),
     ]
-}
-
-fn run(command: &OsStr, facts: Facts) -> io::Result<()> {
-    // Standard input may be the log of `append`, and standard output is kept for data.
-    let stderr = io::stderr().as_fd().try_clone_to_owned()?;
-    let mut shell = Command::new("/bin/sh");
-    let mut child = shell
-        .arg("-c")
-        .arg(command)
-        .envs(VARIABLES.map(|name| format!("EVOSIGN_ALARM_{name}")).into_iter().zip(facts))
-        .stdin(Stdio::null())
-        .stdout(stderr)
-        .spawn()?;
-    let began = Instant::now();
-    while began.elapsed() < COMMAND_TIME {
-        match child.try_wait()? {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => return Err(io::Error::other(status.to_string())),
-            None => std::thread::sleep(NAP),
-        }
-    }
-    child.kill().and_then(|()| child.wait())?;
-    Err(io::Error::other(format!("it was killed after {COMMAND_TIME:?}")))
 }

@@ -128,7 +128,14 @@ fn describe_chain(verdict: &Verdict, report: &mut Report) {
             .to_owned(),
     };
     report.field("anchored", verdict.anchored.is_some()).field("anchored_period", verdict.anchored);
-    report.line("anchored", anchored).field("stolen_at", verdict.stolen_at);
+    if let Some((period, time)) = verdict.witnessed {
+        report.line("witnessed", format!("by a quorum, up to seal {period}, at {time}"));
+        report.field("witnessed_period", period).field("witnessed_at", time.to_string());
+    }
+    if verdict.anchored.is_some() || verdict.witnessed.is_none() {
+        report.line("anchored", anchored);
+    }
+    report.field("stolen_at", verdict.stolen_at);
     if let Some(period) = verdict.stolen_at {
         report.line("stolen_at", format!("period {period}: only earlier seals are trusted"));
         if verdict.periods.as_ref().is_some_and(|periods| period > periods.end() + 1) {

@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use evosign::log::{self, Audit, FindingKind, Verdict};
 use evosign::text::{parse_duration, parse_time};
+use evosign::witness::Policy;
+use evosign::witness::parts::{Record, Testimony};
 use evosign::{Progress, Theft, Timestamp, TrustedKeys};
+use evosign_witness::client::gather_testimony;
 use serde_json::json;
 
 use super::{LogsArgs, SealsArg, checkpoint, parse_retention, verdict};
 use crate::failure::{Result, Status};
 use crate::report::Report;
+use crate::witnessing::{ASSUMPTION, NOTHING_BEFORE, check_has_come, read_policy};
 use crate::{describe, input, meter, say};
 
 #[derive(clap::Args)]
@@ -37,9 +41,18 @@ pub(crate) struct Verify {
     until: Option<Timestamp>,
 
     /// The key was stolen: trust no seal from this period on. Given a time, trust seals only up to
-    /// the last checkpoint that was received before it
+    /// the last checkpoint that was received, or cosigned by the witnesses, before it
     #[arg(long, value_name = "PERIOD|TIME")]
     stolen_at: Option<Theft>,
+
+    /// Ask the witnesses of this policy how far the chain reaches. Exit 1 if it falls short, and 3
+    /// unless a quorum answers
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+
+    /// With --policy, ask no witness, and use only the checkpoints that are stored with the seals
+    #[arg(long, requires = "policy")]
+    offline: bool,
 
     /// Exit 3 if sealing ever paused for longer than this
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
@@ -84,6 +97,7 @@ impl Verify {
             self.verbose,
             &mut report,
         );
+        self.describe_witnesses(&verdict, &mut report);
         let printed = report.print(self.json);
         self.hint(&verdict);
         let status = match verdict.status() {
@@ -95,7 +109,9 @@ impl Verify {
     }
 
     fn audit(&self) -> Result<(Verdict, TrustedKeys)> {
-        input::check_stdin_once(self.checkpoint.iter().chain([&self.public_key]))?;
+        input::check_stdin_once(
+            self.checkpoint.iter().chain(&self.policy).chain([&self.public_key]),
+        )?;
         let (keys, progress) = (input::read_trusted_keys(&self.public_key)?, Progress::new());
         let mut audit =
             Audit::new(&self.folder.seals, self.logs.logs()?).progress(progress.clone());
@@ -120,7 +136,40 @@ impl Verify {
         if let Some(gap) = self.max_gap {
             audit = audit.max_gap(gap);
         }
+        if let Some(path) = &self.policy {
+            audit = audit.witnessed(self.testimony(read_policy(path)?, &keys)?);
+        }
         Ok((meter::bytes(&progress, None, || audit.verify(&keys))?, keys))
+    }
+
+    fn testimony(&self, policy: Policy, keys: &TrustedKeys) -> Result<Testimony> {
+        self.theft_time().map_or(Ok(()), |time| check_has_come("--stolen-at", time))?;
+        let key = log::key_to_ask_about(&self.folder.seals, keys);
+        let record = Record::of_seals(&self.folder.seals)?;
+        let times: Vec<_> = self.until.into_iter().chain(self.theft_time()).collect();
+        Ok(gather_testimony(key, policy, &record, &times, self.offline)?)
+    }
+
+    fn theft_time(&self) -> Option<Timestamp> {
+        match self.stolen_at {
+            Some(Theft::Time(time)) => Some(time),
+            _ => None,
+        }
+    }
+
+    /// Adds what the verdict rests on, if witnesses were used.
+    fn describe_witnesses(&self, verdict: &Verdict, report: &mut Report) {
+        if self.policy.is_none() {
+            return;
+        }
+        if self.theft_time().is_some() {
+            report.text("assumes", ASSUMPTION);
+            report.warn((verdict.stolen_at == Some(0)).then(|| NOTHING_BEFORE.to_owned()));
+        }
+        if self.offline {
+            report
+                .line("offline", "no witness was asked, so the newest seals may have been removed");
+        }
     }
 
     fn hint(&self, verdict: &Verdict) {
@@ -135,9 +184,9 @@ impl Verify {
                 "seal every log in each run; one that is meant to be left out takes --exclude here too",
             );
         }
-        if matches!(self.stolen_at, Some(Theft::Time(_))) && verdict.stolen_at == Some(0) {
+        if self.theft_time().is_some() && self.policy.is_none() && verdict.stolen_at == Some(0) {
             say::hint(
-                "a time needs checkpoints from `evosign log checkpoint --receive`. Otherwise state the period after the last checkpoint that you know is older than the theft",
+                "a time needs --policy, or checkpoints from `evosign log checkpoint --receive`. Otherwise state the period after the last checkpoint that you know is older than the theft",
             );
         }
     }

@@ -6,11 +6,10 @@
 use std::collections::HashSet;
 
 use evosign_server::db::Value::{Bytes, Number};
-use evosign_server::db::{Connection, Lock, Value};
+use evosign_server::db::{Connection, Lock, Place, Value};
 
 use crate::pki::{History, Predecessor};
 use crate::protocol::Refusal;
-use crate::server::Database;
 use crate::server::replica::Replica;
 use crate::{Certificate, Error, Result, Url};
 
@@ -36,7 +35,7 @@ const SCHEMA: &str = "
 
 /// A replica's database, as its operator chose it.
 pub(in crate::server) struct Home {
-    pub(in crate::server) database: Database,
+    pub(in crate::server) database: Place,
     /// Whether the operator named none, so that this is `NAME.db`.
     pub(in crate::server) is_default: bool,
     pub(in crate::server) start_afresh: bool,

@@ -127,19 +127,21 @@ impl Connection for Postgres {
         self.call(async |client| client.batch_execute(sql).await).map(drop)
     }
 
-    fn row(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Option<Vec<Value>>> {
+    fn rows(&mut self, sql: &'static str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
         let typed = parameters.iter().map(|parameter| match parameter {
             Value::Number(number) => (number as &(dyn ToSql + Sync), Type::INT8),
             Value::Bytes(bytes) => (bytes as _, Type::BYTEA),
         });
         let typed: Vec<_> = typed.collect();
-        let (row, _) = self.call(async |client| client.query_typed_opt(sql, &typed).await)?;
-        let Some(row) = row else { return Ok(None) };
-        let values = row.columns().iter().enumerate().map(|(at, column)| match *column.type_() {
-            Type::INT8 => row.try_get(at).map(Value::Number),
-            _ => row.try_get(at).map(Value::Bytes),
-        });
-        values.collect::<Result<_, _>>().map(Some).map_err(Error::database)
+        let (rows, _) = self.call(async |client| client.query_typed(sql, &typed).await)?;
+        let values = |row: &tokio_postgres::Row| {
+            let value = |(at, column): (usize, &tokio_postgres::Column)| match *column.type_() {
+                Type::INT8 => row.try_get(at).map(Value::Number),
+                _ => row.try_get(at).map(Value::Bytes),
+            };
+            row.columns().iter().enumerate().map(value).collect()
+        };
+        rows.iter().map(values).collect::<Result<_, _>>().map_err(Error::database)
     }
 }
 

@@ -54,7 +54,7 @@ impl Entry {
         bytes.len()
     }
 
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
+    pub(in crate::log) fn write(&self, out: &mut Vec<u8>) {
         out.put_u8(match self {
             Self::File(_) => 1,
             Self::Chunk(_) => 2,
@@ -92,7 +92,7 @@ impl Entry {
         }
     }
 
-    pub(super) fn read(reader: &mut Reader) -> Result<Self> {
+    pub(in crate::log) fn read(reader: &mut Reader) -> Result<Self> {
         match reader.u8()? {
             1 => FileName::read(reader).map(Self::File),
             2 => Chunk::read(reader).map(Self::Chunk),

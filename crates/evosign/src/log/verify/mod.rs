@@ -32,6 +32,7 @@ pub use verdict::{Finding, FindingKind, ProvenFile, Status, Verdict};
 use super::logs::Listing;
 use super::pattern::Pattern;
 use super::{Checkpoint, Logs, clock};
+use crate::witness::parts::Testimony;
 use crate::{Progress, Result, Theft, TrustedKeys};
 
 /// How often an audit looks at the files at most. A rotation during an audit looks like damage, so
@@ -50,6 +51,7 @@ pub struct Audit {
     max_gap: Option<Duration>,
     required: Vec<Pattern>,
     fail_on: Vec<FindingKind>,
+    testimony: Option<Testimony>,
     progress: Progress,
 }
 
@@ -67,6 +69,7 @@ impl Audit {
             max_gap: None,
             required: Vec::new(),
             fail_on: Vec::new(),
+            testimony: None,
             progress,
         }
     }
@@ -118,6 +121,14 @@ impl Audit {
     pub fn fail_on(mut self, kind: FindingKind) -> Self {
         self.fail_on.push(kind);
         self
+    }
+
+    /// Demands that a quorum of witnesses has cosigned the chain, and that none has seen more of it.
+    /// A theft that is given as a time is then also placed by their cosignatures.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn witnessed(self, testimony: Testimony) -> Self {
+        Self { testimony: Some(testimony), ..self }
     }
 
     /// Counts the bytes of seals and of logs that have been checked in `progress`.

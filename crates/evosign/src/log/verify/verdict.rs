@@ -38,6 +38,8 @@ pub struct Verdict {
     pub host: Option<String>,
     /// How many files that were sealed as ephemeral are gone.
     pub ephemeral_deleted: u64,
+    /// The last period that a quorum of witnesses has cosigned, and by when it had.
+    pub witnessed: Option<(u64, Timestamp)>,
 }
 
 /// What is proven of one given file.
@@ -209,6 +211,12 @@ kinds! {
         Misplaced = "misplaced",
         /// What a person would read in a file is not what was proven.
         Disguised = "disguised",
+        /// A witness has cosigned seals that the chain lacks.
+        WitnessMismatch = "witness-mismatch",
+    }
+    Incomplete {
+        /// No quorum of witnesses has answered, or has cosigned any of the seals.
+        Unwitnessed = "unwitnessed",
     }
 }
 

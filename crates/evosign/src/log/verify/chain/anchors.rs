@@ -12,8 +12,8 @@ use crate::log::format::record::{Header, Record};
 use crate::log::verify::verdict::FindingKind::*;
 
 impl Walk<'_> {
-    /// The first period that no checkpoint received before `theft` vouches for. The dates in seals
-    /// and checkpoints are claims, and play no part.
+    /// The first period that no checkpoint vouches for that was received or cosigned before `theft`.
+    /// The dates in seals and checkpoints are claims, and play no part.
     pub(super) fn first_period_after(&self, theft: Timestamp, trusted: &TrustedKey) -> u64 {
         let key = trusted.key();
         let is_earlier = |checkpoint: &&Checkpoint| {
@@ -27,7 +27,10 @@ impl Walk<'_> {
             .filter(is_earlier)
             .map(|checkpoint| checkpoint.period)
             .max();
-        last.map_or(0, |last| last.saturating_add(1).min(key.scheme().periods()))
+        let testimony = self.audit.testimony.as_ref().filter(|it| it.key == key.fingerprint());
+        let cosigned = testimony.and_then(|it| it.all.period_at(&it.policy, theft));
+        let received = last.map(|last| last.saturating_add(1));
+        received.max(cosigned).unwrap_or(0).min(key.scheme().periods())
     }
 
     pub(super) fn check_checkpoints(&mut self, record: &Record, hash: Hash) {

@@ -4,6 +4,7 @@
 //! it may be the thief's. A theft only marks seals as untrusted: they are checked all the same.
 
 mod anchors;
+mod witnesses;
 
 use jiff::Timestamp;
 
@@ -17,9 +18,11 @@ use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::record::{Header, Record, seal_hash};
 use crate::log::format::segment::{self, Contents, Segment};
+use crate::log::witnessed::leaf_of_seal;
 use crate::log::{Checkpoint, clock};
 use crate::scheme::construction::Vouched;
 use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
+use witnesses::Witnesses;
 
 /// Seals that one core checks in a row, remembering the certificate that they share.
 const RUN: usize = 64;
@@ -44,12 +47,19 @@ struct Walk<'a> {
     /// When the audit began. Whether a seal is overdue is judged as of then, because seals made
     /// during a long audit are not read.
     audit_began: Timestamp,
+    witnesses: Option<Witnesses<'a>>,
 }
 
 pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict, Ledger<'a>)> {
     let mut checkpoints = audit.checkpoints.clone();
     checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.period));
     let ((verdict, findings), audit_began) = (Default::default(), clock::now());
+    let theft = match audit.theft {
+        Some(Theft::Time(time)) => Some(time),
+        _ => None,
+    };
+    let witnesses =
+        audit.testimony.as_ref().map(|it| Witnesses::new(it, &audit.seals, audit.until, theft));
     let mut walk = Walk {
         audit,
         verdict,
@@ -62,6 +72,7 @@ pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict
         first_anchor: None,
         alarms: 0,
         audit_began,
+        witnesses,
     };
     let mut chain_key: Option<&TrustedKey> = None;
     for segment in segment::list(&audit.seals)? {
@@ -183,6 +194,11 @@ impl<'a> Walk<'a> {
                 };
                 self.ledger.add(&seal, &mut self.findings)?;
                 self.note_alarms(record);
+                if let Some(witnesses) = &mut self.witnesses {
+                    let leaf =
+                        leaf_of_seal(key.fingerprint(), &record.content(), &record.signature);
+                    witnesses.add(record.period(), leaf);
+                }
             }
         }
         Ok(())
@@ -304,7 +320,7 @@ impl<'a> Walk<'a> {
                 {
                     let why = match self.audit.theft {
                         Some(Theft::Time(_)) => {
-                            "not shown to precede the theft by a checkpoint that was received before it"
+                            "not shown to precede the theft by a checkpoint that was received or cosigned before it"
                         }
                         _ => "from after the theft",
                     };
@@ -316,6 +332,9 @@ impl<'a> Walk<'a> {
                 self.check_end(header);
             }
             _ => self.flag(Unanchored, format_args!("there is no seal that verifies")),
+        }
+        if let Some(witnesses) = self.witnesses.take() {
+            witnesses.finish(&mut self.verdict, &mut self.findings);
         }
         self.verdict.findings = self.findings.into_list();
         self.verdict.host = self.ledger.policy.as_ref().map(|policy| policy.host.clone());
