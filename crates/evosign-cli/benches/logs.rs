@@ -1,5 +1,5 @@
 //! Sealing and verifying logs beside syslog-ng's `slogencrypt` and `slogverify`, beside
-//! `openssl dgst`, and at scale.
+//! `openssl dgst` and `journalctl`, and at scale.
 
 mod common;
 
@@ -9,19 +9,27 @@ use std::path::Path;
 use std::process::Command;
 
 use common::{EVOSIGN, MEMORY_TARGET_MIB, median, peak_mib, run, verdict};
+use evosign::Timestamp;
 use evosign::log::{Logs, SealOptions, Sealer};
 use evosign::store::Access;
 
 const MILLION: u64 = 1_000_000;
-const MINUTES_IN_A_YEAR: u64 = 365 * 24 * 60;
+const MINUTES_IN_A_DAY: u64 = 24 * 60;
+const MINUTES_IN_A_YEAR: u64 = 365 * MINUTES_IN_A_DAY;
 const SEAL: &str = "log seal -k log.key --seals seals app.log";
 const VERIFY: &str = "log verify -p log.pub --seals seals app.log";
 
 fn main() -> io::Result<()> {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     type Section = fn() -> io::Result<()>;
-    let sections: [(&str, Section); 4] =
-        [("openssl", beside_openssl), ("slog", beside_slog), ("scale", scale), ("year", year)];
+    let sections: [(&str, Section); 6] = [
+        ("openssl", beside_openssl),
+        ("slog", beside_slog),
+        ("scale", scale),
+        ("journal", beside_journalctl),
+        ("export", export),
+        ("year", year),
+    ];
     let wanted =
         |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     sections.into_iter().filter(|(name, _)| wanted(name)).try_for_each(|(_, section)| section())
@@ -164,6 +172,72 @@ fn scale() -> io::Result<()> {
     Ok(())
 }
 
+fn beside_journalctl() -> io::Result<()> {
+    const ENTRIES: u64 = 200_000;
+    const WRITER: &str = "/lib/systemd/systemd-journal-remote";
+    println!("\n{ENTRIES} entries of the journal beside `journalctl -o export`, in milliseconds");
+    if !Path::new(WRITER).exists() {
+        println!("skipped: systemd-journal-remote is not installed");
+        return Ok(());
+    }
+    let directory = folder_with_log(0)?;
+    let folder = directory.path();
+    let mut entries = BufWriter::new(File::create(folder.join("entries"))?);
+    (0..ENTRIES).try_for_each(|n| entries.write_all(entry(n).as_bytes()))?;
+    entries.flush()?;
+    fs::create_dir(folder.join("journal"))?;
+    time(folder, WRITER, "--output=journal/all.journal entries")?;
+
+    let round = |_| {
+        new_key(folder)?;
+        Ok([
+            time(folder, "journalctl", "--directory=journal -o export")?,
+            time(folder, EVOSIGN, "log seal -k log.key --seals seals --journal journal")?,
+            time(folder, EVOSIGN, "log verify -p log.pub --seals seals --journal journal")?,
+        ])
+    };
+    let rounds = (0..5).map(round).collect::<io::Result<Vec<_>>>()?;
+    let [peer, seal, verify] = [0, 1, 2].map(|side| median(rounds.iter().map(|round| round[side])));
+    let share = 100.0 * median(rounds.iter().map(|round| round[0] / round[1]));
+    println!(
+        "peer {peer:.0}  seal {seal:.0}: {share:.0}% of its rate; target 80% {}. Verify {verify:.0}",
+        verdict(share >= 80.0)
+    );
+    Ok(())
+}
+
+/// In the export format, with the fields that journald gives a daemon's message.
+fn entry(n: u64) -> String {
+    let (id, process) = ("0123456789abcdef".repeat(2), n % 9973);
+    format!(
+        "__REALTIME_TIMESTAMP={}\n__MONOTONIC_TIMESTAMP={}\n_BOOT_ID={id}\n_MACHINE_ID={id}\n\
+         _HOSTNAME=host\n_TRANSPORT=syslog\nPRIORITY=6\nSYSLOG_FACILITY=4\nSYSLOG_IDENTIFIER=sshd\n\
+         _PID={process}\n_UID=0\n_GID=0\n_COMM=sshd\n_EXE=/usr/sbin/sshd\n_SYSTEMD_UNIT=ssh.service\n\
+         _SYSTEMD_CGROUP=/system.slice/ssh.service\nMESSAGE={}\n",
+        1_700_000_000 * MILLION + n,
+        n + 1,
+        line(n)
+    )
+}
+
+fn export() -> io::Result<()> {
+    println!("\nExporting every hundredth of a million lines beside `log show`, in milliseconds");
+    let directory = folder_with_log(MILLION)?;
+    let folder = directory.path();
+    new_key(folder)?;
+    time(folder, EVOSIGN, SEAL)?;
+    let chosen = r"--seals seals --match 00\sfrom|user0\s app.log";
+    let show = time(folder, EVOSIGN, &format!("log show -p log.pub {chosen}"))?;
+    let export = time(folder, EVOSIGN, &format!("log export -o case {chosen}"))?;
+    let check = time(folder, EVOSIGN, "log check -p log.pub case")?;
+    let size = folder.join("case").metadata()?.len() >> 20;
+    println!(
+        "show {show:.0}  export {export:.0}: {:.1}x, {size} MiB. Check {check:.0}",
+        export / show
+    );
+    Ok(())
+}
+
 /// In shared memory where there is any, since half a million seals on a disk are mostly syncs.
 fn year() -> io::Result<()> {
     println!("\nA year of one line a minute");
@@ -174,10 +248,17 @@ fn year() -> io::Result<()> {
     let mut log = File::create(&path)?;
     let sealer = Sealer::open(key, Access::new(), seals, Logs::new([path]), SealOptions::new());
     let mut sealer = sealer.map_err(io::Error::other)?;
-    for n in 0..MINUTES_IN_A_YEAR {
-        log.write_all(line(n).as_bytes())?;
-        sealer.seal().map_err(io::Error::other)?;
-    }
+    // Returns the time at which that day ended.
+    let mut live_a_day = |day: u64| {
+        for n in day * MINUTES_IN_A_DAY..(day + 1) * MINUTES_IN_A_DAY {
+            log.write_all(line(n).as_bytes())?;
+            sealer.seal().map_err(io::Error::other)?;
+        }
+        let midnight = Timestamp::now();
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        Ok(midnight)
+    };
+    let midnights = (0..365).map(&mut live_a_day).collect::<io::Result<Vec<_>>>()?;
     let size = size_of_seals(folder)? as f64;
     let per_seal = size / MINUTES_IN_A_YEAR as f64;
     println!(
@@ -194,5 +275,19 @@ fn year() -> io::Result<()> {
     let status = time(folder, EVOSIGN, "log status --seals seals")?;
     let prove = time(folder, EVOSIGN, "log prove --seals seals --line 250000 app.log")?;
     println!("status: {status:.0} ms; proving one line: {prove:.0} ms");
+
+    let (from, to) = (midnights[299], midnights[300]);
+    let day = time(folder, EVOSIGN, &format!("{VERIFY} --from {from} --to {to}"))?;
+    let with_state = format!("{VERIFY} --state state");
+    time(folder, EVOSIGN, &with_state)?;
+    live_a_day(365)?;
+    let again = time(folder, EVOSIGN, &with_state)?;
+    for (work, own, target) in [("one day", day, 50.0), ("--state, a day later", again, 5.0)] {
+        let ratio = 1000.0 * verify / own;
+        println!(
+            "{work}: {own:.0} ms, 1/{ratio:.1} of the year; target 1/{target} {}",
+            verdict(ratio >= target)
+        );
+    }
     Ok(())
 }

@@ -18,6 +18,7 @@ mod prompt;
 mod report;
 mod running;
 mod say;
+mod service;
 mod verdict;
 mod witnessing;
 

@@ -47,9 +47,13 @@ impl Contents {
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
         let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
-            Some(Kind::Signature | Kind::LogProof | Kind::SasSignature | Kind::Receipt) => {
-                Self::Signature
-            }
+            Some(
+                Kind::Signature
+                | Kind::LogProof
+                | Kind::Bundle
+                | Kind::SasSignature
+                | Kind::Receipt,
+            ) => Self::Signature,
             None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
                 Self::Unknown
             }
@@ -138,6 +142,27 @@ impl Output {
             Target::New(destination) | Target::Replaced(destination) => Some(destination),
             Target::Stdout | Target::Special => None,
         }
+    }
+
+    /// Refuses an existing file unless it is empty, or its start shows that it `is_one` of `what`.
+    pub(crate) fn check_replaces_only(
+        &self,
+        what: &str,
+        is_one: impl Fn(&[u8]) -> bool,
+    ) -> Result<()> {
+        let mut start = Vec::new();
+        if let Some(path) = self.real_path().filter(|path| path.is_file()) {
+            let read = File::open(path).and_then(|file| {
+                io::Read::read_to_end(&mut io::Read::take(file, 4096), &mut start)
+            });
+            read.map_err(Failure::io("read", self.path()))?;
+        }
+        if start.is_empty() || is_one(&start) {
+            return Ok(());
+        }
+        Err(Failure::new(format!("it exists, and is no {what}"))
+            .concerning(self.path())
+            .hint("choose another name"))
     }
 
     pub(crate) fn is_terminal(&self) -> bool {

@@ -31,6 +31,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(files::verify_stream, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(seconds, module)?)?;
+    module.add_function(wrap_pyfunction!(is_sealing, module)?)?;
     cardano::fill(&submodule(module.py(), "evosign.cardano")?)?;
     flow::fill(&submodule(module.py(), "evosign.flow")?)?;
     log::fill(&submodule(module.py(), "evosign._log")?)?;
@@ -49,6 +50,11 @@ fn submodule<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyModule>>
 #[pyfunction]
 fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
     py.detach(|| evosign_cli::run(arguments))
+}
+
+#[pyfunction]
+fn is_sealing(seals: std::path::PathBuf, log: std::path::PathBuf) -> bool {
+    evosign::log::is_sealing(&seals, &log)
 }
 
 #[pyfunction]

@@ -147,3 +147,25 @@ def test_a_weak_key_seals_only_if_that_is_allowed():
     with pytest.raises(ValueError, match="allow_weak"):
         log.Sealer("weak.key", "weak-seals", "app.log")
     log.Sealer("weak.key", "weak-seals", "app.log", allow_weak=True).close()
+
+
+WORKER = """
+import logging, sys, evosign
+handler = evosign.log.Handler("app.log", "log.key", "seals", create=True, interval=0.02)
+logging.getLogger().addHandler(handler)
+logging.warning("started")
+print(flush=True)
+for line in sys.stdin:
+    logging.warning(line.strip())
+"""
+
+
+def test_each_worker_makes_its_own_handler():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    workers = [subprocess.Popen([sys.executable, "-c", WORKER], **pipes) for _ in range(4)]
+    assert [worker.stdout.readline() for worker in workers] == ["\n"] * 4
+    # Whichever has the key ends in its turn, and another takes over.
+    for ended, worker in enumerate(workers, 1):
+        worker.communicate("stopping\n")
+        assert worker.returncode == 0
+        wait_until(lambda ended=ended: proven() == 4 + ended)

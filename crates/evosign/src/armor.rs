@@ -16,6 +16,7 @@ pub(crate) struct Armor(&'static str);
 impl Armor {
     pub(crate) const SIGNATURE: Self = Self(magic::SIGNATURE);
     pub(crate) const SAS: Self = Self(magic::SAS_SIGNATURE);
+    pub(crate) const BUNDLE: Self = Self(magic::BUNDLE);
     pub(crate) const LOG_PROOF: Self = Self(magic::LOG_PROOF);
 
     /// Accepts any encoding, line ends and wrapping, and no other text.

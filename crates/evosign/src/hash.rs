@@ -38,6 +38,7 @@ tags! {
     SEAL_HASH = "seal",
     SEAL_DETAILS = "seal-details",
     LOG_FILE = "log-file",
+    LOG_MACHINE = "log-machine",
     LOG_EDGE = "log-edge",
     LOG_TRACKS = "log-tracks",
     RSA_KEY = "rsa-key",

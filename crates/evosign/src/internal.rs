@@ -19,3 +19,8 @@ pub fn parse_over(
 pub fn audit_at_once(audit: &Audit, keys: &TrustedKeys) -> Result<Verdict> {
     audit.verify_within(1, keys)
 }
+
+/// The sealed lines for the output of `journalctl -o export`.
+pub fn journal_lines(export: &[u8]) -> Vec<u8> {
+    crate::log::lines_of_export(export)
+}

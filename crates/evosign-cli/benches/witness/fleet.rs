@@ -131,6 +131,7 @@ impl Host {
 fn enrol_chain(sandbox: &Sandbox, seals: &Path, number: usize) -> (SealReader, NoteSigner) {
     let reader = SealReader::open(seals).unwrap();
     let enrolling = Enrolling {
+        is_enrolled: false,
         record: reader.record(),
         key: reader.fingerprint(),
         policy: &sandbox.read("w.policy"),

@@ -83,7 +83,10 @@ fn any_bytes_and_any_line_length_seal_and_prove() {
         (5, b"next", 1),
     ] {
         sandbox.ok(&format!("log prove --seals seals --line {line} app.log -o proof --force"));
-        let checked = sandbox.ok("log check --json -p log.pub proof").json();
+        let checked = sandbox
+            .run("log check --json -p log.pub proof")
+            .expect(if text.ends_with(b"\n") { 0 } else { 3 }, "")
+            .json();
         assert!(checked["line_hex"] == hex::encode(text), "line {line}");
         assert_eq!([&checked["line_number"], &checked["period"]], [line, period]);
         sandbox.refuses(&format!("log check -p log.pub --stolen-at {period} proof"), 1, "stolen");
@@ -360,5 +363,5 @@ fn a_long_chain_spans_segments_and_none_can_be_dropped() {
     sandbox.shell("rm seals/00000000000000000000.*");
     assert_eq!(sandbox.findings("app.log", 3), ["unanchored"]);
     assert_eq!(sandbox.findings("--checkpoint kept --keep *=1d app.log", 3), ["pruned"]);
-    assert_eq!(sandbox.findings("--checkpoint kept --keep *=0s app.log", 0), ["expired"]);
+    assert_eq!(sandbox.findings("--checkpoint kept --keep *=0s app.log", 3)[1], "expired");
 }

@@ -301,3 +301,25 @@ fn what_cannot_be_enrolled_is_refused() {
     assert_eq!(sandbox.ok("inspect --json new.key").json()["enrolled"], false);
     sandbox.run("witness enroll -k new.key --policy w.policy").expect(0, "not enrolled there");
 }
+
+#[test]
+fn an_old_copy_that_has_caught_up_still_reports_itself() {
+    let (sandbox, witness) = Sandbox::with_enrolled_key("");
+    sandbox.copy("my.key", "old");
+    sandbox.ok("sign -k my.key a");
+    sandbox.copy("old", "my.key");
+    drop(witness);
+    sandbox.run("evolve -k my.key");
+    let _witness = sandbox.serve_witness("w", "");
+    sandbox.run("witness report -k my.key").expect(1, "another history");
+}
+
+#[test]
+fn a_receipt_of_earlier_witnesses_is_kept() {
+    let (sandbox, _witness) = Sandbox::with_enrolled_key("");
+    sandbox.ok("sign -k my.key a");
+    let (receipt, _other) = (sandbox.text("a.evosig.tlog-proof"), sandbox.add_witness("new", ""));
+    sandbox.ok("witness enroll -k my.key --policy new.policy --token-file new.token");
+    assert!(sandbox.run("witness report -k my.key a.evosig").stderr.contains("other witnesses"));
+    assert_eq!(sandbox.text("a.evosig.tlog-proof"), receipt);
+}

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
+use crate::log_fleets::FIRST_SEALS;
 use crate::sandbox::{SEAL, Sandbox, wait_until};
 use crate::witnesses::{ENROLL, Witness, next_second};
 
@@ -231,4 +232,53 @@ fn a_running_sealer_and_its_reporter_raise_nothing() {
     reporter.terminate();
     assert_eq!(witness.state_at(sandbox.period("log.key")), "ok");
     assert!(!sandbox.path("alerts").exists());
+}
+
+/// Changes a byte of the signature of the seal that ends at each of `ends`, or changes it back.
+fn flip(sandbox: &Sandbox, ends: &[usize]) {
+    let mut seals = sandbox.read(FIRST_SEALS);
+    ends.iter().for_each(|end| seals[end - 20] ^= 1);
+    sandbox.write(FIRST_SEALS, seals);
+}
+
+/// Returns where the seal ends.
+fn seal_at(sandbox: &Sandbox, line: &str) -> usize {
+    seal(sandbox, line);
+    sandbox.read(FIRST_SEALS).len()
+}
+
+#[test]
+fn the_true_record_does_not_vouch_for_other_seals() {
+    let (sandbox, _witness) = with_enrolled_chain("");
+    snapshot(&sandbox);
+    ["mallory came", "mallory left"].into_iter().for_each(|line| seal(&sandbox, line));
+    sandbox.ok("witness report --seals seals");
+    sandbox.shell("cp -r seals/witness true");
+    roll_back(&sandbox);
+    let ends = ["all quiet", "still quiet", "more", "more"].map(|line| seal_at(&sandbox, line));
+    sandbox.shell("cp true/* seals/witness");
+    flip(&sandbox, &ends[..2]);
+    sandbox.run("witness report --seals seals");
+    flip(&sandbox, &ends[..2]);
+    assert_eq!(sandbox.findings("--policy w.policy log", 1)[0], "witness-mismatch");
+}
+
+#[test]
+fn a_lost_tree_is_not_made_anew_around_a_damaged_seal() {
+    let (sandbox, _witness) = with_enrolled_chain("");
+    let ends = ["one", "two", "three"].map(|line| seal_at(&sandbox, line));
+    sandbox.ok("witness report --seals seals");
+    sandbox.shell("rm seals/witness/tree");
+    flip(&sandbox, &ends[..1]);
+    sandbox.run("witness report --seals seals").expect(2, "damaged or gone");
+    flip(&sandbox, &ends[..1]);
+    sandbox.ok("witness report --seals seals");
+}
+
+#[test]
+fn a_note_key_is_no_log_even_if_it_is_named() {
+    let (sandbox, _witness) = with_enrolled_chain("");
+    sandbox.run(&format!("{SEAL} log seals.note-key")).expect(0, "skipped");
+    sandbox.ok("log export --seals seals -o case log seals.note-key");
+    assert!(!sandbox.ok("log check -p log.pub case").stdout.contains("evosign-witness"));
 }

@@ -247,5 +247,9 @@ pub(crate) fn real_logs() {
     assert_eq!(sandbox.findings("copy", 1), ["removed 700 700", "altered 1500 1500"]);
     sandbox.ok("log prove --seals seals --line 2000 data/Linux_2k.log -o proof");
     let last = sandbox.text("data/Linux_2k.log").lines().last().unwrap().to_owned();
-    assert_eq!(sandbox.ok("log check --json -p log.pub proof").json()["line"], last);
+    // That line has no newline.
+    assert_eq!(
+        sandbox.run("log check --json -p log.pub proof").expect(3, "may go on").json()["line"],
+        last
+    );
 }

@@ -4,7 +4,9 @@ mod bouncy_castle;
 mod databases;
 mod exim;
 mod faults;
+mod fleets;
 mod go_peers;
+mod journald;
 mod lab;
 mod logs;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
@@ -93,6 +95,24 @@ fn main() {
         ("logs::copytruncate", syslog, || {
             logs::rsyslog_and_logrotate("copytruncate", "log/syslog")
         }),
+        (
+            "fleets::journal",
+            journald::can_run(),
+            fleets::the_journal_through_a_flush_rotation_vacuuming_and_kills,
+        ),
+        ("fleets::edited_journal", journald::can_run(), fleets::an_edited_entry_is_named),
+        (
+            "fleets::replaced_journal",
+            journald::can_run(),
+            fleets::an_ephemeral_journal_file_under_a_new_id,
+        ),
+        ("fleets::machines", journald::can_run(), fleets::a_key_on_another_machine_is_warned_of),
+        ("fleets::store", syslog, fleets::rsyslog_fills_a_store_of_daily_files),
+        (
+            "fleets::stepped_clock",
+            works("faketime", &["-f", "+1y", "true"]),
+            fleets::a_later_seal_that_is_dated_inside_the_span,
+        ),
         ("logs::real_logs", data, logs::real_logs),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),

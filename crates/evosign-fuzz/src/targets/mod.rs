@@ -1,9 +1,11 @@
 //! One file for each target, with its `check` and its `seeds`.
 
+mod bundles;
 mod cardano;
 mod databases;
 mod expressions;
 mod flows;
+mod journals;
 mod key_files;
 mod key_states;
 mod lab;
@@ -41,6 +43,8 @@ pub static TARGETS: &[Target] = targets![
     stolen_seals,
     packed_logs,
     proofs,
+    bundles,
+    journals,
     witness_texts,
     witness_records,
     flows,

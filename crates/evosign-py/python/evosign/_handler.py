@@ -1,10 +1,12 @@
 """A logging handler whose file is sealed as it grows."""
 
+import fcntl
 import logging
 import logging.handlers
 import os
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,8 +15,11 @@ from typing import Any
 
 from ._errors import BusyError, Error, InputError
 from ._log import Sealed, Sealer
-from ._native import SigningKey, seconds
+from ._native import SigningKey, is_sealing, seconds
 from ._types import FilePath, Span, Text
+
+# The seconds to wait for a key that is busy with another file.
+_PATIENCE = 3
 
 
 class Handler(logging.handlers.WatchedFileHandler):
@@ -48,7 +53,7 @@ class Handler(logging.handlers.WatchedFileHandler):
         filename, key, seals = map(os.path.abspath, (filename, key, seals))
         wrap_file = wrap_file and os.path.abspath(wrap_file)
         if create and not os.path.lexists(key):
-            SigningKey.create(key, passphrase=passphrase, wrap_file=wrap_file).close()
+            _create_key(key, passphrase, wrap_file)
         self._open_sealer = partial(
             Sealer,
             key,
@@ -73,10 +78,11 @@ class Handler(logging.handlers.WatchedFileHandler):
         with _all_lock:
             _all.add(self)
         try:
-            self._held()
+            has_key = self._take_key_or_join(seals, filename)
             super().__init__(filename, encoding="utf-8", errors="backslashreplace")
             # Seal before the first record, so that only lines already there count as sealed late.
-            self.seal()
+            if has_key:
+                self.seal()
         except BaseException:
             self._is_closed = True
             self._release()
@@ -116,6 +122,21 @@ class Handler(logging.handlers.WatchedFileHandler):
             if stop is not None:
                 stop.set()
                 self._seal_last()
+
+    def _take_key_or_join(self, seals: str, filename: str) -> bool:
+        """Returns `False` if another process has the key and seals the same file, as a worker does."""
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                self._held()
+                return True
+            except BusyError:
+                if is_sealing(seals, filename):
+                    return False
+                # The other process may be about to make its first seal.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
 
     def _start(self) -> None:
         # A worker of `multiprocessing` ends without shutting `logging` down.
@@ -168,6 +189,17 @@ class Handler(logging.handlers.WatchedFileHandler):
         if self._sealer is not None:
             self._sealer.close()
         self._sealer = None
+
+
+def _create_key(key: str, passphrase: Text | None, wrap_file: FilePath | None) -> None:
+    """Workers that start together take turns, so that one makes the key and the others find it."""
+    folder = os.open(os.path.dirname(key), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if not os.path.lexists(key):
+            SigningKey.create(key, passphrase=passphrase, wrap_file=wrap_file).close()
+    finally:
+        os.close(folder)
 
 
 def _warn(message: str) -> None:

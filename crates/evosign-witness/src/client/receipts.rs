@@ -86,6 +86,7 @@ impl Settled {
             if receipts.has_valid_one(file, signature) {
                 return Ok(true);
             }
+            receipts.check_none_of_others(file, signature)?;
             let Some(receipt) = receipt else { return Ok(false) };
             let published = publish_all(&[(&receipt_destination(file)?, &receipt)]);
             published.map(|()| true).map_err(|unfinished| unfinished.error)

@@ -268,15 +268,25 @@ impl Reporter {
             let known = tell(peer, signer, Status { trouble: None, seals })?;
             let next = known.next_seal;
             lock(&self.known).insert(witness.clone(), known);
-            if next >= tree.size() || from.replace(next) == Some(next) {
+            if next >= tree.size() {
                 return Ok(());
+            } else if from.replace(next) == Some(next) {
+                // A later report may have overtaken this one, and then sends those seals itself.
+                if self.record.tree().is_ok_and(|now| now.size() > tree.size()) {
+                    return Ok(());
+                }
+                return Err(format!(
+                    "the seals from {next} on could not be sent: one may be damaged"
+                ));
             }
         }
     }
 
     /// The tree as it is now, and why the host's own files show a copy, if they do.
     fn read_tree(&self) -> Result<(TreeFile, Option<Trouble>)> {
-        let mut message = None;
+        let advice =
+            |reason| format!("{reason}. If the current key is back, `evosign evolve` clears this");
+        let mut message = self.record.why_a_copy().map(advice);
         if let Source::Seals(reader) = &self.source {
             match lock(reader).catch_up() {
                 Err(evosign::Error::CopyUsed { reason, .. }) => message = Some(reason),

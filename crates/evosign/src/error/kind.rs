@@ -10,10 +10,11 @@ pub(crate) mod signature_names {
     pub(crate) const RSA: &str = "RSA signature";
     pub(crate) const LOG_PROOF: &str = "log proof";
     pub(crate) const SERVER_AIDED: &str = "server-aided signature";
+    pub(crate) const BUNDLE: &str = "bundle of evidence";
     pub(crate) const RECEIPT: &str = "receipt";
 
-    pub(in crate::error) const ALL: [&str; 6] =
-        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, RECEIPT];
+    pub(in crate::error) const ALL: [&str; 7] =
+        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, BUNDLE, RECEIPT];
 }
 
 /// What sort of failure an [`Error`] is.
@@ -99,6 +100,7 @@ impl Error {
             | Self::ForkedSeals { .. }
             | Self::OtherChain { .. }
             | Self::Unprovable { .. }
+            | Self::Unexportable { .. }
             | Self::RestNeeded
             | Self::HashLengthNeeded
             | Self::DelayTooShort { .. } => Unsupported,

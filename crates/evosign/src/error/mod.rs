@@ -155,6 +155,11 @@ pub enum Error {
     #[non_exhaustive]
     Unprovable { line: u64, reason: &'static str },
 
+    /// No bundle of evidence can be made of these logs.
+    #[error("cannot export: {reason}")]
+    #[non_exhaustive]
+    Unexportable { reason: String },
+
     /// The parameters are weak, fit only for old data and measurements, and `allow_weak` was not
     /// set.
     #[error("{reason}")]

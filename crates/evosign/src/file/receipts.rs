@@ -76,6 +76,21 @@ impl<'a> Receipts<'a> {
             .is_ok_and(|receipt| receipt.check(self.policy, key, period, leaf).is_ok())
     }
 
+    /// Fails if the `signature` in `file` has a receipt beside it that is not from a quorum of the policy.
+    pub fn check_none_of_others(&self, file: &Path, signature: &FileSignature) -> Result<()> {
+        let (key, period, leaf) = (self.tree.key(), signature.claimed_period(), signature.leaf());
+        let is_of_others = |receipt: Receipt| {
+            receipt.includes(key, period, leaf)
+                && matches!(self.policy.time_of_quorum(&receipt.note), Ok(None))
+        };
+        if Receipt::read(receipt_path(file)).is_ok_and(is_of_others) {
+            let reason =
+                "it has one from other witnesses, which may be older: move that away first";
+            return Err(Error::NotWitnessed { reason });
+        }
+        Ok(())
+    }
+
     fn period(&self, number: u64) -> Result<Option<Period>> {
         let tree = self.tree;
         let is_ours = |note: &Note| {

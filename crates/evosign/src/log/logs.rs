@@ -12,6 +12,7 @@ use super::names::{loosely_unrotated, unrotated};
 use super::pattern::Pattern;
 use super::skip::{Reason, has_log_extension, has_rewritten_name};
 use super::stamp::Stamp;
+use super::{journal, links};
 use crate::log::listed::open_regular;
 use crate::{Error, Result};
 
@@ -19,6 +20,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Logs {
     pub(super) paths: Vec<PathBuf>,
+    pub(super) journals: Vec<PathBuf>,
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
 }
@@ -29,6 +31,8 @@ pub(super) struct Scope {
     /// The paths that are no folder, whether they exist or not.
     pub(super) named: BTreeSet<PathBuf>,
     pub(super) folders: BTreeSet<PathBuf>,
+    /// The folders of systemd's journal, whether they exist or not.
+    pub(super) journals: BTreeSet<PathBuf>,
     pub(super) include: Vec<Pattern>,
     pub(super) exclude: Vec<Pattern>,
 }
@@ -59,9 +63,18 @@ impl Logs {
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self {
             paths: paths.into_iter().map(Into::into).collect(),
+            journals: Vec::new(),
             include: Vec::new(),
             exclude: Vec::new(),
         }
+    }
+
+    /// Adds the files of systemd's journal in `folder`, and in the folders in it. Reading them takes
+    /// the program `journalctl`.
+    #[must_use]
+    pub fn journal(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.journals.push(folder.into());
+        self
     }
 
     /// Takes from folders only what matches one of the included globs, and its rotations.
@@ -92,6 +105,11 @@ impl Logs {
         let scope = Scope {
             include: self.include.clone(),
             exclude: self.exclude.clone(),
+            journals: self
+                .journals
+                .iter()
+                .map(|folder| folder.canonicalize().unwrap_or_else(|_| absolute(folder)))
+                .collect(),
             ..Scope::default()
         };
         let mut listing = Listing { scope, ..Listing::default() };
@@ -110,6 +128,7 @@ impl Logs {
             }
             listing.scope.named.insert(path);
         }
+        listing.follow_links();
         listing.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         listing.files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
         listing.left_out.sort_by(|a, b| a.path.cmp(&b.path));
@@ -126,6 +145,9 @@ impl Scope {
 
     /// Whether a sealer looks after a file at `path`, as it also does for a named log's rotations.
     pub(super) fn follows(&self, path: &Path) -> bool {
+        if journal::id_in(path).is_some() {
+            return self.journals.iter().any(|folder| path.starts_with(folder));
+        }
         let is_named = |log: Option<PathBuf>| log.is_some_and(|log| self.named.contains(&log));
         (self.covers(path) && !has_rewritten_name(path))
             || self.named.contains(path)
@@ -151,7 +173,7 @@ impl Scope {
         is_included && !self.excludes(path)
     }
 
-    fn excludes(&self, path: &Path) -> bool {
+    pub(super) fn excludes(&self, path: &Path) -> bool {
         self.exclude.iter().any(|glob| glob.matches_log(path))
     }
 }
@@ -196,7 +218,14 @@ impl Listing {
             Ok(about) if about.is_symlink() => Reason::Link,
             Ok(about) if !about.is_file() => Reason::NotRegular,
             Ok(_) if has_rewritten_name(&path) => Reason::NotAppendOnly,
-            Ok(about) => return self.files.push(Listed { path, shown, stamp: Stamp::of(&about) }),
+            Ok(about) => {
+                return self.files.push(Listed {
+                    path,
+                    shown,
+                    stamp: Stamp::of(&about),
+                    real: None,
+                });
+            }
         };
         self.left_out.push(LeftOut { path, shown, reason, error: None });
     }
@@ -204,6 +233,53 @@ impl Listing {
     fn leave_out_unless_gone(&mut self, path: &Path, shown: &Path, error: io::Error) {
         if error.kind() != io::ErrorKind::NotFound {
             self.left_out.push(LeftOut::unreadable(path, shown, error));
+        }
+    }
+
+    /// Lists what the links of a given folder lead to, if it has nothing else. Also lists the rotations
+    /// behind those links and behind named ones. No file is listed a second time in this way.
+    fn follow_links(&mut self) {
+        let has_link = |folder: &&PathBuf| {
+            self.left_out
+                .iter()
+                .any(|own| own.reason == Reason::Link && folder_of(&own.path) == *folder)
+        };
+        let folders: HashSet<_> = self
+            .scope
+            .folders
+            .iter()
+            .filter(has_link)
+            .filter(|folder| links::has_only_links(folder))
+            .collect();
+        let is_named_link =
+            |file: &&Listed| self.scope.named.contains(&file.path) && file.path.is_symlink();
+        let mut links: Vec<_> = self.files.iter().filter(is_named_link).cloned().collect();
+        if folders.is_empty() && links.is_empty() {
+            return;
+        }
+        let mut inodes: HashSet<_> = self.files.iter().map(|file| file.stamp.inode).collect();
+        self.left_out.sort_by(|a, b| a.path.cmp(&b.path));
+        for own in std::mem::take(&mut self.left_out) {
+            let is_followed =
+                own.reason == Reason::Link && folders.contains(&folder_of(&own.path).to_owned());
+            match is_followed.then(|| Listed::at(&own.path)) {
+                Some(Ok(target)) if inodes.insert(target.stamp.inode) => {
+                    links.push(Listed { shown: own.shown, ..target });
+                    self.files.extend(links.last().cloned());
+                }
+                // The link of a container that has gone is removed a little later.
+                Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => {}
+                _ => self.left_out.push(own),
+            }
+        }
+        for link in &links {
+            self.walked
+                .extend(link.path.canonicalize().map(|target| folder_of(&target).to_owned()));
+            self.files.extend(
+                links::rotations_behind(link)
+                    .into_iter()
+                    .filter(|file| inodes.insert(file.stamp.inode)),
+            );
         }
     }
 

@@ -26,9 +26,13 @@
 //! ```
 
 mod alarm;
+mod assembly;
+mod bundle;
 mod checkpoint;
 mod clock;
 mod format;
+mod journal;
+mod links;
 mod listed;
 mod logs;
 mod names;
@@ -48,16 +52,18 @@ mod verify;
 mod witnessed;
 
 pub use alarm::{Alarm, AlarmKind};
+pub use bundle::{Bundle, BundleCheck, CheckedBundle, Coverage, Export};
 pub use checkpoint::Checkpoint;
+pub(crate) use journal::lines_of_export;
 pub use logs::Logs;
 pub use proof::{LineProof, ProvenLine};
 pub use prove::prove;
-pub use prune::prune;
+pub use prune::{drop_oldest, prune};
 pub use seal::{SealOptions, Sealed, Sealer};
 pub use skip::Skipped;
-#[doc(hidden)]
-pub use status::key_to_ask_about;
 pub use status::{LastSeal, last_seal, latest_alarms};
-pub use verify::{Audit, Finding, FindingKind, ProvenFile, Status, Verdict};
+#[doc(hidden)]
+pub use status::{is_sealing, key_to_ask_about};
+pub use verify::{Audit, AuditState, Finding, FindingKind, ProvenFile, Status, Verdict};
 #[doc(hidden)]
 pub use witnessed::{SealFacts, SealReader};

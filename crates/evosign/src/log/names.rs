@@ -128,6 +128,11 @@ pub(super) fn log_name(path: &Path) -> OsString {
     unrotated(path).as_deref().unwrap_or(path).file_name().unwrap_or_default().to_owned()
 }
 
+/// `web/auth.log` for `/var/log/web/auth.log`.
+pub(super) fn tail(path: &Path) -> PathBuf {
+    path.iter().skip(path.iter().count().saturating_sub(2)).collect()
+}
+
 /// `path` without the marks of rotation and compression, or `None` if it has none. `counts` says
 /// whether a number in front of the extension marks a rotation.
 fn strip(path: &Path, counts: impl Fn(&[u8]) -> bool) -> Option<PathBuf> {

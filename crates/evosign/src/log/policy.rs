@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::journal::has_journal_name;
 use super::logs::Scope;
 use super::pattern::Pattern;
 
@@ -16,9 +17,13 @@ const DAY: u64 = 24 * 60 * 60;
 /// The most patterns of all kinds in one policy.
 pub(super) const MAX_PATTERNS: usize = 1024;
 
+/// The start of a hash of `/etc/machine-id`, which systemd asks to keep confidential.
+pub(super) type MachineId = [u8; 16];
+
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Policy {
     pub(super) host: String,
+    pub(super) machine: Option<MachineId>,
     pub(super) scope: Scope,
     /// The retention for each pattern. Of several patterns that match, the first counts.
     pub(super) keep: Vec<(Pattern, Duration)>,
@@ -64,6 +69,11 @@ impl Policy {
         kept_for(&self.keep, path).map_or(Retention::Unstated, Retention::For)
     }
 
+    /// Whether this policy and `old` name two different machines.
+    pub(super) fn is_of_another_machine_than(&self, old: &Self) -> bool {
+        self.machine.zip(old.machine).is_some_and(|(own, old)| own != old)
+    }
+
     /// The ways in which this policy protects less than `old`, in words. `sealed` are the paths of
     /// the logs so far.
     pub(super) fn weakenings<'a>(
@@ -78,8 +88,9 @@ impl Policy {
             .named
             .iter()
             .filter(|file| !scope.follows(file) && !scope.folders.contains(*file));
+        let journals = old.scope.journals.difference(&scope.journals);
         // A path that no longer exists is no weakening: a shell's `*.log` simply stops naming it.
-        for path in folders.chain(files).filter(|path| path.exists()) {
+        for path in folders.chain(files).chain(journals).filter(|path| path.exists()) {
             ways.push(format!("{} is no longer sealed", path.display()));
         }
         for pattern in scope.exclude.iter().filter(|new| !old.scope.exclude.contains(new)) {
@@ -99,7 +110,13 @@ impl Policy {
                 .chain(&old.keep)
                 .map(|(pattern, _)| pattern)
                 .chain(&self.ephemeral);
-            let mut paths = patterns.map(|pattern| Path::new(pattern.text())).chain(sealed);
+            // A journal that was not sealed before can have any retention.
+            let was_protected =
+                |path: &&Path| !old.scope.journals.is_empty() || !has_journal_name(path);
+            let mut paths = patterns
+                .map(|pattern| Path::new(pattern.text()))
+                .filter(was_protected)
+                .chain(sealed);
             if let Some(path) = paths.find(|path| self.retention(path) < old.retention(path)) {
                 let [before, now] = [old, self].map(|policy| policy.retention(path));
                 ways.push(format!(

@@ -10,6 +10,7 @@ use super::format::chunk::Salt;
 use super::format::entry::Entry;
 use super::format::place::FileName;
 use super::format::record::Header;
+use super::journal;
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
 use crate::error::signature_names;
@@ -55,6 +56,15 @@ pub struct ProvenLine {
     pub claimed_time: Timestamp,
     /// It was there before its chain began, after a break-in.
     pub sealed_late: bool,
+    /// The period of the seal that has its end.
+    pub period: u64,
+}
+
+impl ProvenLine {
+    /// If it is an entry of systemd's journal, the names and the values of its fields.
+    pub fn journal_fields(&self) -> Option<Vec<(Vec<u8>, Vec<u8>)>> {
+        journal::id_in(&self.path).and_then(|_| journal::fields(&self.text))
+    }
 }
 
 impl TrustedKeys {
@@ -82,8 +92,7 @@ impl LineProof {
         if self.key != key.fingerprint() {
             return Err(Error::OtherKey { claimed: self.key, trusted: vec![key.fingerprint()] });
         }
-        let (first, last) = (&self.parts[0], &self.parts[self.parts.len() - 1]);
-        let number = first.chunk.start.line + first.in_chunk.index.min(first.chunk.pieces as u64);
+        let (first, line) = (&self.parts[0], self.claimed_line());
         let mut valid = first.in_chunk.index > 0 || !first.chunk.start.mid_line;
         for part in &self.parts {
             valid &= part.holds(key) & (part.chunk.file == self.file.id());
@@ -91,41 +100,60 @@ impl LineProof {
         for pair in self.parts.windows(2) {
             let (before, after) = (&pair[0], &pair[1]);
             valid &= after.chunk.start == before.chunk.end() && after.chunk.start.mid_line;
-            valid &= after.chunk.start.line == number && after.in_chunk.index == 0;
+            valid &= after.chunk.start.line == line.number && after.in_chunk.index == 0;
             valid &= before.signature.period <= after.signature.period;
         }
         if !valid {
             return Err(Error::BadSignature);
         }
-        let line = ProvenLine {
+        let period = line.period;
+        Ok(Verified::new(line, period))
+    }
+
+    pub(super) fn claimed_line(&self) -> ProvenLine {
+        let (first, last) = (&self.parts[0], &self.parts[self.parts.len() - 1]);
+        ProvenLine {
             text: self.parts.iter().flat_map(|part| &part.piece).copied().collect(),
-            number,
+            number: first.chunk.start.line + first.in_chunk.index.min(first.chunk.pieces as u64),
             path: self.file.path.clone(),
             claimed_time: last.header.time,
             sealed_late: self.parts.iter().any(|part| part.chunk.late),
-        };
-        Ok(Verified::new(line, last.signature.period))
+            period: last.signature.period,
+        }
+    }
+
+    /// Reads what follows the key.
+    pub(super) fn read(key: Fingerprint, reader: &mut Reader) -> Result<Self> {
+        let file = FileName::read(reader)?;
+        let parts = (0..reader.varint_in(1..=u64::MAX)?).map(|_| Part::read(reader));
+        Ok(Self { key, file, parts: parts.collect::<Result<_>>()? })
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        self.file.write(out);
+        out.put_varint(self.parts.len() as u64);
+        self.parts.iter().for_each(|part| part.write(out));
     }
 
     fn decode(file: &[u8]) -> Result<Self> {
         let bytes = Armor::LOG_PROOF.read(WHAT, file)?;
         let mut reader = Reader::new(WHAT, &bytes);
         reader.version(VERSION)?;
-        let (key, file) = (Fingerprint(reader.array()?), FileName::read(&mut reader)?);
-        let parts = (0..reader.varint_in(1..=u64::MAX)?)
-            .map(|_| Part::read(&mut reader))
-            .collect::<Result<_>>()?;
-        reader.finish()?;
-        Ok(Self { key, file, parts })
+        let proof = Self::read(Fingerprint(reader.array()?), &mut reader)?;
+        reader.finish().map(|()| proof)
     }
 }
 
 impl Part {
+    /// What its seal signs, if the part is right.
+    pub(super) fn content(&self) -> Vec<u8> {
+        self.header
+            .content(self.in_seal.leaves, &self.in_seal.root(Entry::Chunk(self.chunk).leaf()))
+    }
+
     fn holds(&self, key: &VerifyingKey) -> bool {
         let in_chunk = self.in_chunk.root(merkle::leaf(&self.salt, &self.piece)) == self.chunk.root;
-        let entries = self.in_seal.root(Entry::Chunk(self.chunk).leaf());
-        let content = self.header.content(self.in_seal.leaves, &entries);
-        let is_signed = key.check(Purpose::Log, &content, &self.signature).is_ok();
+        let is_signed = key.check(Purpose::Log, &self.content(), &self.signature).is_ok();
         in_chunk & (self.in_chunk.leaves == self.chunk.pieces as u64) & is_signed
     }
 
@@ -156,9 +184,7 @@ impl fmt::Display for LineProof {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut bytes = vec![VERSION];
         bytes.put(self.key.as_bytes());
-        self.file.write(&mut bytes);
-        bytes.put_varint(self.parts.len() as u64);
-        self.parts.iter().for_each(|part| part.write(&mut bytes));
+        self.write(&mut bytes);
         Armor::LOG_PROOF.write(&bytes, f)
     }
 }

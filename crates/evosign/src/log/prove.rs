@@ -16,6 +16,7 @@ use super::logs::absolute;
 use super::names::unrotated;
 use super::proof::{LineProof, Part};
 use super::source::{Reading, Source};
+use super::verify::Holding;
 use crate::merkle::Inclusion;
 use crate::{Error, Fingerprint, Result, Signature};
 
@@ -46,6 +47,26 @@ pub fn prove(seals: impl AsRef<Path>, log: impl AsRef<Path>, line: u64) -> Resul
     }
 }
 
+/// Proves a line of a log that an audit has found. `None` if not all of the line is there.
+pub(super) fn prove_in(seals: &Path, holding: &Holding, line: u64) -> Result<Option<LineProof>> {
+    let mut files = HashMap::new();
+    for segment in segment::list(seals)?.iter().filter(|segment| may_hold(segment, line)) {
+        gather(segment, line, &mut files)?;
+    }
+    let Some((_, leads)) = files.remove(&holding.name.id()) else { return Ok(None) };
+    let mut source = holding.text.open()?;
+    let part =
+        |lead: &Lead| lead.part(&mut source, holding.offset_in_text(lead.chunk.start.offset), line);
+    let parts = leads.iter().map(part).collect::<Option<_>>();
+    let first =
+        leads.first().filter(|first| first.chunk.start.line < line || !first.chunk.start.mid_line);
+    Ok(parts.zip(first).map(|(parts, first)| LineProof {
+        key: first.key,
+        file: holding.name.clone(),
+        parts,
+    }))
+}
+
 fn prove_from(segments: &[Segment], log: &Path, line: u64) -> Result<LineProof> {
     let mut files: HashMap<FileId, (Option<FileName>, Vec<Lead>)> = HashMap::new();
     for segment in segments {
@@ -66,7 +87,11 @@ fn prove_from(segments: &[Segment], log: &Path, line: u64) -> Result<LineProof> 
     for (file, leads) in &files {
         for reading in [Reading::Unpacked, Reading::Raw] {
             let mut source = Source::open(log, reading).map_err(Error::io("open", log))?;
-            if let Some(parts) = leads.iter().map(|lead| lead.part(&mut source, line)).collect() {
+            if let Some(parts) = leads
+                .iter()
+                .map(|lead| lead.part(&mut source, lead.chunk.start.offset, line))
+                .collect()
+            {
                 return Ok(LineProof { key: leads[0].key, file: file.clone(), parts });
             }
             if !source.is_compressed() {
@@ -133,9 +158,10 @@ fn gather(
 }
 
 impl Lead {
-    fn part(&self, source: &mut Source, line: u64) -> Option<Part> {
+    /// `offset` is where `source` has the chunk.
+    fn part(&self, source: &mut Source, offset: u64, line: u64) -> Option<Part> {
         let (chunk, seed) = (self.chunk, self.seed.as_ref()?);
-        let is_there = source.seek(chunk.start.offset);
+        let is_there = source.seek(offset);
         let bytes = source.peek(chunk.len);
         if !is_there || !chunk.matches(seed, bytes) {
             return None;

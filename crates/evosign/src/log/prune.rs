@@ -1,15 +1,18 @@
-//! Drops the seeds and hints of old seals. The seals themselves stay, so the chain stays whole.
+//! Frees the space of old seals: their seeds and hints, or their whole segments.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 
-use evosign_sys::NewFile;
+use evosign_sys::{NewFile, sync_folder_of};
 use jiff::Timestamp;
 
 use super::clock::is_in_future;
 use super::format::hints::{self, Hints};
 use super::format::segment::{self, Segment};
+use super::status::last_seal;
+use super::witnessed::SealReader;
 use crate::{Error, Result};
 
 /// Prunes the seals at the start of the chain that are dated before `before`, and returns how many
@@ -27,12 +30,49 @@ pub fn prune(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
     Ok(pruned)
 }
 
+/// Deletes the segments at the start of the chain whose seals are all dated before `before`, and
+/// returns how many seals they had. The newest seals stay, and so does what witnesses need. A sealer
+/// may be running.
+///
+/// An audit then passes only if the auditor's own retention, and a checkpoint that is older than
+/// that, excuse the loss.
+pub fn drop_oldest(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
+    let folder = seals.as_ref();
+    let segments = segment::list(folder)?;
+    let Some(last) = last_seal(folder)? else { return Ok(0) };
+    // A sealer and a reporter both read the last two seals again.
+    let first_kept = first_kept(&segments, before)?.min(last.checkpoint.period.saturating_sub(1));
+    let count =
+        segments.partition_point(|segment| segment.first_period <= first_kept).saturating_sub(1);
+    let (dropped, start) = (&segments[..count], segments[count].first_period);
+    if dropped.is_empty() {
+        return Ok(0);
+    }
+    let mut reader = SealReader::open(folder)?;
+    if reader.record().policy()?.is_some() {
+        reader.catch_up()?;
+        reader.forget_before(start)?;
+    }
+    for segment in dropped {
+        // The seals go last, so that a crash leaves a segment that is merely pruned.
+        for path in [segment.index(), segment.hints(), segment.seals()] {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                removed => removed
+                    .and_then(|()| sync_folder_of(&path))
+                    .map_err(Error::io("delete", &path))?,
+            }
+        }
+    }
+    Ok(start - dropped[0].first_period)
+}
+
 fn first_kept(segments: &[Segment], before: Timestamp) -> Result<u64> {
     let mut first_kept = 0;
     for segment in segments {
-        for record in segment.read()?.records {
-            match record.header.time {
-                time if time < before => first_kept = record.period() + 1,
+        for (period, time) in segment.dates()? {
+            match time {
+                time if time < before => first_kept = period + 1,
                 // Pass over a seal that is dated in the future, or one wrong clock could hold up
                 // pruning for years.
                 time if is_in_future(time) => {}

@@ -95,9 +95,19 @@ pub(super) fn has_log_extension(path: &Path) -> bool {
 /// first line chooses these bytes, so they never count against a file that is named like a log.
 pub(super) fn has_rewritten_content(file: &Listed, start: &[u8]) -> bool {
     let has_magic = REWRITTEN_MAGIC.iter().any(|magic| start.starts_with(magic));
-    // A note key may lie beside the logs, and must never be handed over as one.
-    let is_secret = start.starts_with(format!("{}1:", magic::WITNESS_SECRET).as_bytes());
-    (has_magic || is_secret || is_database(file, start)) && !has_log_extension(&file.path)
+    (has_magic || has_secret(start) || is_database(file, start)) && !has_log_extension(&file.path)
+}
+
+/// Whether the file is a note key or the like, by its name and its start. One may lie beside the logs,
+/// where a shell's `*` names it, and must never be handed over as a log.
+pub(super) fn is_witness_secret(file: &Listed, start: &[u8]) -> bool {
+    let extension = file.path.extension().unwrap_or_default();
+    ["note-key", "token", "secret"].iter().any(|own| extension == *own) && has_secret(start)
+}
+
+fn has_secret(start: &[u8]) -> bool {
+    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
+    start.starts_with(format!("{}1:", magic::WITNESS_SECRET).as_bytes())
 }
 
 /// Whether the file is an SQLite database: it has SQLite's fixed header bytes, and whole pages.

@@ -57,6 +57,14 @@ pub fn key_to_ask_about(seals: &Path, keys: &TrustedKeys) -> Fingerprint {
     claimed.filter(|key| keys.find(*key).is_ok()).unwrap_or(keys.keys()[0].key().fingerprint())
 }
 
+/// Whether the newest policy in the folder `seals` has the log at `path` sealed. No signature is checked.
+pub fn is_sealing(seals: &Path, path: &Path) -> bool {
+    let policy = newest_records(seals)
+        .ok()
+        .and_then(|contents| Recap::of(&contents.records).policy?.compile().ok());
+    policy.is_some_and(|policy| policy.scope.follows(&super::logs::absolute(path)))
+}
+
 /// The last segment that has any seal, or an empty one.
 fn newest_records(folder: &Path) -> Result<Contents> {
     for segment in segment::list(folder)?.iter().rev() {

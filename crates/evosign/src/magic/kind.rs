@@ -47,6 +47,10 @@ pub enum Kind {
     WitnessRecord,
     /// A note key, a witness's key or a token.
     WitnessSecret,
+    /// A [`Bundle`](crate::log::Bundle).
+    Bundle,
+    /// An [`AuditState`](crate::log::AuditState).
+    AuditState,
 }
 
 impl Kind {
@@ -75,6 +79,10 @@ impl Kind {
         let checkpoint_letters = text.lines().flat_map(significant_in_checkpoint);
         Some(if begins(LOG_PROOF) {
             Self::LogProof
+        } else if begins(BUNDLE) {
+            Self::Bundle
+        } else if compact.starts_with(&AUDIT_STATE.replace(' ', "")) {
+            Self::AuditState
         } else if compact.starts_with(RECEIPT) {
             Self::Receipt
         } else if compact.starts_with(ORIGIN) {
@@ -122,6 +130,8 @@ impl Kind {
             Self::FlowRecording => ("flow-recording", "a flow recording"),
             Self::SasSignature => ("sas-signature", "a server-aided signature, for `evosign sas`"),
             Self::SasState => ("sas-state", "a secret or a record of server-aided signing"),
+            Self::Bundle => ("log-evidence", "a bundle of evidence from logs"),
+            Self::AuditState => ("audit-state", "the state of an audit"),
             Self::Receipt => ("receipt", "a receipt from witnesses"),
             Self::WitnessRecord => ("witness-record", "a record for witnesses"),
             Self::WitnessSecret => ("witness-secret", "a note key, a witness's key or a token"),

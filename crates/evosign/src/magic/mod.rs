@@ -31,6 +31,8 @@ pub(crate) const RECEIPT: &str = "c2sp.org/tlog-proof@v";
 // The labels in BEGIN and END lines.
 pub(crate) const SIGNATURE: &str = "EVOSIGN SIGNATURE";
 pub(crate) const SAS_SIGNATURE: &str = "EVOSIGN SAS SIGNATURE";
+pub(crate) const BUNDLE: &str = "EVOSIGN LOG EVIDENCE";
+pub(crate) const AUDIT_STATE: &str = "evosign audit state";
 pub(crate) const LOG_PROOF: &str = "EVOSIGN LOG PROOF";
 
 // How the `type` in each of cardano-cli's files starts.

@@ -8,8 +8,9 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use evosign_sys::sync_folder_of;
+use evosign_sys::{NewFile, sync_folder_of};
 
+use super::paths::with_suffix;
 use super::rows::{self, ROW_LEN, Rows};
 use super::tree_file::{self, TreeFile};
 use crate::codec::{Reader, Writer};
@@ -19,6 +20,8 @@ use crate::{Error, Fingerprint, Result};
 
 const VERSION: u8 = 1;
 const SIGNATURES: &str = "signatures";
+/// A file in the record, which tells the reporter that the key has found itself to be a copy.
+pub(crate) const COPY_MARK: &str = "copy";
 
 pub(super) struct Enrolment {
     pub(super) folder: PathBuf,
@@ -127,23 +130,32 @@ impl Enrolment {
         if tree.frontier().nodes().iter().all(is_ours) {
             tree.extend(&self.unwritten, &self.frontier)?;
         }
+        let mark = self.folder.join(COPY_MARK);
         if *tree.frontier() != self.frontier {
             let (period, folder, size) = (self.frontier.size(), self.folder.display(), tree.size());
-            return Err(Error::copy_used(format!(
+            let reason = format!(
                 "this one is at period {period}, and {folder} has another history, up to period {size}"
-            )));
+            );
+            NewFile::replace(&mark, 0o644, reason.as_bytes()).ok();
+            return Err(Error::copy_used(reason));
+        } else if mark.exists() {
+            std::fs::remove_file(&mark).map_err(Error::io("delete", &mark))?;
         }
         (self.written, self.unwritten) = (self.frontier.clone(), Vec::new());
         Ok(())
     }
 
-    /// Replaces a tree that is missing, damaged or behind. It is kept as `tree.old`.
+    /// Replaces a tree that is missing, damaged or behind. It is kept as `tree.old`, or `tree.old.old`
+    /// and so on.
     fn start_tree_anew(&self) -> Result<TreeFile> {
         create_folder(&self.folder)?;
         let path = tree_file::path_in(&self.folder);
         if path.exists() {
-            std::fs::rename(&path, path.with_extension("old"))
-                .map_err(Error::io("rename", &path))?;
+            let mut old = path.clone();
+            while old.exists() {
+                old = with_suffix(&old, ".old");
+            }
+            std::fs::rename(&path, old).map_err(Error::io("rename", &path))?;
         }
         TreeFile::create(&self.folder, self.key, &self.written)
     }

@@ -349,7 +349,7 @@ impl KeyFile {
         self.check_usable()?;
         change(&mut self.key)?;
         if Some(self.key.period()) == self.saved_period {
-            return self.slots.repeat_wipe();
+            return self.slots.repeat_wipe().and_then(|()| self.check_no_copy());
         }
         self.save(None)
     }

@@ -40,7 +40,7 @@ pub use paths::{beside_key, check_secret_name, companions_of, journal_of, with_s
 #[doc(hidden)]
 pub use tree_file::TreeFile;
 
-pub(crate) use enrolment::{create_folder, signatures_of};
+pub(crate) use enrolment::{COPY_MARK, create_folder, signatures_of};
 pub(crate) use paths::record_of;
 pub(crate) use rows::MODE as RECORD_MODE;
 pub(crate) use small_files::{open_regular, read_small};

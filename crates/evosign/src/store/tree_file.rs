@@ -3,6 +3,7 @@
 //! Its rows are the nodes in the order in which they were completed, without those inside a run of
 //! constant leaves. So whatever a crash leaves of an append is still a true, smaller tree.
 
+use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
 use super::rows::Rows;
@@ -75,6 +76,21 @@ impl TreeFile {
         Ok(Some(tree))
     }
 
+    /// Writes the tree in `folder` anew, with only the largest subtrees of its first `size` leaves.
+    pub(crate) fn forget_before(self, folder: &Path, size: u64) -> Result<()> {
+        if size <= self.rows.first || size > self.size() {
+            return Ok(());
+        }
+        let mut nodes = self.frontier_at(size)?.nodes();
+        nodes.extend(self.rows.between(self.rows.place_of(size + 1, 0)?, self.rows.len)?);
+        let (path, owner) =
+            (path_in(folder), folder.metadata().map_err(Error::io("open", folder))?);
+        Rows::create(&path, self.key(), size, &nodes)?;
+        // If root does this, the file must still belong to the reporter.
+        chown(&path, Some(owner.uid()), Some(owner.gid())).ok();
+        Ok(())
+    }
+
     pub(crate) fn check_key(&self, key: Fingerprint) -> Result<()> {
         self.rows.check_key(key)
     }
@@ -103,7 +119,7 @@ impl Nodes for TreeFile {
             _ => Err(Error::malformed(
                 "record for witnesses",
                 format!(
-                    "it lacks the periods before {}: put the older file `tree` back",
+                    "it lacks the periods before {}: put the older file `tree` back, and report before the key is used again",
                     self.rows.first
                 ),
             )),

@@ -10,6 +10,8 @@
 
 mod cosigned;
 mod note;
+#[doc(hidden)]
+pub mod parts;
 mod policy;
 mod receipt;
 mod record;
@@ -19,20 +21,6 @@ mod vkey;
 
 pub use policy::Policy;
 pub use receipt::Receipt;
-
-/// What evosign's witness and its client are built from.
-#[doc(hidden)]
-pub mod parts {
-    pub use super::cosigned::{Cosigned, THINNING, tier_of};
-    pub use super::note::{Note, decimal, hash_of_base64, is_evosign_origin, origin_of};
-    pub use super::policy::Witness;
-    pub use super::record::Record;
-    pub use super::secret::{NoteSigner, Role, SecretFile};
-    pub use super::testimony::{Answer, Testimony};
-    pub use super::vkey::Vkey;
-    pub use crate::merkle::sparse::{MAX_SIZE, is_consistent};
-    pub use crate::store::TreeFile;
-}
 
 pub(crate) use cosigned::{Sighting, is_wholly_before};
 pub(crate) use record::owe;

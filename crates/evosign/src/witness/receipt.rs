@@ -59,17 +59,22 @@ impl Receipt {
         period: u64,
         leaf: Hash,
     ) -> Result<(u64, Timestamp)> {
-        // The leaf is computed with the tag of a period that signed, so it is never the constant one.
-        let of_period = period_leaf(key, period, self.in_period.leaves, &self.in_period.root(leaf));
-        let is_included = (self.in_tree.index == period)
-            & (self.in_tree.root(of_period) == self.note.root())
-            & (self.note.origin() == origin_of(key));
+        let is_included = self.includes(key, period, leaf);
         let reason = match (is_included, policy.time_of_quorum(&self.note)) {
             (true, Ok(Some(time))) => return Ok((self.note.size(), time)),
             (true, Ok(None)) => "its receipt lacks a quorum of the policy's witnesses",
             _ => "its receipt was changed, or is that of another signature",
         };
         Err(Error::NotWitnessed { reason })
+    }
+
+    /// Whether it leads from the signature with this `leaf` to its checkpoint, whoever has cosigned that.
+    pub(crate) fn includes(&self, key: Fingerprint, period: u64, leaf: Hash) -> bool {
+        // The leaf is computed with the tag of a period that signed, so it is never the constant one.
+        let of_period = period_leaf(key, period, self.in_period.leaves, &self.in_period.root(leaf));
+        (self.in_tree.index == period)
+            & (self.in_tree.root(of_period) == self.note.root())
+            & (self.note.origin() == origin_of(key))
     }
 
     fn decode(file: &[u8]) -> Result<Self> {

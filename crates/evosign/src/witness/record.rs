@@ -84,6 +84,11 @@ impl Record {
         NewFile::replace(&path, RECORD_MODE, text).map_err(Error::io("write", &path))
     }
 
+    /// Why the key that was last opened beside this record is an old copy, if it is one.
+    pub fn why_a_copy(&self) -> Option<String> {
+        std::fs::read_to_string(self.folder.join(crate::store::COPY_MARK)).ok()
+    }
+
     /// The tree as it is now.
     pub fn tree(&self) -> Result<TreeFile> {
         let missing = || Error::io("open the tree in", &self.folder)(ErrorKind::NotFound.into());

@@ -38,6 +38,11 @@ pub(crate) struct Prune {
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     before: Timestamp,
 
+    /// Delete whole files of old seals, which frees far more. An audit then needs --keep '*=D', and a
+    /// checkpoint or a witness's cosignature that is older than D
+    #[arg(long)]
+    drop: bool,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -89,11 +94,18 @@ impl ShowStatus {
 
 impl Prune {
     pub(crate) fn run(self) -> Result<()> {
-        let pruned = log::prune(&self.folder.seals, self.before)?;
-        let mut report = Report::default();
+        let (seals, before, mut report) = (&self.folder.seals, self.before, Report::default());
+        let dropped = if self.drop { log::drop_oldest(seals, before)? } else { 0 };
+        let pruned = log::prune(seals, before)?;
         report
-            .title(format_args!("seals pruned before {}: {pruned}", self.before))
+            .title(format_args!("seals pruned before {before}: {pruned}"))
             .field("pruned", pruned);
+        if self.drop {
+            report.number("dropped", dropped);
+            report.warn((dropped == 0).then(|| {
+                "no file of seals is wholly that old; a new one starts after about 1 MiB".to_owned()
+            }));
+        }
         report.print(self.json)
     }
 }

@@ -2,20 +2,30 @@
 
 mod alarms;
 mod checkpoint;
+mod evidence;
+mod export;
 mod folder;
+mod lines;
 mod proof;
+mod report_page;
 mod seal;
+mod show;
 mod verdict;
 mod verify;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use evosign::Timestamp;
 use evosign::log::Logs;
-use evosign::text::parse_duration;
+use evosign::text::{parse_duration, parse_time};
 
 use crate::failure::{Failure, Result, Status};
 use crate::input;
+
+/// What `--journal` without a folder stands for. Either folder may be made only later.
+const SYSTEM_JOURNAL: &str = "/{var,run}/log/journal";
+const JOURNALS: [&str; 2] = ["/var/log/journal", "/run/log/journal"];
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -26,6 +36,8 @@ pub(crate) enum Log {
     Append(seal::Append),
     /// Check logs against their seals
     Verify(verify::Verify),
+    /// Check logs as `verify` does, and print only the lines that are proven
+    Show(show::Show),
     /// Print a checkpoint, which identifies the newest seal, or store one on another host
     Checkpoint(checkpoint::MakeCheckpoint),
     /// Say whether the next seal is overdue or an alarm was raised. Quick, but verifies nothing
@@ -34,7 +46,9 @@ pub(crate) enum Log {
     Prune(folder::Prune),
     /// Make a proof that one line was sealed, without revealing the other lines
     Prove(proof::Prove),
-    /// Check a proof from `log prove`, and print its line
+    /// Make a bundle of evidence: lines with their proofs, without revealing the other lines
+    Export(export::Export),
+    /// Check a proof from `log prove` or a bundle from `log export`, and print its lines
     Check(proof::Check),
 }
 
@@ -46,6 +60,8 @@ impl Log {
             Self::Checkpoint(command) => command.run()?,
             Self::Prune(command) => command.run()?,
             Self::Prove(command) => command.run()?,
+            Self::Export(command) => command.run()?,
+            Self::Show(command) => return command.run(),
             Self::Verify(command) => return command.run(),
             Self::Status(command) => return command.run(),
             Self::Check(command) => return Ok(command.run()),
@@ -62,7 +78,31 @@ struct SealsArg {
 }
 
 #[derive(clap::Args)]
+struct SliceArgs {
+    /// Only the logs that were first sealed at a path that matches this glob. May be repeated
+    #[arg(long, value_name = "PATTERN")]
+    only: Vec<String>,
+
+    /// Only the lines that were sealed at this time or later, in UTC unless an offset is given
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<Timestamp>,
+
+    /// Only the lines that were sealed before this time. A seal dated then or later is needed
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<Timestamp>,
+
+    /// Read the files, in order, as one log, as in a store that splits by day
+    #[arg(long, conflicts_with = "journal")]
+    joined: bool,
+}
+
+#[derive(clap::Args)]
 struct LogsArgs {
+    /// Also systemd's journal, from this folder. May be repeated [default: /var/log/journal and
+    /// /run/log/journal]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = SYSTEM_JOURNAL)]
+    journal: Vec<PathBuf>,
+
     /// In a folder, take only the files that match this glob, and their rotations
     #[arg(long, value_name = "PATTERN")]
     include: Vec<String>,
@@ -72,7 +112,7 @@ struct LogsArgs {
     exclude: Vec<String>,
 
     /// Log files, plain or compressed, and folders of them
-    #[arg(required = true, value_name = "LOG")]
+    #[arg(required_unless_present = "journal", value_name = "LOG")]
     logs: Vec<PathBuf>,
 }
 
@@ -82,8 +122,23 @@ impl LogsArgs {
             return Err(Failure::new("a log must be a file or a folder")
                 .hint("`evosign log append` takes a pipe"));
         }
-        let logs =
-            self.include.iter().try_fold(Logs::new(&self.logs), |logs, glob| logs.include(glob))?;
+        let (system, named): (Vec<_>, Vec<_>) =
+            self.journal.iter().cloned().partition(|folder| folder.as_os_str() == SYSTEM_JOURNAL);
+        if let Some(folder) = named.iter().find(|folder| !folder.is_dir()) {
+            let problem = if folder.exists() {
+                "--journal takes a folder"
+            } else {
+                "there is no such folder"
+            };
+            return Err(Failure::new(problem)
+                .concerning(folder)
+                .hint("name logs before --journal, or after `--`"));
+        }
+        let logs = named
+            .into_iter()
+            .chain(system.iter().flat_map(|_| JOURNALS.map(PathBuf::from)))
+            .fold(Logs::new(&self.logs), Logs::journal);
+        let logs = self.include.iter().try_fold(logs, |logs, glob| logs.include(glob))?;
         Ok(self.exclude.iter().try_fold(logs, |logs, glob| logs.exclude(glob))?)
     }
 }

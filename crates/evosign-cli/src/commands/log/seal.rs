@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use evosign::Error;
 use evosign::log::{self, Logs, SealOptions, Sealed, Sealer};
@@ -15,6 +15,7 @@ use super::{LogsArgs, SealsArg, checkpoint, parse_retention};
 use crate::failure::{Failure, Result, next_step};
 use crate::open_key::{AllowWeak, KeyArgs};
 use crate::running::{Signals, parse_positive};
+use crate::service::Manager;
 use crate::{input, meter, new_key, say};
 
 #[derive(clap::Args)]
@@ -100,12 +101,52 @@ impl Seal {
         let stop = if self.follow { Some(Signals::catch()?.stop) } else { None };
         let mut sealer = self.chain.open(access, logs, options)?;
         let mut monitor = Monitor::new(&self.chain)?;
+        monitor.has_journal = !self.logs.journal.is_empty();
+        let mut service = Manager::find().map(Service::new);
         let sealed = match &stop {
-            Some(stop) => sealer.follow(stop, |outcome| monitor.hear(outcome)),
+            Some(stop) => sealer.follow(stop, |outcome| {
+                monitor.hear(outcome);
+                if let Some(service) = &mut service {
+                    service.hear(outcome, stop);
+                }
+            }),
             None => meter::bytes(&sealer.progress().clone(), None, || sealer.seal()),
         };
         drop(sealer);
-        monitor.finish(sealed.map_err(Failure::about(&self.chain.key.key)), stop.is_some())
+        monitor.finish(sealed.map_err(Failure::about(&self.chain.key.key)), stop.is_some())?;
+        if service.is_some_and(|service| service.has_given_up) {
+            return Err(Failure::new("nothing can be sealed")
+                .hint("check the logs that are named, and the messages above"));
+        }
+        Ok(())
+    }
+}
+
+/// A sealer under systemd. It is ready once it has sealed, and ends if it cannot, so that its unit
+/// shows as failed.
+struct Service {
+    manager: Manager,
+    /// When it last had logs and could seal them.
+    sealed: Option<Instant>,
+    has_given_up: bool,
+}
+
+impl Service {
+    const PATIENCE: Duration = Duration::from_secs(5 * 60);
+
+    fn new(manager: Manager) -> Self {
+        Self { manager, sealed: None, has_given_up: false }
+    }
+
+    fn hear(&mut self, outcome: std::result::Result<&Sealed, &Error>, stop: &AtomicBool) {
+        if outcome.is_ok_and(|sealed| sealed.has_logs) {
+            if self.sealed.replace(Instant::now()).is_none() {
+                self.manager.say_ready();
+            }
+        } else if self.sealed.is_none_or(|sealed| sealed.elapsed() > Self::PATIENCE) {
+            self.has_given_up = true;
+            stop.store(true, Ordering::Relaxed);
+        }
     }
 }
 
@@ -200,13 +241,15 @@ struct Monitor {
     alarms: Alarms,
     skipped: HashSet<PathBuf>,
     failure: Option<String>,
+    /// The journal is sealed, so its files are not really skipped where they lie among the logs.
+    has_journal: bool,
 }
 
 impl Monitor {
     fn new(chain: &ChainArgs) -> Result<Self> {
         let alarms = Alarms::new(chain.on_alarm.clone())
             .map_err(Failure::io("prepare", Path::new("--on-alarm")))?;
-        Ok(Self { alarms, skipped: HashSet::new(), failure: None })
+        Ok(Self { alarms, skipped: HashSet::new(), failure: None, has_journal: false })
     }
 
     fn hear(&mut self, outcome: std::result::Result<&Sealed, &Error>) {
@@ -231,7 +274,19 @@ impl Monitor {
         self.failure = failure;
         if let Ok(sealed @ Sealed { skipped, failed, .. }) = outcome {
             self.alarms.tell(sealed);
-            let left_out = || skipped.iter().chain(failed);
+            if sealed.is_on_another_machine {
+                say::warning(
+                    "this key last sealed on a machine with another id. If it came with an image, it has copies: take it out of the image, and give each host a new key",
+                );
+            }
+            let is_journal = |file: &&log::Skipped| {
+                self.has_journal
+                    && file
+                        .path
+                        .extension()
+                        .is_some_and(|own| own.as_encoded_bytes().starts_with(b"journal"))
+            };
+            let left_out = || skipped.iter().filter(|file| !is_journal(file)).chain(failed);
             for file in left_out().filter(|file| !self.skipped.contains(&file.path)) {
                 say::note(format_args!("skipped {}: {}", file.path.display(), file.reason));
             }
@@ -250,6 +305,9 @@ impl Monitor {
             2 * COMMAND_TIME
         });
         let sealed = sealed?;
+        if self.has_journal && !sealed.has_logs {
+            say::warning("no journal file was found");
+        }
         if let Some((seal, due)) = sealed.checkpoint.zip(sealed.due) {
             let (period, lines, files) = (seal.period(), sealed.lines, sealed.files);
             say::note(format_args!(

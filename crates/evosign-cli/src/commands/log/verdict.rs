@@ -17,10 +17,11 @@ pub(super) fn describe(
     verdict: &Verdict,
     name: Option<&str>,
     is_verbose: bool,
+    is_slice: bool,
     report: &mut Report,
 ) {
     let most = if is_verbose { usize::MAX } else { LISTED };
-    report.title(headline(verdict)).field("status", verdict.status().to_string());
+    report.title(headline(verdict, is_slice)).field("status", verdict.status().to_string());
     if let Some(name) = name {
         report.line("key", name);
     }
@@ -34,7 +35,23 @@ pub(super) fn describe(
     let is_note = |finding: &&Finding| finding.status == Status::Valid && !is_alarm(finding);
     list_findings(verdict.findings.iter().filter(|finding| !is_note(finding)), most, report);
     count(verdict, report);
-    describe_chain(verdict, report);
+    for earlier in &verdict.earlier {
+        let key = earlier
+            .fingerprint
+            .map_or_else(|| "an untrusted key".to_owned(), |key| key.to_string());
+        report.line(
+            "earlier",
+            format!("seals {} of {key}", earlier.periods.as_ref().map_or_else(String::new, span)),
+        );
+    }
+    let earlier = verdict.earlier.iter().map(|chain| {
+        let mut report = Report::default();
+        report.field("fingerprint", chain.fingerprint.map(|key| key.to_string()));
+        describe_seals(chain, &mut report);
+        report.fields()
+    });
+    report.field("earlier_chains", earlier.collect::<Vec<_>>());
+    describe_seals(verdict, report);
     if verdict.files.len() <= most {
         verdict.files.iter().for_each(|file| list_file(file, report));
     } else {
@@ -49,9 +66,18 @@ pub(super) fn describe(
     report.field("findings", verdict.findings.iter().map(finding_json).collect::<Vec<_>>());
 }
 
-fn headline(verdict: &Verdict) -> String {
+/// Adds only the findings.
+pub(super) fn describe_findings(verdict: &Verdict, report: &mut Report) {
+    list_findings(verdict.findings.iter(), LISTED, report);
+    report.field("findings", verdict.findings.iter().map(finding_json).collect::<Vec<_>>());
+}
+
+fn headline(verdict: &Verdict, is_slice: bool) -> String {
     let has_fault = verdict.findings.iter().any(|finding| finding.kind.status() == Status::Invalid);
     let headline = match verdict.status() {
+        Status::Valid if is_slice => {
+            "valid: all the sealed lines that were asked for are there and unchanged"
+        }
         Status::Valid => "valid: everything sealed that must be kept is there and unchanged",
         Status::Incomplete => {
             "INCOMPLETE: nothing is wrong in what is there, but not all could be checked"
@@ -73,7 +99,7 @@ fn list_findings<'a>(
     let mut left = HashMap::<_, usize>::new();
     findings.clone().for_each(|finding| *left.entry(finding.kind).or_default() += 1);
     let totals = left.clone();
-    for Finding { kind, file, lines, message, status, .. } in findings {
+    for finding @ Finding { kind, status, .. } in findings {
         let label = match status {
             Status::Invalid => "FAULT",
             Status::Incomplete => "GAP",
@@ -86,15 +112,7 @@ fn list_findings<'a>(
         if listed == most {
             report.line(label, format!("{kind}: and {unlisted} more; add --verbose to list them"));
         } else if listed < most {
-            let place = match (file, lines) {
-                (Some(file), Some(lines)) if lines.start() == lines.end() => {
-                    format!("{}, line {}: ", file.display(), span(lines))
-                }
-                (Some(file), Some(lines)) => format!("{}, lines {}: ", file.display(), span(lines)),
-                (Some(file), None) => format!("{}: ", file.display()),
-                (None, _) => String::new(),
-            };
-            report.line(label, format!("{kind}: {place}{message}"));
+            report.line(label, finding.to_string());
         }
     }
 }
@@ -109,21 +127,20 @@ fn count(verdict: &Verdict, report: &mut Report) {
     report.line("lines", format!("{proven} proven of {sealed} sealed, in {files} file{plural}"));
 }
 
-fn describe_chain(verdict: &Verdict, report: &mut Report) {
-    if let (Some(periods), Some(times), Some(due)) = (&verdict.periods, &verdict.times, verdict.due)
-    {
-        report.line(
-            "seals",
-            format!("{}, dated {}; the next due by {due:.0}", span(periods), dates(times)),
-        );
+pub(super) fn describe_seals(verdict: &Verdict, report: &mut Report) {
+    if let (Some(periods), Some(times)) = (&verdict.periods, &verdict.times) {
+        let next =
+            verdict.due.map_or_else(String::new, |due| format!("; the next due by {due:.0}"));
+        report.line("seals", format!("{}, dated {}{next}", span(periods), dates(times)));
         report.field("first_period", *periods.start()).field("last_period", *periods.end());
         report
             .field("first_time", times.start().to_string())
             .field("last_time", times.end().to_string());
-        report.field("due", due.to_string());
+        report.field("due", verdict.due.map(|due| due.to_string()));
     }
     let anchored = match verdict.anchored {
         Some(period) => format!("by a checkpoint, up to seal {period}"),
+        None if verdict.due.is_none() => "by no checkpoint".to_owned(),
         None => "by no checkpoint: removing the newest seals shows only once the next is overdue"
             .to_owned(),
     };
@@ -138,7 +155,9 @@ fn describe_chain(verdict: &Verdict, report: &mut Report) {
     report.field("stolen_at", verdict.stolen_at);
     if let Some(period) = verdict.stolen_at {
         report.line("stolen_at", format!("period {period}: only earlier seals are trusted"));
-        if verdict.periods.as_ref().is_some_and(|periods| period > periods.end() + 1) {
+        if verdict.due.is_some()
+            && verdict.periods.as_ref().is_some_and(|periods| period > periods.end() + 1)
+        {
             report.warn([format!("the chain ends well before period {period}: check the theft, or seals have been removed")]);
         }
     }
@@ -148,7 +167,13 @@ fn list_file(file: &ProvenFile, report: &mut Report) {
     let spans: Vec<_> = file.proven.iter().map(span).collect();
     let proven = match &file.times {
         Some(times) if !spans.is_empty() => {
-            format!("{} of {} lines, sealed {}", spans.join(", "), file.sealed_lines, dates(times))
+            let (spans, count, dates) = (spans.join(", "), file.sealed_lines, dates(times));
+            // In a span, the lines' numbers start anywhere.
+            if file.proven.last().is_some_and(|last| *last.end() > count) {
+                format!("lines {spans}, sealed {dates}")
+            } else {
+                format!("{spans} of {count} lines, sealed {dates}")
+            }
         }
         _ => format!("none of {} lines", file.sealed_lines),
     };

@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use evosign::log::{self, Audit, FindingKind, Verdict};
+use evosign::log::{self, Audit, AuditState, FindingKind, Verdict};
 use evosign::text::{parse_duration, parse_time};
-use evosign::witness::Policy;
-use evosign::witness::parts::{Record, Testimony};
-use evosign::{Progress, Theft, Timestamp, TrustedKeys};
+use evosign::witness::parts::Record;
+use evosign::{Theft, Timestamp, TrustedKeys};
+use evosign_sys::NewFile;
 use evosign_witness::client::gather_testimony;
 use serde_json::json;
 
-use super::{LogsArgs, SealsArg, checkpoint, parse_retention, verdict};
-use crate::failure::{Result, Status};
+use super::{LogsArgs, SliceArgs, checkpoint, parse_retention, verdict};
+use crate::failure::{Failure, Result, Status};
 use crate::report::Report;
 use crate::witnessing::{ASSUMPTION, NOTHING_BEFORE, check_has_come, read_policy};
 use crate::{describe, input, meter, say};
@@ -23,8 +23,17 @@ pub(crate) struct Verify {
     #[arg(short, long, value_name = "NAME.pub")]
     public_key: PathBuf,
 
+    /// The folder of seals. For a host that was reinstalled, give each of its chains, the oldest first
+    #[arg(long, value_name = "DIR", required = true)]
+    seals: Vec<PathBuf>,
+
     #[command(flatten)]
-    folder: SealsArg,
+    slice: SliceArgs,
+
+    /// The auditor's own record of the seals that are verified, so that only newer signatures are
+    /// checked. It acts as a checkpoint, and each audit that passes updates it
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
 
     /// A file of checkpoints, kept on another host. Each must match a seal, which shows up seals
     /// that were removed or replaced
@@ -36,8 +45,9 @@ pub(crate) struct Verify {
     #[arg(long, value_name = "PATTERN=DURATION", value_parser = parse_retention)]
     keep: Vec<(String, Duration)>,
 
-    /// For an archived copy: verify as of this time, not now. A seal dated then or later is needed
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    /// For an archived copy: verify as of this time, not now. A seal dated then or later is needed.
+    /// Lines that were sealed later are checked if they are there
+    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "to")]
     until: Option<Timestamp>,
 
     /// The key was stolen: trust no seal from this period on. Given a time, trust seals only up to
@@ -72,7 +82,7 @@ pub(crate) struct Verify {
 
     /// Report as JSON
     #[arg(long)]
-    json: bool,
+    pub(super) json: bool,
 
     #[command(flatten)]
     logs: LogsArgs,
@@ -80,8 +90,28 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self) -> Result<Status> {
+        self.run_with(false, |audit, keys| {
+            let progress = evosign::Progress::new();
+            Ok(meter::bytes(&progress, None, || audit.progress(progress.clone()).verify(keys))?)
+        })
+    }
+
+    /// Has `run` carry out the audit, and prints its verdict. If `run` `prints_lines`, the verdict goes
+    /// to stderr or, as JSON, into a last line.
+    pub(super) fn run_with(
+        &self,
+        prints_lines: bool,
+        run: impl FnOnce(Audit, &TrustedKeys) -> Result<Verdict>,
+    ) -> Result<Status> {
         let mut report = Report::default();
-        let (verdict, keys) = match self.audit() {
+        if prints_lines && !self.json {
+            report.leave_stdout();
+        }
+        let outcome = self.audit().and_then(|(audit, keys)| {
+            let verdict = run(audit, &keys)?;
+            self.save_state(&verdict).map(|()| (verdict, keys))
+        });
+        let (verdict, keys) = match outcome {
             Ok(outcome) => outcome,
             Err(failure) if self.json => {
                 report.field("status", "error").field("error", failure.message.as_str());
@@ -95,26 +125,35 @@ impl Verify {
             &verdict,
             signer.and_then(|signer| signer.name()),
             self.verbose,
+            !self.slice.only.is_empty() || self.is_span(),
             &mut report,
         );
         self.describe_witnesses(&verdict, &mut report);
         let printed = report.print(self.json);
         self.hint(&verdict);
-        let status = match verdict.status() {
-            log::Status::Valid => Status::Done,
-            log::Status::Incomplete => Status::Incomplete,
-            log::Status::Invalid => Status::Rejected,
-        };
-        Ok(printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status))
+        Ok(printed
+            .map_or_else(|failure| failure.print(), |()| Status::Done)
+            .max(status_of(&verdict)))
     }
 
-    fn audit(&self) -> Result<(Verdict, TrustedKeys)> {
+    fn audit(&self) -> Result<(Audit, TrustedKeys)> {
         input::check_stdin_once(
             self.checkpoint.iter().chain(&self.policy).chain([&self.public_key]),
         )?;
-        let (keys, progress) = (input::read_trusted_keys(&self.public_key)?, Progress::new());
-        let mut audit =
-            Audit::new(&self.folder.seals, self.logs.logs()?).progress(progress.clone());
+        let keys = input::read_trusted_keys(&self.public_key)?;
+        let audit =
+            Audit::new(&self.seals[0], self.logs.logs()?).span(self.slice.from, self.slice.to)?;
+        let mut audit = self.seals[1..].iter().fold(audit, Audit::followed_by);
+        for pattern in &self.slice.only {
+            audit = audit.only(pattern)?;
+        }
+        if self.slice.joined {
+            audit = audit.joined();
+        }
+        if let Some(path) = self.state.as_ref().filter(|path| path.try_exists().unwrap_or(true)) {
+            audit = audit
+                .state(AuditState::parse(&input::read_small(path)?).map_err(Failure::about(path))?);
+        }
         for path in &self.checkpoint {
             audit = checkpoint::read_all(path)?.into_iter().fold(audit, Audit::checkpoint);
         }
@@ -137,17 +176,32 @@ impl Verify {
             audit = audit.max_gap(gap);
         }
         if let Some(path) = &self.policy {
-            audit = audit.witnessed(self.testimony(read_policy(path)?, &keys)?);
+            self.theft_time().map_or(Ok(()), |time| check_has_come("--stolen-at", time))?;
+            let (policy, times) = (read_policy(path)?, audit.times_to_ask_about());
+            for seals in &self.seals {
+                let (key, record) = (log::key_to_ask_about(seals, &keys), Record::of_seals(seals)?);
+                audit = audit.witnessed(gather_testimony(
+                    key,
+                    policy.clone(),
+                    &record,
+                    &times,
+                    self.offline,
+                )?);
+            }
         }
-        Ok((meter::bytes(&progress, None, || audit.verify(&keys))?, keys))
+        Ok((audit, keys))
     }
 
-    fn testimony(&self, policy: Policy, keys: &TrustedKeys) -> Result<Testimony> {
-        self.theft_time().map_or(Ok(()), |time| check_has_come("--stolen-at", time))?;
-        let key = log::key_to_ask_about(&self.folder.seals, keys);
-        let record = Record::of_seals(&self.folder.seals)?;
-        let times: Vec<_> = self.until.into_iter().chain(self.theft_time()).collect();
-        Ok(gather_testimony(key, policy, &record, &times, self.offline)?)
+    fn save_state(&self, verdict: &Verdict) -> Result<()> {
+        let Some((path, state)) = self.state.as_ref().zip(AuditState::after(verdict)) else {
+            return Ok(());
+        };
+        NewFile::replace(path, 0o666, state.to_string().as_bytes())
+            .map_err(Failure::io("write", path))
+    }
+
+    fn is_span(&self) -> bool {
+        self.slice.from.is_some() || self.slice.to.is_some() || self.slice.joined
     }
 
     fn theft_time(&self) -> Option<Timestamp> {
@@ -174,9 +228,17 @@ impl Verify {
 
     fn hint(&self, verdict: &Verdict) {
         let has = |kind| verdict.findings.iter().any(|finding| finding.kind == kind);
-        if has(FindingKind::Missing) || has(FindingKind::NotGiven) {
+        if !self.is_span() && (has(FindingKind::Missing) || has(FindingKind::NotGiven)) {
             say::hint(
                 "give the rotated files too, or their folder; for files that retention has deleted, state it with --keep",
+            );
+        }
+        if !self.is_span()
+            && verdict.periods.as_ref().is_some_and(|periods| *periods.start() > 0)
+            && verdict.status() != log::Status::Valid
+        {
+            say::hint(
+                "after `log prune --drop`, give --keep '*=D' and a checkpoint that was received more than D ago",
             );
         }
         if has(FindingKind::Dropped) {
@@ -189,5 +251,13 @@ impl Verify {
                 "a time needs --policy, or checkpoints from `evosign log checkpoint --receive`. Otherwise state the period after the last checkpoint that you know is older than the theft",
             );
         }
+    }
+}
+
+pub(super) fn status_of(verdict: &Verdict) -> Status {
+    match verdict.status() {
+        log::Status::Valid => Status::Done,
+        log::Status::Incomplete => Status::Incomplete,
+        log::Status::Invalid => Status::Rejected,
     }
 }

@@ -160,6 +160,12 @@ impl Piece {
         let leaf = merkle::leaf(&self.salt, piece);
         (hint(piece, &leaf) == self.hint).then_some((piece.len(), leaf))
     }
+
+    /// Where this piece starts in `line`, if it is the end of it.
+    pub(in crate::log) fn start_as_end_of(&self, line: &[u8]) -> Option<usize> {
+        let lens = (usize::from(self.hint[0])..=line.len()).step_by(256);
+        lens.map(|len| line.len() - len).find(|start| self.find(&line[*start..]).is_some())
+    }
 }
 
 /// The first line of `bytes` with its newline, or as much of it as a piece can hold.

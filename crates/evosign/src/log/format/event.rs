@@ -11,7 +11,7 @@ use crate::codec::{Reader, Writer};
 use crate::log::alarm::{Alarm, AlarmKind, Concern};
 use crate::log::logs::Scope;
 use crate::log::pattern::Pattern;
-use crate::log::policy::{MAX_PATTERNS, Policy};
+use crate::log::policy::{MAX_PATTERNS, MachineId, Policy};
 use crate::log::source::Reading;
 
 const ALARM_KINDS: [AlarmKind; 4] =
@@ -47,8 +47,10 @@ pub(in crate::log) enum Event {
 #[derive(Clone, PartialEq, Eq)]
 pub(in crate::log) struct SignedPolicy {
     pub(in crate::log) host: String,
+    machine: Option<MachineId>,
     named: BTreeSet<PathBuf>,
     folders: BTreeSet<PathBuf>,
+    journals: BTreeSet<PathBuf>,
     include: Vec<String>,
     exclude: Vec<String>,
     /// Each pattern with its retention in milliseconds.
@@ -122,6 +124,8 @@ impl SignedPolicy {
         };
         Self {
             host: policy.host.clone(),
+            machine: policy.machine,
+            journals: policy.scope.journals.clone(),
             named: policy.scope.named.clone(),
             folders: policy.scope.folders.clone(),
             include: texts(&policy.scope.include),
@@ -139,7 +143,9 @@ impl SignedPolicy {
         };
         Ok(Policy {
             host: self.host.clone(),
+            machine: self.machine,
             scope: Scope {
+                journals: self.journals.clone(),
                 named: self.named.clone(),
                 folders: self.folders.clone(),
                 include: patterns(&self.include)?,
@@ -152,7 +158,8 @@ impl SignedPolicy {
 
     pub(super) fn write(&self, out: &mut Vec<u8>) {
         out.put_short(self.host.as_bytes());
-        for paths in [&self.named, &self.folders] {
+        out.put_optional(self.machine, |machine, out| out.put(&machine));
+        for paths in [&self.named, &self.folders, &self.journals] {
             out.put_varint(paths.len() as u64);
             paths.iter().for_each(|path| write_path(path, out));
         }
@@ -183,8 +190,10 @@ impl SignedPolicy {
         };
         Ok(Self {
             host: read_text(reader)?,
+            machine: reader.optional(Reader::array)?,
             named: paths(reader)?,
             folders: paths(reader)?,
+            journals: paths(reader)?,
             include: patterns(reader)?,
             exclude: patterns(reader)?,
             ephemeral: patterns(reader)?,

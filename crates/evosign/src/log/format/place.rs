@@ -48,6 +48,12 @@ impl FileName {
     }
 }
 
+impl Default for Position {
+    fn default() -> Self {
+        Self::START
+    }
+}
+
 impl Position {
     pub(in crate::log) const START: Self = Self { offset: 0, line: 1, mid_line: false };
 

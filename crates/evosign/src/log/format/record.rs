@@ -142,6 +142,13 @@ impl Record {
         [&frame_for(body.len() as u32)[..], &body].concat()
     }
 
+    /// The period and the time of a record without its frame.
+    pub(super) fn date_in(body: &[u8]) -> Result<(u64, Timestamp)> {
+        let mut reader = Reader::new("seal", body);
+        let (period, _previous) = (reader.varint_in(0..=u64::MAX - 1)?, reader.take(32)?);
+        Ok((period, reader.millis()?))
+    }
+
     /// Decodes a record without its frame. `before` supplies the shared end of the proof: if the
     /// true predecessor is lost, the signature may then fail to verify.
     pub(in crate::log) fn read(body: &[u8], before: Option<&Self>) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! The folder of seals: *segments* named by their first period, each of a bounded size.
 //!
-//! `N.seals` holds the records and is kept for good. `N.hints` holds their seeds and hints, and
+//! `N.seals` holds the records and stays until it is dropped. `N.hints` holds their seeds and hints, and
 //! can be pruned. `N.index`, written when a segment is full, only says which lines to look for.
 //! `N.tracks` is the sealer's own memory of many files, and no verifier reads it.
 
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use evosign_sys::read_start;
+use jiff::Timestamp;
 
 use super::record::{FRAME_LEN, Frame, MAX_ENTRIES, Record};
 use crate::codec::{Reader, Writer};
@@ -129,12 +130,36 @@ impl Segment {
     }
 
     pub(in crate::log) fn read(&self) -> Result<Contents> {
+        Contents::parse(&self.bytes()?)
+    }
+
+    /// The period and the time that each seal claims. This is much quicker than [`read`](Self::read).
+    pub(in crate::log) fn dates(&self) -> Result<Vec<(u64, Timestamp)>> {
+        let (bytes, mut dates) = (self.bytes()?, Vec::new());
+        let mut front =
+            Reader::new("file of seals", bytes.get(magic::SEALS.len() + 1..).unwrap_or_default());
+        let mut rest =
+            front.sized().map_or(&bytes[..], |_| &bytes[bytes.len() - front.remaining()..]);
+        while let Frame::Whole(body) = Frame::at(rest)
+            && let Ok(date) = Record::date_in(body)
+        {
+            dates.push(date);
+            rest = &rest[FRAME_LEN + body.len()..];
+        }
+        if matches!(Frame::at(rest), Frame::Torn) {
+            return Ok(dates);
+        }
+        let records = Contents::parse(&bytes).unwrap_or_default().records;
+        Ok(records.iter().map(|record| (record.period(), record.header.time)).collect())
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
         let path = self.seals();
         let read = open_regular(&path).and_then(|file| read_start(&file, MAX_LEN as u64 + 1));
         // Seals are public, so their bytes need not be wiped.
         let bytes = std::mem::take(&mut *read.map_err(Error::io("read", &path))?);
         Error::check_limit("bytes in a file of seals", bytes.len(), MAX_LEN)?;
-        Contents::parse(&bytes)
+        Ok(bytes)
     }
 
     fn path(&self, extension: &str) -> PathBuf {

@@ -127,7 +127,8 @@ impl Backlog {
                     if !matches!(task.sync, Sync::NotBegun)
                         && task.job.file.stamp.is_same_file(&job.file.stamp) =>
                 {
-                    (task.job.file.path, task.job.limit) = (job.file.path.clone(), job.limit);
+                    task.job.file.rename_as(&job.file);
+                    task.job.limit = job.limit;
                     task.next = Some(job).filter(|job| job.file.stamp != task.job.file.stamp);
                     task
                 }
@@ -250,8 +251,8 @@ impl Backlog {
         };
         if matches!(task.sync, Sync::NotBegun) && new > 0 {
             let open = survey::open(file, Reading::Raw)?.file().try_clone()?;
-            if sealed == 0 && self.synced_folders.insert(folder_of(&file.path).to_owned()) {
-                unless_unsupported(sync_folder_of(&file.path))?;
+            if sealed == 0 && self.synced_folders.insert(folder_of(file.on_disk()).to_owned()) {
+                unless_unsupported(sync_folder_of(file.on_disk()))?;
             }
             task.sync = begin_sync(open, new > SYNC_ASIDE)?;
         }
@@ -405,7 +406,7 @@ fn begin_sync(file: File, aside: bool) -> io::Result<Sync> {
     unless_unsupported(file.sync_data()).map(|()| Sync::Done)
 }
 
-fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+pub(super) fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem};
     match synced.as_ref().map_err(io::Error::kind) {
         Err(InvalidInput | ReadOnlyFilesystem | PermissionDenied) => Ok(()),

@@ -175,6 +175,8 @@ impl Chain {
             .map(|track| &*track.name.path);
         let mut ways =
             self.policy.as_ref().map_or(Vec::new(), |old| policy.weakenings(old, sealed));
+        self.sealed.is_on_another_machine |=
+            self.policy.as_ref().is_some_and(|old| policy.is_of_another_machine_than(old));
         let signed = SignedPolicy::of(&policy);
         self.policy = Some(policy);
         self.draft()?;

@@ -8,6 +8,7 @@ mod backlog;
 mod chain;
 mod disk;
 mod follow;
+mod journals;
 mod look;
 mod options;
 mod rebuild;
@@ -78,6 +79,10 @@ pub struct Sealed {
     /// The alarms that were signed since the last result. The caller should bring them to a
     /// person's attention.
     pub alarms: Vec<Alarm>,
+    /// The key last sealed on a machine with another id. If it came with an image, it has copies.
+    pub is_on_another_machine: bool,
+    /// Whether the sealer has any log to seal, if only an empty one.
+    pub has_logs: bool,
 }
 
 impl Sealer {

@@ -1,14 +1,21 @@
 //! When to seal, and what to promise.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::Result;
+use crate::hash::Tag;
 use crate::log::Checkpoint;
 use crate::log::logs::Scope;
 use crate::log::pattern::Pattern;
-use crate::log::policy::Policy;
+use crate::log::policy::{MachineId, Policy};
 
 pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+static MACHINE: LazyLock<Option<MachineId>> = LazyLock::new(|| {
+    let id = std::fs::read("/etc/machine-id").ok().filter(|id| id.trim_ascii().len() == 32)?;
+    Tag::LOG_MACHINE.hash(&[id.trim_ascii()]).first_chunk().copied()
+});
 
 /// When to seal, and what to promise.
 #[derive(Clone, Debug)]
@@ -94,7 +101,13 @@ impl SealOptions {
     pub(super) fn policy(&self, scope: Scope) -> Policy {
         let system = || rustix::system::uname().nodename().to_string_lossy().into_owned();
         let host = self.host.clone().unwrap_or_else(system);
-        Policy { host, scope, keep: self.keep.clone(), ephemeral: self.ephemeral.clone() }
+        Policy {
+            host,
+            machine: *MACHINE,
+            scope,
+            keep: self.keep.clone(),
+            ephemeral: self.ephemeral.clone(),
+        }
     }
 
     /// The time that a running sealer allows itself to make a seal that is due.

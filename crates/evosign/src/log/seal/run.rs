@@ -11,7 +11,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::backlog::Backlog;
 use super::chain::Chain;
+use super::journals::Journals;
 use super::look::{Looker, Outlook};
+use super::track::Track;
 use super::watch::Watch;
 use super::{SealOptions, Sealed};
 use crate::log::format::entry::Entry;
@@ -33,6 +35,8 @@ pub(super) struct Run {
     options: SealOptions,
     looker: Looker,
     backlog: Backlog,
+    journals: Journals,
+    progress: Progress,
     watch: Watch,
     /// The result of the last look. `looked` is when it was taken.
     outlook: Outlook,
@@ -60,7 +64,9 @@ impl Run {
             logs,
             options,
             looker,
-            backlog: Backlog::new(progress),
+            backlog: Backlog::new(progress.clone()),
+            journals: Journals::default(),
+            progress,
             watch,
             outlook,
             looked: None,
@@ -91,6 +97,8 @@ impl Run {
             if self.outlook.is_open() || self.watch.has_news(self.options.interval) {
                 self.look(promise)?;
                 self.watch.cover(&self.outlook, self.options.interval);
+            } else {
+                self.journals.look(&mut self.chain, &self.outlook.scope)?;
             }
             self.looked = Some(Instant::now());
         }
@@ -166,6 +174,10 @@ impl Run {
             }
         }
         self.backlog.take_in(&self.chain.table, jobs);
+        // While draining, entries that keep coming must not keep the run from ending.
+        if self.compressed_begun.is_none() || !self.journals.is_busy() {
+            self.journals.look(&mut self.chain, &self.outlook.scope)?;
+        }
         self.looked = Some(Instant::now());
         Ok(())
     }
@@ -175,7 +187,16 @@ impl Run {
         let share = if self.looker.surveys.is_idle() { slice } else { slice / 2 };
         self.backlog.work(&mut self.chain, Instant::now() + share, promise)?;
         self.looker.surveys.work(Instant::now() + slice / 2);
-        self.outlook.has_raced |= self.backlog.take_raced();
+        let deadline = Instant::now() + share;
+        self.journals.work(
+            &mut self.chain,
+            &self.outlook.scope,
+            deadline,
+            promise,
+            &self.progress,
+        )?;
+        self.outlook.has_raced |=
+            self.backlog.take_raced() | std::mem::take(&mut self.journals.has_raced);
         if !self.is_busy() && !self.outlook.waits {
             self.chain.late = false;
         }
@@ -194,26 +215,30 @@ impl Run {
     fn report(&mut self) -> Sealed {
         let shown = |file: &LeftOut| Skipped::new(&file.shown, file.words());
         let skipped = self.outlook.left_out.iter().filter(|file| file.reason != Reason::Empty);
-        let (lines, files) = self.backlog.take_counts();
+        let ((lines, files), (entries, journals)) =
+            (self.backlog.take_counts(), self.journals.take_counts());
+        let has_empty_log = self.outlook.left_out.iter().any(|file| file.reason == Reason::Empty);
+        let is_there = |track: &Track| !track.gone && self.outlook.scope.follows(&track.location);
         Sealed {
-            lines,
-            files,
+            lines: lines + entries,
+            files: files + journals,
+            has_logs: has_empty_log || self.outlook.waits || self.chain.table.iter().any(is_there),
             skipped: skipped.map(shown).collect(),
-            failed: self.backlog.failures().map(shown).collect(),
+            failed: self.backlog.failures().chain(self.journals.failures()).map(shown).collect(),
             ..std::mem::take(&mut self.chain.sealed)
         }
     }
 
     fn left_out(&self) -> impl Iterator<Item = &LeftOut> {
-        self.outlook.left_out.iter().chain(self.backlog.failures())
+        self.outlook.left_out.iter().chain(self.backlog.failures()).chain(self.journals.failures())
     }
 
     fn is_busy(&self) -> bool {
-        !self.backlog.is_empty() || !self.looker.surveys.is_idle()
+        !self.backlog.is_empty() || self.journals.is_busy() || !self.looker.surveys.is_idle()
     }
 
     fn has_long_work(&self) -> bool {
-        self.backlog.has_long_jobs() || !self.looker.surveys.is_idle()
+        self.backlog.has_long_jobs() || self.journals.is_busy() || !self.looker.surveys.is_idle()
     }
 
     fn until_look(&self) -> Duration {

@@ -128,7 +128,7 @@ impl Slice {
         Ok(Some(slice))
     }
 
-    fn of(bytes: &[u8]) -> Result<Self, Unknown> {
+    pub(super) fn of(bytes: &[u8]) -> Result<Self, Unknown> {
         let mut pieces = Vec::with_capacity(bytes.len() / 64);
         pieces.extend(chunk::split(bytes));
         let mut seeds = vec![[0; SEED_LEN]; pieces.len().div_ceil(chunk::MAX_PIECES)];

@@ -73,7 +73,7 @@ impl From<io::Error> for Unknown {
 /// Opens `file`. Fails with `Unknown::Raced` if its path leads to another file than when it was
 /// listed.
 pub(super) fn open(file: &Listed, view: Reading) -> Result<Source, Unknown> {
-    let source = Source::open(&file.path, view)?;
+    let source = Source::open(file.on_disk(), view)?;
     let is_listed = Stamp::of(&source.file().metadata()?).is_same_file(&file.stamp);
     if is_listed { Ok(source) } else { Err(Unknown::Raced) }
 }
@@ -153,7 +153,8 @@ impl Surveys {
             }
         }
         let survey = self.all.get_mut(&question).expect("it has just been asked");
-        (survey.is_wanted, survey.file.path) = (true, file.path.clone());
+        survey.is_wanted = true;
+        survey.file.rename_as(file);
         match &survey.answer {
             None => Err(Unknown::Pending),
             Some(Ok(surveyed)) => {

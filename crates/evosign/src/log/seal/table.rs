@@ -16,6 +16,7 @@ use super::track::Track;
 use crate::codec::{Reader, Writer};
 use crate::hash::{Hash, Tag};
 use crate::log::format::segment::{self, Segment};
+use crate::log::journal::{self, JournalId};
 use crate::log::listed::open_regular;
 use crate::magic;
 use crate::{Error, Result};
@@ -45,6 +46,16 @@ impl Table {
     /// In the order of their serials.
     pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = &Track> {
         self.tracks.values()
+    }
+
+    /// The tracks of plain and compressed files.
+    pub(super) fn files(&self) -> impl DoubleEndedIterator<Item = &Track> {
+        self.iter().filter(|track| journal::id_in(&track.name.path).is_none())
+    }
+
+    /// The tracks of journal files, with their ids.
+    pub(super) fn journals(&self) -> impl Iterator<Item = (JournalId, &Track)> {
+        self.iter().filter_map(|track| Some((journal::id_in(&track.name.path)?, track)))
     }
 
     pub(super) fn len(&self) -> usize {

@@ -39,6 +39,8 @@ pub(super) struct Track {
     pub(super) gone: bool,
     /// A rotation from before its log was first sealed. It is noted only to be left alone.
     pub(super) predates: bool,
+    /// For a journal file: the cursor of the last sealed entry, whose hash is the tail of `mark`.
+    pub(super) cursor: Option<String>,
     /// Sealing found that the file does not begin with what is sealed. This is not stored.
     pub(super) is_suspect: bool,
 }
@@ -117,6 +119,7 @@ impl Track {
             settled: false,
             gone: false,
             predates: false,
+            cursor: None,
             is_suspect: false,
         }
     }
@@ -157,6 +160,7 @@ impl Track {
         let time = Some(self.deadline.time).filter(|_| self.deadline != Deadline::NONE);
         out.put_optional(time, |time, out| out.put_millis(time));
         out.put_u8(self.deadline.is_ephemeral.into());
+        out.put_optional(self.cursor.as_ref(), |cursor, out| out.put_sized(cursor.as_bytes()));
     }
 
     pub(super) fn read(reader: &mut Reader, version: u8) -> Result<Self> {
@@ -190,6 +194,7 @@ impl Track {
             settled: reader.flag()?,
             gone: reader.flag()?,
             predates: reader.flag()?,
+            cursor: None,
             is_suspect: false,
         };
         if version == 1 {
@@ -204,6 +209,7 @@ impl Track {
         }
         track.deadline.time = reader.optional(Reader::millis)?.unwrap_or(Deadline::NONE.time);
         track.deadline.is_ephemeral = reader.flag()?;
+        track.cursor = reader.optional(|reader| reader.text().map(str::to_owned))?;
         Ok(track)
     }
 }

@@ -63,7 +63,10 @@ pub(super) struct Source {
 
 impl Source {
     pub(super) fn open(path: &Path, reading: Reading) -> io::Result<Self> {
-        let file = open_regular(path)?;
+        Self::of(open_regular(path)?, reading)
+    }
+
+    pub(super) fn of(file: File, reading: Reading) -> io::Result<Self> {
         let mut decoder = None;
         if reading == Reading::Unpacked {
             let mut start = [0; Codec::MAGIC_LEN];

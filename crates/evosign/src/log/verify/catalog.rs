@@ -31,17 +31,18 @@ struct Shelf {
 }
 
 /// A chunk, and what its seal means for it.
-pub(super) struct SealedChunk<Details = Vec<u8>> {
-    pub(super) chunk: Chunk,
-    pub(super) time: Timestamp,
+pub(in crate::log) struct SealedChunk<Details = Vec<u8>> {
+    pub(in crate::log) chunk: Chunk,
+    pub(in crate::log) period: u64,
+    pub(in crate::log) time: Timestamp,
     /// Its seed and hints, unless they are pruned.
-    pub(super) details: Option<Details>,
+    pub(in crate::log) details: Option<Details>,
     /// `false` if the details are there but do not have the hash that the seal signed.
-    pub(super) is_sound: bool,
+    pub(in crate::log) is_sound: bool,
     /// Its seal precedes any theft.
-    pub(super) is_trusted: bool,
+    pub(in crate::log) is_trusted: bool,
     /// Its own retention is stated, and has not run out.
-    pub(super) is_kept: bool,
+    pub(in crate::log) is_kept: bool,
 }
 
 impl Catalog {
@@ -52,6 +53,7 @@ impl Catalog {
         let out = &mut self.shelves[log].recent;
         let before = out.len();
         sealed.chunk.write(out);
+        out.put_varint(sealed.period);
         out.put_millis(sealed.time);
         out.put(&[sealed.is_sound, sealed.is_trusted, sealed.is_kept].map(u8::from));
         out.put_optional(sealed.details, |details, out| out.put(details));
@@ -107,9 +109,9 @@ impl Catalog {
 
 impl SealedChunk {
     fn read(reader: &mut Reader) -> Result<Self> {
-        let (chunk, time) = (Chunk::read(reader)?, reader.millis()?);
+        let (chunk, period, time) = (Chunk::read(reader)?, reader.varint()?, reader.millis()?);
         let (is_sound, is_trusted, is_kept) = (reader.flag()?, reader.flag()?, reader.flag()?);
         let details = reader.optional(|reader| Ok(reader.take(chunk.details_len())?.to_vec()))?;
-        Ok(Self { chunk, time, details, is_sound, is_trusted, is_kept })
+        Ok(Self { chunk, period, time, details, is_sound, is_trusted, is_kept })
     }
 }

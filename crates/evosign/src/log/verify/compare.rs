@@ -6,7 +6,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use jiff::Timestamp;
 
@@ -49,6 +49,17 @@ pub(super) struct Outcome {
     pub(super) before_the_chain: Option<RangeInclusive<u64>>,
     /// The times that the seals of the first and the last proven chunk claim.
     pub(super) times: Option<RangeInclusive<Timestamp>>,
+    /// Where the chunks end that were compared.
+    pub(super) reached: Position,
+    /// Where the matching chunks lie in the file.
+    pub(super) shifts: Vec<Shift>,
+}
+
+/// From this sealed offset on, the bytes lie so many further on in the file.
+#[derive(Clone, Copy)]
+pub(super) struct Shift {
+    pub(super) from: u64,
+    pub(super) by: i64,
 }
 
 struct Comparison<'a, I> {
@@ -70,12 +81,12 @@ struct Comparison<'a, I> {
     outcome: Outcome,
 }
 
-/// Compares `source` with a log's sealed `chunks`, which end at `end`. Unless it stops at a
+/// Compares `source`, from where it stands, with a log's sealed `chunks`, which lie in this span. Unless it stops at a
 /// mismatch, it leaves `source` after the last sealed line.
 pub(super) fn compare(
     source: &mut Source,
     chunks: impl Iterator<Item = Result<SealedChunk>>,
-    end: Position,
+    Range { start, end }: Range<Position>,
     patience: Patience,
     progress: &Progress,
 ) -> Result<Outcome> {
@@ -88,17 +99,17 @@ pub(super) fn compare(
         pieces,
         leaves,
         absent: 0,
-        sealed: Position::START,
+        sealed: start,
         end: end.offset,
         patience,
         has_mismatch: false,
         outcome,
     };
-    let mut batch_chunks = 1;
+    let (mut batch_chunks, origin) = (1, this.source.offset());
     loop {
         let before = this.source.offset();
         if this.has_mismatch && patience == Patience::UntilMismatch {
-            return Ok(this.outcome);
+            return Ok(Outcome { reached: this.sealed, ..this.outcome });
         } else if !this.pieces.is_empty() {
             this.follow_piece()?;
         } else if this.read_ahead(1)? {
@@ -112,8 +123,8 @@ pub(super) fn compare(
             this.skip_to(end);
             this.outcome.is_whole = !this.has_mismatch
                 && this.outcome.damage.is_empty()
-                && this.source.offset() == end.offset;
-            return Ok(this.outcome);
+                && this.source.offset() - origin == end.offset - start.offset;
+            return Ok(Outcome { reached: end, ..this.outcome });
         }
         progress.add(this.source.offset() - before);
     }
@@ -331,12 +342,16 @@ impl<I: Iterator<Item = Result<SealedChunk>>> Comparison<'_, I> {
 
     fn conclude(
         &mut self,
-        SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept }: &SealedChunk,
+        SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept, .. }: &SealedChunk,
         is_match: bool,
     ) {
         let outcome = &mut self.outcome;
         if chunk.late {
             outcome.late.add(chunk.lines());
+        }
+        let by = self.source.offset().wrapping_sub(chunk.end().offset).cast_signed();
+        if is_match && outcome.shifts.last().is_none_or(|shift| shift.by != by) {
+            outcome.shifts.push(Shift { from: chunk.start.offset, by });
         }
         if is_match && *is_trusted {
             outcome.times =

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use super::compare::{Outcome, Patience, compare};
 use super::ledger::Ledger;
 use crate::log::format::chunk::{Piece, first_line};
+use crate::log::format::place::Position;
 use crate::log::listed::Listed;
 use crate::log::names::{has_blank, has_packed_name};
 use crate::log::skip::{NOISE_BLOCK, Reason, has_text, is_noise};
@@ -234,7 +235,7 @@ impl<'a> Evidence<'a> {
     ) -> Result<Option<Fit>> {
         let Some(mut source) = self.open(file, reading) else { return Ok(None) };
         let (chunks, end) = (self.ledger.catalog.chunks(log), self.ledger.logs[log].end);
-        let outcome = compare(&mut source, chunks, end, patience, self.progress)?;
+        let outcome = compare(&mut source, chunks, Position::START..end, patience, self.progress)?;
         let mut rest = match patience {
             Patience::UntilMismatch if !outcome.is_whole => {
                 Rest { lines: 0, flaw: None, has_wordy_name: false }
@@ -302,7 +303,7 @@ impl<'a> Evidence<'a> {
         if self.files[file].trouble.is_some() {
             return None;
         }
-        let opened = Source::open(&self.files[file].listed.path, reading);
+        let opened = Source::open(self.files[file].listed.on_disk(), reading);
         let mut source = opened.map_err(|error| self.mark(file, error)).ok()?;
         self.close(file, &mut source).then_some(source)
     }

@@ -23,12 +23,33 @@ use crate::log::format::entry::Entry;
 use crate::log::format::event::{OpenFile, SignedPolicy};
 use crate::log::format::place::{FileId, FileName, Position};
 use crate::log::format::record::Record;
+use crate::log::journal;
 use crate::log::policy::{Deadline, Policy, Retention, Standing, kept_for};
 use crate::log::skip::Reason;
 use crate::log::source::Reading;
 
-pub(super) struct Ledger<'a> {
+/// Which logs a ledger is for. Each has only those that the auditor has selected.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Book {
+    Files,
+    Journals,
+    /// Both kinds, in a run of seals that need not begin the chain.
+    Slice,
+}
+
+pub(super) struct Books<'a> {
+    pub(super) files: Ledger<'a>,
+    pub(super) journals: Ledger<'a>,
+    pub(super) slice: Ledger<'a>,
+}
+
+pub(in crate::log) struct Ledger<'a> {
     audit: &'a Audit,
+    book: Book,
+    /// The logs that are not for this ledger.
+    ignored: HashSet<FileId>,
+    /// For a slice: every log that a seal in or before it names.
+    pub(super) known: HashMap<FileId, OpenFile>,
     /// The time at which retention is judged.
     pub(super) now: Timestamp,
     /// All sealed logs, in the order in which the seals first named them.
@@ -68,12 +89,15 @@ pub(super) struct Seal<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub(super) fn new(audit: &'a Audit, now: Timestamp) -> Self {
+    pub(super) fn new(audit: &'a Audit, book: Book, now: Timestamp) -> Self {
         let (logs, indices, catalog, order, skipped, once_skipped) = Default::default();
         let (seen_empty, open, arrivals, paths) = Default::default();
         let (policy, signed_policy, trusted_policy, resumed_at) = (None, None, None, None);
         Self {
             audit,
+            book,
+            ignored: HashSet::new(),
+            known: HashMap::new(),
             now,
             logs,
             indices,
@@ -86,10 +110,33 @@ impl<'a> Ledger<'a> {
             once_skipped,
             seen_empty,
             open,
-
             resumed_at,
             arrivals,
             paths,
+        }
+    }
+
+    /// Notes the names and the policy in a seal, which need only be linked to the verified ones.
+    pub(super) fn learn(&mut self, record: &Record) {
+        for entry in &record.entries {
+            match entry {
+                Entry::File(name) => {
+                    let (location, reading) =
+                        (name.path.clone(), Reading::of_version_1(&name.path));
+                    self.known.insert(
+                        name.id(),
+                        OpenFile { name: name.clone(), location, reading, end: Position::START },
+                    );
+                }
+                Entry::Open(file) => _ = self.known.insert(file.name.id(), file.clone()),
+                Entry::Policy(signed)
+                    if self.logs.is_empty() && self.signed_policy.as_ref() != Some(signed) =>
+                {
+                    (self.policy, self.signed_policy) =
+                        (signed.compile().ok().map(Arc::new), Some(SignedPolicy::clone(signed)));
+                }
+                _ => {}
+            }
         }
     }
 
@@ -102,13 +149,15 @@ impl<'a> Ledger<'a> {
         let mut named = Vec::new();
         for entry in &seal.record.entries {
             match entry {
-                Entry::File(name) => named.push(self.name(name, None, period)),
-                Entry::Open(file) => self.state(file, period, findings),
+                Entry::File(name) if self.admits(name) => named.push(self.name(name, None, period)),
+                Entry::Open(file) if self.admits(&file.name) => self.state(file, period, findings),
                 Entry::Chunk(chunk) => {
                     let own = details
                         .as_mut()
                         .and_then(|details| details.split_off(..chunk.details_len()));
-                    self.append(*chunk, own, seal, findings)?;
+                    if let Some(log) = self.log_of(chunk, period) {
+                        self.append(log, *chunk, own, seal, findings)?;
+                    }
                 }
                 Entry::Event(id, event) => {
                     match (self.indices.get(id).copied(), event.destination()) {
@@ -121,7 +170,11 @@ impl<'a> Ledger<'a> {
                     }
                 }
                 Entry::Policy(policy) => self.adopt(policy, seal, findings),
-                Entry::Skipped(path, reason) => self.skip(path, *reason, period),
+                Entry::Skipped(path, reason)
+                    if self.book == Book::Files && self.audit.selects(path) =>
+                {
+                    self.skip(path, *reason, period)
+                }
                 _ => {}
             }
         }
@@ -145,6 +198,34 @@ impl<'a> Ledger<'a> {
         self.logs[log].deadline.standing(self.now)
     }
 
+    fn admits(&mut self, name: &FileName) -> bool {
+        let is_journal = journal::id_in(&name.path).is_some();
+        let is_of_this_book =
+            self.book == Book::Slice || is_journal == (self.book == Book::Journals);
+        let is_admitted = is_of_this_book && self.audit.selects(&name.path);
+        if !is_admitted && self.book != Book::Journals {
+            self.ignored.insert(name.id());
+        }
+        is_admitted
+    }
+
+    /// The index of the log that `chunk` is of, if that is for this ledger.
+    fn log_of(&mut self, chunk: &Chunk, period: u64) -> Option<usize> {
+        if let Some(log) = self.indices.get(&chunk.file) {
+            return Some(*log);
+        } else if self.book == Book::Journals || self.ignored.contains(&chunk.file) {
+            return None;
+        } else if let Some(file) = self.known.get(&chunk.file).cloned() {
+            return self.admits(&file.name).then(|| self.name(&file.name, Some(&file), period));
+        }
+        // A sealer names each file in every segment, so a chunk of an unnamed file comes from
+        // damage or a thief. It gets a placeholder name.
+        let unnamed =
+            FileName { serial: 0, path: format!("file {}", hex::encode(chunk.file)).into() };
+        let index = self.name(&unnamed, None, period);
+        Some(*self.indices.entry(chunk.file).or_insert(index))
+    }
+
     /// Returns the index of the log called `name`, and adds the log if it is new. Only the first
     /// statement of a log decides whether it is read decompressed.
     fn name(&mut self, name: &FileName, stated: Option<&OpenFile>, period: u64) -> usize {
@@ -156,6 +237,8 @@ impl<'a> Ledger<'a> {
         self.logs.push(Log {
             reading: stated.map_or_else(|| Reading::of_version_1(&home), |file| file.reading),
             home,
+            serial: name.serial,
+            start: None,
             is_of_version_1: stated.is_none(),
             moves: vec![(period, location)],
             gone_at: None,
@@ -218,20 +301,13 @@ impl<'a> Ledger<'a> {
 
     fn append(
         &mut self,
+        index: usize,
         chunk: Chunk,
         details: Option<&[u8]>,
         seal: &Seal,
         findings: &mut Findings,
     ) -> Result<()> {
         let (period, time) = (seal.record.period(), seal.record.header.time);
-        let index = self.indices.get(&chunk.file).copied().unwrap_or_else(|| {
-            // A sealer names each file in every segment, so a chunk of an unnamed file comes from
-            // damage or a thief. It gets a placeholder name.
-            let unnamed =
-                FileName { serial: 0, path: format!("file {}", hex::encode(chunk.file)).into() };
-            let index = self.name(&unnamed, None, period);
-            *self.indices.entry(chunk.file).or_insert(index)
-        });
         if !self.go_on_from(index, chunk.start, period, findings) {
             return Ok(());
         }
@@ -241,6 +317,7 @@ impl<'a> Ledger<'a> {
         let is_sound = seal.details.is_none_or(|(_, is_sound)| is_sound);
         let log = &mut self.logs[index];
         (log.end, log.last_period, log.written) = (chunk.end(), period, log.written.max(written));
+        log.start = log.start.or(Some(chunk.start));
         log.is_checkable |= details.is_some() && is_sound;
         // A wrong clock may have dated this seal years ahead, but its lines were written by now.
         // Later seals cannot give a better date, since they may be a thief's.
@@ -249,8 +326,10 @@ impl<'a> Ledger<'a> {
         let is_kept =
             Deadline::PAST.extended(written, retention).standing(self.now) == Standing::Kept;
         let is_trusted = seal.is_trusted;
-        self.catalog
-            .push(index, &SealedChunk { chunk, time, details, is_sound, is_trusted, is_kept })
+        self.catalog.push(
+            index,
+            &SealedChunk { chunk, period, time, details, is_sound, is_trusted, is_kept },
+        )
     }
 
     /// The retention for a log first sealed at `home`: the auditor's if one matches, or else the
@@ -271,13 +350,22 @@ impl<'a> Ledger<'a> {
             return;
         }
         let (period, time) = (seal.record.period(), seal.record.header.time);
+        // The ledger of files gets the same seals, and reports what is not about one log.
+        let (mut unreported, is_journals) = (Findings::default(), self.book == Book::Journals);
+        let of_chain = if is_journals { &mut unreported } else { &mut *findings };
         let policy = Arc::new(signed.compile().unwrap_or_else(|error| {
-            findings.of_chain(
+            of_chain.of_chain(
                 SealDamaged,
                 format!("the policy in seal {period} cannot be read: {error}"),
             );
             Policy::default()
         }));
+        if self.policy.as_ref().is_some_and(|old| policy.is_of_another_machine_than(old)) {
+            of_chain.of_chain(
+                OtherMachine,
+                format!("from seal {period} on, the key is on a machine with another id"),
+            );
+        }
         for index in &self.open {
             let log = &mut self.logs[*index];
             match (log.left_out_since, log.is_followed_by(&policy)) {

@@ -16,13 +16,16 @@ pub(super) struct Prefix(Option<(PathBuf, PathBuf)>);
 
 impl Prefix {
     pub(super) fn find(ledger: &Ledger, listing: &Listing) -> Self {
-        let paths = || {
-            ledger
-                .logs
-                .iter()
-                .map(|log| log.location())
-                .chain(ledger.seen_empty.keys().map(PathBuf::as_path))
-        };
+        let locations = ledger.logs.iter().map(|log| log.location());
+        Self::among(locations.chain(ledger.seen_empty.keys().map(PathBuf::as_path)), listing)
+    }
+
+    /// `sealed` are the paths at which the seals put the logs.
+    pub(super) fn among<'a>(
+        sealed: impl Iterator<Item = &'a Path> + Clone,
+        listing: &Listing,
+    ) -> Self {
+        let paths = || sealed.clone();
         if paths().any(|path| listing.scope.follows(path)) {
             return Self(None);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::log::format::place::Position;
+use crate::log::format::place::{FileName, Position};
 use crate::log::policy::{Deadline, Policy};
 use crate::log::source::Reading;
 
@@ -14,6 +14,7 @@ use crate::log::source::Reading;
 pub(super) struct Log {
     /// Where it was first sealed.
     pub(super) home: Arc<Path>,
+    pub(super) serial: u64,
     pub(super) reading: Reading,
     /// The log was first named in a seal of format version 1, which records no renames or
     /// deletions.
@@ -25,6 +26,8 @@ pub(super) struct Log {
     pub(super) gone_at: Option<u64>,
     /// The period of the last seal that has a chunk of the log.
     pub(super) last_period: u64,
+    /// Where the first chunk in the ledger starts, if there is one.
+    pub(super) start: Option<Position>,
     pub(super) end: Position,
     /// Whether any chunk has its seed and hints.
     pub(super) is_checkable: bool,
@@ -36,6 +39,10 @@ pub(super) struct Log {
 }
 
 impl Log {
+    pub(super) fn name(&self) -> FileName {
+        FileName { serial: self.serial, path: self.home.to_path_buf() }
+    }
+
     /// Where the seals last put it.
     pub(super) fn location(&self) -> &Path {
         self.moves.last().map_or(&self.home, |(_, path)| path)

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
+use crate::log::Checkpoint;
 use crate::{Error, Fingerprint};
 
 /// Findings of one kind beyond this many are counted, not listed.
@@ -22,7 +23,7 @@ pub struct Verdict {
     pub periods: Option<RangeInclusive<u64>>,
     /// The times that the first and the last seal in `periods` claim.
     pub times: Option<RangeInclusive<Timestamp>>,
-    /// The time by which the last seal promises the next one.
+    /// The time by which the last seal promises the next one. `None` if that seal only closes a span.
     pub due: Option<Timestamp>,
     /// The latest period that a checkpoint vouches for.
     pub anchored: Option<u64>,
@@ -40,6 +41,20 @@ pub struct Verdict {
     pub ephemeral_deleted: u64,
     /// The last period that a quorum of witnesses has cosigned, and by when it had.
     pub witnessed: Option<(u64, Timestamp)>,
+    /// If several chains were audited, the facts of those before the last. Their files and findings
+    /// are in this verdict.
+    pub earlier: Vec<Verdict>,
+    /// The seals whose signatures are known to verify, if the audit was of a whole chain.
+    pub(in crate::log) verified: Option<VerifiedSeals>,
+    /// The checkpoint of another chain from which the first seal continues that.
+    pub(in crate::log) continues: Option<Checkpoint>,
+}
+
+/// The seals of one chain from `first` to `last`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::log) struct VerifiedSeals {
+    pub(in crate::log) first: u64,
+    pub(in crate::log) last: Checkpoint,
 }
 
 /// What is proven of one given file.
@@ -217,6 +232,14 @@ kinds! {
     Incomplete {
         /// No quorum of witnesses has answered, or has cosigned any of the seals.
         Unwitnessed = "unwitnessed",
+        /// No verified seal bounds the span on one side, or seals outside it may be dated inside.
+        Unbounded = "unbounded",
+        /// A line or a chunk reaches over the edge of what was given.
+        CutShort = "cut-short",
+    }
+    Valid {
+        /// The key went on sealing on a machine with another id.
+        OtherMachine = "other-machine",
     }
 }
 
@@ -228,6 +251,30 @@ impl Verdict {
             .map(|finding| finding.kind.status().max(finding.status))
             .max()
             .unwrap_or(Status::Valid)
+    }
+}
+
+impl Finding {
+    pub(super) fn of_chain(kind: FindingKind, message: String) -> Self {
+        Self { kind, file: None, lines: None, message, status: kind.status() }
+    }
+}
+
+impl fmt::Display for Finding {
+    /// The kind, the file and the lines, and the message.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.kind)?;
+        match (&self.file, self.lines.clone().map(RangeInclusive::into_inner)) {
+            (Some(file), Some((first, last))) if first == last => {
+                write!(f, "{}, line {first}: ", file.display())?
+            }
+            (Some(file), Some((first, last))) => {
+                write!(f, "{}, lines {first} to {last}: ", file.display())?
+            }
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, _) => {}
+        }
+        f.write_str(&self.message)
     }
 }
 
@@ -243,17 +290,17 @@ impl fmt::Display for Status {
 
 /// Collects findings in bounded memory.
 #[derive(Default)]
-pub(super) struct Findings {
+pub(in crate::log) struct Findings {
     listed: Vec<Finding>,
     counts: std::collections::HashMap<FindingKind, usize>,
 }
 
 impl Findings {
-    pub(super) fn of_chain(&mut self, kind: FindingKind, message: String) {
-        self.push(Finding { kind, file: None, lines: None, message, status: kind.status() });
+    pub(in crate::log) fn of_chain(&mut self, kind: FindingKind, message: String) {
+        self.push(Finding::of_chain(kind, message));
     }
 
-    pub(super) fn of_file(
+    pub(in crate::log) fn of_file(
         &mut self,
         kind: FindingKind,
         file: &Path,
@@ -269,11 +316,23 @@ impl Findings {
         });
     }
 
-    pub(super) fn is_clean(&self) -> bool {
+    pub(super) fn has(&self, kind: FindingKind) -> bool {
+        self.counts.contains_key(&kind)
+    }
+
+    /// Takes back the listed findings that something else has explained.
+    pub(super) fn retract(&mut self, is_explained: impl Fn(&Finding) -> bool) {
+        for finding in self.listed.extract_if(.., |finding| is_explained(finding)) {
+            self.counts.entry(finding.kind).and_modify(|count| *count -= 1);
+        }
+        self.counts.retain(|_, count| *count > 0);
+    }
+
+    pub(in crate::log) fn is_clean(&self) -> bool {
         self.counts.keys().all(|kind| kind.status() == Status::Valid)
     }
 
-    pub(super) fn fault_count(&self) -> usize {
+    pub(in crate::log) fn fault_count(&self) -> usize {
         self.counts
             .iter()
             .filter(|(kind, _)| kind.status() == Status::Invalid)
@@ -281,7 +340,7 @@ impl Findings {
             .sum()
     }
 
-    pub(super) fn into_list(mut self) -> Vec<Finding> {
+    pub(in crate::log) fn into_list(mut self) -> Vec<Finding> {
         for (kind, count) in self.counts.into_iter().filter(|(_, count)| *count > MAX_FINDINGS) {
             let message = format!("and {} more like these", count - MAX_FINDINGS);
             self.listed.push(Finding {

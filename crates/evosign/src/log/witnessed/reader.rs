@@ -81,12 +81,12 @@ impl SealReader {
         for segment in self.segments_from(first)? {
             let Some(contents) = self.read_own(&segment)? else { continue };
             in_folder = in_folder.max(contents.records.last().map_or(0, |last| last.period() + 1));
-            is_torn = contents.torn;
+            is_torn = contents.torn || !contents.damage.is_empty();
             let (mut frontier, mut nodes) = (tree.frontier().clone(), Vec::new());
             for (seal, leaf) in self.verified(&contents, first)? {
                 let period = seal.period();
                 if period >= frontier.size() {
-                    self.fill_gap(&mut frontier, period, &mut nodes);
+                    self.fill_gap(&mut frontier, period, &mut nodes)?;
                     frontier.push(leaf, &mut nodes);
                     has_alarm |= seal.alarms().next().is_some();
                 } else if period < known && tree.node(period + 1, 0)? != leaf {
@@ -105,6 +105,20 @@ impl SealReader {
             )));
         }
         Ok(has_alarm)
+    }
+
+    /// Frees the tree's nodes before the seal `first`, unless a witness still needs a proof from there.
+    pub(in crate::log) fn forget_before(&self, first: u64) -> Result<()> {
+        let (Some(policy), _lock) = (self.record.policy()?, self.record.lock()?) else {
+            return Ok(());
+        };
+        let cosigned = self.record.checkpoints(self.key)?;
+        let sizes = policy
+            .witnesses()
+            .iter()
+            .filter_map(|witness| cosigned.largest(&policy, witness, None));
+        let first = sizes.map(|sighting| sighting.size).fold(first, u64::min);
+        self.record.tree()?.forget_before(self.record.folder(), first)
     }
 
     /// The excerpts of the seals from period `first` on that have an alarm, and of the newest seal
@@ -147,13 +161,22 @@ impl SealReader {
 
     /// Gives leaves to the periods before `period` whose seals were gone before they were read. A
     /// chain whose start is gone at its enrolment has constant ones there.
-    fn fill_gap(&self, frontier: &mut Frontier, period: u64, nodes: &mut Vec<Node>) {
+    fn fill_gap(&self, frontier: &mut Frontier, period: u64, nodes: &mut Vec<Node>) -> Result<()> {
+        let cosigned =
+            || self.record.last_checkpoint(self.key).ok().flatten().map_or(0, |note| note.size());
+        if period > frontier.size() && cosigned() > frontier.size() {
+            // A stand-in for a leaf that witnesses have seen would look like a copy's.
+            return Err(Error::Unsupported(
+                "the witnesses' tree is missing or behind, and a seal that it needs is damaged or gone: put that seal or the file `witness/tree` back",
+            ));
+        }
         if frontier.size() > 0 {
             for lost in frontier.size()..period.min(frontier.size() + MAX_LOST) {
                 frontier.push(leaf_of_signatures(self.key, lost, Vec::new()), nodes);
             }
         }
         frontier.skip_to(period, nodes);
+        Ok(())
     }
 
     /// The seals from period `first` on that verify, with their leaves.

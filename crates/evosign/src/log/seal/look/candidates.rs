@@ -45,7 +45,7 @@ pub(super) fn of(listing: &mut Listing, table: &Table) -> Vec<Candidate> {
     let named_log = |log: Option<PathBuf>| log.filter(|log| named.contains(log));
 
     for track in
-        table.iter().filter(|track| !track.gone && !given.contains(track.location.as_os_str()))
+        table.files().filter(|track| !track.gone && !given.contains(track.location.as_os_str()))
     {
         others.insert(track.location.clone(), Role::Stray);
     }
@@ -110,7 +110,7 @@ fn keep_one_name_each(mut all: Vec<Candidate>, table: &Table) -> Vec<Candidate> 
         return all;
     }
     let tracked: HashSet<_> =
-        table.iter().map(|track| (track.stamp.inode, &*track.location)).collect();
+        table.files().map(|track| (track.stamp.inode, &*track.location)).collect();
     all.sort_by_key(|own| {
         (own.is_stray(), !tracked.contains(&(own.file.stamp.inode, &*own.file.path)))
     });

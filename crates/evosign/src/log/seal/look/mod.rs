@@ -166,7 +166,7 @@ impl Looker {
 }
 
 /// Signs that a file's lines are gone, and an alarm if they should not be.
-fn end(chain: &mut Chain, serial: u64, event: Event, scope: &Scope) -> Result<()> {
+pub(super) fn end(chain: &mut Chain, serial: u64, event: Event, scope: &Scope) -> Result<()> {
     let track = chain.table.get(serial).expect("the plan is of this table").clone();
     if !track.is_sealed() {
         chain.table.remove(serial);
@@ -247,7 +247,7 @@ fn admit(chain: &mut Chain, newcomer: Newcomer) -> Option<(u64, Listed)> {
     predates.is_none().then_some((serial, file))
 }
 
-fn forget_old(chain: &mut Chain) {
+pub(super) fn forget_old(chain: &mut Chain) {
     let gone = chain.table.iter().rev().filter(|track| track.gone);
     let (expired, missed): (Vec<_>, Vec<_>) = gone.partition(|track| may_be_gone(track));
     let old = expired.into_iter().skip(MAX_EXPIRED).chain(missed.into_iter().skip(MAX_GONE));

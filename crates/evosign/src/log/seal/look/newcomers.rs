@@ -14,7 +14,9 @@ use crate::log::clock;
 use crate::log::listed::Listed;
 use crate::log::logs::LeftOut;
 use crate::log::names::{has_packed_name, unpacked, unrotated};
-use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name, is_database};
+use crate::log::skip::{
+    Reason, has_rewritten_content, has_shredded_name, is_database, is_witness_secret,
+};
 use crate::log::source::{Flaw, Reading, is_stub, looks_compressed};
 
 const MAX_TRACKS: usize = 100_000;
@@ -119,7 +121,8 @@ impl Search<'_> {
             .tracks
             .iter()
             .any(|track| track.name.path == originals.live || !is_database(&file, start));
-        if !is_named && !has_been_a_log && has_rewritten_content(&file, start) {
+        let is_rewritten = !is_named && !has_been_a_log && has_rewritten_content(&file, start);
+        if is_rewritten || is_witness_secret(&file, start) {
             return Ok(Kind::LeftOut(Reason::NotAppendOnly));
         } else if ((is_rotation && !family.tracks.is_empty()) || has_shredded_name(&file.path))
             && self.is_shredded(&file.path)

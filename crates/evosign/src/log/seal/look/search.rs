@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
     }
 
     fn missing(&self) -> impl Iterator<Item = &'a Track> {
-        self.chain.table.iter().filter(|track| !track.gone && self.is_loose(track))
+        self.chain.table.files().filter(|track| !track.gone && self.is_loose(track))
     }
 
     /// Ignores a nearby backup once the given file has been restored from it, with the same name,
@@ -190,7 +190,7 @@ impl<'a> Search<'a> {
         let by_inode: HashMap<_, _> = (first..self.files.len())
             .map(|index| (self.files[index].file.stamp.inode, index))
             .collect();
-        for track in self.chain.table.iter().rev() {
+        for track in self.chain.table.files().rev() {
             let Some(&index) = by_inode.get(&track.stamp.inode) else { continue };
             let file = &self.files[index].file;
             if !self.is_free(index)
@@ -230,12 +230,12 @@ impl<'a> Search<'a> {
 
     fn families(&self) -> (Families, BTreeMap<PathBuf, Family<'a>>) {
         let tracks =
-            self.chain.table.iter().flat_map(|track| [&*track.name.path, &*track.location]);
+            self.chain.table.files().flat_map(|track| [&*track.name.path, &*track.location]);
         let files = self.files.iter().filter(|own| !own.is_stray()).map(|own| &*own.file.path);
         let named = self.plan.outlook.scope.named.iter().map(PathBuf::as_path);
         let (names, mut families) =
             (Families::new(tracks.chain(files).chain(named)), BTreeMap::<_, Family>::new());
-        for track in self.chain.table.iter() {
+        for track in self.chain.table.files() {
             families.entry(names.of(&track.location)).or_default().tracks.push(track);
         }
         for (index, own) in self.files.iter().enumerate() {

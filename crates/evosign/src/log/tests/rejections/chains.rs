@@ -65,19 +65,22 @@ fn a_checkpoint_must_match_in_key_and_in_hash() {
         chain.seals.retain(|(record, _)| record.period() > 1);
     }
     chain.seals.remove(0);
-    assert_eq!(chain.findings(|audit| audit.checkpoint(kept)), "unanchored unanchored");
+    assert_eq!(chain.findings(|audit| audit.checkpoint(kept)), "unanchored");
     let findings = chain.findings(|audit| audit.checkpoint(wrong[1]));
     assert_eq!(findings, "checkpoint-mismatch unanchored");
 }
 
 #[test]
-fn a_checkpoint_from_before_the_first_seal_is_not_made_good_by_a_later_one() {
+fn a_checkpoint_from_before_the_first_seal_excuses_nothing() {
     let mut chain = Chain::of_hours(&[0, 1, 2]);
     let kept = [0, 2].map(|index| chain.checkpoint(index).received_at(at(2)));
     chain.seals.drain(..2);
     let with_both = |audit: Audit| audit.checkpoint(kept[0]).checkpoint(kept[1]);
     let findings = chain.findings(|audit| with_both(audit).keep("*", Duration::ZERO).unwrap());
-    assert_eq!(findings, "unanchored expired");
+    assert_eq!(findings, "expired");
+    let findings =
+        chain.findings(|audit| audit.checkpoint(kept[0]).keep("*", Duration::ZERO).unwrap());
+    assert_eq!(findings, "unanchored");
 }
 
 #[test]

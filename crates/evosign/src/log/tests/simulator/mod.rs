@@ -6,6 +6,7 @@
 mod host;
 mod oracle;
 mod sealing;
+mod slices;
 mod tampering;
 mod version_1;
 

@@ -21,7 +21,7 @@ const FOR_EVER: Duration = Duration::from_secs(1 << 30);
 type Twist = fn(Logs, SealOptions) -> (Logs, SealOptions);
 
 pub(super) struct Sealing {
-    keys: TrustedKeys,
+    pub(super) keys: TrustedKeys,
     /// The sealer is given the live files, and not their folder.
     pub(super) names_its_logs: bool,
     pub(super) has_ephemeral_logs: bool,

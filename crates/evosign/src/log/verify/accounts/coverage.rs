@@ -22,20 +22,6 @@ impl Accounts<'_> {
         self.check_dropped_files();
         self.check_skipped_files(logs);
         self.check_unreadable_files(chain);
-        for pattern in &self.audit.required {
-            let mut proven = self.balance.files.iter().filter(|file| !file.proven.is_empty());
-            if !proven.any(|file| pattern.matches_log(&file.sealed_as)) {
-                let message = format!("no line is proven of a log that matches {}", pattern.text());
-                self.balance.findings.of_chain(Required, message);
-            }
-        }
-        let is_otherwise_valid =
-            chain.status() == Status::Valid && self.balance.findings.is_clean();
-        if is_otherwise_valid && self.balance.files.iter().all(|file| file.times.is_none()) {
-            self.balance
-                .findings
-                .of_chain(NothingProven, "not one line of the given files is proven".to_owned());
-        }
     }
 
     /// Reports each log that is still written at its path, while the last seals were made without
@@ -106,7 +92,10 @@ impl Accounts<'_> {
             reason.leaves_out_a_log() || was_a_log
         };
         let mut skipped = BTreeMap::new();
-        for own in self.listing.left_out.iter().filter(|own| own.reason != Reason::Unreadable) {
+        for own in self.listing.left_out.iter().filter(|own| {
+            own.reason != Reason::Unreadable
+                && self.audit.selects(&self.prefix.as_sealed(&own.path))
+        }) {
             // In a copy a link still leads to the original. The seals say whether that was sealed.
             let leads_back = own.reason == Reason::LinkToLog
                 && self.prefix.is_copy()

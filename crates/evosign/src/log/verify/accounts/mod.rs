@@ -17,23 +17,15 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::Audit;
+use super::balance::Balance;
 use super::evidence::{Evidence, Given};
 use super::ledger::Ledger;
 use super::matching::Matching;
 use super::prefix::Prefix;
-use super::verdict::{FindingKind, Findings, ProvenFile, Status, Verdict};
+use super::verdict::{FindingKind, Status, Verdict};
+use crate::Result;
 use crate::log::logs::Listing;
-use crate::log::names::{Families, log_name};
-use crate::{Error, Result};
-
-/// What the files add to the verdict on the chain.
-pub(super) struct Balance {
-    pub(super) files: Vec<ProvenFile>,
-    pub(super) findings: Findings,
-    pub(super) ephemeral_deleted: u64,
-    /// Why the audit cannot be completed, unless it has found a fault anyway.
-    pub(super) refusal: Option<Error>,
-}
+use crate::log::names::{Families, log_name, tail};
 
 struct Accounts<'a> {
     audit: &'a Audit,
@@ -73,6 +65,12 @@ pub(super) fn check(
         let place = prefix.as_sealed(&listed.path);
         Given::new(listed.clone(), place.clone(), names.of(&place))
     });
+    let locations: HashSet<_> = ledger.logs.iter().map(|log| log.location()).collect();
+    let given = given.filter(|file| {
+        audit.selects(&file.place)
+            || audit.selects(&file.family)
+            || locations.contains(&*file.place)
+    });
     let mut evidence = Evidence::new(ledger, given.collect(), &audit.progress);
     let matching = Matching::find(ledger, &names, &mut evidence)?;
 
@@ -82,7 +80,7 @@ pub(super) fn check(
     let mut by_tail = HashMap::<_, Vec<_>>::new();
     for log in &logs {
         let live = &matching.families[*log][0];
-        by_tail.entry(present::tail(live)).or_default().push(*log);
+        by_tail.entry(tail(live)).or_default().push(*log);
         natives.entry(live.clone()).or_default().push(*log);
         namesakes.entry(log_name(live)).or_default().push(*log);
     }
@@ -102,12 +100,7 @@ pub(super) fn check(
         namesakes,
         by_tail,
         remains: HashSet::new(),
-        balance: Balance {
-            files: Vec::new(),
-            findings: Findings::default(),
-            ephemeral_deleted: 0,
-            refusal: None,
-        },
+        balance: Balance::default(),
     };
     accounts.enter_logs(&logs)?;
     accounts.enter_unclaimed_files()?;

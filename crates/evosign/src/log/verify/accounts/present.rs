@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::Accounts;
 use crate::Result;
-use crate::log::names::{log_name, unpacked, unrotated};
+use crate::log::names::{log_name, tail, unpacked, unrotated};
 use crate::log::policy::Standing;
 use crate::log::source::{Flaw, Reading};
 use crate::log::verify::evidence::{Fit, Given};
+use crate::log::verify::holding::{Holding, Text};
+use crate::log::verify::ledger::Book;
 use crate::log::verify::verdict::FindingKind::*;
 use crate::log::verify::verdict::ProvenFile;
 
@@ -289,8 +291,7 @@ impl Accounts<'_> {
             findings.of_file(kind, shown, Some(lines), format!("their seals are pruned, {why}"));
         }
         // The chain's first seals may be old enough to go, while a log that they began lives on.
-        let is_still_kept = self.is_chain_valid && self.ledger.standing(log) != Standing::Expired;
-        if let Some(lines) = outcome.before_the_chain.clone().filter(|_| is_still_kept) {
+        if let Some(lines) = outcome.before_the_chain.clone().filter(|_| self.is_chain_valid) {
             findings.of_file(
                 Pruned,
                 shown,
@@ -322,6 +323,15 @@ impl Accounts<'_> {
                 );
             }
         }
+        let reading = if fit.is_compressed { Reading::Unpacked } else { Reading::Raw };
+        self.balance.holdings.push(Holding {
+            name: sealed.name(),
+            text: Text::of_file(&self.evidence.files[file].listed, reading),
+            book: Book::Files,
+            log,
+            shifts: outcome.shifts.clone(),
+            proven: unproven.complement(last_line),
+        });
         self.balance.files.push(ProvenFile {
             file: shown.to_owned(),
             sealed_as: sealed.home.to_path_buf(),
@@ -330,9 +340,4 @@ impl Accounts<'_> {
             times: outcome.times.clone(),
         });
     }
-}
-
-/// `web/auth.log` for `/var/log/web/auth.log`.
-pub(super) fn tail(path: &Path) -> PathBuf {
-    path.iter().skip(path.iter().count().saturating_sub(2)).collect()
 }

@@ -6,7 +6,9 @@ use std::collections::HashSet;
 use super::Accounts;
 use crate::Result;
 use crate::log::names::{has_packed_name, unpacked, unrotated};
-use crate::log::skip::{Reason, has_rewritten_content, has_shredded_name, is_database};
+use crate::log::skip::{
+    Reason, has_rewritten_content, has_shredded_name, is_database, is_witness_secret,
+};
 use crate::log::source::{Flaw, is_stub};
 use crate::log::verify::evidence::Rest;
 use crate::log::verify::verdict::FindingKind::*;
@@ -163,7 +165,8 @@ impl Accounts<'_> {
         let signed_skip = self.ledger.skipped.get(&self.evidence.files[file].place);
         let lines = Some(1..=content.lines).filter(|_| content.lines > 0);
         let (kind, lines, message) = if may_be_no_log
-            && !self.listing.scope.named.contains(&listed.path)
+            && (!self.listing.scope.named.contains(&listed.path)
+                || is_witness_secret(&listed, &start))
             && has_rewritten_content(&listed, &start)
         {
             (Skipped, None, Reason::NotAppendOnly.words())

@@ -16,20 +16,9 @@ impl Walk<'_> {
     /// The dates in seals and checkpoints are claims, and play no part.
     pub(super) fn first_period_after(&self, theft: Timestamp, trusted: &TrustedKey) -> u64 {
         let key = trusted.key();
-        let is_earlier = |checkpoint: &&Checkpoint| {
-            checkpoint.key == key.fingerprint()
-                && checkpoint.received.is_some_and(|received| received < theft)
-        };
-        let last = self
-            .audit
-            .checkpoints
-            .iter()
-            .filter(is_earlier)
-            .map(|checkpoint| checkpoint.period)
-            .max();
-        let testimony = self.audit.testimony.as_ref().filter(|it| it.key == key.fingerprint());
+        let testimony = self.audit.testimonies.first().filter(|it| it.key == key.fingerprint());
         let cosigned = testimony.and_then(|it| it.all.period_at(&it.policy, theft));
-        let received = last.map(|last| last.saturating_add(1));
+        let received = Checkpoint::period_after(&self.audit.checkpoints, key.fingerprint(), theft);
         received.max(cosigned).unwrap_or(0).min(key.scheme().periods())
     }
 
@@ -47,6 +36,7 @@ impl Walk<'_> {
                         old.key, old.period, old.time
                     ),
                 );
+                self.verdict.continues = Some(*old);
                 // The old chain's checkpoints are for an audit of the old chain.
                 self.checkpoints.retain(|checkpoint| {
                     checkpoint.key != old.key
@@ -61,16 +51,8 @@ impl Walk<'_> {
             let sealed = match period - checkpoint.period {
                 0 => hash,
                 1 => record.header.previous,
-                _ if self.last.is_none() && Some(checkpoint.key) == own => {
-                    self.flag(
-                        Unanchored,
-                        format_args!(
-                            "the chain begins at seal {period}, after the checkpoint of seal {}",
-                            checkpoint.period
-                        ),
-                    );
-                    continue;
-                }
+                // It is of the start of the chain, whose loss is judged at the end.
+                _ if self.last_linked.is_none() && Some(checkpoint.key) == own => continue,
                 _ => [0; 32],
             };
             if sealed == checkpoint.seal && Some(checkpoint.key) == own {
@@ -89,12 +71,13 @@ impl Walk<'_> {
     /// them.
     pub(super) fn check_start(&mut self, first: u64) {
         let Some(gone) = first.checked_sub(1).map(|last| seals(0, last)) else { return };
-        match self.first_anchor {
+        let cosigned = self.witnesses.as_ref().and_then(|witnesses| witnesses.first_vouched());
+        match self.first_anchor.into_iter().chain(cosigned).min() {
             None => self.flag(
                 Unanchored,
                 format_args!("{gone} gone, and no checkpoint vouches for the rest"),
             ),
-            Some(time) if self.audit.has_all_expired(time, self.ledger.now) => {
+            Some(time) if self.audit.has_all_expired(time, self.now) => {
                 self.flag(Expired, format_args!("{gone} gone, and older than every retention"))
             }
             Some(_) => self.flag(
@@ -104,7 +87,39 @@ impl Walk<'_> {
         }
     }
 
-    pub(super) fn check_end(&mut self, Header { time, due, .. }: Header) {
+    /// Checks that a verified seal from before the span opens it, or that it begins with the chain.
+    pub(super) fn check_opening(&mut self, first: u64) {
+        let Some(run) = &self.plan.run else { return };
+        let dated = self.verdict.times.as_ref().map(|times| *times.start());
+        let is_opened = run.opening == Some(first) && dated < self.audit.from;
+        let (is_start, doubt) = (first == 0 && run.opening.is_none(), run.doubt.clone());
+        if !is_opened && !is_start {
+            self.flag(
+                Unbounded,
+                format_args!(
+                    "no seal from before the span verifies, so lines may be missing at its start"
+                ),
+            );
+        }
+        if let Some(doubt) = doubt {
+            self.flag(Unbounded, format_args!("{doubt}"));
+        }
+    }
+
+    pub(super) fn check_end(&mut self, last: u64, Header { time, due, .. }: Header) {
+        if let Some((run, to)) = self.plan.run.as_ref().zip(self.audit.end_of_span()) {
+            if last != run.periods.end || time < to {
+                self.flag(
+                    Overdue,
+                    format_args!(
+                        "no seal dated {to} or later closes the span; the last is of {time}"
+                    ),
+                );
+            } else {
+                self.verdict.due = None;
+            }
+            return;
+        }
         match self.audit.until {
             Some(until) if !self.reaches_until => self.flag(
                 Overdue,
@@ -115,7 +130,7 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        if self.audit.is_too_long(time, self.ledger.now) {
+        if self.audit.is_too_long(time, self.now) && !self.audit.has_successor {
             self.flag(Gap, format_args!("no seal since {time}, which is longer ago than allowed"));
         }
         if is_in_future(time) {

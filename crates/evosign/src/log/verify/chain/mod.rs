@@ -4,14 +4,17 @@
 //! it may be the thief's. A theft only marks seals as untrusted: they are checked all the same.
 
 mod anchors;
+mod plan;
+mod stand_ins;
 mod witnesses;
 
 use jiff::Timestamp;
 
 use super::Audit;
-use super::ledger::{Ledger, Seal};
+use super::ledger::{Book, Books, Ledger, Seal};
+use super::span::Run;
 use super::verdict::FindingKind::{self, *};
-use super::verdict::{Findings, Verdict};
+use super::verdict::{Findings, Verdict, VerifiedSeals};
 use crate::hash::Hash;
 use crate::key::{Purpose, is_before_theft};
 use crate::log::format::entry::Entry;
@@ -22,6 +25,7 @@ use crate::log::witnessed::leaf_of_seal;
 use crate::log::{Checkpoint, clock};
 use crate::scheme::construction::Vouched;
 use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
+use plan::Plan;
 use witnesses::Witnesses;
 
 /// Seals that one core checks in a row, remembering the certificate that they share.
@@ -31,7 +35,12 @@ struct Walk<'a> {
     audit: &'a Audit,
     verdict: Verdict,
     findings: Findings,
-    ledger: Ledger<'a>,
+    books: Books<'a>,
+    plan: Plan,
+    /// The time at which retention is judged.
+    now: Timestamp,
+    /// The last seal that verified, or that was followed by its hash.
+    last_linked: Option<(u64, Hash)>,
     /// The checkpoints that have not been compared with a seal yet, the latest first.
     checkpoints: Vec<Checkpoint>,
     /// The period that should come next, once a seal has been seen.
@@ -50,21 +59,31 @@ struct Walk<'a> {
     witnesses: Option<Witnesses<'a>>,
 }
 
-pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict, Ledger<'a>)> {
+/// The verdict on the chain, what its seals demand, and the run if the audit is of a slice.
+pub(super) type Walked<'a> = (Verdict, Books<'a>, Option<Run>);
+
+/// With `may_skip`, the signatures that an earlier audit has verified are not checked.
+pub(super) fn check<'a>(
+    audit: &'a Audit,
+    keys: &TrustedKeys,
+    may_skip: bool,
+) -> Result<Walked<'a>> {
     let mut checkpoints = audit.checkpoints.clone();
     checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.period));
     let ((verdict, findings), audit_began) = (Default::default(), clock::now());
-    let theft = match audit.theft {
-        Some(Theft::Time(time)) => Some(time),
-        _ => None,
-    };
-    let witnesses =
-        audit.testimony.as_ref().map(|it| Witnesses::new(it, &audit.seals, audit.until, theft));
+    let witnesses = audit.testimonies.first().map(|testimony| Witnesses::new(testimony, audit));
+    let now = audit.until.unwrap_or(audit_began);
+    let [files, journals, slice] =
+        [Book::Files, Book::Journals, Book::Slice].map(|book| Ledger::new(audit, book, now));
+    let segments = segment::list(&audit.seals)?;
     let mut walk = Walk {
         audit,
         verdict,
         findings,
-        ledger: Ledger::new(audit, audit.until.unwrap_or(audit_began)),
+        books: Books { files, journals, slice },
+        plan: Plan::of(audit, &segments, may_skip)?,
+        now,
+        last_linked: None,
         checkpoints,
         next: None,
         last: None,
@@ -75,7 +94,7 @@ pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict
         witnesses,
     };
     let mut chain_key: Option<&TrustedKey> = None;
-    for segment in segment::list(&audit.seals)? {
+    for segment in walk.plan.needed(&segments) {
         let contents = match segment.read() {
             Err(error @ Error::NewerFormat { .. }) if walk.next.is_none() => return Err(error),
             Err(error @ (Error::NewerFormat { .. } | Error::Limit { .. })) => {
@@ -95,7 +114,7 @@ pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict
         let name = segment.seals();
         match (claimed, chain_key) {
             (Some(claimed), Some(trusted)) if claimed == trusted.key().fingerprint() => {
-                walk.segment(trusted, &segment, contents)?
+                walk.segment(trusted, segment, contents)?
             }
             (Some(claimed), _) => walk.findings.of_file(
                 OtherChain,
@@ -107,7 +126,7 @@ pub(super) fn check<'a>(audit: &'a Audit, keys: &TrustedKeys) -> Result<(Verdict
             ),
             (None, trusted) => {
                 walk.findings.of_file(SealDamaged, &name, None, "its header is damaged");
-                walk.segment(trusted.unwrap_or(&keys.keys()[0]), &segment, contents)?;
+                walk.segment(trusted.unwrap_or(&keys.keys()[0]), segment, contents)?;
             }
         }
     }
@@ -150,19 +169,24 @@ impl<'a> Walk<'a> {
             let message = "it ends in the middle of a seal: a write under way, a crash, or damage";
             self.findings.of_file(SealCut, &segment.seals(), None, message);
         }
-        let key = trusted.key();
+        let (key, plan) = (trusted.key(), &self.plan);
         let runs: Vec<_> = contents.records.chunks(RUN).collect();
         let hashes = cores::map(&runs, |run| {
             let mut vouched = Vouched::default();
             let verified = |record: &Record| {
                 let content = record.content();
-                let checked =
-                    key.check_in_sequence(Purpose::Log, &content, &record.signature, &mut vouched);
-                checked.ok().map(|()| seal_hash(key.fingerprint(), record.period(), &content))
+                if plan.needs_signature(key.fingerprint(), record.period()) {
+                    key.check_in_sequence(Purpose::Log, &content, &record.signature, &mut vouched)
+                        .ok()?;
+                }
+                Some(seal_hash(key.fingerprint(), record.period(), &content))
             };
             run.iter().map(verified).collect::<Vec<_>>()
         });
-        let hints = Hints::read(segment, &contents.records)?;
+        let is_judged = contents.records.is_empty()
+            || contents.records.iter().any(|record| plan.judged.contains(&record.period()));
+        let hints =
+            if is_judged { Hints::read(segment, &contents.records)? } else { Hints::default() };
         // Report damaged hints only if the seals are intact, since the hints are checked against
         // them.
         let is_whole = contents.damage.is_empty() && hashes.iter().flatten().all(Option::is_some);
@@ -175,6 +199,9 @@ impl<'a> Walk<'a> {
             );
         }
         for (record, hash) in contents.records.iter().zip(hashes.into_iter().flatten()) {
+            if !self.plan.linked.contains(&record.period()) {
+                continue;
+            }
             let Some(hash) = hash else {
                 self.flag(
                     SealDamaged,
@@ -183,17 +210,15 @@ impl<'a> Walk<'a> {
                 self.next = self.next.map(|next| next + u64::from(next == record.period()));
                 continue;
             };
-            let follows_gap = self.last.map_or(0, |(last, ..)| last + 1) != record.period();
+            let follows_gap = self.last_linked.map_or(0, |(last, _)| last + 1) != record.period();
             if self.link(record, hash) {
-                let is_trusted = is_before_theft(record.period(), self.verdict.stolen_at);
-                let seal = Seal {
-                    record,
-                    details: hints.details(record.period()),
-                    is_trusted,
-                    follows_gap,
-                };
-                self.ledger.add(&seal, &mut self.findings)?;
-                self.note_alarms(record);
+                if self.plan.sliced.start < u64::MAX && record.period() < self.plan.sliced.end {
+                    self.books.slice.learn(record);
+                }
+                if self.plan.judged.contains(&record.period()) {
+                    self.judge_dates(record, hash);
+                    self.enter(record, &hints, follows_gap)?;
+                }
                 if let Some(witnesses) = &mut self.witnesses {
                     let leaf =
                         leaf_of_seal(key.fingerprint(), &record.content(), &record.signature);
@@ -221,6 +246,42 @@ impl<'a> Walk<'a> {
             }
             _ => {}
         }
+        if self
+            .last_linked
+            .is_some_and(|(last, previous)| last + 1 == period && header.previous != previous)
+        {
+            self.flag(
+                OtherChain,
+                format_args!("seal {period} follows another seal {} than the one here", period - 1),
+            );
+        }
+        self.check_checkpoints(record, hash);
+        (self.next, self.last_linked) = (Some(period + 1), Some((period, hash)));
+        true
+    }
+
+    /// Puts a verified seal into the ledgers that it is for. A seal that only bounds a span is for none.
+    fn enter(&mut self, record: &Record, hints: &Hints, follows_gap: bool) -> Result<()> {
+        let period = record.period();
+        let (details, is_trusted) =
+            (hints.details(period), is_before_theft(period, self.verdict.stolen_at));
+        let mut seal = Seal { record, details, is_trusted, follows_gap };
+        if self.plan.sliced.contains(&period) {
+            seal.follows_gap |= period > 0 && period == self.plan.sliced.start;
+            self.books.slice.add(&seal, &mut self.findings)?;
+        } else if self.plan.run.is_none() {
+            self.books.files.add(&seal, &mut self.findings)?;
+            self.books.journals.add(&seal, &mut self.findings)?;
+        } else {
+            return Ok(());
+        }
+        self.note_alarms(record);
+        Ok(())
+    }
+
+    /// Checks a verified seal's dates against those of the one before.
+    fn judge_dates(&mut self, record: &Record, hash: Hash) {
+        let (period, header) = (record.period(), record.header);
         if let Some((.., before)) =
             self.last.filter(|(.., before)| self.audit.is_too_long(before.time, header.time))
         {
@@ -232,16 +293,11 @@ impl<'a> Walk<'a> {
                 ),
             );
         }
-        if let Some((_, previous, before)) = self.last.filter(|(last, ..)| last + 1 == period) {
-            if header.previous != previous {
-                self.flag(
-                    OtherChain,
-                    format_args!(
-                        "seal {period} follows another seal {} than the one here",
-                        period - 1
-                    ),
-                );
-            } else if header.time < before.time {
+        let follows = |(last, previous, _): &(u64, Hash, Header)| {
+            last + 1 == period && header.previous == *previous
+        };
+        if let Some((.., before)) = self.last.filter(follows) {
+            if header.time < before.time {
                 self.flag(
                     ClockStepped,
                     format_args!(
@@ -259,7 +315,6 @@ impl<'a> Walk<'a> {
                 );
             }
         }
-        self.check_checkpoints(record, hash);
 
         let first = self.verdict.periods.as_ref().zip(self.verdict.times.as_ref());
         let (first_period, first_time) = first
@@ -270,9 +325,7 @@ impl<'a> Walk<'a> {
             .audit
             .until
             .is_some_and(|until| header.time >= until && !clock::is_in_future(header.time));
-        (self.next, self.last, self.verdict.due) =
-            (Some(period + 1), Some((period, hash, header)), Some(header.due));
-        true
+        (self.last, self.verdict.due) = (Some((period, hash, header)), Some(header.due));
     }
 
     fn note_alarms(&mut self, record: &Record) {
@@ -308,13 +361,28 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<(Verdict, Ledger<'a>)> {
+    fn finish(mut self) -> Result<Walked<'a>> {
         while let Some(checkpoint) = self.checkpoints.pop() {
             self.mismatch(checkpoint, "the chain ends before it");
         }
         match (self.verdict.periods.clone(), self.last) {
-            (Some(periods), Some((last, _, header))) => {
-                self.check_start(*periods.start());
+            (Some(periods), Some((last, seal, header))) => {
+                if self.plan.run.is_some() {
+                    self.check_opening(*periods.start());
+                } else {
+                    self.check_start(*periods.start());
+                    let checkpoint = |key| Checkpoint {
+                        key,
+                        period: last,
+                        seal,
+                        time: header.time,
+                        received: Some(self.audit_began),
+                    };
+                    self.verdict.verified = self.verdict.fingerprint.map(|key| VerifiedSeals {
+                        first: *periods.start(),
+                        last: checkpoint(key),
+                    });
+                }
                 if let Some(stolen_at) = self.verdict.stolen_at
                     && !is_before_theft(last, Some(stolen_at))
                 {
@@ -329,7 +397,7 @@ impl<'a> Walk<'a> {
                         format_args!("{} {why}: no proof", seals(stolen_at, last)),
                     );
                 }
-                self.check_end(header);
+                self.check_end(last, header);
             }
             _ => self.flag(Unanchored, format_args!("there is no seal that verifies")),
         }
@@ -337,9 +405,10 @@ impl<'a> Walk<'a> {
             witnesses.finish(&mut self.verdict, &mut self.findings);
         }
         self.verdict.findings = self.findings.into_list();
-        self.verdict.host = self.ledger.policy.as_ref().map(|policy| policy.host.clone());
-        self.ledger.close();
-        Ok((self.verdict, self.ledger))
+        let policy = self.books.slice.policy.as_ref().or(self.books.files.policy.as_ref());
+        self.verdict.host = policy.map(|policy| policy.host.clone());
+        self.books.files.close();
+        Ok((self.verdict, self.books, self.plan.run))
     }
 
     fn flag(&mut self, kind: FindingKind, message: std::fmt::Arguments) {

@@ -9,7 +9,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::stand_ins;
 use crate::hash::Hash;
+use crate::log::verify::Audit;
 use crate::log::verify::verdict::FindingKind::{Unwitnessed, WitnessMismatch};
 use crate::log::verify::verdict::{Findings, Verdict};
 use crate::merkle::sparse::{Frontier, Nodes};
@@ -25,6 +27,7 @@ pub(super) struct Witnesses<'a> {
     sightings: Vec<Vec<Sighting>>,
     /// The tree of the seals so far. `None` before the first, and after a gap.
     frontier: Option<Frontier>,
+    with_stand_ins: Option<stand_ins::Tree>,
     /// One more than the period of the last seal.
     reach: u64,
     /// For each size in `sightings`, the roots that end in the chain's own seal.
@@ -32,43 +35,58 @@ pub(super) struct Witnesses<'a> {
 }
 
 impl<'a> Witnesses<'a> {
-    pub(super) fn new(
-        testimony: &'a Testimony,
-        seals: &'a Path,
-        until: Option<Timestamp>,
-        theft: Option<Timestamp>,
-    ) -> Self {
+    pub(super) fn new(testimony: &'a Testimony, audit: &'a Audit) -> Self {
+        let (seals, until, times) = (&*audit.seals, audit.until, audit.times_to_ask_about());
         let Testimony { policy, stored, all, .. } = testimony;
         let of_witness = |witness| {
-            let at_times =
-                until.into_iter().chain(theft).map(|time| all.largest(policy, witness, Some(time)));
+            let at_times = times.iter().map(|time| all.largest(policy, witness, Some(*time)));
             let newest = [stored, all].map(|cosigned| cosigned.largest(policy, witness, None));
             at_times.chain(newest).flatten().filter(|sighting| sighting.size > 0).collect()
         };
         let sightings: Vec<Vec<Sighting>> = policy.witnesses().iter().map(of_witness).collect();
         let roots =
             sightings.iter().flatten().map(|sighting| (sighting.size, Vec::new())).collect();
-        Self { testimony, seals, until, sightings, frontier: None, reach: 0, roots }
+        Self {
+            testimony,
+            seals,
+            until,
+            sightings,
+            frontier: None,
+            with_stand_ins: None,
+            reach: 0,
+            roots,
+        }
     }
 
     /// Adds the seal of `period`, which has verified and comes after all the others.
     pub(super) fn add(&mut self, period: u64, leaf: Hash) {
         if self.reach == 0 {
-            self.frontier = self.start_at(period);
+            let record = self.record();
+            self.frontier = start_at(period, record.as_ref());
+            self.with_stand_ins = self
+                .frontier
+                .clone()
+                .map(|start| stand_ins::Tree::new(self.testimony.key, record, start));
         }
         self.reach = period + 1;
         self.frontier.take_if(|frontier| frontier.size() != period);
-        if let Some(frontier) = &mut self.frontier {
-            frontier.push(leaf, &mut Vec::new());
+        let (Some(frontier), Some(with_stand_ins)) = (&mut self.frontier, &mut self.with_stand_ins)
+        else {
+            return;
+        };
+        frontier.push(leaf, &mut Vec::new());
+        if let Some(roots) = self.roots.get_mut(&self.reach) {
+            *roots = vec![frontier.root(), with_stand_ins.root_with(leaf)];
         }
-        if self.roots.contains_key(&self.reach) {
-            // The host's tree has stand-ins for seals that were away when it was made. This seal
-            // links to all earlier ones, so a root that ends in it vouches for them just as well.
-            let mut recorded = self.start_at(period);
-            recorded.iter_mut().for_each(|frontier| frontier.push(leaf, &mut Vec::new()));
-            let roots = self.frontier.iter().chain(&recorded).map(Frontier::root).collect();
-            self.roots.insert(self.reach, roots);
-        }
+        with_stand_ins.push(leaf);
+    }
+
+    /// The earliest time by which a quorum had cosigned seals of this chain.
+    pub(super) fn first_vouched(&self) -> Option<Timestamp> {
+        let earliest = |sightings: &Vec<Sighting>| {
+            sightings.iter().filter(|it| self.has_root_of(it) == Some(true)).map(|it| it.time).min()
+        };
+        self.testimony.policy.complete_by(&self.sightings.iter().map(earliest).collect::<Vec<_>>())
     }
 
     pub(super) fn finish(self, verdict: &mut Verdict, findings: &mut Findings) {
@@ -116,14 +134,8 @@ impl<'a> Witnesses<'a> {
         verdict.witnessed = time.map(|time| (size - 1, time));
     }
 
-    /// The tree before `period`, from the host's record. That need not be trusted: with wrong hashes,
-    /// no cosigned root comes out.
-    fn start_at(&self, period: u64) -> Option<Frontier> {
-        if period == 0 {
-            return Some(Frontier::default());
-        }
-        let tree = TreeFile::open(Record::of_seals(self.seals).ok()?.folder(), false).ok()??;
-        (period <= tree.size()).then(|| tree.frontier_at(period).ok())?
+    fn record(&self) -> Option<TreeFile> {
+        TreeFile::open(Record::of_seals(self.seals).ok()?.folder(), false).ok()?
     }
 
     /// How a witness contradicts the chain, if it does.
@@ -196,4 +208,13 @@ impl<'a> Witnesses<'a> {
         let roots = &self.roots[&sighting.size];
         (!roots.is_empty()).then(|| roots.contains(&sighting.root))
     }
+}
+
+/// The tree before `period`, from the host's record. That need not be trusted: with wrong hashes, no
+/// cosigned root comes out.
+fn start_at(period: u64, record: Option<&TreeFile>) -> Option<Frontier> {
+    if period == 0 {
+        return Some(Frontier::default());
+    }
+    record.filter(|tree| period <= tree.size())?.frontier_at(period).ok()
 }
