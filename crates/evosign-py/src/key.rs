@@ -1,7 +1,7 @@
 //! Secret keys, in memory or in a key file.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use evosign::file::{
     Digest, FileSignature, HashAlgorithm, Hasher, KeyPair, SignOptions, Signer, Statement,
@@ -278,6 +278,15 @@ impl Signer for LockOnDemand<'_> {
 
     fn own_files(&self) -> Vec<PathBuf> {
         self.key.own_files.clone()
+    }
+
+    fn note_written(&mut self, period: u64, signatures: &[&Path]) -> evosign::Result<()> {
+        let noted =
+            self.key.held.change_detached(|held| Ok(held.note_written(period, signatures)?));
+        noted.map_err(|failure| {
+            self.failure = Some(failure);
+            Error::Interrupted
+        })
     }
 }
 
