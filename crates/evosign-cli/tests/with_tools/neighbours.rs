@@ -43,7 +43,7 @@ fn force_replaces_their_signatures_but_none_of_their_keys(sandbox: &Sandbox) {
     sandbox.write("der", [&[0x30, 0x81, 200][..], &[0x30; 200]].concat());
     sandbox.write("raw", [&[0x30, 0x81, 200][..], &[0x30; 253]].concat());
     sandbox.write("short.der", [&[0x30, 42, 0x30, 5, 6][..], &[3; 39]].concat());
-    sandbox.write("gpg", [0x98, 51, 4, 0x67, 0, 0, 0, 22, 9]);
+    sandbox.write("gpg", [&[0x98, 51, 4, 0x67, 0, 0, 0, 22][..], &[9; 45]].concat());
     sandbox.write("agent", "Created: 20260101T000000\nKey: (private-key (ecc (curve Ed25519)\n");
     sandbox.shell("ln -s new.key link");
     for log in ["mini", "ssh", "age", "gpg", "agent", "new.pub", "link", "b"] {

@@ -124,13 +124,37 @@ fn is_pem_key(line: &str) -> bool {
 }
 
 /// Whether `file` is GnuPG's keybox, or starts with the packet of a secret or a public key: its tag
-/// and length, version 4 to 6, a time, and an algorithm.
+/// and length, version 4 to 6, a time, and an algorithm. Nothing or a packet that belongs to a key must
+/// follow it, since the random bytes of a raw signature can start in the same way.
 fn is_binary_openpgp_key(file: &[u8]) -> bool {
-    let body = match file {
+    let (len, body) = match file {
         [0, 0, 0, 32, 1, _, _, _, b'K', b'B', b'X', b'f', ..] => return true,
-        [0x94 | 0x98, _, body @ ..] | [0xc5 | 0xc6, 0..192, body @ ..] => body,
-        [0x95 | 0x99, _, _, body @ ..] | [0xc5 | 0xc6, 192..224, _, body @ ..] => body,
+        [0x94 | 0x98, len, body @ ..] | [0xc5 | 0xc6, len @ 0..192, body @ ..] => {
+            (u16::from(*len), body)
+        }
+        [0x95 | 0x99, high, low, body @ ..] => (u16::from_be_bytes([*high, *low]), body),
+        [0xc5 | 0xc6, high @ 192..224, low, body @ ..] => {
+            (u16::from_be_bytes([high - 192, *low]) + 192, body)
+        }
         _ => return false,
     };
-    matches!(body, [4..=6, _, _, _, _, 1..=3 | 16..=28, ..])
+    // A signature, a trust packet or a user id, in the old framing or the new.
+    let is_followed = matches!(
+        body.get(len.into()..),
+        Some([] | [0x88 | 0x89 | 0xb0 | 0xb4 | 0xb5 | 0xc2 | 0xcc | 0xcd, ..])
+    );
+    is_followed && matches!(body, [4..=6, _, _, _, _, 1..=3 | 16..=28, ..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_only_start_like_an_openpgp_key_are_none() {
+        let key = [&[0x98, 51, 4, 0, 0, 0, 0, 22][..], &[7; 45]].concat();
+        assert!(foreign_format(&key).is_some());
+        assert!(foreign_format(&[&key[..], b"\xb4\x05alice"].concat()).is_some());
+        assert!(foreign_format(&[&key[..], &[7; 203]].concat()).is_none());
+    }
 }
