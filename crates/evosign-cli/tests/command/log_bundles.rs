@@ -225,9 +225,10 @@ fn no_log_is_overwritten_and_no_old_report_stays() {
     let check = "log check -p log.pub --report page.html --force case";
     sandbox.ok(check);
     sandbox.run("log check -p log.pub --report case --force page.html").expect(2, "no report");
-    sandbox.shell("sed -i 5d case");
+    sandbox.shell("sed -i 5d case; ln page.html backup");
     sandbox.run(check).expect(1, "");
     assert!(!sandbox.text("page.html").contains("unchanged"));
+    assert!(sandbox.text("backup").contains("unchanged"));
 }
 
 #[test]

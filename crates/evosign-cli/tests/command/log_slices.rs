@@ -260,6 +260,12 @@ fn later_files_with_one_header_are_told_apart() {
     sandbox.logs_script("mv auth.log auth.log.9; echo header > auth.log; seal; rotate; printf 'header\\nmallory\\n' > auth.log; seal; rotate; echo end > auth.log; seal; cp -r . ../whole");
     for (change, code) in [
         ("gzip auth.log.1", 0),
+        (
+            "echo x >> auth.log.1; gzip < auth.log.1 > auth.log.0.gz; rm auth.log.1; echo forged >> auth.log.0.gz",
+            1,
+        ),
+        ("cp auth.log.1 auth.log.bak; echo forged >> auth.log.bak", 3),
+        ("cp auth.log auth.log.bak; echo forged >> auth.log.bak", 3),
         ("rm auth.log.2; sed -i s/mallory/charlie/ auth.log.1", 1),
         ("echo forged > auth.log.1; gzip auth.log.1", 1),
         ("gzip auth.log.1; echo forged >> auth.log.1.gz", 1),

@@ -1,10 +1,12 @@
 //! `evosign log prove` and `evosign log check`.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use evosign::file::Kind;
 use evosign::log::{self, Bundle, BundleCheck, LineProof};
 use evosign::{Theft, TrustedKeys};
+use evosign_sys::NewFile;
 
 use super::verify::status_of;
 use super::{SealsArg, checkpoint, evidence, lines, report_page};
@@ -200,5 +202,6 @@ impl Check {
 fn empty_old_report(page: &Output) -> Result<()> {
     page.check_replaces_only("report", report_page::is_one)?;
     let Some(old) = page.real_path().filter(|path| path.is_file()) else { return Ok(()) };
-    std::fs::write(old, "").map_err(Failure::io("write", old))
+    let emptied = old.metadata().and_then(|about| NewFile::replace(old, about.mode() & 0o777, b""));
+    emptied.map_err(Failure::io("write", old))
 }

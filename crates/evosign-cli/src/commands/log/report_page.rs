@@ -148,5 +148,6 @@ fn markup_free(text: &str) -> String {
 
 /// Whether a file that begins with `start` is such a page.
 pub(super) fn is_one(start: &[u8]) -> bool {
-    String::from_utf8_lossy(start).contains("<title>Report on ")
+    start.starts_with(b"<!doctype html>")
+        && String::from_utf8_lossy(start).contains("<title>Report on ")
 }

@@ -92,7 +92,10 @@ pub(super) fn check_opening<'a>(
     findings: &mut Findings,
 ) {
     let is_inside = |it: &&Checkpoint| {
-        it.period < span.seals[0].period() && span.from.is_some_and(|from| from <= it.time)
+        let is_stray = is_in_future(it.time) && span.to.is_some_and(|to| to <= it.time);
+        !is_stray
+            && it.period < span.seals[0].period()
+            && span.from.is_some_and(|from| from <= it.time)
     };
     if let Some(Checkpoint { period, .. }) = checkpoints.find(is_inside) {
         findings.of_chain(

@@ -70,6 +70,7 @@ pub(super) struct Candidates<'a> {
     /// The logs and files that are known not to fit.
     misses: HashSet<(usize, usize)>,
     tries: HashMap<Reach, usize>,
+    given_up: HashSet<usize>,
 }
 
 impl<'a> Candidates<'a> {
@@ -79,7 +80,8 @@ impl<'a> Candidates<'a> {
         let (prefix, families) =
             (Prefix::among(homes.clone(), listing), Families::new(homes.clone()));
         let sealed = homes.map(|home| families.of(home)).collect();
-        let (by_family, strangers, by_name, owners, damaged, misses, tries) = Default::default();
+        let (by_family, strangers, by_name, owners, damaged, misses, tries, given_up) =
+            Default::default();
         let mut new = Self {
             listing,
             prefix,
@@ -92,6 +94,7 @@ impl<'a> Candidates<'a> {
             damaged,
             misses,
             tries,
+            given_up,
         };
         for (index, file) in listing.files.iter().enumerate() {
             let family = new.family_of(file);
@@ -135,6 +138,7 @@ impl<'a> Candidates<'a> {
     ) -> Result<bool> {
         let is_far = !matches!(reach, Reach::Family | Reach::Damaged);
         if self.tries.get(&reach).is_some_and(|tries| *tries > FAR_TRIES) && is_far {
+            self.given_up.extend((reach != Reach::OtherLogs).then_some(part.log));
             return Ok(false);
         } else if reach == Reach::Family {
             return self.place(part, &mut HashSet::new(), balance);
@@ -147,10 +151,9 @@ impl<'a> Candidates<'a> {
         }
     }
 
-    /// Whether some files under other names were not tried, because there are too many.
-    pub(super) fn has_given_up(&self) -> bool {
-        let is_spent = |reach| self.tries.get(&reach).is_some_and(|tries| *tries > FAR_TRIES);
-        is_spent(Reach::Namesakes) || is_spent(Reach::Strangers)
+    /// Whether files under other names were not tried for the part, because there are too many.
+    pub(super) fn has_given_up(&self, part: &Part) -> bool {
+        self.given_up.contains(&part.log)
     }
 
     /// Records what the files that were found prove.

@@ -17,6 +17,7 @@ use super::part::Part;
 use crate::Result;
 use crate::log::journal;
 use crate::log::logs::Listing;
+use crate::log::source::Source;
 
 /// What a text has of a part.
 #[derive(PartialEq)]
@@ -67,8 +68,11 @@ pub(super) fn check(
             new_files.entry(guess.text.shown.clone()).or_default().push(guess);
         }
     }
-    for guesses in new_files.into_values() {
-        enter_new_file(guesses, balance)?;
+    // A log stands for one file at most, and for the one at its own place before any other.
+    let (mut new_files, mut entered) = (Vec::from_iter(new_files.into_values()), HashSet::new());
+    new_files.sort_by_key(|guesses| !guesses.iter().any(|guess| guess.is_its_own));
+    for guesses in new_files {
+        enter_new_file(guesses, &mut entered, balance)?;
     }
     merge_files(earlier, balance);
     Ok(())
@@ -95,24 +99,53 @@ fn guesses<'a>(part: &Part<'a>, candidates: &Candidates, journals: &Journals) ->
     candidates.near(part).into_iter().flat_map(of_file).collect()
 }
 
-/// Records one file as the start of a later log or, if it is the start of none, as an edited one.
-fn enter_new_file(mut guesses: Vec<Guess>, balance: &mut Balance) -> Result<()> {
+/// Records one file as the start of a later log that is not yet `entered` or, if it is the start of no
+/// log at all, as an edited one. Otherwise the findings that it has already stay.
+fn enter_new_file(
+    mut guesses: Vec<Guess>,
+    entered: &mut HashSet<usize>,
+    balance: &mut Balance,
+) -> Result<()> {
     guesses.sort_by_key(|guess| Reverse((guess.is_its_own, guess.part.end.offset)));
     for Guess { part, text, is_its_own } in &guesses {
         // A log that was rotated or deleted has no further lines, so a longer file is another's.
         let is_live = part.sealed().gone_at.is_none() && part.sealed().location() == part.home();
-        if (*is_its_own || is_live || !is_longer(text, part)?)
-            && enter_start(part, text, 0, false, balance)? == Fit::Entered
-        {
+        let may_be_it =
+            !entered.contains(&part.log) && (*is_its_own || is_live || !is_longer(text, part)?);
+        if may_be_it && enter_start(part, text, 0, false, balance)? == Fit::Entered {
+            entered.insert(part.log);
             return Ok(());
         }
     }
-    for Guess { part, text, is_its_own } in &guesses {
+    let mut suspects = Vec::new();
+    for guess @ Guess { part, text, .. } in &guesses {
+        let (outcome, mut source) = part.compare(text, 0, Patience::UntilMismatch)?;
+        let fits = outcome.is_whole || part.is_cut_by_the_end(&outcome, &mut source)?;
+        if !fits || source.offset() == 0 {
+            suspects.push(guess);
+            continue;
+        }
+        let is_copy = !outcome.is_whole || source.peek(1).is_empty();
+        if judge_wrapper(part, text, &mut source, balance) || is_copy {
+            return Ok(());
+        }
+    }
+    for Guess { part, text, is_its_own } in suspects {
         if (*is_its_own || part.is_like(text)?) && text.open()?.line().ends_with(b"\n") {
             return enter_damaged(part, text, 0, balance);
         }
     }
     Ok(())
+}
+
+/// Returns `true` if it has reported text in the wrapper.
+fn judge_wrapper(part: &Part, text: &Text, source: &mut Source, balance: &mut Balance) -> bool {
+    let is_disguised = has_text_in_wrapper(part, source);
+    if is_disguised {
+        let message = "its wrapper has bytes which a reader may see and no seal covers";
+        balance.findings.of_file(Disguised, &text.shown, None, message);
+    }
+    is_disguised
 }
 
 fn is_longer(text: &Text, part: &Part) -> Result<bool> {
@@ -143,9 +176,8 @@ fn enter_start(
         return Ok(Fit::Differs);
     }
     forget_unproven(text, balance);
-    if !may_have_none && has_text_in_wrapper(part, &mut source) {
-        let message = "its wrapper has bytes which a reader may see and no seal covers";
-        balance.findings.of_file(Disguised, &text.shown, None, message);
+    if !may_have_none {
+        judge_wrapper(part, text, &mut source, balance);
     }
     if has_more {
         let message = format!("what it has from line {} on is not proven", outcome.reached.line);

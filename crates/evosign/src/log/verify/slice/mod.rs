@@ -89,7 +89,7 @@ pub(super) fn check_run(
             Standing::Ephemeral => {
                 (NotGiven, "are in no given file. They were sealed as ephemeral")
             }
-            _ if candidates.has_given_up() => {
+            _ if candidates.has_given_up(part) => {
                 (NotGiven, "are not at their path, and there are too many other files to search")
             }
             _ if is_demanded(part, &candidates) => (Missing, "are in no given file"),
