@@ -150,13 +150,8 @@ impl Output {
         what: &str,
         is_one: impl Fn(&[u8]) -> bool,
     ) -> Result<()> {
-        let mut start = Vec::new();
-        if let Some(path) = self.real_path().filter(|path| path.is_file()) {
-            let read = File::open(path).and_then(|file| {
-                io::Read::read_to_end(&mut io::Read::take(file, 4096), &mut start)
-            });
-            read.map_err(Failure::io("read", self.path()))?;
-        }
+        let Some(path) = self.real_path().filter(|path| path.is_file()) else { return Ok(()) };
+        let start = input::read_start(path, 4096)?;
         if start.is_empty() || is_one(&start) {
             return Ok(());
         }

@@ -93,10 +93,7 @@ impl<'a> Receipts<'a> {
 
     fn period(&self, number: u64) -> Result<Option<Period>> {
         let tree = self.tree;
-        let is_ours = |note: &Note| {
-            note.size() <= tree.size()
-                && tree.frontier_at(note.size()).is_ok_and(|it| it.root() == note.root())
-        };
+        let is_ours = |note: &Note| tree.had_root(note.size(), note.root());
         let Some(note) = self.cosigned.first_covering(self.policy, number, is_ours) else {
             return Ok(None);
         };

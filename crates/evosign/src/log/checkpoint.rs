@@ -81,17 +81,6 @@ impl Checkpoint {
         Self { received: Some(time), ..self }
     }
 
-    /// The period after the last of `key`'s `checkpoints` that was received before `time`.
-    pub(super) fn period_after(
-        checkpoints: &[Self],
-        key: Fingerprint,
-        time: Timestamp,
-    ) -> Option<u64> {
-        let is_earlier =
-            |it: &&Self| it.key == key && it.received.is_some_and(|received| received < time);
-        checkpoints.iter().filter(is_earlier).map(|it| it.period.saturating_add(1)).max()
-    }
-
     /// The checkpoint without its time of receipt, which a seal does not store.
     pub(super) fn undated(self) -> Self {
         Self { received: None, ..self }

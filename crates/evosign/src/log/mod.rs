@@ -42,12 +42,14 @@ mod proof;
 mod prove;
 mod prune;
 mod seal;
+mod signatures;
 mod skip;
 mod source;
 mod stamp;
 mod status;
 #[cfg(test)]
 mod tests;
+mod theft;
 mod verify;
 mod witnessed;
 

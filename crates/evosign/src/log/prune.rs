@@ -42,8 +42,7 @@ pub fn drop_oldest(seals: impl AsRef<Path>, before: Timestamp) -> Result<u64> {
     let Some(last) = last_seal(folder)? else { return Ok(0) };
     // A sealer and a reporter both read the last two seals again.
     let first_kept = first_kept(&segments, before)?.min(last.checkpoint.period.saturating_sub(1));
-    let count =
-        segments.partition_point(|segment| segment.first_period <= first_kept).saturating_sub(1);
+    let count = segment::place_of(first_kept, &segments);
     let (dropped, start) = (&segments[..count], segments[count].first_period);
     if dropped.is_empty() {
         return Ok(0);

@@ -91,6 +91,11 @@ impl TreeFile {
         Ok(())
     }
 
+    /// Whether this tree had that `root` when it had `size` leaves.
+    pub(crate) fn had_root(&self, size: u64, root: Hash) -> bool {
+        size <= self.size() && self.frontier_at(size).is_ok_and(|then| then.root() == root)
+    }
+
     pub(crate) fn check_key(&self, key: Fingerprint) -> Result<()> {
         self.rows.check_key(key)
     }

@@ -12,6 +12,7 @@ use super::Bundle;
 use super::span::{self, Lines, Rest};
 use super::vouching::Seals;
 use crate::key::is_before_theft;
+use crate::log::theft::first_stolen;
 use crate::log::verify::{FindingKind::*, Findings};
 use crate::log::{Checkpoint, ProvenLine, Status, Verdict};
 use crate::witness::Policy;
@@ -34,11 +35,11 @@ pub struct CheckedBundle {
     pub verdict: Verdict,
     /// What the lines are all of. `None` for a selection, which may leave out any line.
     pub coverage: Option<Coverage>,
-    /// The lines that were sealed before any theft, a log at a time. None if the bundle is damaged.
+    /// The lines that were sealed before any theft, a log at a time. Empty if the bundle is damaged.
     pub lines: Vec<ProvenLine>,
 }
 
-/// The span that a bundle claims to be complete for. It is if the verdict is valid.
+/// The logs and the span of which a bundle claims to have every line. A valid verdict confirms that.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Coverage {
@@ -142,23 +143,11 @@ impl BundleCheck {
     }
 
     fn first_stolen(&self, bundle: &Bundle, trusted: &TrustedKey) -> Result<Option<u64>> {
-        let mut trusted = trusted.clone();
-        match self.theft {
-            Some(Theft::Time(time)) => {
-                let mut cosigned = Cosigned::new(bundle.key);
-                bundle.notes.iter().for_each(|note| cosigned.add(note.clone()));
-                let witnessed =
-                    self.policy.as_ref().and_then(|policy| cosigned.period_at(policy, time));
-                let period =
-                    Checkpoint::period_after(&self.checkpoints, bundle.key, time).max(witnessed);
-                trusted.record_theft(Theft::Period(
-                    period.unwrap_or(0).min(trusted.key().scheme().periods()),
-                ))?;
-            }
-            Some(theft) => trusted.record_theft(theft)?,
-            None => {}
-        }
-        Ok(trusted.stolen_at())
+        first_stolen(trusted, self.theft, &self.checkpoints, |time| {
+            let mut cosigned = Cosigned::new(bundle.key);
+            bundle.notes.iter().for_each(|note| cosigned.add(note.clone()));
+            cosigned.period_at(self.policy.as_ref()?, time)
+        })
     }
 
     /// Holds the seals that the proof rests on against the theft, the checkpoints and the witnesses.

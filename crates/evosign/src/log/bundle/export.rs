@@ -15,7 +15,7 @@ use crate::log::format::record::Record;
 use crate::log::format::segment;
 use crate::log::proof::Part;
 use crate::log::prove::prove_in;
-use crate::log::verify::{Examined, FindingKind, Holding};
+use crate::log::verify::{ATTEMPTS, Examined, FindingKind, Holding};
 use crate::log::witnessed::SealReader;
 use crate::log::{Audit, Finding, LineProof, Logs, ProvenLine, Status};
 use crate::merkle::sparse::Nodes;
@@ -101,22 +101,14 @@ impl Export {
         let seals = self.audit.seals();
         let key = SealReader::open(seals)?.key()?;
         let keys = TrustedKeys::parse(key.to_string().as_bytes(), &Registry::new())?;
-        let mut examined = Examined::of(&self.audit, &keys, 3)?;
+        let mut examined = Examined::of(&self.audit, &keys, ATTEMPTS)?;
         self.check_examined(&mut examined, filter.is_some())?;
         let mut gathered = Gathered::default();
         for holding in &examined.holdings {
             gathered.read(seals, &examined, holding, filter)?;
         }
 
-        let (links, notes, in_notes) = Default::default();
-        let mut bundle = Bundle {
-            key: key.fingerprint(),
-            span: None,
-            lines: Vec::new(),
-            links,
-            notes,
-            in_notes,
-        };
+        let mut bundle = Bundle::empty(key.fingerprint());
         let whole = examined.verdict.periods.clone().filter(|_| filter.is_none());
         let mut used: BTreeSet<_> = whole.clone().into_iter().flatten().collect();
         used.extend(
@@ -378,10 +370,7 @@ fn add_cosignatures(seals: &Path, periods: &BTreeSet<u64>, bundle: &mut Bundle) 
     let record = WitnessRecord::of_seals(seals)?;
     let Some(policy) = record.policy()? else { return Ok(()) };
     let (tree, cosigned) = (record.tree()?, record.checkpoints(bundle.key)?);
-    let is_ours = |note: &Note| {
-        note.size() <= tree.size()
-            && tree.frontier_at(note.size()).is_ok_and(|own| own.root() == note.root())
-    };
+    let is_ours = |note: &Note| tree.had_root(note.size(), note.root());
     for period in periods {
         if bundle.notes.last().is_none_or(|note| note.size() <= *period) {
             let Some(note) = cosigned.first_covering(&policy, *period, is_ours) else { break };

@@ -85,6 +85,11 @@ impl Bundle {
         self.key
     }
 
+    fn empty(key: Fingerprint) -> Self {
+        let (span, lines, links, notes, in_notes) = Default::default();
+        Self { key, span, lines, links, notes, in_notes }
+    }
+
     fn decode(file: &[u8]) -> Result<Self> {
         let bytes = Armor::BUNDLE.read(WHAT, file)?;
         let mut reader = Reader::new(WHAT, &bytes);
@@ -121,8 +126,8 @@ impl Bundle {
 impl From<LineProof> for Bundle {
     /// A selection of that one line.
     fn from(proof: LineProof) -> Self {
-        let (links, notes, in_notes) = Default::default();
-        Self { key: proof.key, span: None, lines: vec![proof], links, notes, in_notes }
+        let empty = Self::empty(proof.key);
+        Self { lines: vec![proof], ..empty }
     }
 }
 

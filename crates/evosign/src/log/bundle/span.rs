@@ -4,20 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Link, Span};
-use crate::key::Purpose;
 use crate::log::assembly::Assembly;
 use crate::log::clock::is_in_future;
 use crate::log::format::chunk::Chunk;
 use crate::log::format::place::{FileId, FileName};
 use crate::log::format::record::Record;
 use crate::log::names::unrotated;
+use crate::log::signatures::map_verified;
 use crate::log::verify::{FindingKind::*, Findings};
 use crate::log::{Checkpoint, LineProof, ProvenLine, journal};
-use crate::scheme::construction::Vouched;
-use crate::{Result, VerifyingKey, cores};
-
-/// Seals that one core checks in a row, remembering the certificate that they share.
-const RUN: usize = 64;
+use crate::{Result, VerifyingKey};
 
 /// The lines of a bundle, by their file's serial and id, and their number.
 pub(super) type Lines = BTreeMap<(u64, FileId, u64), ProvenLine>;
@@ -38,16 +34,9 @@ pub(super) fn check_seals(
     key: &VerifyingKey,
     findings: &mut Findings,
 ) {
-    let runs: Vec<_> = span.seals.chunks(RUN).collect();
-    let forged = cores::map(&runs, |run| {
-        let mut vouched = Vouched::default();
-        let is_forged = |seal: &&Record| {
-            key.check_in_sequence(Purpose::Log, &seal.content(), &seal.signature, &mut vouched)
-                .is_err()
-        };
-        run.iter().filter(is_forged).map(Record::period).collect::<Vec<_>>()
-    });
-    for period in forged.concat() {
+    let verified = map_verified(&span.seals, key, |_| true, |_, _| ());
+    for (seal, _) in span.seals.iter().zip(verified).filter(|(_, verified)| verified.is_none()) {
+        let period = seal.period();
         findings
             .of_chain(SealDamaged, format!("the seal that claims period {period} does not verify"));
     }

@@ -58,6 +58,11 @@ pub(in crate::log) fn list(folder: &Path) -> Result<Vec<Segment>> {
     list_by(folder, "seals")
 }
 
+/// The place among `segments` of the one that would hold `period`, or 0 if all begin after it.
+pub(in crate::log) fn place_of(period: u64, segments: &[Segment]) -> usize {
+    segments.partition_point(|segment| segment.first_period <= period).saturating_sub(1)
+}
+
 /// The segments that have a file with this extension, in order.
 pub(in crate::log) fn list_by(folder: &Path, extension: &str) -> Result<Vec<Segment>> {
     let failed = Error::io("list", folder);

@@ -82,6 +82,7 @@ pub struct Sealed {
     /// The key last sealed on a machine with another id. If it came with an image, it has copies.
     pub is_on_another_machine: bool,
     /// Whether the sealer has any log to seal, if only an empty one.
+    #[doc(hidden)]
     pub has_logs: bool,
 }
 

@@ -20,6 +20,12 @@ pub(super) struct Balance {
 }
 
 impl Balance {
+    /// Records that the compressed `file` has text outside its data.
+    pub(super) fn disguised(&mut self, file: &Path) {
+        let message = "its wrapper has bytes which a reader may see and no seal covers";
+        self.findings.of_file(FindingKind::Disguised, file, None, message);
+    }
+
     /// Records that reading `file` failed, which is never a fault.
     pub(super) fn unreadable(&mut self, file: &Path, error: Error) {
         self.findings.of_file(FindingKind::Unreadable, file, None, error.to_string());

@@ -81,8 +81,8 @@ struct Comparison<'a, I> {
     outcome: Outcome,
 }
 
-/// Compares `source`, from where it stands, with a log's sealed `chunks`, which lie in this span. Unless it stops at a
-/// mismatch, it leaves `source` after the last sealed line.
+/// Compares `source`, from where it stands, with a log's sealed `chunks`, which reach from `start` to
+/// `end`. Unless it stops at a mismatch, it leaves `source` after the last sealed line.
 pub(super) fn compare(
     source: &mut Source,
     chunks: impl Iterator<Item = Result<SealedChunk>>,

@@ -47,7 +47,7 @@ use crate::{Error, Progress, Result, Theft, TrustedKeys};
 
 /// How often an audit looks at the files at most. A rotation during an audit looks like damage, so
 /// an audit with findings looks again if files have moved meanwhile.
-const ATTEMPTS: usize = 3;
+pub(super) const ATTEMPTS: usize = 3;
 
 /// What to verify, and what the auditor knows from elsewhere.
 #[derive(Clone, Debug)]

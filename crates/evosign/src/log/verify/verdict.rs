@@ -46,7 +46,7 @@ pub struct Verdict {
     pub earlier: Vec<Verdict>,
     /// The seals whose signatures are known to verify, if the audit was of a whole chain.
     pub(in crate::log) verified: Option<VerifiedSeals>,
-    /// The checkpoint of another chain from which the first seal continues that.
+    /// The checkpoint that the first seal names, if this chain continues another key's.
     pub(in crate::log) continues: Option<Checkpoint>,
 }
 

@@ -8,19 +8,16 @@ use std::sync::Arc;
 
 use super::excerpt::{self, leaf_of_seal};
 use crate::hash::Hash;
-use crate::key::Purpose;
 use crate::log::format::record::Record as Seal;
 use crate::log::format::segment::{self, Contents, Segment};
+use crate::log::signatures::map_verified;
 use crate::log::stamp::Stamp;
 use crate::log::status::last_seal;
 use crate::merkle::sparse::{Frontier, MAX_SIZE, Node, Nodes, leaf_of_signatures};
-use crate::scheme::construction::Vouched;
 use crate::store::{TreeFile, open_regular};
 use crate::witness::parts::Record;
-use crate::{Error, Fingerprint, Registry, Result, VerifyingKey, cores};
+use crate::{Error, Fingerprint, Registry, Result, VerifyingKey};
 
-/// Seals that one core checks in a row, remembering the certificate that they share.
-const RUN: usize = 64;
 /// Of a gap in the chain, this many periods are marked as lost, and the rest count as skipped.
 const MAX_LOST: u64 = 1 << 16;
 /// No further excerpt is added to a report of this many bytes.
@@ -185,25 +182,16 @@ impl SealReader {
         let wanted =
             contents.records.iter().filter(|seal| (first..MAX_SIZE).contains(&seal.period()));
         let wanted: Vec<_> = wanted.collect();
-        let runs: Vec<_> = wanted.chunks(RUN).collect();
-        let verified = cores::map(&runs, |run| {
-            let mut vouched = Vouched::default();
-            let verified = |seal: &&'a Seal| {
-                let content = seal.content();
-                key.check_in_sequence(Purpose::Log, &content, &seal.signature, &mut vouched)
-                    .ok()?;
-                Some((*seal, leaf_of_seal(key.fingerprint(), &content, &seal.signature)))
-            };
-            run.iter().filter_map(verified).collect::<Vec<_>>()
-        });
-        Ok(verified.concat())
+        let leaf =
+            |seal: &Seal, content: &[u8]| leaf_of_seal(key.fingerprint(), content, &seal.signature);
+        let leaves = map_verified(&wanted, &key, |_| true, leaf);
+        Ok(wanted.into_iter().zip(leaves).filter_map(|(seal, leaf)| Some((seal, leaf?))).collect())
     }
 
     /// The segment that would hold `period`, and all later ones.
     fn segments_from(&self, period: u64) -> Result<Vec<Segment>> {
         let mut segments = segment::list(&self.seals)?;
-        let begun = segments.partition_point(|segment| segment.first_period <= period);
-        Ok(segments.split_off(begun.saturating_sub(1)))
+        Ok(segments.split_off(segment::place_of(period, &segments)))
     }
 
     /// Reads a segment, and syncs it. Returns `None` if it is not of this chain's key.

@@ -1,9 +1,6 @@
 //! Checks the chain against what a thief cannot sign: the auditor's checkpoints, and the clock.
 
-use jiff::Timestamp;
-
 use super::{Walk, seals};
-use crate::TrustedKey;
 use crate::hash::Hash;
 use crate::log::Checkpoint;
 use crate::log::clock::is_in_future;
@@ -12,16 +9,6 @@ use crate::log::format::record::{Header, Record};
 use crate::log::verify::verdict::FindingKind::*;
 
 impl Walk<'_> {
-    /// The first period that no checkpoint vouches for that was received or cosigned before `theft`.
-    /// The dates in seals and checkpoints are claims, and play no part.
-    pub(super) fn first_period_after(&self, theft: Timestamp, trusted: &TrustedKey) -> u64 {
-        let key = trusted.key();
-        let testimony = self.audit.testimonies.first().filter(|it| it.key == key.fingerprint());
-        let cosigned = testimony.and_then(|it| it.all.period_at(&it.policy, theft));
-        let received = Checkpoint::period_after(&self.audit.checkpoints, key.fingerprint(), theft);
-        received.max(cosigned).unwrap_or(0).min(key.scheme().periods())
-    }
-
     pub(super) fn check_checkpoints(&mut self, record: &Record, hash: Hash) {
         let period = record.period();
         for entry in &record.entries {

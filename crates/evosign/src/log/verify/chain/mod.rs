@@ -16,20 +16,18 @@ use super::span::Run;
 use super::verdict::FindingKind::{self, *};
 use super::verdict::{Findings, Verdict, VerifiedSeals};
 use crate::hash::Hash;
-use crate::key::{Purpose, is_before_theft};
+use crate::key::is_before_theft;
 use crate::log::format::entry::Entry;
 use crate::log::format::hints::Hints;
 use crate::log::format::record::{Header, Record, seal_hash};
 use crate::log::format::segment::{self, Contents, Segment};
+use crate::log::signatures::map_verified;
+use crate::log::theft::first_stolen;
 use crate::log::witnessed::leaf_of_seal;
 use crate::log::{Checkpoint, clock};
-use crate::scheme::construction::Vouched;
-use crate::{Error, Result, Theft, TrustedKey, TrustedKeys, cores};
+use crate::{Error, Result, Theft, TrustedKey, TrustedKeys};
 use plan::Plan;
 use witnesses::Witnesses;
-
-/// Seals that one core checks in a row, remembering the certificate that they share.
-const RUN: usize = 64;
 
 struct Walk<'a> {
     audit: &'a Audit,
@@ -135,16 +133,12 @@ pub(super) fn check<'a>(
 
 impl<'a> Walk<'a> {
     fn begin(&mut self, trusted: &TrustedKey) -> Result<()> {
-        let mut trusted = trusted.clone();
-        match self.audit.theft {
-            Some(Theft::Time(time)) => {
-                trusted.record_theft(Theft::Period(self.first_period_after(time, &trusted)))?
-            }
-            Some(theft) => trusted.record_theft(theft)?,
-            None => {}
-        }
-        self.verdict.stolen_at = trusted.stolen_at();
-        self.verdict.fingerprint = Some(trusted.key().fingerprint());
+        let (audit, key) = (self.audit, trusted.key().fingerprint());
+        let testimony = audit.testimonies.first().filter(|it| it.key == key);
+        let cosigned_before = |time| testimony.and_then(|it| it.all.period_at(&it.policy, time));
+        self.verdict.stolen_at =
+            first_stolen(trusted, audit.theft, &audit.checkpoints, cosigned_before)?;
+        self.verdict.fingerprint = Some(key);
         Ok(())
     }
 
@@ -170,26 +164,19 @@ impl<'a> Walk<'a> {
             self.findings.of_file(SealCut, &segment.seals(), None, message);
         }
         let (key, plan) = (trusted.key(), &self.plan);
-        let runs: Vec<_> = contents.records.chunks(RUN).collect();
-        let hashes = cores::map(&runs, |run| {
-            let mut vouched = Vouched::default();
-            let verified = |record: &Record| {
-                let content = record.content();
-                if plan.needs_signature(key.fingerprint(), record.period()) {
-                    key.check_in_sequence(Purpose::Log, &content, &record.signature, &mut vouched)
-                        .ok()?;
-                }
-                Some(seal_hash(key.fingerprint(), record.period(), &content))
-            };
-            run.iter().map(verified).collect::<Vec<_>>()
-        });
+        let hashes = map_verified(
+            &contents.records,
+            key,
+            |period| plan.needs_signature(key.fingerprint(), period),
+            |record, content| seal_hash(key.fingerprint(), record.period(), content),
+        );
         let is_judged = contents.records.is_empty()
             || contents.records.iter().any(|record| plan.judged.contains(&record.period()));
         let hints =
             if is_judged { Hints::read(segment, &contents.records)? } else { Hints::default() };
         // Report damaged hints only if the seals are intact, since the hints are checked against
         // them.
-        let is_whole = contents.damage.is_empty() && hashes.iter().flatten().all(Option::is_some);
+        let is_whole = contents.damage.is_empty() && hashes.iter().all(Option::is_some);
         if hints.is_damaged && is_whole {
             self.findings.of_file(
                 SealDamaged,
@@ -198,7 +185,7 @@ impl<'a> Walk<'a> {
                 "the seeds and hints in it are damaged",
             );
         }
-        for (record, hash) in contents.records.iter().zip(hashes.into_iter().flatten()) {
+        for (record, hash) in contents.records.iter().zip(hashes) {
             if !self.plan.linked.contains(&record.period()) {
                 continue;
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::super::Audit;
 use super::super::span::{Run, first_after};
-use crate::log::format::segment::Segment;
+use crate::log::format::segment::{self, Segment};
 use crate::{Fingerprint, Result};
 
 const ALL: Range<u64> = 0..u64::MAX;
@@ -52,8 +52,8 @@ impl Plan {
 
     /// Those of `segments` that can have a linked seal.
     pub(super) fn needed<'a>(&self, segments: &'a [Segment]) -> &'a [Segment] {
-        let begun_by = |period| segments.partition_point(|segment| segment.first_period <= period);
-        let start = begun_by(self.linked.start).saturating_sub(1);
-        &segments[start..begun_by(self.linked.end).max(start)]
+        let start = segment::place_of(self.linked.start, segments);
+        let end = segments.partition_point(|segment| segment.first_period <= self.linked.end);
+        &segments[start..end.max(start)]
     }
 }

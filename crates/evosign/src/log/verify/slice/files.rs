@@ -161,8 +161,7 @@ impl<'a> Candidates<'a> {
         for (index, (part, fit)) in std::mem::take(&mut self.owners) {
             self.judge_name(&part, &self.listing.files[index], balance);
             if fit.is_disguised {
-                let message = "its wrapper has bytes which a reader may see and no seal covers";
-                balance.findings.of_file(Disguised, &fit.text.shown, None, message);
+                balance.disguised(&fit.text.shown);
             }
             part.enter(&fit.text, fit.outcome, fit.has_more, balance);
         }
@@ -315,7 +314,7 @@ pub(super) fn readings(part: &Part, file: &Listed) -> Vec<Text> {
     readings.map(|reading| Text::of_file(file, reading)).collect()
 }
 
-/// A plain file must also be `len` bytes long, or longer.
+/// Compares `file` with `part`, which may be only a sample of a log that is `len` bytes long.
 fn holds(part: &Part, file: &Listed, len: u64) -> Result<Option<Fit>> {
     for text in readings(part, file) {
         let (outcome, mut source) =

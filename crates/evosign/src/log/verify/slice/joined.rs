@@ -30,6 +30,14 @@ const DELAY: SignedDuration = SignedDuration::from_secs(60);
 /// How many places that begin like a log are compared with all of it.
 const MAX_TRIES: usize = 1000;
 
+/// The edge of the given files that some lines lie beyond.
+#[derive(Clone, Copy, PartialEq)]
+enum Edge {
+    Start,
+    End,
+    Either,
+}
+
 struct Joined<'a> {
     audit: &'a Audit,
     run: &'a Run,
@@ -68,7 +76,7 @@ pub(super) fn check<'a>(
         if joined.found.iter().any(is_older) == joined.found.iter().all(is_older)
             && !joined.found.is_empty()
         {
-            joined.note_beyond_edge(part, false, "", balance)?;
+            joined.note_beyond_edge(part, false, Edge::Either, balance)?;
         } else {
             part.note_absence(Missing, "are not in the given files", balance);
         }
@@ -128,15 +136,18 @@ impl<'a> Joined<'a> {
         if there.start != there.end {
             there.enter(&self.text, outcome, has_more, balance);
         }
-        self.note_beyond_edge(&rest, has_more, "next", balance)?;
+        self.note_beyond_edge(&rest, has_more, Edge::End, balance)?;
         Ok(true)
     }
 
     /// Records the part if the text begins in the middle of it.
     fn enter_without_start(&mut self, part: &Part<'a>, balance: &mut Balance) -> Result<bool> {
+        if self.overlaps(0..1) {
+            return Ok(false);
+        }
         let first_line = self.text.open()?.line().to_vec();
         let (mut first_fit, mut tries) = (None, 0..MAX_TRIES);
-        for sealed in part.chunks().filter(|_| !self.overlaps(0..1)).collect::<Vec<_>>() {
+        for sealed in part.chunks() {
             let SealedChunk { chunk, details: Some(details), .. } = sealed? else { continue };
             let pieces: Vec<_> = chunk.pieces(&details).collect();
             let starts =
@@ -153,26 +164,26 @@ impl<'a> Joined<'a> {
                 first_fit = first_fit.or(Some((before, after, is_cut, offset)));
                 if self.enter_if_intact(&after, offset, balance)? {
                     return self
-                        .note_beyond_edge(&before, is_cut, "previous", balance)
+                        .note_beyond_edge(&before, is_cut, Edge::Start, balance)
                         .map(|()| true);
                 }
             }
         }
         let Some((before, after, is_cut, offset)) = first_fit else { return Ok(false) };
-        self.note_beyond_edge(&before, is_cut, "previous", balance)?;
+        self.note_beyond_edge(&before, is_cut, Edge::Start, balance)?;
         self.enter_damaged(&after, offset, balance).map(|()| true)
     }
 
     fn enter_damaged(&mut self, part: &Part<'a>, offset: u64, balance: &mut Balance) -> Result<()> {
         let (outcome, source) = part.compare(&self.text, offset, Patience::ToTheEnd)?;
-        if outcome.is_whole && self.overlaps(offset..source.offset()) {
-            part.note_absence(Missing, "are there only as lines of another rotation", balance);
-        } else if outcome.is_whole {
+        if outcome.is_whole {
+            if self.overlaps(offset..source.offset()) {
+                part.note_absence(Missing, "are there only as lines of another rotation", balance);
+                return Ok(());
+            }
             self.found.push((offset..source.offset(), *part));
-            part.enter(&self.text, outcome, true, balance);
-        } else {
-            part.enter(&self.text, outcome, true, balance);
         }
+        part.enter(&self.text, outcome, true, balance);
         Ok(())
     }
 
@@ -182,7 +193,7 @@ impl<'a> Joined<'a> {
         &self,
         rest: &Part,
         is_cut: bool,
-        side: &str,
+        edge: Edge,
         balance: &mut Balance,
     ) -> Result<()> {
         let (mut chunks, mut far) = (0, 0);
@@ -192,11 +203,15 @@ impl<'a> Joined<'a> {
             is_first_far |= chunks == 0 && is_last_far;
             (chunks, far) = (chunks + 1, far + usize::from(is_last_far));
         }
-        let is_cut_one_far = if side == "next" { is_first_far } else { is_last_far };
+        let is_cut_one_far = if edge == Edge::End { is_first_far } else { is_last_far };
         if far > usize::from(is_cut && is_cut_one_far) {
             rest.note_absence(Missing, "are not all in the given files", balance);
         } else if chunks > 0 {
-            let side = if side.is_empty() { "neighbouring" } else { side };
+            let side = match edge {
+                Edge::Start => "previous",
+                Edge::End => "next",
+                Edge::Either => "neighbouring",
+            };
             rest.note_absence(
                 CutShort,
                 &format!("reach over the edge of the given files: give the {side} file too"),
@@ -244,9 +259,10 @@ impl<'a> Joined<'a> {
         let (Some((first, _)), Some((last, _))) = (self.found.first(), self.found.last()) else {
             return;
         };
-        for (file, bytes) in
-            files.iter().filter(|_| balance.findings.is_clean()).collect::<Vec<_>>()
-        {
+        if !balance.findings.is_clean() {
+            return;
+        }
+        for (file, bytes) in files {
             let before = bytes.end.min(first.start).saturating_sub(bytes.start);
             let after = bytes.end.saturating_sub(bytes.start.max(last.end));
             for (kind, len, side, order) in

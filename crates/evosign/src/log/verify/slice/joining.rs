@@ -54,12 +54,7 @@ pub(super) fn join(files: &[&Listed], balance: &mut Balance) -> Result<(Text, Ve
         let start = placed.last().map_or(0, |(_, bytes)| bytes.end);
         placed.push((file.shown.clone(), start..start + source.offset()));
         if source.has_wordy_name() || matches!(source.flaw(), Some(Flaw::Smuggled(_))) {
-            balance.findings.of_file(
-                Disguised,
-                &file.shown,
-                None,
-                "its wrapper has bytes which a reader may see and no seal covers",
-            );
+            balance.disguised(&file.shown);
         } else if source.flaw() == Some(&Flaw::TooWide) {
             balance.findings.of_file(
                 Unreadable,

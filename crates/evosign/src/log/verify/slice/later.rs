@@ -142,8 +142,7 @@ fn enter_new_file(
 fn judge_wrapper(part: &Part, text: &Text, source: &mut Source, balance: &mut Balance) -> bool {
     let is_disguised = has_text_in_wrapper(part, source);
     if is_disguised {
-        let message = "its wrapper has bytes which a reader may see and no seal covers";
-        balance.findings.of_file(Disguised, &text.shown, None, message);
+        balance.disguised(&text.shown);
     }
     is_disguised
 }
