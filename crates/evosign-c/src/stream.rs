@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use evosign::file::{FileSignature, HashAlgorithm, Hasher, Signer, Statement};
+use evosign::Fingerprint;
+use evosign::file::{HashAlgorithm, Hasher, SignatureFile, Signer, Statement};
 
 use crate::buffer::evosign_buffer;
 use crate::key::evosign_key;
@@ -22,8 +23,9 @@ pub struct evosign_signer {
 /// Data that is being verified.
 pub struct evosign_verifier {
     hasher: Hasher,
-    signature: FileSignature,
-    is_verified: bool,
+    signature: SignatureFile,
+    /// The key and the statement of the first valid signature, once the data so far has verified.
+    proven: Option<(Fingerprint, Statement)>,
 }
 
 /// Starts a signature. A file's base `name` and a `comment` are signed with the data; either may be
@@ -117,9 +119,9 @@ pub unsafe extern "C" fn evosign_verify_init(
     out: *mut *mut evosign_verifier,
 ) -> evosign_status {
     new_handle(out, || {
-        let signature = FileSignature::parse(bytes(signature, len, "signature")?)?;
+        let signature = SignatureFile::parse(bytes(signature, len, "signature")?)?;
         let hasher = signature.hasher();
-        Ok(evosign_verifier { hasher, signature, is_verified: false })
+        Ok(evosign_verifier { hasher, signature, proven: None })
     })
 }
 
@@ -131,7 +133,7 @@ pub unsafe extern "C" fn evosign_verify_update(
 ) -> evosign_status {
     guarded(|| {
         let verifier = exclusive(verifier, "verifier")?;
-        verifier.is_verified = false;
+        verifier.proven = None;
         verifier.hasher.update(bytes(data, len, "data")?);
         Ok(())
     })
@@ -147,11 +149,11 @@ pub unsafe extern "C" fn evosign_verify_final(
     period: *mut u64,
 ) -> evosign_status {
     guarded(|| {
-        let evosign_verifier { hasher, signature, is_verified } = exclusive(verifier, "verifier")?;
-        *is_verified = false;
-        let trusted = shared(keys, "keys")?.0.verify_file(signature, &hasher.digest())?;
+        let evosign_verifier { hasher, signature, proven } = exclusive(verifier, "verifier")?;
+        *proven = None;
+        let trusted = shared(keys, "keys")?.0.verify_signers(signature, &hasher.digest(), 1)?[0];
         write_if_wanted(period, trusted.period());
-        *is_verified = true;
+        *proven = Some((trusted.signer().key().fingerprint(), (*trusted.content()).clone()));
         Ok(())
     })
 }
@@ -163,9 +165,7 @@ pub unsafe extern "C" fn evosign_verified_fingerprint(
     out: *mut *mut evosign_buffer,
 ) -> evosign_status {
     new_handle(out, || {
-        let verifier = shared(verifier, "verifier")?;
-        verifier.proven()?;
-        Ok(evosign_buffer::new(verifier.signature.claimed_fingerprint().to_string()))
+        Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.0.to_string()))
     })
 }
 
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn evosign_verified_name(
     verifier: *const evosign_verifier,
     out: *mut *mut evosign_buffer,
 ) -> evosign_status {
-    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.name())))
+    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.1.name())))
 }
 
 /// The comment that was signed, once evosign_verify_final() has succeeded. It is UTF-8, and may
@@ -185,7 +185,7 @@ pub unsafe extern "C" fn evosign_verified_comment(
     verifier: *const evosign_verifier,
     out: *mut *mut evosign_buffer,
 ) -> evosign_status {
-    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.comment())))
+    new_handle(out, || Ok(evosign_buffer::new(shared(verifier, "verifier")?.proven()?.1.comment())))
 }
 
 /// The time that was signed, in Unix seconds, once evosign_verify_final() has succeeded. It is only
@@ -196,7 +196,7 @@ pub unsafe extern "C" fn evosign_verified_time(
     out: *mut i64,
 ) -> evosign_status {
     guarded(|| {
-        let time = shared(verifier, "verifier")?.proven()?.claimed_time();
+        let time = shared(verifier, "verifier")?.proven()?.1.claimed_time();
         if out.is_null() {
             return Err(Failure::misuse("`out` is NULL"));
         }
@@ -217,8 +217,9 @@ impl evosign_signer {
 }
 
 impl evosign_verifier {
-    fn proven(&self) -> Result<&Statement, Failure> {
-        let statement = self.is_verified.then(|| self.signature.claimed_statement());
-        statement.ok_or_else(|| Failure::misuse("evosign_verify_final has not succeeded"))
+    fn proven(&self) -> Result<&(Fingerprint, Statement), Failure> {
+        self.proven
+            .as_ref()
+            .ok_or_else(|| Failure::misuse("evosign_verify_final has not succeeded"))
     }
 }

@@ -11,15 +11,16 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    ca, evolve, flow, inspect, kes, keygen, lab, log, mail, manual, mediator, rsa, sas, sign,
-    verify, witness,
+    agent, ca, evolve, flow, git, inspect, kes, keygen, lab, log, mail, manual, mediator, passwd,
+    rsa, sas, sign, trust, verify, verify_page, witness,
 };
 use crate::failure::Status;
 use crate::{output, say};
 
 /// How `--help` lists the commands.
-const GROUPS: [(&str, &[&str]); 7] = [
-    ("Files and keys", &["sign", "verify", "keygen", "evolve", "inspect"]),
+const GROUPS: [(&str, &[&str]); 8] = [
+    ("Files and keys", &["sign", "verify", "keygen", "evolve", "passwd", "inspect"]),
+    ("Releases and teams", &["git", "trust", "agent", "verify-page"]),
     ("Logs and streams", &["log", "flow"]),
     ("Dating a theft, and noticing one", &["witness"]),
     ("Signing through a mediator, which can revoke at once", &["sas", "mail", "mediator", "ca"]),
@@ -61,8 +62,20 @@ pub(crate) enum Command {
     Keygen(keygen::Keygen),
     /// Move a key to a later period, and erase the earlier ones
     Evolve(evolve::Evolve),
+    /// Set, change or remove a key's passphrase
+    Passwd(passwd::Passwd),
     /// Show what is in a key, a signature or another evosign file
     Inspect(inspect::Inspect),
+    /// Sign commits and tags, and audit a history
+    #[command(subcommand)]
+    Git(git::Git),
+    /// Keep a public key file: add keys, and record thefts and retirements
+    #[command(subcommand)]
+    Trust(trust::Trust),
+    /// Hold a key for other commands, so that its passphrase is typed once, or for CI over ssh
+    Agent(agent::Agent),
+    /// Write one web page that verifies signatures and evidence, offline
+    VerifyPage(verify_page::VerifyPage),
     /// Seal plain-text logs, and check them after a break-in
     #[command(subcommand)]
     Log(log::Log),

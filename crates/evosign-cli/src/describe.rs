@@ -98,7 +98,7 @@ impl Report {
         self.key(key).period(key, at).field("used_up", used_up).warn(key_warnings(key, at))
     }
 
-    /// Adds the key's name and theft, as the verifier's public key file records them.
+    /// Adds the key's name, theft and retirement, as the verifier's public key file records them.
     pub(crate) fn trust(&mut self, trusted: &TrustedKey) -> &mut Self {
         if let Some(name) = trusted.name() {
             self.line("key_name", name);
@@ -106,10 +106,14 @@ impl Report {
         if let Some(stolen_at) = trusted.stolen_at() {
             self.line("stolen_at", format!("period {}", period(trusted.key(), stolen_at)));
         }
+        if let Some(retired_at) = trusted.retired_at() {
+            self.line("retired_at", format!("period {}", period(trusted.key(), retired_at)));
+        }
         if let Some(Theft::Time(time)) = trusted.theft() {
             self.text("assumes", format_args!("that the key had evolved on schedule until {time}"));
         }
-        self.field("key_name", trusted.name()).field("stolen_at", trusted.stolen_at())
+        self.field("key_name", trusted.name()).field("stolen_at", trusted.stolen_at());
+        self.field("retired_at", trusted.retired_at())
     }
 
     pub(crate) fn statement(&mut self, statement: &Statement) -> &mut Self {

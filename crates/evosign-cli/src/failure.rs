@@ -86,6 +86,11 @@ impl Failure {
         Self { status, ..self }
     }
 
+    /// The message and the hint, for a failure that another process will print.
+    pub(crate) fn with_hint(&self) -> String {
+        self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}; {hint}"))
+    }
+
     pub(crate) fn print(&self) -> Status {
         say::error(&self.message);
         if let Some(hint) = &self.hint {

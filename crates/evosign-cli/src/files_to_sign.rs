@@ -17,11 +17,11 @@ pub(crate) struct FilesToSign {
 
     /// Replace existing signatures
     #[arg(long)]
-    force: bool,
+    pub(crate) force: bool,
 
     /// How to hash the files: blake3 or sha256
     #[arg(long, value_name = "NAME", default_value_t)]
-    hash: HashAlgorithm,
+    pub(crate) hash: HashAlgorithm,
 
     /// The files; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
@@ -51,15 +51,7 @@ impl FilesToSign {
     }
 
     pub(crate) fn hash(&self, files: &[PathBuf]) -> Result<Vec<Digest>> {
-        let progress = Progress::new();
-        let hash = |path: &PathBuf| {
-            Digest::of_file(&input::open(path)?, self.hash, &progress)
-                .map_err(Failure::io("read", path))
-        };
-        meter::bytes(&progress, input::total_size(files), || {
-            let runs = input::runs_of_small_files(files).into_iter();
-            runs.flat_map(|run| map_small(run, hash)).collect()
-        })
+        hash_files(files, |_| self.hash)
     }
 
     fn output_for(&self, file: &Path, suffix: &str) -> Result<Output> {
@@ -69,7 +61,9 @@ impl FilesToSign {
         let about = file.metadata().map_err(Failure::io("open", file))?;
         if about.is_dir() {
             let failure = Failure::new(format!("{} is a directory", file.display()));
-            return Err(failure.hint("sign the files in it, or an archive of it"));
+            return Err(failure.hint(
+                "sign the files in it or an archive of it, or use `evosign sign --manifest`",
+            ));
         }
         match &self.output {
             Some(path) => Output::untried(path, self.force),
@@ -82,4 +76,20 @@ impl FilesToSign {
             }
         }
     }
+}
+
+/// Hashes each of `files` with the algorithm that `algorithm_of` gives for it.
+pub(crate) fn hash_files(
+    files: &[PathBuf],
+    algorithm_of: impl Fn(&Path) -> HashAlgorithm + Sync,
+) -> Result<Vec<Digest>> {
+    let progress = Progress::new();
+    let hash = |path: &PathBuf| {
+        Digest::of_file(&input::open(path)?, algorithm_of(path), &progress)
+            .map_err(Failure::io("read", path))
+    };
+    meter::bytes(&progress, input::total_size(files), || {
+        let runs = input::runs_of_small_files(files).into_iter();
+        runs.flat_map(|run| map_small(run, hash)).collect()
+    })
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use evosign::file::FileSignature;
+use evosign::file::SignatureFile;
 pub(crate) use evosign::store::with_suffix;
 use evosign::{Registry, TrustedKeys};
 pub(crate) use evosign_sys::SMALL_FILE_MIB;
@@ -52,8 +52,8 @@ pub(crate) fn read_start(path: &Path, len: u64) -> Result<Zeroizing<Vec<u8>>> {
     evosign_sys::read_start(&open(path)?, len).map_err(Failure::io("read", path))
 }
 
-pub(crate) fn read_signature(path: &Path) -> Result<FileSignature> {
-    FileSignature::parse(&read_small(path)?).map_err(Failure::about(path))
+pub(crate) fn read_signature(path: &Path) -> Result<SignatureFile> {
+    SignatureFile::parse(&read_small(path)?).map_err(Failure::about(path))
 }
 
 pub(crate) fn read_trusted_keys(path: &Path) -> Result<TrustedKeys> {

@@ -6,6 +6,7 @@
 
 mod command_line;
 mod commands;
+mod companions;
 mod describe;
 mod failure;
 mod files_to_sign;
@@ -14,24 +15,32 @@ mod meter;
 mod new_key;
 mod open_key;
 mod output;
+mod program;
 mod prompt;
 mod report;
 mod running;
 mod say;
 mod service;
+mod signer;
 mod verdict;
 mod witnessing;
 
 use std::ffi::OsString;
 
 use command_line::{Command, Parsed};
+use commands::git::Hook;
 use failure::Status;
+use program::Invocation;
 
 /// Runs a command line, which starts with the program's name, and gives the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     evosign::hazmat::forbid_core_dumps();
     let done = |()| Status::Done;
-    let command = match command_line::parse(&arguments.into_iter().collect::<Vec<_>>()) {
+    let invocation = Invocation(arguments.into_iter().collect());
+    if let Some(hook) = Hook::parse(invocation.arguments()) {
+        return hook.run().unwrap_or_else(|failure| failure.print()).into();
+    }
+    let command = match command_line::parse(&invocation.0) {
         Parsed::Run(command) => command,
         Parsed::Answered(status) => return status.into(),
     };
@@ -41,6 +50,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Verify(command) => Ok(command.run()),
         Command::Evolve(command) => command.run().map(done),
         Command::Inspect(command) => command.run().map(done),
+        Command::Passwd(command) => command.run().map(done),
+        Command::Git(command) => command.run(&invocation),
+        Command::Trust(command) => command.run().map(done),
+        Command::Agent(command) => command.run(&invocation),
+        Command::VerifyPage(command) => command.run().map(done),
         Command::Log(command) => command.run(),
         Command::Witness(command) => command.run(),
         Command::Flow(command) => command.run(),

@@ -147,7 +147,16 @@ impl KeyArgs {
         confirm_jump: bool,
         open: impl Fn(&Access) -> evosign::Result<T>,
     ) -> Result<T> {
-        let access = self.access(info)?.confirm_jump(confirm_jump).wait(false);
+        self.when_free(self.access(info)?.confirm_jump(confirm_jump), open)
+    }
+
+    /// Calls `open`, and says so if it has to wait for the lock.
+    pub(crate) fn when_free<T>(
+        &self,
+        access: Access,
+        open: impl Fn(&Access) -> evosign::Result<T>,
+    ) -> Result<T> {
+        let access = access.wait(false);
         let opened = match open(&access) {
             Err(Error::Busy) => {
                 let key = self.key.display();

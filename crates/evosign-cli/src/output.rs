@@ -115,6 +115,26 @@ impl Output {
         }
     }
 
+    /// A web page, which replaces only a file whose start shows that it `is_one` of `what`.
+    pub(crate) fn for_page(
+        path: &Path,
+        what: &str,
+        is_one: impl Fn(&[u8]) -> bool,
+    ) -> Result<Self> {
+        let output = match Destination::find(path) {
+            // A page's scripts may hold any of the marks by which `untried` knows a key.
+            Ok(Found::File(destination))
+                if !input::is_stream(path) && path != Path::new("/dev/stdout") =>
+            {
+                let destination = destination.through_link().map_err(Failure::io("open", path))?;
+                Self { path: path.to_owned(), target: Target::Replaced(destination) }
+            }
+            _ => Self::untried(path, false)?,
+        };
+        output.check_replaces_only(what, is_one)?;
+        output.tried()
+    }
+
     /// A recording, which is evidence: a new file or a stream, but no terminal.
     pub(crate) fn for_record(path: &Path) -> Result<Self> {
         if path.is_file() && !input::is_stream(path) && path != Path::new("/dev/stdout") {
@@ -312,6 +332,6 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     written.map_err(Failure::io("write to", Path::new("standard output")))
 }
 
-fn stdout() -> io::Result<File> {
+pub(crate) fn stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }

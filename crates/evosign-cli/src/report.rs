@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::failure::Result;
 use crate::{output, say};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Report {
     title: Option<String>,
     lines: Vec<(&'static str, String)>,
@@ -98,6 +98,10 @@ impl Report {
     /// What [`print`](Self::print) writes, apart from the warnings on stderr.
     pub(crate) fn render(&self, json: bool) -> String {
         if json { self.json() } else { self.plain() }
+    }
+
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     pub(crate) fn has_warnings(&self) -> bool {

@@ -21,17 +21,19 @@ pub(crate) fn with_theft(trusted: &TrustedKey, theft: Option<Theft>) -> Result<T
 }
 
 /// What is known about one file, filled in as the checks pass.
+#[derive(Clone)]
 pub(crate) struct Verdict<'a> {
     file: &'a Path,
     pub(crate) report: Report,
     pub(crate) stolen: bool,
+    retired: bool,
 }
 
 impl<'a> Verdict<'a> {
     pub(crate) fn new(file: &'a Path) -> Self {
         let mut report = Report::default();
         report.field("file", file.to_string_lossy()).field("status", "error");
-        Self { file, report, stolen: false }
+        Self { file, report, stolen: false, retired: false }
     }
 
     /// Reports a failure that keeps all of `files` from being checked. With `json`, each file still
@@ -54,7 +56,7 @@ impl<'a> Verdict<'a> {
     }
 
     /// Adds the result of verifying a signature by `signer` to the report, and passes it on. The
-    /// period is reported even if the signature is rejected because of a theft.
+    /// period is reported even if the signature is rejected because of a theft or a retirement.
     pub(crate) fn record<'k, T>(
         &mut self,
         signer: &TrustedKey,
@@ -65,6 +67,10 @@ impl<'a> Verdict<'a> {
             Err(Error::SignedAfterTheft { period, .. }) => {
                 self.period(signer, *period);
                 self.stolen = true;
+            }
+            Err(Error::SignedAfterRetirement { period, .. }) => {
+                self.period(signer, *period);
+                self.retired = true;
             }
             Err(_) => {}
         }
@@ -117,6 +123,9 @@ impl<'a> Verdict<'a> {
         let (name, title) = match status {
             Status::Done => ("valid", "valid signature"),
             Status::Rejected if self.stolen => ("stolen", "REJECTED: the key was stolen by then"),
+            Status::Rejected if self.retired => {
+                ("retired", "REJECTED: the key was retired by then")
+            }
             Status::Rejected if failure.is_some_and(|it| it.kind == Some(UNSIGNED)) => {
                 ("invalid", "NOT SIGNED")
             }
@@ -132,7 +141,7 @@ impl<'a> Verdict<'a> {
 
 /// Warns if a theft's period looks like a date, such as 20270131. Plain digits are always read as a
 /// period, and one so far ahead would reject nothing.
-fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
+pub(crate) fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
     let Theft::Period(period) = trusted.theft()? else { return None };
     let is_date =
         (20_000_000..21_000_000).contains(&period) && parse_time(&period.to_string()).is_ok();

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use evosign::Timestamp;
-use evosign::file::{FileSignature, Item, publish_all, receipt_destination};
+use evosign::file::FileSignature;
 use evosign::store::KeyInfo;
 use evosign::witness::{Policy, Receipt};
+use evosign::{Timestamp, VerifyingKey};
 use evosign_witness::client::{Reporter, Round, Settled};
 
 use crate::failure::{COPY_HINT, COPY_USED, Failure, Result};
-use crate::output::Output;
 use crate::{input, say};
 
 /// What a theft that witnesses have dated rests on.
@@ -31,10 +30,12 @@ pub(crate) struct OwnReport {
 impl OwnReport {
     /// Refuses an enrolled `key` that could tell no witness, as a key file that was copied alone.
     pub(crate) fn check_ready(key: &Path, info: &KeyInfo) -> Result<()> {
-        if !info.is_enrolled {
-            return Ok(());
-        }
-        Reporter::of_key(key).check_ready(info.key.fingerprint()).map_err(|error| {
+        if info.is_enrolled { Self::check_can_report(key, &info.key) } else { Ok(()) }
+    }
+
+    /// The same, for a `key` that is known to be enrolled.
+    pub(crate) fn check_can_report(key: &Path, public: &VerifyingKey) -> Result<()> {
+        Reporter::of_key(key).check_ready(public.fingerprint()).map_err(|error| {
             Failure::new(format!("it is enrolled, but cannot report: {error}"))
                 .concerning(key)
                 .hint("NAME.note-key and NAME.witness must move along with NAME.key")
@@ -42,17 +43,17 @@ impl OwnReport {
     }
 
     /// Reports `key`, which must no longer be open, so that no other command waits for the network.
-    /// Only a conflict is an error.
-    pub(crate) fn send(key: &Path) -> Result<Self> {
+    /// Only a conflict is an error, and any other trouble is added to `warnings`.
+    pub(crate) fn send(key: &Path, warnings: &mut Vec<String>) -> Result<Self> {
         let reporter = Reporter::of_key(key);
         let round = reporter
             .report()
-            .inspect_err(|error| say::warning(format_args!("no witness is told: {error}")))
+            .inspect_err(|error| warnings.push(format!("no witness is told: {error}")))
             .ok();
         if let Some(Round { conflict: Some(reason), .. }) = &round {
             return Err(conflict(reason).concerning(key));
         }
-        round.iter().flat_map(|round| &round.failures).for_each(say::warning);
+        warnings.extend(round.iter().flat_map(|round| round.failures.clone()));
         Ok(Self { reporter, round })
     }
 
@@ -67,37 +68,25 @@ impl OwnReport {
         }
     }
 
-    /// Writes the receipts of `signatures`, which have just gone to `outputs`, or leaves them for a
-    /// later report. The signatures stand either way, so a failure here is only a warning.
-    pub(crate) fn write_receipts(&self, outputs: &[Output], signatures: &[FileSignature]) {
-        let Some(period) = signatures.first().map(FileSignature::claimed_period) else { return };
-        let files: Vec<_> = outputs.iter().filter_map(Output::real_path).collect();
-        if files.len() < outputs.len() {
-            return say::note(
-                "for its receipt, save the signature and run `evosign witness report -k KEY SIG`",
-            );
-        }
-        let written =
-            match self.round.as_ref().map(|round| self.reporter.receipts(round, signatures)) {
-                Some(Ok(Some(receipts))) => publish(&files, &receipts).map(|()| true),
-                Some(Err(error)) => Err(error.into()),
-                _ => Ok(false),
-            };
-        match written {
-            Ok(true) => return,
-            Ok(false) if self.round.as_ref().is_some_and(|round| round.tree.size() <= period) => {
-                say::note("once this period has ended, `evosign evolve` writes the receipts");
-            }
-            Ok(false) => say::warning(
-                "no quorum has cosigned: run `evosign witness report` later, for the receipts",
+    /// The receipts of `signatures`, or none if they must wait for a later report. The signatures stand
+    /// either way, so a failure only adds to `warnings`.
+    pub(crate) fn receipts(
+        &self,
+        signatures: &[FileSignature],
+        warnings: &mut Vec<String>,
+    ) -> Vec<Receipt> {
+        let period = signatures.first().map_or(0, FileSignature::claimed_period);
+        match self.round.as_ref().map(|round| self.reporter.receipts(round, signatures)) {
+            Some(Ok(Some(receipts))) => return receipts,
+            Some(Err(error)) => warnings.push(format!("no receipt is written: {error}")),
+            // A scheduled key's period has yet to end, which is no trouble.
+            _ if self.round.as_ref().is_some_and(|round| round.tree.size() <= period) => {}
+            _ => warnings.push(
+                "no quorum has cosigned: run `evosign witness report` later, for the receipts"
+                    .to_owned(),
             ),
-            Err(failure) => {
-                say::warning(format_args!("no receipt is written: {}", failure.message))
-            }
         }
-        if let Err(error) = self.reporter.owe(period, &files) {
-            say::warning(error);
-        }
+        Vec::new()
     }
 
     /// Writes the receipts that earlier signatures are owed.
@@ -141,14 +130,4 @@ pub(crate) fn check_has_come(flag: &str, time: Timestamp) -> Result<()> {
 
 pub(crate) fn read_policy(path: &Path) -> Result<Policy> {
     Policy::parse(&input::read_small(path)?).map_err(Failure::about(path))
-}
-
-fn publish(signatures: &[&Path], receipts: &[Receipt]) -> Result<()> {
-    let destinations = signatures
-        .iter()
-        .map(|path| receipt_destination(path))
-        .collect::<evosign::Result<Vec<_>>>()?;
-    let items: Vec<Item> =
-        destinations.iter().zip(receipts).map(|(to, receipt)| (to, receipt as _)).collect();
-    publish_all(&items).map_err(|unfinished| unfinished.error.into())
 }

@@ -29,6 +29,11 @@ pub(crate) fn read_witnessed(name: &str) -> Vec<u8> {
     read(&format!("../witness-1/{name}"))
 }
 
+/// One of the files of a signed release and its history.
+pub(crate) fn read_released(name: &str) -> Vec<u8> {
+    read(&format!("../release-1/{name}"))
+}
+
 pub(crate) fn trusted(name: &str) -> TrustedKeys {
     TrustedKeys::parse(&read(name), &Registry::new()).unwrap()
 }

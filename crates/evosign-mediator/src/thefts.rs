@@ -5,11 +5,12 @@
 use std::collections::HashMap;
 
 use evosign::text::{MIXED, decode_thefts};
-use evosign::{Registry, TrustedKeys, VerifyingKey};
+use evosign::{Registry, TrustedKey, TrustedKeys, VerifyingKey};
 
 use crate::{Certificate, Error, Result, Subject};
 
 const STOLEN_AT: &str = "stolen-at=";
+const RETIRED_AT: &str = "retired-at=";
 const ID_DIGITS: usize = 64;
 /// A run of this many hexadecimal digits is taken for an id, or a piece of one, and not for a name.
 const LEAST_DIGITS: usize = 16;
@@ -24,6 +25,8 @@ pub struct Thefts {
     /// By a key's fingerprint, an identity fingerprint or a certificate id: the first period of a
     /// replica, or the first counter of a user, that the thief can sign for.
     stolen_at: HashMap<[u8; 32], u64>,
+    /// By a key's fingerprint: the first period in which a replica no longer signs.
+    retired_at: HashMap<[u8; 32], u64>,
     /// Whether a line starts with an id, so that the file is more than a public key file.
     pub(crate) has_ids: bool,
     warnings: Vec<String>,
@@ -64,16 +67,17 @@ impl Thefts {
         }
         if public_keys.contains(VerifyingKey::PREFIX) {
             for key in TrustedKeys::parse(public_keys.as_bytes(), &Registry::new())?.keys() {
-                let fingerprint = key.key().fingerprint();
-                match key.stolen_at() {
-                    Some(period) => thefts.record(*fingerprint.as_bytes(), period),
-                    None => thefts.warnings.push(format!(
+                thefts.record_key(key);
+                if key.stolen_at().or(key.retired_at()).is_none() {
+                    let fingerprint = key.key().fingerprint();
+                    thefts.warnings.push(format!(
                         "the key {fingerprint} has no {STOLEN_AT}, so it does not count as stolen"
-                    )),
+                    ));
                 }
             }
         }
-        if thefts.stolen_at.is_empty() && thefts.warnings.is_empty() {
+        if thefts.stolen_at.is_empty() && thefts.retired_at.is_empty() && thefts.warnings.is_empty()
+        {
             thefts.warnings.push("it names no theft".to_owned());
         }
         Ok(thefts)
@@ -99,9 +103,29 @@ impl Thefts {
         ids.iter().chain(&signing_key).filter_map(|id| self.stolen_at.get(id)).min().copied()
     }
 
+    /// The first period in which the replica with this `certificate` no longer signs.
+    pub(crate) fn retirement_of(&self, certificate: &Certificate) -> Option<u64> {
+        let Subject::Mediator { key, .. } = &certificate.subject else { return None };
+        self.retired_at.get(key.fingerprint().as_bytes()).copied()
+    }
+
     pub(crate) fn add_all(&mut self, other: Self) {
         for (id, stolen_at) in other.stolen_at {
             self.record(id, stolen_at);
+        }
+        for (id, retired_at) in other.retired_at {
+            keep_earliest(&mut self.retired_at, id, retired_at);
+        }
+    }
+
+    /// Records the theft and the retirement of a replica's key.
+    pub(crate) fn record_key(&mut self, key: &TrustedKey) {
+        let id = *key.key().fingerprint().as_bytes();
+        if let Some(period) = key.stolen_at() {
+            self.record(id, period);
+        }
+        if let Some(period) = key.retired_at() {
+            keep_earliest(&mut self.retired_at, id, period);
         }
     }
 
@@ -109,10 +133,14 @@ impl Thefts {
         self.stolen_at.len()
     }
 
-    pub(crate) fn record(&mut self, id: [u8; 32], stolen_at: u64) {
-        let known = self.stolen_at.entry(id).or_insert(stolen_at);
-        *known = stolen_at.min(*known);
+    fn record(&mut self, id: [u8; 32], stolen_at: u64) {
+        keep_earliest(&mut self.stolen_at, id, stolen_at);
     }
+}
+
+fn keep_earliest(periods: &mut HashMap<[u8; 32], u64>, id: [u8; 32], period: u64) {
+    let known = periods.entry(id).or_insert(period);
+    *known = period.min(*known);
 }
 
 /// Returns the lines of the public keys, with a comment in place of each other line, and the entries
@@ -124,9 +152,11 @@ fn separate(text: &str) -> Result<(String, Vec<(usize, String)>)> {
         let last_id = ids.last_mut().filter(|_| open == Open::Id).map(|(_, entry)| entry);
         let is_unfinished = last_id.as_ref().is_some_and(|entry| !entry.contains('='));
         if let Some(comment) = line.strip_prefix('#').map(str::trim_start) {
-            let is_retired = comment.starts_with(VerifyingKey::PREFIX) || starts_with_id(comment);
-            if squeezed(comment).contains(STOLEN_AT) && !is_retired {
-                return Err(at_line(number, "a theft in a comment would not count"));
+            let is_entry = comment.starts_with(VerifyingKey::PREFIX) || starts_with_id(comment);
+            for (mark, what) in [(STOLEN_AT, "theft"), (RETIRED_AT, "retirement")] {
+                if squeezed(comment).contains(mark) && !is_entry {
+                    return Err(at_line(number, format!("a {what} in a comment would not count")));
+                }
             }
             open = Open::Nothing;
         } else if line.starts_with(VerifyingKey::PREFIX) {

@@ -82,14 +82,12 @@ impl Trust {
     }
 
     /// Records thefts of mediators' keys. A signature is rejected if the mediator's half was made
-    /// with one of `keys` in or after its `stolen_at` period.
+    /// with one of `keys` in or after its `stolen_at` or `retired_at` period.
     #[must_use]
     pub fn with_thefts(self, keys: impl IntoIterator<Item = TrustedKey>) -> Self {
         let mut mediator_keys = Thefts::default();
         for key in keys {
-            if let Some(period) = key.stolen_at() {
-                mediator_keys.record(*key.key().fingerprint().as_bytes(), period);
-            }
+            mediator_keys.record_key(&key);
         }
         Self { mediator_keys, ..self }
     }
@@ -178,6 +176,14 @@ impl Trust {
         {
             return Err(Error::rejected(format!(
                 "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
+            )));
+        }
+        let retirements = [&self.thefts, &self.mediator_keys].map(|it| it.retirement_of(&mediator));
+        if let Some(retired_at) = retirements.into_iter().flatten().min()
+            && mediator_period >= retired_at
+        {
+            return Err(Error::rejected(format!(
+                "the mediator signed in period {mediator_period}, and its key was retired from period {retired_at} on"
             )));
         }
         let (content, index, time) = (*content, request.index, signature.half.claimed_time());

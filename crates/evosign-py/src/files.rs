@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-use evosign::file::{Digest, FileSignature, Hasher};
+use evosign::file::{Digest, Hasher, SignatureFile};
 use evosign::store::with_suffix;
 use pyo3::prelude::*;
 
@@ -35,9 +35,9 @@ pub(crate) fn verify_file(
 ) -> Result<VerifiedFile> {
     let beside = || with_suffix(&path, ".evosig");
     let verified = py.detach(|| {
-        let signature = FileSignature::read(signature.unwrap_or_else(beside))?;
+        let signature = SignatureFile::read(signature.unwrap_or_else(beside))?;
         // A signature of another key is refused before time goes into hashing.
-        keys.0.find(signature.claimed_fingerprint())?;
+        check_any_trusted(&keys, &signature)?;
         verify(&keys, &signature, &signature.hash_file(&path)?)
     })?;
     verified.with_warning(py)
@@ -52,7 +52,7 @@ pub(crate) fn verify_data(
     keys: Keys,
 ) -> Result<VerifiedFile> {
     let verified = py.detach(|| {
-        let signature = FileSignature::parse(&signature.0)?;
+        let signature = SignatureFile::parse(&signature.0)?;
         let mut hasher = signature.hasher();
         hasher.update(&data);
         verify(&keys, &signature, &hasher.digest())
@@ -67,8 +67,8 @@ pub(crate) fn verify_stream(
     signature: Text,
     keys: Keys,
 ) -> Result<VerifiedFile> {
-    let signature = FileSignature::parse(&signature.0)?;
-    keys.0.find(signature.claimed_fingerprint())?;
+    let signature = SignatureFile::parse(&signature.0)?;
+    check_any_trusted(&keys, &signature)?;
     let digest = hash_stream(stream, signature.hasher())?;
     stream.py().detach(|| verify(&keys, &signature, &digest))?.with_warning(stream.py())
 }
@@ -94,8 +94,17 @@ pub(crate) fn hash_stream(stream: &Bound<PyAny>, mut hasher: Hasher) -> PyResult
     Ok(hasher.digest())
 }
 
-fn verify(keys: &Keys, signature: &FileSignature, digest: &Digest) -> Result<VerifiedFile> {
-    let trusted = keys.0.verify_file(signature, digest)?;
+fn check_any_trusted(keys: &Keys, signature: &SignatureFile) -> Result<()> {
+    let found =
+        signature.signatures().iter().map(|it| keys.0.find(it.claimed_fingerprint()).map(drop));
+    Ok(found
+        .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)))
+        .unwrap_or(Ok(()))?)
+}
+
+/// Of several signers, reports the first whose signature is valid.
+fn verify(keys: &Keys, signature: &SignatureFile, digest: &Digest) -> Result<VerifiedFile> {
+    let trusted = keys.0.verify_signers(signature, digest, 1)?[0];
     let statement = trusted.content();
     Ok(VerifiedFile {
         period: trusted.period(),

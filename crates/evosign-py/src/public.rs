@@ -60,6 +60,11 @@ impl PublicKey {
         self.line().stolen_at()
     }
 
+    #[getter]
+    fn retired_at(&self) -> Option<u64> {
+        self.line().retired_at()
+    }
+
     /// When a period of a scheduled key begins.
     fn start_of(&self, period: u64) -> Option<Time> {
         self.line().key().schedule()?.start_of(period).map(Time)
@@ -123,9 +128,9 @@ impl PublicKey {
     }
 
     /// What equality and hashing compare. It includes the theft, so that a `set` cannot drop a key
-    /// marked as stolen in favour of an unmarked copy.
-    fn identity(&self) -> (evosign::Fingerprint, Option<u64>) {
-        (self.line().key().fingerprint(), self.line().stolen_at())
+    /// marked as stolen or retired in favour of an unmarked copy.
+    fn identity(&self) -> (evosign::Fingerprint, Option<u64>, Option<u64>) {
+        (self.line().key().fingerprint(), self.line().stolen_at(), self.line().retired_at())
     }
 }
 

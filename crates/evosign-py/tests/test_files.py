@@ -108,3 +108,19 @@ def test_a_newer_signature_is_neither_valid_nor_forged():
     with pytest.raises(evosign.Error, match="newer evosign") as raised:
         evosign.verify_data(b"", newer, SigningKey.generate().public_key)
     assert not isinstance(raised.value, evosign.VerificationError)
+
+
+def test_several_signers_and_a_retirement(command):
+    Path("app").write_text("app")
+    command("sign --create -k ada.key --comment first app")
+    command("sign --create -k bob.key --add --comment second app")
+    assert evosign.verify_file("app", "bob.pub").comment == "second"
+    with pytest.raises(evosign.OtherKeyError):
+        evosign.verify_file("app", SigningKey.generate().public_key)
+
+    bob = evosign.PublicKey.read("bob.pub")
+    command("trust retire bob.pub bob 0")
+    retired = evosign.PublicKey.read("bob.pub")
+    assert (retired.retired_at, retired.stolen_at, len({bob, retired})) == (0, None, 2)
+    with pytest.raises(evosign.StolenKeyError, match="retired"):
+        evosign.verify_file("app", retired)

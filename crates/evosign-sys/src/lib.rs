@@ -22,7 +22,7 @@ pub mod udp;
 
 pub use capped::{SMALL_FILE_MIB, read_capped, read_start};
 pub use new_file::{NewFile, folder_of, sync_folder_of};
-pub use process::forbid_core_dumps;
+pub use process::{forbid_core_dumps, peer_user};
 pub use scrub::scrubbed;
 pub use secret::Secret;
 pub use sha256::TwoLanes;

@@ -33,7 +33,7 @@ fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Clears the AVX registers, in which an idle worker thread would otherwise hold its last seed
+/// Clears the vector registers, in which an idle worker thread would otherwise hold its last seed
 /// indefinitely.
 #[inline]
 fn zero_vector_registers() {
@@ -41,5 +41,60 @@ fn zero_vector_registers() {
     if std::arch::is_x86_feature_detected!("avx") {
         // SAFETY: AVX is present, and every register that changes is declared clobbered.
         unsafe { std::arch::asm!("vzeroall", clobber_abi("sysv64"), options(nomem, nostack)) };
+    }
+    // The low halves of v8 to v15 belong to our callers, so the compiler puts those back. Writing a
+    // register also clears what SVE has above it.
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: every 64-bit Arm has these registers, and `clobber_abi` declares them all.
+    unsafe {
+        std::arch::asm!(
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+            "movi v\\n\\().16b, #0",
+            ".endr",
+            clobber_abi("C"),
+            options(nomem, nostack),
+        );
+    }
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[cfg(test)]
+mod tests {
+    use std::arch::asm;
+
+    use super::scrubbed;
+
+    const SECRET: u64 = 0x5ec2_e75e_c2e7_5ec2;
+
+    /// Puts the secret into a register that nothing else here uses.
+    #[inline(never)]
+    fn leave_in_register() {
+        // SAFETY: the one register that changes is declared.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!("movq xmm15, {}", in(reg) SECRET, out("xmm15") _);
+            #[cfg(target_arch = "aarch64")]
+            asm!("fmov d31, {}", in(reg) SECRET, out("v31") _);
+        }
+    }
+
+    fn read_register() -> u64 {
+        let value;
+        // SAFETY: it only reads.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!("movq {}, xmm15", out(reg) value);
+            #[cfg(target_arch = "aarch64")]
+            asm!("fmov {}, d31", out(reg) value);
+        }
+        value
+    }
+
+    #[test]
+    fn a_vector_register_is_cleared() {
+        leave_in_register();
+        assert_eq!(read_register(), SECRET);
+        scrubbed(0, leave_in_register);
+        assert_eq!(read_register(), 0);
     }
 }

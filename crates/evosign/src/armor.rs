@@ -15,6 +15,8 @@ pub(crate) struct Armor(&'static str);
 
 impl Armor {
     pub(crate) const SIGNATURE: Self = Self(magic::SIGNATURE);
+    /// The label of gpgsm's signatures, for which git calls its `x509` program.
+    pub(crate) const GIT: Self = Self("SIGNED MESSAGE");
     pub(crate) const SAS: Self = Self(magic::SAS_SIGNATURE);
     pub(crate) const BUNDLE: Self = Self(magic::BUNDLE);
     pub(crate) const LOG_PROOF: Self = Self(magic::LOG_PROOF);
@@ -46,7 +48,7 @@ impl Armor {
         writeln!(f, "{}", self.line("END"))
     }
 
-    fn line(self, word: &str) -> String {
+    pub(crate) fn line(self, word: &str) -> String {
         format!("-----{word} {}-----", self.0)
     }
 }

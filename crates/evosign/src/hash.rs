@@ -32,6 +32,7 @@ tags! {
     CONTENT = "content",
     MESSAGE = "message",
     FILE = "file",
+    GIT = "git",
     CHECKSUM = "checksum",
     SLOT = "slot",
     LOG = "log",

@@ -43,9 +43,13 @@
 //! Items that this reference does not show are for evosign's own crates, and may change in any
 //! release. evosign has not been audited.
 
+#[doc(hidden)]
+pub mod agent;
 pub mod cardano;
 pub mod file;
 pub mod flow;
+#[doc(hidden)]
+pub mod git;
 pub mod hazmat;
 #[doc(hidden)]
 pub mod internal;
@@ -86,7 +90,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use fingerprint::Fingerprint;
 pub use jiff::Timestamp;
 #[doc(hidden)]
-pub use key::is_before_theft;
+pub use key::{KeyList, is_before_theft};
 pub use key::{
     KeyOptions, Partial, Signature, SigningKey, Theft, Trusted, TrustedKey, TrustedKeys, Verified,
     VerifyingKey,

@@ -4,7 +4,7 @@ use crate::failure::{Failure, Result};
 use crate::open_key::{KeyArgs, meter_update};
 use crate::report::Report;
 use crate::witnessing::OwnReport;
-use crate::{describe, input};
+use crate::{describe, input, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Evolve {
@@ -48,7 +48,10 @@ impl Evolve {
         };
         report.print(self.json)?;
         if is_enrolled {
-            OwnReport::send(&self.key.key)?.settle();
+            let mut warnings = Vec::new();
+            let sent = OwnReport::send(&self.key.key, &mut warnings);
+            warnings.iter().for_each(say::warning);
+            sent?.settle();
         }
         Ok(())
     }

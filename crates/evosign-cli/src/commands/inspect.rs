@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evosign::cardano::{self, OperationalCertificate};
-use evosign::file::{FileSignature, Kind, foreign_format};
+use evosign::file::{FileSignature, Kind, SignatureFile, foreign_format};
 use evosign::log::Checkpoint;
 use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
@@ -137,7 +137,7 @@ fn secret_key(path: &Path, report: &mut Report) -> evosign::Result<()> {
 }
 
 /// In JSON the first key's fields stand at the top, and `keys` lists all of them.
-fn public_keys(file: &[u8], report: &mut Report) -> evosign::Result<()> {
+pub(super) fn public_keys(file: &[u8], report: &mut Report) -> evosign::Result<()> {
     let keys = TrustedKeys::parse(file, &Registry::new())?;
     let describe = |report: &mut Report, trusted: &TrustedKey| {
         report.key(trusted.key()).trust(trusted).fields()
@@ -153,14 +153,28 @@ fn public_keys(file: &[u8], report: &mut Report) -> evosign::Result<()> {
     Ok(())
 }
 
+/// In JSON the first signer's fields stand at the top, and with several `signers` lists all of them.
 fn signature(file: &[u8], report: &mut Report) -> evosign::Result<()> {
-    let signature = FileSignature::parse(file)?;
-    let key = signature.claimed_key(&Registry::new())?;
+    let describe = |report: &mut Report, signature: &FileSignature| -> evosign::Result<_> {
+        let (key, statement) =
+            (signature.claimed_key(&Registry::new())?, signature.claimed_statement());
+        report.key(&key).period(&key, signature.claimed_period());
+        Ok(report.statement(statement).line("digest", statement.digest().to_string()).fields())
+    };
+    let signed = SignatureFile::parse(file)?;
+    let (first, others) = signed.signatures().split_first().expect("there is at least one");
     report
         .line("verified", "no: all of this is only claimed until `evosign verify` has checked it");
-    report.field("verified", false).key(&key).period(&key, signature.claimed_period());
-    let statement = signature.claimed_statement();
-    report.statement(statement).line("digest", statement.digest().to_string());
+    describe(report.field("verified", false), first)?;
+    if !others.is_empty() {
+        let mut listed = vec![describe(&mut Report::default(), first)?];
+        for signature in others {
+            let mut further = Report::default();
+            listed.push(describe(&mut further, signature)?);
+            report.append_lines(further);
+        }
+        report.field("signers", listed);
+    }
     Ok(())
 }
 

@@ -33,12 +33,7 @@ fn every_example_works() {
 fn the_tutorial_of_the_witness_works() {
     let page = include_str!("../../../../docs/tutorial-witness.md");
     let page = page.replace("18470", &crate::mediators::free_port().to_string());
-    let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let check = |line: &str| match line.split_once("# exit ") {
-        Some((command, code)) => format!("code=0; {command} || code=$?; [ $code = {code} ]\n"),
-        None => format!("{line}\n"),
-    };
-    let script: String = blocks.flat_map(str::lines).map(check).collect();
+    let script = crate::pages::script_of(&page);
     let (sandbox, folder) = (Sandbox::new(), Path::new(EVOSIGN).parent().unwrap().display());
     let stop = "trap 'kill $witness || true' EXIT";
     sandbox.shell(&format!("PATH='{folder}':$PATH; {stop}\n{script}"));

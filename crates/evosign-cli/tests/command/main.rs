@@ -1,5 +1,6 @@
 //! The command, run as a user would run it.
 
+mod agent;
 mod docs;
 mod edges;
 #[cfg(target_os = "linux")]
@@ -14,8 +15,11 @@ mod log_slices;
 mod log_verdicts;
 mod logs;
 mod mail;
+mod manifests;
 mod manual;
 mod mediators;
+mod pages;
+mod passwd;
 mod rejections;
 mod relays;
 mod rsa;
@@ -24,7 +28,9 @@ mod sas;
 mod sas_replicas;
 mod sas_thefts;
 mod schedules;
+mod signers;
 mod signing;
+mod trust;
 mod verifying;
 mod witness_keys;
 mod witness_logs;

@@ -7,7 +7,7 @@ fn bash_offers_commands_flags_and_values_and_leaves_files_to_itself() {
     let sandbox = Sandbox::new();
     sandbox.write("script", sandbox.ok("completions bash").stdout);
     for (words, expected) in [
-        ("ver", "verify"),
+        ("ver", "verify verify-page"),
         ("log seal --fol", "--follow"),
         ("rsa sign --padding x", "x931"),
         ("sign --hash b", "blake3"),

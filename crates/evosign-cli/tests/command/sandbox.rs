@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
@@ -58,6 +58,11 @@ impl Sandbox {
     pub(crate) fn command(&self, program: &str, line: &str) -> Command {
         let mut command = Command::new(program);
         command.args(line.split_whitespace()).current_dir(&self.0);
+        // Nothing that the developer has set up may sign, or be changed.
+        for variable in ["EVOSIGN_KEY", "EVOSIGN_AGENT", "GIT_DIR", "GIT_INDEX_FILE"] {
+            command.env_remove(variable);
+        }
+        command.env("GIT_CONFIG_GLOBAL", self.path("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -151,6 +156,27 @@ impl Sandbox {
     #[track_caller]
     pub(crate) fn shell(&self, script: &str) {
         Ran::from(self.command("sh", "-ec").arg(script).output().unwrap()).expect(0, "");
+    }
+
+    /// Runs `script` with the command on the path, and returns its stdout. In it, `fails CODE WORDS
+    /// COMMAND...` demands that exit status, and those words in the command's output.
+    #[track_caller]
+    pub(crate) fn script(&self, script: &str) -> String {
+        let (root, folder) =
+            (self.0.path().display(), Path::new(EVOSIGN).parent().unwrap().display());
+        let script = format!(
+            r#"PATH='{root}/bin':'{folder}':$PATH
+            fails() {{
+                wanted=$1 words=$2 code=0; shift 2
+                said=$("$@" 2>&1) || code=$?
+                case $code:$said in $wanted:*"$words"*) ;; *) echo "$code: $said" >&2; false ;; esac
+            }}
+            set -x
+            {script}"#
+        );
+        // Without a terminal, so that nothing can prompt or write there.
+        let mut shell = self.command("setsid", "--wait sh -ec");
+        Ran::from(shell.arg(script).output().unwrap()).expect(0, "").stdout
     }
 
     /// Runs `script` in the folder `var`, with a few commands for histories of logs. `seal` seals

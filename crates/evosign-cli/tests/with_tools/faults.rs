@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::sandbox::{EVOSIGN, Ran, Sandbox};
 
-const CALLS: [&str; 5] = ["pwrite64", "write", "fdatasync", "fsync", "linkat"];
+const CALLS: [&str; 7] = ["pwrite64", "write", "fdatasync", "fsync", "linkat", "rename", "unlink"];
 const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 
 /// Runs `line` once for every fault at every call, each time in a new sandbox, and then `check`.
@@ -12,12 +12,21 @@ const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 pub(crate) fn at_every_call(
     set_up: impl Fn() -> Sandbox,
     line: &str,
-    mut check: impl FnMut(&Sandbox, &Ran),
+    check: impl FnMut(&Sandbox, &Ran),
 ) -> Vec<&'static str> {
     let traced = |sandbox: &Sandbox, options: &str| {
         let mut strace = sandbox.command("strace", &format!("-o trace {options}"));
         Ran::from(strace.arg(EVOSIGN).args(line.split_whitespace()).output().unwrap())
     };
+    at_every_call_of(set_up, traced, check)
+}
+
+/// The same for whatever `traced` runs. It gets the options for `strace`, which writes to `trace`.
+pub(crate) fn at_every_call_of(
+    set_up: impl Fn() -> Sandbox,
+    traced: impl Fn(&Sandbox, &str) -> Ran,
+    mut check: impl FnMut(&Sandbox, &Ran),
+) -> Vec<&'static str> {
     let rehearsal = set_up();
     traced(&rehearsal, &format!("-e trace={}", CALLS.join(","))).expect(0, "");
     let trace = rehearsal.text("trace");
@@ -163,6 +172,44 @@ pub(crate) fn evolve() {
         met,
         ["pwrite64", "pwrite64", "fdatasync", "pwrite64", "pwrite64", "fdatasync", "write"]
     );
+}
+
+pub(crate) fn passwd(wrap: &str) {
+    let (mut seen, line) =
+        (BTreeSet::new(), format!("passwd -k my.key {wrap} --new-passphrase-file a"));
+    let set_up = || {
+        let sandbox = Sandbox::with_key(wrap);
+        sandbox.ok(&format!("sign -k my.key {wrap} a"));
+        sandbox
+    };
+    let met = at_every_call(set_up, &line, |sandbox, _| {
+        let copies =
+            || ["my.key.passwd-new", "my.key.passwd-old"].map(|it| sandbox.path(it).exists());
+        let ran = sandbox.ok("inspect --json my.key");
+        assert!(copies() == [false; 2] || ran.stderr.contains("interrupted"));
+        let has_passphrase = ran.json()["passphrase"] == true;
+        seen.insert((has_passphrase, copies()));
+        let old =
+            std::fs::File::open(sandbox.path("my.key.passwd-old")).ok().filter(|_| has_passphrase);
+
+        let passphrase = if has_passphrase { "--passphrase-file a" } else { "" };
+        sandbox.ok(&format!("sign -k my.key {wrap} {passphrase} b"));
+        assert_eq!(sandbox.ok("verify --json -p my.pub b").json()["period"], 1);
+        assert_eq!((copies(), periods_on_disk(sandbox)), ([false; 2], [2].into()));
+        if let Some(mut old) = old {
+            let mut image = Vec::new();
+            std::io::Read::read_to_end(&mut old, &mut image).unwrap();
+            assert!(image[4096..].iter().all(|byte| *byte == 0));
+        }
+        assert_no_strays(sandbox);
+    });
+    assert!(
+        seen.contains(&(false, [true, true])) && seen.contains(&(true, [false, true])),
+        "{seen:?}"
+    );
+    // The swap is durable before the old file is zeroed, and that before it loses its name.
+    let swap = met.iter().position(|call| *call == "rename").unwrap();
+    assert_eq!(met[swap..][..5], ["rename", "fsync", "pwrite64", "fdatasync", "unlink"]);
 }
 
 /// Whether anything but the header, one head and one body is in the key file.

@@ -1,10 +1,12 @@
 //! Tests that need another program or outside data. Without it they are reported as ignored.
 
+mod agents;
 mod bouncy_castle;
 mod databases;
 mod exim;
 mod faults;
 mod fleets;
+mod git;
 mod go_peers;
 mod journald;
 mod lab;
@@ -15,6 +17,8 @@ mod mediators;
 mod neighbours;
 mod networks;
 mod openssl;
+#[path = "../command/pages.rs"]
+mod pages;
 mod postgres;
 mod real_files;
 mod rejections;
@@ -51,6 +55,8 @@ fn main() {
     let has_postgres = postgres::programs().is_some() && has_python;
     let has_go_peers = go_peers::are_built() && works("ssh", &["-V"]);
     let has_browser = lab::has_driver() && works("chromium", &["--version"]);
+    let has_git = works("git", &["--version"]);
+    let is_root = works("setpriv", &["--reuid", "65534", "true"]);
     let tests: &[(&str, bool, fn())] = &[
         (
             "neighbours::keys",
@@ -61,6 +67,27 @@ fn main() {
         ("faults::sign", strace, || faults::sign("")),
         ("faults::sign_with_a_wrap_file", strace, || faults::sign("--wrap-file my.wrap")),
         ("faults::evolve", strace, faults::evolve),
+        ("faults::passwd", strace, || faults::passwd("")),
+        ("faults::passwd_with_a_wrap_file", strace, || faults::passwd("--wrap-file my.wrap")),
+        ("agents::killed", strace, agents::a_killed_agent_reuses_no_period),
+        ("agents::other_user", is_root && has_python, agents::only_its_own_user_is_served),
+        (
+            "agents::sshd",
+            has_git && std::path::Path::new(agents::SSHD).exists(),
+            agents::twenty_jobs_sign_through_sshd_in_twenty_periods,
+        ),
+        ("git::theft", has_git, git::exactly_the_thiefs_commits_fail),
+        (
+            "git::standings",
+            has_git && works("gpg", &["--version"]) && works("ssh", &["-V"]),
+            git::every_standing_is_told_apart,
+        ),
+        ("git::purpose", has_git && has_python, git::no_file_signature_passes_as_a_commits),
+        ("git::history", has_git, git::an_audit_sees_the_real_history_or_fails),
+        ("git::work_tree", has_git, git::the_keys_stay_out_of_a_commits_reach),
+        ("git::passphrase", has_git, git::a_protected_key_signs_directly_and_through_the_agent),
+        ("git::receipts", has_git, git::receipts_come_with_a_commit_or_in_a_note),
+        ("git::manual", has_git, git::the_manual_works),
         ("faults::keygen", strace, faults::keygen),
         ("faults::kes_import_and_export", strace, faults::kes_import_and_export),
         ("rejections::reads", strace, rejections::a_failed_read_excuses_nothing),
@@ -78,11 +105,7 @@ fn main() {
             works("faketime", &["-f", "+1y", "true"]),
             logs::old_lines_of_a_live_log_stay_checkable,
         ),
-        (
-            "logs::unreadable",
-            works("setpriv", &["--reuid", "65534", "true"]),
-            logs::what_cannot_be_read_is_no_fault,
-        ),
+        ("logs::unreadable", is_root, logs::what_cannot_be_read_is_no_fault),
         ("logs::compressors", packers, logs::other_compressors),
         ("logs::zstd_frames", packers, logs::zstd_windows_and_frames),
         ("logs::olddir_and_shred", syslog, logs::olddir_and_shred),

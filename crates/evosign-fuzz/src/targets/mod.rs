@@ -1,7 +1,9 @@
 //! One file for each target, with its `check` and its `seeds`.
 
+mod agent;
 mod bundles;
 mod cardano;
+mod commits;
 mod databases;
 mod expressions;
 mod flows;
@@ -13,6 +15,7 @@ mod mail;
 mod packed_logs;
 mod proofs;
 mod public_keys;
+mod releases;
 mod rsa;
 mod sas;
 mod seals;
@@ -39,6 +42,9 @@ pub static TARGETS: &[Target] = targets![
     rsa,
     cardano,
     signatures,
+    releases,
+    commits,
+    agent,
     seals,
     stolen_seals,
     packed_logs,

@@ -137,7 +137,7 @@ impl Verifier {
         Ok(Verdict {
             status: status.to_owned(),
             gaps: gaps.iter().map(ToString::to_string).collect(),
-            delivered_stolen: verdict == flow::Verdict::Stolen,
+            delivered_stolen: matches!(verdict, flow::Verdict::Stolen | flow::Verdict::Retired),
         })
     }
 

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use evosign::file::{FileSignature, Receipts, publish_all, receipt_destination, receipt_path};
+use evosign::Fingerprint;
+use evosign::file::{FileSignature, Receipts, SignatureFile, publish_all, receipt_destination};
 use evosign::witness::Receipt;
 use evosign::witness::parts::Cosigned;
 
@@ -38,6 +39,18 @@ impl Reporter {
             .collect::<evosign::Result<_>>()?)
     }
 
+    /// The receipt of each of `signatures`, from the earliest stored checkpoint that has a quorum for it.
+    /// It is `None` if there is none yet.
+    pub fn stored_receipts<'a>(
+        &self,
+        round: &Round,
+        signatures: impl IntoIterator<Item = &'a FileSignature>,
+    ) -> Result<Vec<evosign::Result<Option<Receipt>>>> {
+        let cosigned = self.record.checkpoints(round.tree.key())?;
+        let mut receipts = Receipts::new(&self.record, &round.tree, &round.policy, &cosigned);
+        Ok(signatures.into_iter().map(|signature| receipts.of(signature)).collect())
+    }
+
     /// Notes that the signature `files` of `period` are to get their receipts later.
     pub fn owe(&self, period: u64, files: &[&Path]) -> Result<()> {
         Ok(self.record.owe(period, files)?)
@@ -54,14 +67,12 @@ impl Reporter {
         }
         let cosigned = self.record.checkpoints(round.tree.key())?;
         let mut receipts = Receipts::new(&self.record, &round.tree, &round.policy, &cosigned);
-        let mut done = Vec::new();
+        let (key, mut done) = (round.tree.key(), Vec::new());
         for (period, file) in owed {
-            let signature = FileSignature::read(&file).ok();
-            let is_own = |it: &FileSignature| {
-                (it.claimed_fingerprint(), it.claimed_period()) == (round.tree.key(), period)
-            };
-            match signature.filter(is_own) {
-                Some(signature) if !settled.write(&mut receipts, &file, &signature) => continue,
+            let is_own =
+                |it: &SignatureFile| it.of(key).is_some_and(|it| it.claimed_period() == period);
+            match SignatureFile::read(&file).ok().filter(is_own) {
+                Some(signed) if !settled.write(&mut receipts, &file, &signed, key) => continue,
                 Some(_) => {}
                 None => settled.gone.push(file.clone()),
             }
@@ -69,8 +80,8 @@ impl Reporter {
         }
         self.record.forget_owed(&done)?;
         for file in named {
-            match FileSignature::read(file) {
-                Ok(signature) => _ = settled.write(&mut receipts, file, &signature),
+            match SignatureFile::read(file) {
+                Ok(signed) => _ = settled.write(&mut receipts, file, &signed, key),
                 Err(error) => settled.problems.push(format!("{}: {error}", file.display())),
             }
         }
@@ -80,20 +91,29 @@ impl Reporter {
 
 impl Settled {
     /// Returns `false` if it is worth trying again.
-    fn write(&mut self, receipts: &mut Receipts, file: &Path, signature: &FileSignature) -> bool {
+    fn write(
+        &mut self,
+        receipts: &mut Receipts,
+        file: &Path,
+        signed: &SignatureFile,
+        key: Fingerprint,
+    ) -> bool {
+        // Without a signature of this key, the first one gets the refusal that says so.
+        let signature = signed.of(key).unwrap_or(&signed.signatures()[0]);
+        let path = signed.receipt_path(file, key);
         let written = receipts.of(signature).and_then(|receipt| {
             // One that is there already may have an earlier time than any that is still stored.
-            if receipts.has_valid_one(file, signature) {
+            if receipts.has_valid_one(&path, signature) {
                 return Ok(true);
             }
-            receipts.check_none_of_others(file, signature)?;
+            receipts.check_none_of_others(&path, signature)?;
             let Some(receipt) = receipt else { return Ok(false) };
-            let published = publish_all(&[(&receipt_destination(file)?, &receipt)]);
+            let published = publish_all(&[(&receipt_destination(&path)?, &receipt)]);
             published.map(|()| true).map_err(|unfinished| unfinished.error)
         });
         let (reason, is_final) = match written {
             Ok(true) => {
-                self.written.push(receipt_path(file));
+                self.written.push(path);
                 return true;
             }
             Ok(false) => {

@@ -142,6 +142,18 @@ impl Digest {
         }
     }
 
+    /// Hashes `bytes`.
+    #[doc(hidden)]
+    pub fn of_bytes(bytes: &[u8], algorithm: HashAlgorithm) -> Self {
+        let mut hasher = Hasher::new(algorithm);
+        hasher.update(bytes);
+        hasher.digest()
+    }
+
+    pub(crate) fn hash(&self) -> &Hash {
+        &self.hash
+    }
+
     /// The algorithm.
     pub fn algorithm(&self) -> HashAlgorithm {
         self.algorithm

@@ -12,9 +12,10 @@ pub(crate) mod signature_names {
     pub(crate) const SERVER_AIDED: &str = "server-aided signature";
     pub(crate) const BUNDLE: &str = "bundle of evidence";
     pub(crate) const RECEIPT: &str = "receipt";
+    pub(crate) const GIT: &str = "signature of a commit or a tag";
 
-    pub(in crate::error) const ALL: [&str; 7] =
-        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, BUNDLE, RECEIPT];
+    pub(in crate::error) const ALL: [&str; 8] =
+        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, BUNDLE, RECEIPT, GIT];
 }
 
 /// What sort of failure an [`Error`] is.
@@ -29,7 +30,7 @@ pub enum ErrorKind {
     MalformedSignature,
     /// Rejected: the signature names a key that is not trusted.
     OtherKey,
-    /// Rejected: the signature is sound, but a thief could have made it.
+    /// Rejected: the signature is sound, but a thief could have made it, or its key was retired.
     Stolen,
     /// A key, an expression or another input does not follow its format.
     Malformed,
@@ -67,12 +68,16 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         use ErrorKind::*;
         match self {
-            Self::BadSignature | Self::NotWitnessed { .. } => BadSignature,
+            Self::BadSignature | Self::NotWitnessed { .. } | Self::TooFewSigners { .. } => {
+                BadSignature
+            }
             Self::Malformed { what, .. } if signature_names::ALL.contains(what) => {
                 MalformedSignature
             }
-            Self::OtherKey { .. } => OtherKey,
-            Self::SignedAfterTheft { .. } | Self::WitnessedAfterTheft { .. } => Stolen,
+            Self::OtherKey { .. } | Self::WrongAddress { .. } => OtherKey,
+            Self::SignedAfterTheft { .. }
+            | Self::WitnessedAfterTheft { .. }
+            | Self::SignedAfterRetirement { .. } => Stolen,
             Self::Malformed { .. } => Malformed,
             Self::UnknownScheme { .. } | Self::TheftNeedsPeriod | Self::PacketTooSmall { .. } => {
                 BadOption

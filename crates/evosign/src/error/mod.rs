@@ -219,6 +219,21 @@ pub enum Error {
     #[error("it was witnessed at {witnessed}, which is not before the theft at {theft}")]
     #[non_exhaustive]
     WitnessedAfterTheft { period: u64, witnessed: jiff::Timestamp, theft: jiff::Timestamp },
+
+    /// The signature is sound, but its key was no longer in use by then.
+    #[error("signed in period {period}, but the key was retired from period {retired_at} on")]
+    #[non_exhaustive]
+    SignedAfterRetirement { period: u64, retired_at: u64 },
+
+    /// Fewer signers than were demanded have a valid signature.
+    #[error("{required} signers are required, and the valid signatures are those of {found}")]
+    #[non_exhaustive]
+    TooFewSigners { found: usize, required: usize },
+
+    /// A commit or a tag is soundly signed, but in the name of someone else than the key's owner.
+    #[error("the key counts only for <{}>, and this is by {claimed}", allowed.join("> or <"))]
+    #[non_exhaustive]
+    WrongAddress { claimed: String, allowed: Vec<String> },
 }
 
 impl Error {
@@ -235,6 +250,9 @@ impl Error {
             Self::BadSignature
                 | Self::OtherKey { .. }
                 | Self::SignedAfterTheft { .. }
+                | Self::SignedAfterRetirement { .. }
+                | Self::TooFewSigners { .. }
+                | Self::WrongAddress { .. }
                 | Self::NotWitnessed { .. }
                 | Self::WitnessedAfterTheft { .. }
         )

@@ -1,7 +1,8 @@
 //! The owner's record of what was signed when. Kept off the host, it turns the date of a theft
 //! into a period.
 //!
-//! A line holds the period, the time, the name, the digest and the key, separated by tabs.
+//! A line holds the period, the time, the name, the digest and the key, separated by tabs. A sixth
+//! field names a remote client.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -49,11 +50,20 @@ impl Journal {
 
     /// Records `signatures` durably.
     pub fn append(&mut self, signatures: &[FileSignature]) -> Result<()> {
+        self.append_for(None, signatures)
+    }
+
+    /// The same, for signatures that a remote `client` has asked for.
+    pub(super) fn append_for(
+        &mut self,
+        client: Option<&str>,
+        signatures: &[FileSignature],
+    ) -> Result<()> {
         let last_byte = self.tail(1)?.pop();
         // A crash can leave half a line, which must not swallow the next.
         let mut lines =
             String::from(if matches!(last_byte, None | Some(b'\n')) { "" } else { "\n" });
-        lines.extend(signatures.iter().map(line));
+        lines.extend(signatures.iter().map(|signature| line(signature, client)));
         self.file.write_all(lines.as_bytes()).map_err(Error::io("write", &self.path))?;
         match self.file.sync_data() {
             // /dev/null cannot be synced. An owner who wants no journal links it there, so this is
@@ -74,14 +84,20 @@ impl Journal {
     }
 }
 
-fn line(signature: &FileSignature) -> String {
+fn line(signature: &FileSignature, client: Option<&str>) -> String {
     let statement = signature.claimed_statement();
-    let name = match text::escape(statement.name()) {
+    let (time, name, digest) =
+        (statement.claimed_time(), cell(statement.name()), statement.digest());
+    let (period, key) = (signature.claimed_period(), signature.claimed_fingerprint());
+    let client = client.map(|client| format!("\t{}", cell(client.as_bytes()))).unwrap_or_default();
+    format!("{period}\t{time}\t{name}\t{digest}\t{key}{client}\n")
+}
+
+fn cell(name: &[u8]) -> String {
+    match text::escape(name) {
         // A spreadsheet would run such a name as a formula. With `./` in front it is harmless, and
         // still names the same file.
         name if name.starts_with(['=', '+', '-', '@', '"']) => format!("./{name}"),
         name => name,
-    };
-    let (period, key) = (signature.claimed_period(), signature.claimed_fingerprint());
-    format!("{period}\t{}\t{name}\t{}\t{key}\n", statement.claimed_time(), statement.digest())
+    }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use evosign_sys::{NewFile, folder_of};
 
 use super::{FileSignature, Journal, Signer, Statement};
+use crate::key::Purpose;
 use crate::store::{
     Access, HeldPeriod, KeyFile, beside_key, check_secret_name, companions_of, journal_of,
 };
@@ -152,6 +153,26 @@ impl KeyPair {
         Ok(held)
     }
 
+    /// Signs in one period, and writes the journal, which names the `client` that asked.
+    pub(super) fn sign_for(
+        &mut self,
+        purpose: Purpose,
+        statements: &[Statement],
+        client: Option<&str>,
+    ) -> Result<Vec<FileSignature>> {
+        let sign = |key: &SigningKey| FileSignature::sign_all(purpose, key, statements);
+        let (file, journal) = match &mut self.0 {
+            _ if statements.is_empty() => return Ok(Vec::new()),
+            Place::Memory(key) => return sign(key),
+            Place::Disk { file, journal, .. } => (file, journal),
+        };
+        // The journal is opened before a counter key evolves, so that a failure costs no period.
+        let (signatures, mut journal) =
+            file.sign_with(|key| Ok((sign(key)?, Journal::open(journal)?)))?;
+        journal.append_for(client, &signatures)?;
+        Ok(signatures)
+    }
+
     fn on_disk(file: KeyFile, path: &Path) -> Result<Self> {
         // Made absolute, since the program may change its working directory while the key is open.
         let absolute = |name| std::path::absolute(name).map_err(Error::io("open", path));
@@ -166,17 +187,7 @@ impl Signer for KeyPair {
     }
 
     fn sign_statements(&mut self, statements: &[Statement]) -> Result<Vec<FileSignature>> {
-        let (file, journal) = match &mut self.0 {
-            _ if statements.is_empty() => return Ok(Vec::new()),
-            Place::Memory(key) => return key.sign_statements(statements),
-            Place::Disk { file, journal, .. } => (file, journal),
-        };
-        // The journal is opened before a counter key evolves, so that a failure costs no period.
-        let (signatures, mut journal) = file.sign_with(|key| {
-            Ok((FileSignature::sign_all(key, statements)?, Journal::open(journal)?))
-        })?;
-        journal.append(&signatures)?;
-        Ok(signatures)
+        self.sign_for(Purpose::File, statements, None)
     }
 
     fn note_written(&mut self, period: u64, signatures: &[&Path]) -> Result<()> {

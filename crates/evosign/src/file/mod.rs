@@ -25,11 +25,14 @@
 mod destination;
 mod journal;
 mod key_pair;
+mod manifest;
 mod publish;
 mod receipts;
+mod request;
 mod shared_sync;
 mod sign_files;
 mod signature;
+mod signature_file;
 mod signer;
 mod statement;
 mod witnessed;
@@ -42,11 +45,17 @@ pub use destination::{Destination, Found, Plan, Spared, end_of_links};
 pub use journal::Journal;
 pub use key_pair::KeyPair;
 #[doc(hidden)]
+pub use manifest::{Checked, Folder, Listed, Manifest};
+#[doc(hidden)]
 pub use publish::{Item, Unfinished, publish_all};
 #[doc(hidden)]
-pub use receipts::{Receipts, receipt_destination, receipt_path};
+pub use receipts::{Receipts, receipt_destination};
+pub(crate) use request::GIT_NAME;
+#[doc(hidden)]
+pub use request::Request;
 pub use sign_files::{SignOptions, sign_files};
 pub use signature::FileSignature;
+pub use signature_file::SignatureFile;
 pub use signer::Signer;
 pub use statement::Statement;
 pub use witnessed::Witnessed;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::FileSignature;
 use super::destination::{Destination, Found};
@@ -10,7 +10,7 @@ use crate::hash::Hash;
 use crate::magic::Kind;
 use crate::merkle::Inclusion;
 use crate::merkle::sparse::{Nodes, leaf_of_signatures};
-use crate::store::{TreeFile, read_small, signatures_of, with_suffix};
+use crate::store::{TreeFile, read_small, signatures_of};
 use crate::witness::parts::{Cosigned, Note, Record};
 use crate::witness::{Policy, Receipt};
 use crate::{Error, Result};
@@ -69,21 +69,21 @@ impl<'a> Receipts<'a> {
         Ok(Some(Receipt { in_period, in_tree: period.in_tree.clone(), note: period.note.clone() }))
     }
 
-    /// Whether the `signature` in `file` has a receipt beside it that satisfies the policy.
-    pub fn has_valid_one(&self, file: &Path, signature: &FileSignature) -> bool {
+    /// Whether there is a receipt of `signature` at `path` that satisfies the policy.
+    pub fn has_valid_one(&self, path: &Path, signature: &FileSignature) -> bool {
         let (key, period, leaf) = (self.tree.key(), signature.claimed_period(), signature.leaf());
-        Receipt::read(receipt_path(file))
+        Receipt::read(path)
             .is_ok_and(|receipt| receipt.check(self.policy, key, period, leaf).is_ok())
     }
 
-    /// Fails if the `signature` in `file` has a receipt beside it that is not from a quorum of the policy.
-    pub fn check_none_of_others(&self, file: &Path, signature: &FileSignature) -> Result<()> {
+    /// Fails if there is a receipt of `signature` at `path` that is not from a quorum of the policy.
+    pub fn check_none_of_others(&self, path: &Path, signature: &FileSignature) -> Result<()> {
         let (key, period, leaf) = (self.tree.key(), signature.claimed_period(), signature.leaf());
         let is_of_others = |receipt: Receipt| {
             receipt.includes(key, period, leaf)
                 && matches!(self.policy.time_of_quorum(&receipt.note), Ok(None))
         };
-        if Receipt::read(receipt_path(file)).is_ok_and(is_of_others) {
+        if Receipt::read(path).is_ok_and(is_of_others) {
             let reason =
                 "it has one from other witnesses, which may be older: move that away first";
             return Err(Error::NotWitnessed { reason });
@@ -107,20 +107,14 @@ impl<'a> Receipts<'a> {
     }
 }
 
-/// Where the receipt of the signature at `signature` is kept.
-pub fn receipt_path(signature: &Path) -> PathBuf {
-    with_suffix(signature, ".tlog-proof")
-}
-
-/// Where to write that receipt. It replaces only an older receipt.
-pub fn receipt_destination(signature: &Path) -> Result<Destination> {
-    let path = receipt_path(signature);
+/// Checks that a receipt can be written to `path`. It replaces only an older receipt.
+pub fn receipt_destination(path: &Path) -> Result<Destination> {
     let holds_receipt =
-        || read_small(&path).is_ok_and(|old| Kind::by_marks(&old) == Some(Kind::Receipt));
-    match Destination::find(&path).map_err(Error::io("create", &path))? {
+        || read_small(path).is_ok_and(|old| Kind::by_marks(&old) == Some(Kind::Receipt));
+    match Destination::find(path).map_err(Error::io("create", path))? {
         Found::Nothing(destination) => Ok(destination),
         Found::File(destination) if holds_receipt() => Ok(destination),
-        _ => Err(Error::io("create", &path)(io::Error::new(
+        _ => Err(Error::io("create", path)(io::Error::new(
             ErrorKind::AlreadyExists,
             "something else has that name",
         ))),

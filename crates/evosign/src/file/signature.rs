@@ -1,4 +1,5 @@
-//! The `.evosig` file: a statement, its signature, and the key that it claims to be from.
+//! One signer's part of an `.evosig` file: a statement, its signature, and the key that it claims to
+//! be from.
 
 use std::fmt;
 use std::path::Path;
@@ -16,12 +17,14 @@ use crate::{
 };
 
 const VERSION: u8 = 1;
-const WHAT: &str = signature_names::FILE;
+pub(super) const WHAT: &str = signature_names::FILE;
 
 /// A detached signature over a file. Everything that it claims is unproven until
 /// [`TrustedKeys::verify_file`] returns it. [`Display`](fmt::Display) gives the file's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileSignature {
+    /// `File`, except inside a signature for git. It is not stored: the format around it tells.
+    purpose: Purpose,
     key: Vec<u8>,
     statement: Statement,
     signature: Signature,
@@ -44,13 +47,14 @@ impl FileSignature {
     /// Signs in the key's current period. For a key on disk, use
     /// [`sign_files`](super::sign_files) or [`Signer`](super::Signer).
     pub fn sign(key: &SigningKey, statement: Statement) -> Result<Self> {
-        let signature = key.sign_for(Purpose::File, &statement.to_bytes())?;
-        Ok(Self { key: key.verifying_key().to_bytes(), statement, signature })
+        Self::sign_for(Purpose::File, key, statement)
     }
 
-    /// Reads a signature file in any common encoding, with any line ends and wrapping.
+    /// Reads a signature file in any common encoding, with any line ends and wrapping. One with
+    /// several signers takes [`SignatureFile`](super::SignatureFile), which reads both kinds.
     pub fn parse(file: &[u8]) -> Result<Self> {
-        Self::decode(file).map_err(Error::in_signature(WHAT))
+        let bytes = Armor::SIGNATURE.read(WHAT, file)?;
+        Self::from_bytes(Purpose::File, &bytes).map_err(Error::in_signature(WHAT))
     }
 
     /// Reads the signature file at `path`.
@@ -75,7 +79,7 @@ impl FileSignature {
         if claimed != key.fingerprint() {
             return Err(Error::OtherKey { claimed, trusted: vec![key.fingerprint()] });
         }
-        key.check(Purpose::File, &self.statement.to_bytes(), &self.signature)?;
+        key.check(self.purpose, &self.statement.to_bytes(), &self.signature)?;
         if self.statement.digest() != digest {
             return Err(Error::BadSignature);
         }
@@ -117,34 +121,45 @@ impl FileSignature {
     }
 
     /// The leaf by which the witnesses' tree commits to this signature.
-    pub(super) fn leaf(&self) -> Hash {
-        Purpose::File.leaf(self.claimed_fingerprint(), &self.statement.to_bytes(), &self.signature)
+    pub(crate) fn leaf(&self) -> Hash {
+        self.purpose.leaf(self.claimed_fingerprint(), &self.statement.to_bytes(), &self.signature)
     }
 
     /// Signs each of `statements`, on all cores if they are many.
-    pub(super) fn sign_all(key: &SigningKey, statements: &[Statement]) -> Result<Vec<Self>> {
-        cores::map_small(statements, |statement| Self::sign(key, statement.clone()))
-            .into_iter()
-            .collect()
+    pub(super) fn sign_all(
+        purpose: Purpose,
+        key: &SigningKey,
+        statements: &[Statement],
+    ) -> Result<Vec<Self>> {
+        let sign = |statement: &Statement| Self::sign_for(purpose, key, statement.clone());
+        cores::map_small(statements, sign).into_iter().collect()
     }
 
-    fn decode(file: &[u8]) -> Result<Self> {
-        let bytes = Armor::SIGNATURE.read(WHAT, file)?;
-        let mut reader = Reader::new(WHAT, &bytes);
+    pub(crate) fn from_bytes(purpose: Purpose, bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader::new(WHAT, bytes);
         reader.version(VERSION)?;
         let key = reader.sized()?.to_vec();
         let statement = Statement::read(&mut reader)?;
         let signature = Signature::from_bytes(reader.take(reader.remaining())?)?;
-        Ok(Self { key, statement, signature })
+        Ok(Self { purpose, key, statement, signature })
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![VERSION];
+        bytes.put_sized(&self.key);
+        bytes.put(&self.statement.to_bytes());
+        bytes.put(&self.signature.to_bytes());
+        bytes
+    }
+
+    fn sign_for(purpose: Purpose, key: &SigningKey, statement: Statement) -> Result<Self> {
+        let signature = key.sign_for(purpose, &statement.to_bytes())?;
+        Ok(Self { purpose, key: key.verifying_key().to_bytes(), statement, signature })
     }
 }
 
 impl fmt::Display for FileSignature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut bytes = vec![VERSION];
-        bytes.put_sized(&self.key);
-        bytes.put(&self.statement.to_bytes());
-        bytes.put(&self.signature.to_bytes());
-        Armor::SIGNATURE.write(&bytes, f)
+        Armor::SIGNATURE.write(&self.to_bytes(), f)
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{FileSignature, Statement};
+use crate::key::Purpose;
 use crate::{Result, SigningKey, VerifyingKey};
 
 /// Whatever can sign files: a [`KeyPair`](super::KeyPair), a key in memory, or a stand-in of your
@@ -36,6 +37,6 @@ impl Signer for SigningKey {
     }
 
     fn sign_statements(&mut self, statements: &[Statement]) -> Result<Vec<FileSignature>> {
-        FileSignature::sign_all(self, statements)
+        FileSignature::sign_all(Purpose::File, self, statements)
     }
 }

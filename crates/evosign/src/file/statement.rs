@@ -61,9 +61,13 @@ impl Statement {
         Self::dated(time, digest, reader.sized()?, reader.text()?)
     }
 
-    fn dated(time: Timestamp, digest: Digest, name: &[u8], comment: &str) -> Result<Self> {
+    pub(super) fn check_limits(name: &[u8], comment: &str) -> Result<()> {
         Error::check_limit("bytes in a file name", name.len(), MAX_NAME_LEN)?;
-        Error::check_limit("bytes in a comment", comment.len(), MAX_COMMENT_LEN)?;
+        Error::check_limit("bytes in a comment", comment.len(), MAX_COMMENT_LEN)
+    }
+
+    fn dated(time: Timestamp, digest: Digest, name: &[u8], comment: &str) -> Result<Self> {
+        Self::check_limits(name, comment)?;
         Ok(Self { digest, name: name.to_vec(), comment: comment.to_owned(), time })
     }
 }

@@ -10,10 +10,11 @@ use crate::hash::{Hash, Tag};
 use crate::{Error, Fingerprint, Result, Scheme, merkle};
 
 /// What a signature is for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Message,
     File,
+    Git,
     Log,
     Flow,
     Sas,
@@ -42,6 +43,7 @@ impl Purpose {
         let tag = match self {
             Self::Message => Tag::MESSAGE,
             Self::File => Tag::FILE,
+            Self::Git => Tag::GIT,
             Self::Log => Tag::LOG,
             Self::Flow => Tag::FLOW,
             Self::Sas => Tag::SAS,

@@ -1,11 +1,12 @@
 //! Verifying against the keys that a verifier trusts, with their thefts applied.
 //!
-//! Invariant: a [`Trusted`] exists only for a sound signature from before its key's theft.
+//! Invariant: a [`Trusted`] exists only for a sound signature from before its key's theft and
+//! retirement.
 
 use super::{Signature, TrustedKey, TrustedKeys, Verified, VerifyingKey};
 use crate::{Error, Result};
 
-/// Content that a trusted key signed before any theft that is recorded for it.
+/// Content that a trusted key signed before any theft or retirement that is recorded for it.
 ///
 /// Only the `verify` methods of [`TrustedKeys`] can make one.
 #[derive(Clone, Copy, Debug)]

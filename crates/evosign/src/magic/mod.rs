@@ -14,6 +14,8 @@ pub(crate) const HINTS: &[u8] = b"evosign log hints\0";
 pub(crate) const TRACKS: &[u8] = b"evosign log tracks\0";
 pub(crate) const RECORDING: &[u8] = b"evosign flow recording\0";
 pub(crate) const WITNESS_RECORD: &[u8] = b"evosign witness record\0";
+pub(crate) const GIT_SIGNATURE: &[u8] = b"evosign git\0";
+pub(crate) const AGENT: &[u8] = b"evosign agent\0";
 const SAS_STATES: [&str; 3] = ["evosign sas evidence\0", "evosign-suicide-", "evosign-batch-"];
 
 /// The start of a public key's line.
@@ -70,6 +72,9 @@ pub(crate) fn significant_in_checkpoint(line: &str) -> impl Iterator<Item = char
 
 /// The period and the key's fingerprint, if `line` is a whole line of a journal.
 pub(crate) fn journal_entry(line: &str) -> Option<(u64, &str)> {
-    let [period, _, _, digest, key] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+    let fields: Vec<_> = line.split('\t').collect();
+    let ([period, _, _, digest, key] | [period, _, _, digest, key, _]) = fields[..] else {
+        return None;
+    };
     (digest.contains(':') && key.len() == 64).then_some((period.parse().ok()?, key))
 }

@@ -3,12 +3,14 @@
 //! Each slot has a fresh *wrapping key*, which is kept in a small *cell*. Erasing the cell erases
 //! the slot. The cell is in turn encrypted under the *master key*: the passphrase's, or else zeros.
 
+use std::fmt;
+
 use argon2::{Algorithm, Argon2, Block, Params, Version};
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use evosign_sys::{Secret, scrubbed};
 use zeroize::Zeroizing;
 
-use super::Passphrase;
+use super::passphrase::Passphrase;
 use crate::codec::{Reader, Writer};
 use crate::random::random_secret;
 use crate::{Error, Result};
@@ -28,13 +30,47 @@ const LIMITS: [(&str, usize); 3] =
 pub(super) struct MasterKey(Secret);
 
 /// How a passphrase becomes the master key.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Kdf {
     /// Memory in KiB, passes and lanes.
     costs: [u32; 3],
     salt: [u8; 16],
     /// More output of the same derivation, which tells a wrong passphrase from other faults.
     check: [u8; 32],
+}
+
+/// What opens a key file that has a passphrase.
+pub(super) enum Opener {
+    Passphrase(Passphrase),
+    /// The master key that this derivation gave, so that it need not run again.
+    Derived(Kdf, MasterKey),
+}
+
+impl Opener {
+    /// The master key of a file with this `kdf`.
+    pub(super) fn unlock(&self, kdf: &Kdf) -> Result<MasterKey> {
+        match self {
+            Self::Passphrase(passphrase) => kdf.unlock(passphrase),
+            Self::Derived(own, master) if own == kdf => {
+                Ok(MasterKey(Secret::copy_of(master.0.expose())))
+            }
+            Self::Derived(..) => Err(Error::WrongPassphrase),
+        }
+    }
+
+    /// The derivation and the master key for a new file.
+    pub(super) fn for_new_file(&self) -> Result<(Kdf, MasterKey)> {
+        match self {
+            Self::Passphrase(passphrase) => Kdf::new(passphrase),
+            Self::Derived(kdf, _) => Ok((kdf.clone(), self.unlock(kdf)?)),
+        }
+    }
+}
+
+impl fmt::Debug for Opener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Passphrase(..)")
+    }
 }
 
 impl MasterKey {
@@ -62,7 +98,7 @@ impl MasterKey {
 }
 
 impl Kdf {
-    pub(super) fn new(passphrase: &Passphrase) -> Result<(Self, MasterKey)> {
+    fn new(passphrase: &Passphrase) -> Result<(Self, MasterKey)> {
         let mut kdf = Self { costs: COSTS, salt: [0; 16], check: [0; 32] };
         kdf.salt.copy_from_slice(random_secret(16)?.expose());
         let master;
@@ -70,7 +106,7 @@ impl Kdf {
         Ok((kdf, master))
     }
 
-    pub(super) fn unlock(&self, passphrase: &Passphrase) -> Result<MasterKey> {
+    fn unlock(&self, passphrase: &Passphrase) -> Result<MasterKey> {
         let (master, check) = self.derive(passphrase)?;
         if check == self.check { Ok(master) } else { Err(Error::WrongPassphrase) }
     }

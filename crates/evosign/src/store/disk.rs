@@ -1,8 +1,8 @@
 //! The few file operations that a key file needs, behind a trait so that tests can cut the power.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, Metadata, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -74,6 +74,32 @@ impl DiskFile {
         let file = Self { file: new.file().try_clone().map_err(failed)?, path: path.to_owned() };
         file.lock(false)?;
         Ok((file, new))
+    }
+
+    /// A new, locked file with the owner and the permissions that `model` has.
+    pub(super) fn create_like(path: &Path, model: &Metadata) -> Result<Self> {
+        let create = || {
+            let mut options = OpenOptions::new();
+            let file = options.read(true).write(true).create_new(true).mode(0o600).open(path)?;
+            let own = file.metadata()?;
+            if (own.uid(), own.gid()) != (model.uid(), model.gid()) {
+                fchown(&file, Some(model.uid()), Some(model.gid()))?;
+            }
+            file.set_permissions(model.permissions())?;
+            file.lock().map(|()| file)
+        };
+        Ok(Self { file: create().map_err(Error::io("create", path))?, path: path.to_owned() })
+    }
+
+    pub(super) fn metadata(&self) -> Result<Metadata> {
+        self.file.metadata().map_err(Error::io("read", &self.path))
+    }
+
+    /// Whether `path` leads to this very file.
+    pub(super) fn is_at(&self, path: &Path) -> Result<bool> {
+        let identity = |about: Metadata| (about.dev(), about.ino());
+        let there = path.metadata().map_err(Error::io("open", path))?;
+        Ok(identity(there) == identity(self.metadata()?))
     }
 
     pub(super) fn lock(&self, fail_if_busy: bool) -> Result<()> {

@@ -13,7 +13,8 @@ use super::disk::{Disk, DiskFile, NamedTogether};
 use super::enrolment::{Enrolment, check_period, why_older_than_record};
 use super::layout::{Attached, Header, Slot};
 use super::paths::record_of;
-use super::slots::{Slots, has_leftovers};
+use super::slots::{Opened, Slots, has_leftovers};
+use super::swap::{Swap, lock_key_file};
 use super::{Access, HeldPeriod};
 use crate::{Error, Fingerprint, Registry, Result, Signature, SigningKey, VerifyingKey};
 
@@ -106,18 +107,7 @@ impl KeyFile {
     }
 
     fn open_any(path: &Path, access: &Access) -> Result<(Self, Option<Vec<u8>>)> {
-        let key_file = DiskFile::open(path, true)?;
-        key_file.lock(access.fail_if_busy)?;
-        let open_wrap_file = |header: &Header| {
-            let path = access.wrap_file.as_deref().ok_or(Error::WrapFileNeeded)?;
-            let wrap_file = DiskFile::open(path, true)?;
-            // Checked before locking, or naming the key file twice would wait for ever.
-            header.check_wrap_file(wrap_file.read()?.expose())?;
-            wrap_file.lock(access.fail_if_busy)?;
-            Ok(wrap_file)
-        };
-        let (slots, key, (attached, state)) =
-            Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), &access.registry)?;
+        let (slots, key, (attached, state)) = open_slots(path, access)?;
         let mut file = Self::new(key, slots, access);
         if attached == Attached::Enrolment {
             let mut enrolment =
@@ -179,9 +169,9 @@ impl KeyFile {
 
     /// Reads the public part of a key file. Writes nothing, and does not wait for the lock.
     pub fn inspect(path: impl AsRef<Path>, registry: &Registry) -> Result<KeyInfo> {
-        let file = DiskFile::open(path.as_ref(), false)?;
-        let mut tries = 0;
+        let (path, mut tries) = (path.as_ref(), 0);
         loop {
+            let file = DiskFile::open(path, false)?;
             let at_rest = file.try_lock_shared();
             let image = file.read()?;
             let header = Header::read(image.expose())?;
@@ -189,8 +179,12 @@ impl KeyFile {
                 // During an update, a read can catch the new slot before it is written and the old
                 // one after it is wiped. Neither is then whole, so try again.
                 Err(_) if !at_rest && tries < 100 => std::thread::sleep(Duration::from_millis(5)),
+                // A change of passphrase has just zeroed this file.
+                Err(_) if !file.is_at(path)? => {}
                 Err(error) => return Err(error),
                 Ok(live) => {
+                    let has_leftovers =
+                        has_leftovers(&live, image.expose()) || Swap::of(path)?.has_leftovers();
                     return Ok(KeyInfo {
                         key: VerifyingKey::from_bytes(&header.public_key, registry)?,
                         period: live.period,
@@ -198,7 +192,7 @@ impl KeyFile {
                         has_wrap_file: header.has_wrap_file,
                         has_chain: live.attached == Attached::Chain,
                         is_enrolled: live.attached == Attached::Enrolment,
-                        interrupted: at_rest && has_leftovers(&live, image.expose()),
+                        interrupted: at_rest && has_leftovers,
                     });
                 }
             }
@@ -371,6 +365,20 @@ impl KeyFile {
         }
         self.check_no_copy().and(written)
     }
+}
+
+/// Locks the key file and its wrap file, and loads the key and the state that is attached to it.
+pub(super) fn open_slots(path: &Path, access: &Access) -> Result<Opened<DiskFile>> {
+    let key_file = lock_key_file(path, access.fail_if_busy)?;
+    let open_wrap_file = |header: &Header| {
+        let path = access.wrap_file.as_deref().ok_or(Error::WrapFileNeeded)?;
+        let wrap_file = DiskFile::open(path, true)?;
+        // Checked before locking, or naming the key file twice would wait for ever.
+        header.check_wrap_file(wrap_file.read()?.expose())?;
+        wrap_file.lock(access.fail_if_busy)?;
+        Ok(wrap_file)
+    };
+    Slots::open(key_file, open_wrap_file, access.passphrase.as_ref(), &access.registry)
 }
 
 /// Made absolute, since the program may change its working directory while the key is open.

@@ -108,9 +108,9 @@ impl Slot {
         whole.max_by_key(|slot| slot.generation).ok_or_else(damaged)
     }
 
-    /// The slot of the first save.
-    pub(super) fn first(period: u64, len: usize) -> Self {
-        Self { generation: 0, period, body: BODIES..BODIES + len, attached: Attached::Nothing }
+    /// The first slot of a new file.
+    pub(super) fn first(generation: u64, period: u64, len: usize, attached: Attached) -> Self {
+        Self { generation, period, body: BODIES..BODIES + len, attached }
     }
 
     /// The slot of the save after this one: before this body if it fits there, or else behind it.

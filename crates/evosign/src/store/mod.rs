@@ -22,19 +22,25 @@ mod enrolment;
 mod held_period;
 mod key_file;
 mod layout;
+mod passphrase;
+mod passwd;
 mod paths;
 #[doc(hidden)]
 pub mod pkcs8;
 mod rows;
 mod slots;
 mod small_files;
+mod swap;
 #[cfg(test)]
 mod tests;
 mod tree_file;
 
-pub use access::{Access, Passphrase};
+pub use access::Access;
 pub use held_period::HeldPeriod;
 pub use key_file::{KeyFile, KeyInfo};
+pub use passphrase::Passphrase;
+#[doc(hidden)]
+pub use passwd::change_passphrase;
 #[doc(hidden)]
 pub use paths::{beside_key, check_secret_name, companions_of, journal_of, with_suffix};
 #[doc(hidden)]

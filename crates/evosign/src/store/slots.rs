@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use evosign_sys::Secret;
 
-use super::Passphrase;
-use super::cipher::{CELL_LEN, Kdf, MasterKey};
+use super::cipher::{CELL_LEN, MasterKey, Opener};
 use super::disk::{Disk, MAX_FILE_LEN};
 use super::layout::{Attached, Header, Slot};
 use crate::codec::{Reader, Writer};
@@ -22,26 +21,61 @@ pub(super) struct Slots<D> {
     live: Slot,
 }
 
+/// The slots, the key in them, and the state that is attached to it.
+pub(super) type Opened<D> = (Slots<D>, SigningKey, (Attached, Vec<u8>));
+
 impl<D: Disk> Slots<D> {
     /// Fills empty files with `key`.
     pub(super) fn create(
         mut key_file: D,
         mut wrap_file: Option<D>,
-        passphrase: Option<&Passphrase>,
+        passphrase: Option<&Opener>,
         key: &SigningKey,
     ) -> Result<Self> {
-        let (kdf, master) = passphrase.map(Kdf::new).transpose()?.unzip();
-        let master = master.unwrap_or_else(MasterKey::unprotected);
-        let header = Header::new(key.verifying_key().to_bytes(), kdf, wrap_file.is_some());
+        let (header, master) = new_header(key, passphrase, wrap_file.is_some())?;
         key_file.write(0, &header.blank_key_file())?;
         if let Some(wrap_file) = &mut wrap_file {
             wrap_file.write(0, &header.blank_wrap_file())?;
         }
-        let (cell, body) = master.seal(&header.context(0, key.period()), key.save()?)?;
-        let live = Slot::first(key.period(), body.expose().len());
+        Self::first((key_file, wrap_file), (header, master), 0, key, None)
+    }
+
+    /// Writes the same `key` and `state` to the empty `key_file`, under another passphrase or none.
+    /// With a wrap file, it takes the spare cell. So both key files open until one of them is opened
+    /// or [`repeat_wipe`](Self::repeat_wipe) is called. Returns the new slots and the old key file.
+    pub(super) fn move_to(
+        self,
+        mut key_file: D,
+        passphrase: Option<&Opener>,
+        key: &SigningKey,
+        state: Option<(Attached, &[u8])>,
+    ) -> Result<(Self, D)> {
+        let (header, master) = new_header(key, passphrase, self.wrap_file.is_some())?;
+        key_file.write(0, &header.blank_key_file())?;
+        let generation = self.live.generation.wrapping_add(1);
+        let new =
+            Self::first((key_file, self.wrap_file), (header, master), generation, key, state)?;
+        Ok((new, self.key_file))
+    }
+
+    /// Writes the first slot of a key file that has only its header.
+    fn first(
+        (key_file, wrap_file): (D, Option<D>),
+        (header, master): (Header, MasterKey),
+        generation: u64,
+        key: &SigningKey,
+        state: Option<(Attached, &[u8])>,
+    ) -> Result<Self> {
+        let (attached, plaintext) = plaintext_of(key, state)?;
+        let (cell, body) = master.seal(&header.context(generation, key.period()), plaintext)?;
+        let live = Slot::first(generation, key.period(), body.expose().len(), attached);
         let mut slots = Self { key_file, wrap_file, header, master, live };
         slots.write_live(cell.expose(), body.expose())?;
         Ok(slots)
+    }
+
+    pub(super) fn key_file(&self) -> &D {
+        &self.key_file
     }
 
     /// Loads the key in the newest slot, and the state that is attached to it. Only if that succeeds
@@ -49,9 +83,9 @@ impl<D: Disk> Slots<D> {
     pub(super) fn open(
         key_file: D,
         open_wrap_file: impl FnOnce(&Header) -> Result<D>,
-        passphrase: Option<&Passphrase>,
+        passphrase: Option<&Opener>,
         registry: &Registry,
-    ) -> Result<(Self, SigningKey, (Attached, Vec<u8>))> {
+    ) -> Result<Opened<D>> {
         let image = key_file.read()?;
         let image = image.expose();
         let header = Header::read(image)?;
@@ -60,7 +94,7 @@ impl<D: Disk> Slots<D> {
         let wrap_image = wrap_file.as_ref().map(D::read).transpose()?;
         let cells = wrap_image.as_ref().map_or(image, Secret::expose);
         let master = match &header.kdf {
-            Some(kdf) => kdf.unlock(passphrase.ok_or(Error::PassphraseNeeded)?)?,
+            Some(kdf) => passphrase.ok_or(Error::PassphraseNeeded)?.unlock(kdf)?,
             None => MasterKey::unprotected(),
         };
 
@@ -102,13 +136,8 @@ impl<D: Disk> Slots<D> {
         state: Option<(Attached, &[u8])>,
     ) -> Result<()> {
         let context = self.header.context(self.live.generation.wrapping_add(1), key.period());
-        let mut plaintext = Secret::zeroed(0);
-        if let Some((_, state)) = state {
-            plaintext.put_sized(state);
-        }
-        plaintext.put(key.save()?.expose());
+        let (attached, plaintext) = plaintext_of(key, state)?;
         let (cell, body) = self.master.seal(&context, plaintext)?;
-        let attached = state.map_or(Attached::Nothing, |(attached, _)| attached);
         let next = self.live.next(key.period(), body.expose().len(), attached);
         let old = std::mem::replace(&mut self.live, next);
         self.write_live(cell.expose(), body.expose())?;
@@ -143,6 +172,26 @@ impl<D: Disk> Slots<D> {
         }
         zero(&mut self.key_file, ranges)
     }
+}
+
+fn new_header(
+    key: &SigningKey,
+    passphrase: Option<&Opener>,
+    has_wrap_file: bool,
+) -> Result<(Header, MasterKey)> {
+    let (kdf, master) = passphrase.map(Opener::for_new_file).transpose()?.unzip();
+    let header = Header::new(key.verifying_key().to_bytes(), kdf, has_wrap_file);
+    Ok((header, master.unwrap_or_else(MasterKey::unprotected)))
+}
+
+/// What a slot's body encrypts, and what is attached to the key in it.
+fn plaintext_of(key: &SigningKey, state: Option<(Attached, &[u8])>) -> Result<(Attached, Secret)> {
+    let mut plaintext = Secret::zeroed(0);
+    if let Some((_, state)) = state {
+        plaintext.put_sized(state);
+    }
+    plaintext.put(key.save()?.expose());
+    Ok((state.map_or(Attached::Nothing, |(attached, _)| attached), plaintext))
 }
 
 /// Whether the key file holds any part of a slot other than `live`.

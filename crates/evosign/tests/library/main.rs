@@ -17,6 +17,7 @@ mod public_key_files;
 mod receipts;
 mod rejections;
 mod rejections_of_packets;
+mod releases;
 mod rsa;
 mod trust;
 

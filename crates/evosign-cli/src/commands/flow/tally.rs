@@ -189,6 +189,9 @@ fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
         Verdict::Stolen => {
             invalid("packets of a stolen period were passed on before the theft was known")
         }
+        Verdict::Retired => {
+            invalid("packets of a retired period were passed on before the retirement was known")
+        }
         _ => invalid("packets were rejected; only those that verified were passed on"),
     }
 }
@@ -198,6 +201,10 @@ fn explain(reason: Rejection) -> &'static str {
         Rejection::Malformed => "they are not packets of a flow, or are cut short",
         Rejection::OtherKey => "they claim a key that is not in the public key file",
         Rejection::Stolen => "they claim a period in which the key was stolen, or a later one",
+        Rejection::Retired => "they claim a period in which the key was already retired",
+        Rejection::Conflicting => {
+            "they are signed, but contradict other packets of their flow: the key may be stolen"
+        }
         Rejection::OtherName => "their feed has another name: give the sender's --name",
         Rejection::Stale => {
             "their time is further from this clock than --max-age; for a recording that is played, give --max-age off"

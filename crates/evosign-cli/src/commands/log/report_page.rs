@@ -114,6 +114,9 @@ fn facts(checked: &CheckedBundle, name: Option<&str>) -> Vec<(&'static str, Stri
     let theft =
         verdict.stolen_at.map(|period| format!("Only seals before number {period} are trusted"));
     facts.push(("Theft of the key", theft.unwrap_or_else(|| "None was stated".to_owned())));
+    facts.extend(verdict.retired_at.map(|period| {
+        ("Retirement of the key", format!("Only seals before number {period} are trusted"))
+    }));
     facts
 }
 

@@ -152,7 +152,10 @@ pub(super) fn describe_seals(verdict: &Verdict, report: &mut Report) {
     if verdict.anchored.is_some() || verdict.witnessed.is_none() {
         report.line("anchored", anchored);
     }
-    report.field("stolen_at", verdict.stolen_at);
+    report.field("stolen_at", verdict.stolen_at).field("retired_at", verdict.retired_at);
+    if let Some(period) = verdict.retired_at {
+        report.line("retired_at", format!("period {period}: only earlier seals are trusted"));
+    }
     if let Some(period) = verdict.stolen_at {
         report.line("stolen_at", format!("period {period}: only earlier seals are trusted"));
         if verdict.due.is_some()

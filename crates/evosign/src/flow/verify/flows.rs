@@ -6,12 +6,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::outline::{Fit, Outline};
+use super::pieces::Pieces;
 use super::window::Window;
 use super::{Context, Counts, FlowId, FlowSummary};
 use crate::flow::wire::{Body, Claim, hint_of};
+use crate::hash::Hash;
 use crate::{Fingerprint, Timestamp};
 
 const MAX_FLOWS: usize = 256;
+/// Only so many of the most recent flows keep a long outline.
+const BUSY_FLOWS: usize = 8;
 const MAX_CONTEXTS: usize = 32;
 
 #[derive(Default)]
@@ -27,14 +32,24 @@ struct Flow {
     summary: FlowSummary,
     horizon: Option<Timestamp>,
     seen: Window,
+    outline: Outline,
+    pieces: Pieces,
     /// In the order in which they were learnt.
     contexts: Vec<Arc<Context>>,
 }
 
 pub(super) enum Novelty {
-    New { has_new_context: bool },
+    New {
+        has_new_context: bool,
+        /// Its block is in the outline, so further packets of it need not be compared again.
+        may_cache: bool,
+    },
     Seen,
     TooOld,
+    /// Its block contradicts another.
+    Conflicting,
+    /// Its place has been seen, too long ago to know whether with this payload.
+    Forgotten,
 }
 
 impl Flows {
@@ -47,21 +62,28 @@ impl Flows {
         contexts.map(|context| &**context).find(|context| context.period == claim.period)
     }
 
-    /// Records a packet that has verified under `context`.
-    pub(super) fn note(&mut self, claim: &Claim, context: &Arc<Context>) -> Novelty {
+    /// Records a packet that has verified under `context`. `statement` is the hash of what its block
+    /// signs, unless that block has been admitted before.
+    pub(super) fn note(
+        &mut self,
+        claim: &Claim,
+        context: &Arc<Context>,
+        statement: Option<Hash>,
+    ) -> Novelty {
         let id = FlowId { key: context.key, number: claim.block.flow };
         let Some(at) = self.recent_first.iter().position(|flow| flow.summary.id == id) else {
             let mut flow = Flow::new(id, claim, context, self.horizons.get(&id.key).copied());
-            let novelty = flow.note(claim, context);
-            if !matches!(novelty, Novelty::TooOld) {
+            let novelty = flow.note(claim, context, statement);
+            if matches!(novelty, Novelty::New { .. }) {
                 self.recent_first.insert(0, flow);
                 self.forget_excess();
             }
             return novelty;
         };
-        let novelty = self.recent_first[at].note(claim, context);
+        let novelty = self.recent_first[at].note(claim, context, statement);
         if at > 0 && matches!(novelty, Novelty::New { .. }) {
             self.recent_first[..=at].rotate_right(1);
+            self.forget_excess();
         }
         novelty
     }
@@ -81,18 +103,21 @@ impl Flows {
         let Counts { lost, before_joining, flows, unfinished_flows, .. } = self.forgotten;
         (counts.lost, counts.before_joining) = (lost, before_joining);
         (counts.flows, counts.unfinished_flows) = (flows, unfinished_flows);
-        self.summaries().for_each(|summary| add(summary, counts));
+        counts.lacks_a_piece = self.forgotten.lacks_a_piece;
+        self.recent_first.iter().for_each(|flow| add(flow, counts));
     }
 
     fn forget_excess(&mut self) {
-        for Flow { summary, .. } in
-            self.recent_first.drain(MAX_FLOWS.min(self.recent_first.len())..)
-        {
+        if let Some(overtaken) = self.recent_first.get_mut(BUSY_FLOWS) {
+            overtaken.outline.shrink();
+        }
+        for flow in self.recent_first.drain(MAX_FLOWS.min(self.recent_first.len())..) {
+            let summary = &flow.summary;
             let horizon = self.horizons.entry(summary.id.key).or_insert(Timestamp::MIN);
             *horizon = *summary.times.end().max(horizon);
             let latest = self.forgotten_periods.entry(summary.id.key).or_default();
             *latest = *summary.periods.end().max(latest);
-            add(&summary, &mut self.forgotten);
+            add(&flow, &mut self.forgotten);
         }
     }
 }
@@ -108,19 +133,32 @@ impl Flow {
             verified: 0,
             has_ended: false,
         };
-        Self { summary, horizon, seen: Window::default(), contexts: Vec::new() }
+        let (seen, outline, pieces, contexts) = Default::default();
+        Self { summary, horizon, seen, outline, pieces, contexts }
     }
 
-    fn note(&mut self, claim: &Claim, context: &Arc<Context>) -> Novelty {
+    fn note(&mut self, claim: &Claim, context: &Arc<Context>, statement: Option<Hash>) -> Novelty {
         let (block, summary) = (&claim.block, &self.summary);
         let end = block.first + u64::from(block.count);
         if self.horizon.is_some_and(|horizon| block.time <= horizon) {
             return Novelty::TooOld;
         }
+        let fit = match statement {
+            Some(_) if *context.name != *summary.name => Fit::Conflicts,
+            Some(statement) => self.outline.admit(block, statement),
+            None => Fit::Fits,
+        };
+        if fit == Fit::Conflicts {
+            return Novelty::Conflicting;
+        }
         let is_new = match &claim.body {
             Body::Root(_) => end > summary.sequences.end || block.is_last && !summary.has_ended,
             Body::Leaf(leaf) => match self.seen.insert(block.first + u64::from(leaf.index)) {
-                Some(true) => true,
+                Some(true) => {
+                    self.pieces.note(block.first + u64::from(leaf.index), leaf.piece);
+                    true
+                }
+                Some(false) if fit == Fit::Unknown => return Novelty::Forgotten,
                 Some(false) => return Novelty::Seen,
                 None => return Novelty::TooOld,
             },
@@ -135,7 +173,7 @@ impl Flow {
         *sequences = block.first.min(sequences.start)..end.max(sequences.end);
         *verified += u64::from(matches!(claim.body, Body::Leaf(_)));
         *has_ended |= block.is_last;
-        Novelty::New { has_new_context }
+        Novelty::New { has_new_context, may_cache: fit == Fit::Fits }
     }
 
     /// Stores `context` and returns `true`, unless the flow has one for that period already. When
@@ -154,7 +192,8 @@ impl Flow {
     }
 }
 
-fn add(summary: &FlowSummary, counts: &mut Counts) {
+fn add(Flow { summary, pieces, .. }: &Flow, counts: &mut Counts) {
+    counts.lacks_a_piece |= pieces.lack_one(summary.has_ended);
     counts.lost = counts.lost.saturating_add(summary.lost());
     counts.before_joining = counts.before_joining.saturating_add(summary.sequences.start);
     counts.flows += 1;

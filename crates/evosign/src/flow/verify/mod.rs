@@ -8,6 +8,8 @@ mod budget;
 mod flows;
 mod held;
 mod options;
+mod outline;
+mod pieces;
 mod report;
 mod verdict;
 mod window;
@@ -23,8 +25,9 @@ pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejecti
 pub use verdict::{Gap, Reception, Verdict};
 
 use super::wire::{Body, Claim, Leaf, hint_of};
+use crate::hash::{Hash, Tag};
 use crate::key::{Check, Purpose, is_before_theft};
-use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, Verified};
+use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, TrustedKeys, Verified};
 use blocks::{Blocks, KnownBlock};
 use budget::Budget;
 use flows::{Flows, Novelty};
@@ -42,6 +45,8 @@ pub struct Verifier {
     budget: Budget,
     /// Keys that have since been replaced showed that packets of a stolen period were delivered.
     was_stolen_by_earlier_keys: bool,
+    /// The same for a retired period.
+    was_retired_by_earlier_keys: bool,
 }
 
 /// What a compact packet leaves out: the feed's name and the period's proof. It is learnt only from
@@ -58,8 +63,9 @@ struct Passed {
     context: Arc<Context>,
     /// `None` if every level has been checked.
     check: Option<Arc<Check>>,
-    /// If the packet's block was not in the cache: that block, and the time its check took.
-    block: Option<(KnownBlock, Duration)>,
+    /// If the packet's block was not in the cache: that block, the hash of what it signs, and the time
+    /// its check took.
+    block: Option<(KnownBlock, Hash, Duration)>,
 }
 
 /// What became of a packet, and whether held packets should be tried again.
@@ -89,6 +95,7 @@ impl Verifier {
             lanes,
             budget,
             was_stolen_by_earlier_keys: false,
+            was_retired_by_earlier_keys: false,
         }
     }
 
@@ -97,6 +104,7 @@ impl Verifier {
     /// change of keys takes back a verdict of stolen.
     pub fn set_keys(&mut self, keys: impl IntoIterator<Item = TrustedKey>) {
         self.was_stolen_by_earlier_keys = self.has_delivered_stolen();
+        self.was_retired_by_earlier_keys = self.has_delivered_retired();
         self.keys = each_once(keys);
         self.blocks = Blocks::default();
     }
@@ -228,7 +236,7 @@ impl Verifier {
         };
         let signer = self
             .candidates(claim)
-            .filter(|key| is_before_theft(claim.period, key.stolen_at()))
+            .filter(|key| key.check_period(claim.period).is_ok())
             .find_map(signed_by);
         let Some((key, check)) = signer else {
             self.budget.waste(start.elapsed());
@@ -237,7 +245,11 @@ impl Verifier {
         let context = Arc::new(Context { key, name, period: claim.period, proof: signature.proof });
         let check = Some(check).filter(|check| !check.is_complete());
         let block = KnownBlock::new(claim, root, Arc::clone(&context), check.clone());
-        Ok(Passed { context, check, block: Some((block, start.elapsed())) })
+        Ok(Passed {
+            context,
+            check,
+            block: Some((block, Tag::CONTENT.hash(&[&statement]), start.elapsed())),
+        })
     }
 
     /// Rejects a packet by what it claims (key, period, feed name and time), before any signature
@@ -250,6 +262,8 @@ impl Verifier {
         } else if !self.candidates(claim).any(|key| is_before_theft(claim.period, key.stolen_at()))
         {
             Err(Rejection::Stolen)
+        } else if self.candidates(claim).all(|key| key.check_period(claim.period).is_err()) {
+            Err(Rejection::Retired)
         } else if names.is_some_and(|(claimed, wanted)| claimed != wanted.as_bytes()) {
             Err(Rejection::OtherName)
         } else if self.options.max_age.is_some_and(|max_age| age > max_age) {
@@ -272,20 +286,26 @@ impl Verifier {
         Passed { context, check, block }: Passed,
         deliver: &mut impl FnMut(Received<'_>),
     ) -> Handled {
-        let novelty = self.flows.note(claim, &context);
+        let novelty =
+            self.flows.note(claim, &context, block.as_ref().map(|(_, statement, _)| *statement));
         match (&novelty, block) {
-            (Novelty::New { .. }, Some((block, _))) if self.options.cache => {
+            (Novelty::New { may_cache: true, .. }, Some((block, ..))) if self.options.cache => {
                 self.blocks.insert(block)
             }
-            (Novelty::Seen | Novelty::TooOld, Some((_, time))) => self.budget.waste(time),
+            (Novelty::New { .. }, _) => {}
+            (_, Some((.., time))) => self.budget.waste(time),
             _ => {}
         }
         let has_new_context = match novelty {
-            Novelty::New { has_new_context } => has_new_context,
+            Novelty::New { has_new_context, .. } => has_new_context,
             Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
                 return Handled::without_new_context(Outcome::Announced);
             }
             Novelty::Seen => return Handled::without_new_context(Outcome::Duplicate),
+            Novelty::Forgotten => return Handled::without_new_context(Outcome::Dropped),
+            Novelty::Conflicting => {
+                return Handled::without_new_context(Outcome::Rejected(Rejection::Conflicting));
+            }
             Novelty::TooOld => {
                 return Handled::without_new_context(Outcome::Rejected(Rejection::Replayed));
             }
@@ -313,14 +333,10 @@ impl Verifier {
     }
 }
 
-/// Removes duplicates from `keys`. A key that is listed twice keeps its earlier theft.
+/// Removes duplicates from `keys`. A key that is listed twice keeps its earlier theft and retirement.
 fn each_once(keys: impl IntoIterator<Item = TrustedKey>) -> Vec<TrustedKey> {
-    let mut keys: Vec<_> = keys.into_iter().collect();
-    keys.sort_by_key(|key| {
-        (*key.key().fingerprint().as_bytes(), key.stolen_at().unwrap_or(u64::MAX))
-    });
-    keys.dedup_by_key(|key| key.key().fingerprint());
-    keys
+    // The only error is that there is no key.
+    TrustedKeys::new(keys).map_or_else(|_| Vec::new(), |keys| keys.keys().to_vec())
 }
 
 impl fmt::Debug for Verifier {

@@ -62,13 +62,13 @@ pub enum Outcome {
     Duplicate,
     /// It waits for its period's proof.
     Held,
-    /// The budget is spent, so it was not checked.
+    /// It was not checked: the budget is spent, or it repeats a place from too long ago to compare.
     Dropped,
     /// It was refused.
     Rejected(Rejection),
 }
 
-/// Why a packet was refused. Only `BadSignature` and `Replayed` come from checking it. The others
+/// Why a packet was refused. Only `BadSignature`, `Replayed` and `Conflicting` come from checking it. The others
 /// go by what the packet claims, so they do not show who sent it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -87,6 +87,11 @@ pub enum Rejection {
     BadSignature,
     /// It is so far behind that it can no longer be told from a replay.
     Replayed,
+    /// Its period is one in which its key was retired.
+    Retired,
+    /// It is signed, but contradicts another block of its flow: it lies after the last one, or has
+    /// another's number, places or name. Only the key's owner or a thief can make one.
+    Conflicting,
 }
 
 /// Totals over all flows.
@@ -115,6 +120,7 @@ pub struct Counts {
     pub flows: u64,
     /// Those of them whose last block has not been seen.
     pub unfinished_flows: u64,
+    pub(super) lacks_a_piece: bool,
     pub(super) rejections: [u64; Rejection::ALL.len()],
 }
 
@@ -139,7 +145,7 @@ pub struct FlowSummary {
 }
 
 impl Rejection {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Malformed,
         Self::OtherKey,
         Self::Stolen,
@@ -147,6 +153,8 @@ impl Rejection {
         Self::Stale,
         Self::BadSignature,
         Self::Replayed,
+        Self::Retired,
+        Self::Conflicting,
     ];
 }
 
@@ -194,6 +202,8 @@ impl fmt::Display for Rejection {
             Self::Stale => "stale",
             Self::BadSignature => "bad-signature",
             Self::Replayed => "replayed",
+            Self::Retired => "retired",
+            Self::Conflicting => "conflicting",
         })
     }
 }

@@ -19,6 +19,8 @@ pub enum Verdict {
     Rejected,
     /// Packets of a stolen period were delivered before the verifier learnt of the theft.
     Stolen,
+    /// Packets of a retired period were delivered before the verifier learnt of the retirement.
+    Retired,
 }
 
 /// A reason why a verdict is incomplete. Displayed as a sentence.
@@ -38,6 +40,7 @@ pub enum Gap {
     CheckedInPart,
     KeyRemoved,
     KeysUnread,
+    NoPiece,
 }
 
 /// Facts about the reception that only the caller knows, for [`Verifier::verdict`]. The default
@@ -63,6 +66,9 @@ impl Verifier {
         if self.has_delivered_stolen() {
             return Verdict::Stolen;
         }
+        if self.has_delivered_retired() {
+            return Verdict::Retired;
+        }
         if counts.rejected > 0 {
             return Verdict::Rejected;
         }
@@ -79,6 +85,8 @@ impl Verifier {
             (counts.partly_verified > 0, Gap::CheckedInPart),
             (self.has_delivered_untrusted(), Gap::KeyRemoved),
             (reception.are_keys_unread, Gap::KeysUnread),
+            // A lost packet explains that already.
+            (counts.lacks_a_piece && counts.lost == 0, Gap::NoPiece),
         ];
         let gaps: Vec<_> =
             gaps.into_iter().filter_map(|(is_so, gap)| is_so.then_some(gap)).collect();
@@ -86,11 +94,18 @@ impl Verifier {
     }
 
     pub(super) fn has_delivered_stolen(&self) -> bool {
-        self.was_stolen_by_earlier_keys
-            || self.flows.latest_periods().any(|(key, period)| {
-                self.trusted(key)
-                    .is_some_and(|trusted| !is_before_theft(period, trusted.stolen_at()))
-            })
+        self.was_stolen_by_earlier_keys || self.has_delivered_from(TrustedKey::stolen_at)
+    }
+
+    pub(super) fn has_delivered_retired(&self) -> bool {
+        self.was_retired_by_earlier_keys || self.has_delivered_from(TrustedKey::retired_at)
+    }
+
+    /// Whether a packet was delivered of the period that `end` gives for its key, or of a later one.
+    fn has_delivered_from(&self, end: fn(&TrustedKey) -> Option<u64>) -> bool {
+        self.flows.latest_periods().any(|(key, period)| {
+            self.trusted(key).is_some_and(|trusted| !is_before_theft(period, end(trusted)))
+        })
     }
 
     fn has_delivered_untrusted(&self) -> bool {
@@ -116,6 +131,7 @@ impl fmt::Display for Gap {
             Self::Late => "some packets came too late for the output, or belong to another flow",
             Self::CheckedInPart => "signatures were checked only in part",
             Self::KeyRemoved => "packets were passed on from a key that is no longer trusted",
+            Self::NoPiece => "a datagram lacks a piece",
             Self::KeysUnread => {
                 "the public keys could not be read again, so the old ones were used"
             }

@@ -11,7 +11,6 @@ use jiff::Timestamp;
 use super::Bundle;
 use super::span::{self, Lines, Rest};
 use super::vouching::Seals;
-use crate::key::is_before_theft;
 use crate::log::theft::first_stolen;
 use crate::log::verify::{FindingKind::*, Findings};
 use crate::log::{Checkpoint, ProvenLine, Status, Verdict};
@@ -87,6 +86,7 @@ impl BundleCheck {
         let mut verdict = Verdict {
             fingerprint: Some(bundle.key),
             stolen_at: self.first_stolen(bundle, trusted)?,
+            retired_at: trusted.retired_at(),
             ..Verdict::default()
         };
         let mut rest = Rest::default();
@@ -118,18 +118,15 @@ impl BundleCheck {
 
         let (mut lines, count): (Vec<_>, _) =
             (lines.into_values().collect(), findings.fault_count());
-        let has_stolen_line =
-            lines.iter().any(|line| !is_before_theft(line.period, verdict.stolen_at));
-        lines.retain(|line| count == 0 && is_before_theft(line.period, verdict.stolen_at));
+        let has_untrusted_line = lines.iter().any(|line| !verdict.trusts(line.period));
+        lines.retain(|line| count == 0 && verdict.trusts(line.period));
         if findings.is_clean() && lines.is_empty() {
             findings.of_chain(NothingProven, "it has no line".to_owned());
         }
         verdict.findings = findings.into_list();
-        for finding in verdict
-            .findings
-            .iter_mut()
-            .filter(|finding| finding.kind == PastTheft && has_stolen_line)
-        {
+        for finding in verdict.findings.iter_mut().filter(|finding| {
+            matches!(finding.kind, PastTheft | PastRetirement) && has_untrusted_line
+        }) {
             finding.status = Status::Invalid;
         }
         verdict.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
@@ -175,6 +172,11 @@ impl BundleCheck {
                     "the seals from {stolen_at} on are not known to precede the theft: no proof"
                 ),
             );
+        }
+        if let Some(retired_at) = verdict.retired_at.filter(|retired_at| last.0 >= *retired_at) {
+            let message =
+                format!("the seals from {retired_at} on follow the key's retirement: no proof");
+            findings.of_chain(PastRetirement, message);
         }
 
         let anchored = seals.anchored_by(&self.checkpoints, bundle.key, findings);

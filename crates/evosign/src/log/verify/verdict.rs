@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
+use crate::key::is_before_theft;
 use crate::log::Checkpoint;
 use crate::{Error, Fingerprint};
 
@@ -29,6 +30,8 @@ pub struct Verdict {
     pub anchored: Option<u64>,
     /// The first period that is not trusted, because of a theft.
     pub stolen_at: Option<u64>,
+    /// The first period that is not trusted, because the key was retired.
+    pub retired_at: Option<u64>,
     /// Always `false`: a theft that is given as a time is placed by dated checkpoints alone.
     pub assumes_sealer_ran: bool,
     /// The given files that seals were found for.
@@ -241,9 +244,18 @@ kinds! {
         /// The key went on sealing on a machine with another id.
         OtherMachine = "other-machine",
     }
+    Incomplete {
+        /// Seals lie past the key's retirement.
+        PastRetirement = "past-retirement",
+    }
 }
 
 impl Verdict {
+    /// Whether a seal of `period` precedes the key's theft and its retirement.
+    pub(in crate::log) fn trusts(&self, period: u64) -> bool {
+        is_before_theft(period, self.stolen_at) && is_before_theft(period, self.retired_at)
+    }
+
     /// The overall result: the status of the gravest finding, or `Valid` if there is no finding.
     pub fn status(&self) -> Status {
         self.findings

@@ -90,7 +90,8 @@ pub(super) fn check(
         listing,
         last_seal: chain.times.as_ref().map_or(Timestamp::MAX, |times| *times.end()),
         is_chain_valid: chain.findings.iter().all(|finding| {
-            finding.status == Status::Valid || finding.kind == FindingKind::PastTheft
+            finding.status == Status::Valid
+                || matches!(finding.kind, FindingKind::PastTheft | FindingKind::PastRetirement)
         }),
         prefix,
         names,

@@ -138,6 +138,7 @@ impl<'a> Walk<'a> {
         let cosigned_before = |time| testimony.and_then(|it| it.all.period_at(&it.policy, time));
         self.verdict.stolen_at =
             first_stolen(trusted, audit.theft, &audit.checkpoints, cosigned_before)?;
+        self.verdict.retired_at = trusted.retired_at();
         self.verdict.fingerprint = Some(key);
         Ok(())
     }
@@ -250,8 +251,7 @@ impl<'a> Walk<'a> {
     /// Puts a verified seal into the ledgers that it is for. A seal that only bounds a span is for none.
     fn enter(&mut self, record: &Record, hints: &Hints, follows_gap: bool) -> Result<()> {
         let period = record.period();
-        let (details, is_trusted) =
-            (hints.details(period), is_before_theft(period, self.verdict.stolen_at));
+        let (details, is_trusted) = (hints.details(period), self.verdict.trusts(period));
         let mut seal = Seal { record, details, is_trusted, follows_gap };
         if self.plan.sliced.contains(&period) {
             seal.follows_gap |= period > 0 && period == self.plan.sliced.start;
@@ -382,6 +382,13 @@ impl<'a> Walk<'a> {
                     self.flag(
                         PastTheft,
                         format_args!("{} {why}: no proof", seals(stolen_at, last)),
+                    );
+                }
+                if let Some(retired_at) = self.verdict.retired_at.filter(|period| last >= *period) {
+                    let seals = seals(retired_at, last);
+                    self.flag(
+                        PastRetirement,
+                        format_args!("{seals} from after the key's retirement: no proof"),
                     );
                 }
                 self.check_end(last, header);

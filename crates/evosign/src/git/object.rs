@@ -1,0 +1,135 @@
+//! Git's commits and tags, as far as a signature needs them. See gitformat-signature(5).
+
+use sha1::{Digest as _, Sha1};
+use sha2::Sha256;
+
+use crate::file::{Digest, GIT_NAME, HashAlgorithm, Request};
+use crate::key::Purpose;
+use crate::{Error, Result};
+
+const WHAT: &str = "commit or tag";
+/// How much of a subject the journal shows.
+const TITLE_CHARS: usize = 72;
+
+/// What is signed: a commit or a tag without its signature.
+#[derive(Clone, Debug)]
+pub struct Payload {
+    bytes: Vec<u8>,
+    is_tag: bool,
+}
+
+/// A commit as it is stored, taken apart.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    /// All but the signature.
+    pub payload: Payload,
+    /// The text of the signature, in whatever format.
+    pub signature: Option<Vec<u8>>,
+}
+
+impl Payload {
+    /// Refuses whatever else git can have signed, such as a push certificate.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self> {
+        let is_tag = bytes.starts_with(b"object ");
+        if !is_tag && !bytes.starts_with(b"tree ") {
+            return Err(Error::malformed(WHAT, "for git, evosign signs nothing else"));
+        }
+        Ok(Self { bytes, is_tag })
+    }
+
+    /// Asks for its signature.
+    pub fn request(&self) -> Result<Request> {
+        let kind = if self.is_tag { "tag" } else { "commit" };
+        let name = format!("{GIT_NAME}{kind} {}", self.title());
+        Request::new(Purpose::Git, vec![(self.digest(), name.into())], "")
+    }
+
+    /// A tag's name, or the start of a commit's subject.
+    pub fn title(&self) -> String {
+        let subject = || self.lines().skip_while(|line| !line.is_empty()).find(|it| !it.is_empty());
+        let title = if self.is_tag { self.headers("tag ").next() } else { subject() };
+        String::from_utf8_lossy(title.unwrap_or_default()).chars().take(TITLE_CHARS).collect()
+    }
+
+    /// The committer's or the tagger's address. `None` unless there is just one way to read it, so
+    /// that no other program can show another.
+    pub fn address(&self) -> Option<&[u8]> {
+        let mut people = self.headers(if self.is_tag { "tagger " } else { "committer " });
+        let person = people.next().filter(|_| people.next().is_none())?;
+        let brackets = person.iter().enumerate().filter(|(_, byte)| b"<>".contains(byte));
+        let [(open, b'<'), (close, b'>')] = brackets.take(3).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        Some(&person[open + 1..close])
+    }
+
+    /// The ids of a commit's parents, in hexadecimal.
+    pub fn parents(&self) -> impl Iterator<Item = &[u8]> {
+        // As in git, only those right after the tree count.
+        self.lines().skip(1).map_while(|line| line.strip_prefix(b"parent "))
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        Digest::of_bytes(&self.bytes, HashAlgorithm::Sha256)
+    }
+
+    fn headers(&self, start: &'static str) -> impl Iterator<Item = &[u8]> {
+        let headers = self.lines().take_while(|line| !line.is_empty());
+        headers.filter_map(|line| line.strip_prefix(start.as_bytes()))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.split(|byte| *byte == b'\n')
+    }
+}
+
+impl Commit {
+    /// Reads the commit with this `id`, and checks that the id is its hash, which git does not always do.
+    pub fn parse(id: &str, object: &[u8]) -> Result<Self> {
+        let front = format!("commit {}\0", object.len());
+        let (hash, own_header): (_, &[u8]) = match id.len() {
+            40 => {
+                (Sha1::new_with_prefix(front).chain_update(object).finalize().to_vec(), b"gpgsig ")
+            }
+            _ => {
+                let hash = Sha256::new_with_prefix(front).chain_update(object).finalize();
+                (hash.to_vec(), b"gpgsig-sha256 ")
+            }
+        };
+        if hex::encode(hash) != id || !object.starts_with(b"tree ") {
+            return Err(Error::malformed(WHAT, format!("the repository's object {id} is damaged")));
+        }
+        let (bytes, signature) = split(object, own_header);
+        Ok(Self { payload: Payload { bytes, is_tag: false }, signature })
+    }
+}
+
+/// Takes the header that starts with `own_header` out of a commit. As in git, a signature for
+/// another hash function is dropped.
+fn split(object: &[u8], own_header: &[u8]) -> (Vec<u8>, Option<Vec<u8>>) {
+    enum Part {
+        Payload,
+        OwnSignature,
+        OtherSignature,
+    }
+    let (mut payload, mut signature) = (Vec::with_capacity(object.len()), None::<Vec<u8>>);
+    let (mut part, mut rest) = (Part::Payload, object);
+    for line in object.split_inclusive(|byte| *byte == b'\n').take_while(|line| *line != b"\n") {
+        rest = &rest[line.len()..];
+        let mut value = &line[1..];
+        if let Some(first) = line.strip_prefix(own_header) {
+            (part, value) = (Part::OwnSignature, first);
+        } else if line.starts_with(b"gpgsig") {
+            part = Part::OtherSignature;
+        } else if !line.starts_with(b" ") {
+            part = Part::Payload;
+        }
+        match part {
+            Part::Payload => payload.extend(line),
+            Part::OwnSignature => signature.get_or_insert_default().extend(value),
+            Part::OtherSignature => {}
+        }
+    }
+    payload.extend(rest);
+    (payload, signature)
+}
