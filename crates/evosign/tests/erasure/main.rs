@@ -154,7 +154,12 @@ fn be_the_victim(expression: &str) {
 fn nothing_is_left_in_memory(model: &Model) {
     let (secrets, periods) = (Secrets::of(model), model.periods());
     let directory = tempfile::tempdir().unwrap();
-    let mut command = Command::new(env::current_exe().unwrap());
+    // Under an emulator, this program cannot start itself directly.
+    let mut words = env::var_os("EVOSIGN_TEST_EMULATOR")
+        .into_iter()
+        .chain([env::current_exe().unwrap().into()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
     command.arg(directory.path()).env(VICTIM, model.expression()).env("RAYON_NUM_THREADS", "3");
     let mut victim = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut reports = BufReader::new(victim.stdout.take().unwrap()).lines();
