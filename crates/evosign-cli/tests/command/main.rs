@@ -31,6 +31,7 @@ mod schedules;
 mod signers;
 mod signing;
 mod trust;
+mod verify_page;
 mod verifying;
 mod witness_keys;
 mod witness_logs;
