@@ -88,8 +88,7 @@ impl AllowWeak {
 impl KeyArgs {
     /// The files that opening the key reads.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let Protection { passphrase_file, wrap_file, .. } = &self.protection;
-        [&self.key].into_iter().chain(passphrase_file).chain(wrap_file)
+        [&self.key].into_iter().chain(self.protection.paths())
     }
 
     pub(crate) fn inspect(&self) -> Result<KeyInfo> {
@@ -183,6 +182,10 @@ impl KeyArgs {
 }
 
 impl Protection {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.passphrase_file.iter().chain(&self.wrap_file)
+    }
+
     pub(crate) fn read_passphrase(&self) -> Result<Option<Passphrase>> {
         let Some(path) = &self.passphrase_file else { return Ok(None) };
         let text = match self.passphrase_text.get() {

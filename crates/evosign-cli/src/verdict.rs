@@ -139,9 +139,22 @@ impl<'a> Verdict<'a> {
     }
 }
 
-/// Warns if a theft's period looks like a date, such as 20270131. Plain digits are always read as a
-/// period, and one so far ahead would reject nothing.
+/// Warns if a theft or a retirement was probably not stated as it was meant.
 pub(crate) fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
+    doubt_about_period(trusted).or_else(|| doubt_about_name(trusted))
+}
+
+/// A name such as `Ada retired at 7` retires nothing. It cannot be refused, since older files may have it.
+fn doubt_about_name(trusted: &TrustedKey) -> Option<String> {
+    let name = trusted.name().filter(|_| trusted.retired_at().is_none())?.to_lowercase();
+    let (_, rest) = name.split_once("retire")?;
+    let value = rest.trim_start_matches(|c: char| "dat".contains(c) || !c.is_alphanumeric());
+    let advice = "the key's name retires nothing; for that, write `retired-at=PERIOD` after it";
+    value.starts_with(|c: char| c.is_ascii_digit()).then(|| advice.to_owned())
+}
+
+/// Plain digits, such as 20270131, are always read as a period, and one so far ahead would reject nothing.
+pub(crate) fn doubt_about_period(trusted: &TrustedKey) -> Option<String> {
     let Theft::Period(period) = trusted.theft()? else { return None };
     let is_date =
         (20_000_000..21_000_000).contains(&period) && parse_time(&period.to_string()).is_ok();

@@ -12,7 +12,7 @@ use evosign_sys::{NewFile, folder_of};
 use super::inspect::public_keys;
 use crate::failure::{Failure, Result};
 use crate::report::Report;
-use crate::verdict::doubt_about_theft;
+use crate::verdict::{doubt_about_period, doubt_about_theft};
 use crate::witnessing::check_has_come;
 use crate::{input, say};
 
@@ -83,6 +83,11 @@ impl Trust {
                 if name.is_some() && keys.keys().len() > 1 {
                     return Err(Failure::new("--name names one key, but several are given"));
                 }
+                if name.as_ref().is_some_and(|name| name.contains('@') && !name.contains('<')) {
+                    say::warning(
+                        "an address counts only in angle brackets, as in 'Ada <ada@example.org>'",
+                    );
+                }
                 list.change(true, name.as_deref(), |_| Ok(keys.keys().to_vec()))
             }
             Self::Retire { list, key, period } => {
@@ -95,7 +100,13 @@ impl Trust {
                     if let Theft::Time(time) = at {
                         check_has_come("the theft at", time)?;
                     }
-                    Ok(key.record_theft(at)?)
+                    key.record_theft(at)?;
+                    // Such a theft would reject nothing.
+                    doubt_about_period(key).map_or(Ok(()), |doubt| {
+                        let advice =
+                            "write a date as 2027-01-31; to mean that period, edit the file";
+                        Err(Failure::new(doubt).hint(advice))
+                    })
                 })
             }
             Self::List { list } => {
@@ -159,15 +170,16 @@ impl ListArgs {
         };
         let mut list = parse(&old)?;
         let changed = changes(&list)?;
-        let changed = changed
-            .iter()
-            .map(|key| list.record(key, name))
-            .collect::<evosign::Result<Vec<_>>>()?;
+        let changed =
+            changed.iter().map(|key| record(&mut list, key, name)).collect::<Result<Vec<_>>>()?;
         let text = list.to_string();
         // What is written must read back.
         parse(text.as_bytes())?;
         if text.as_bytes() != &old[..] {
             replace(&path, about.as_ref(), text.as_bytes()).map_err(failed)?;
+        }
+        if about.is_none() {
+            say::note(format_args!("made {}", self.file.display()));
         }
         changed.iter().try_for_each(|key| {
             let mut report = Report::default();
@@ -175,6 +187,23 @@ impl ListArgs {
             report.text("fingerprint", key.key().fingerprint()).trust(key);
             report.warn(doubt_about_theft(key)).print(self.json)
         })
+    }
+}
+
+/// Refuses a `name` that would free a key of its addresses, so that it counted for every committer.
+fn record(list: &mut KeyList, key: &TrustedKey, name: Option<&str>) -> Result<TrustedKey> {
+    let merged = list.record(key, None)?;
+    if name.is_none() {
+        return Ok(merged);
+    }
+    let named = list.record(key, name)?;
+    match merged.addresses().first() {
+        Some(address) if named.addresses().is_empty() => {
+            let failure =
+                Failure::new("without an address, the key would count for every committer");
+            Err(failure.hint(format!("keep <{address}> in the name, or give another address")))
+        }
+        _ => Ok(named),
     }
 }
 
@@ -204,7 +233,9 @@ fn read_keys(given: &Path) -> Result<TrustedKeys> {
 
 /// The one key that `wanted` names.
 fn select<'k>(keys: &'k TrustedKeys, wanted: &str) -> Result<&'k TrustedKey> {
-    let is_given = wanted.starts_with(VerifyingKey::PREFIX) || wanted.ends_with(".pub");
+    // A file comes before a name, which the key's owner may have chosen. An address can end so too.
+    let is_file = wanted.ends_with(".pub") && (!wanted.contains('@') || Path::new(wanted).exists());
+    let is_given = is_file || wanted.starts_with(VerifyingKey::PREFIX);
     let lower = wanted.trim_matches(['<', '>']).to_lowercase();
     let is_named = |key: &&TrustedKey| {
         let name = key.name().unwrap_or_default().to_lowercase();
@@ -214,16 +245,17 @@ fn select<'k>(keys: &'k TrustedKeys, wanted: &str) -> Result<&'k TrustedKey> {
             || (lower.len() >= LEAST_DIGITS
                 && key.key().fingerprint().to_string().starts_with(&lower))
     };
-    let mut found: Vec<_> = keys.keys().iter().filter(is_named).collect();
-    if found.is_empty() && is_given {
+    let found: Vec<_> = if is_given {
         let given = read_keys(Path::new(wanted))?;
         if given.keys().len() > 1 {
             return Err(
                 Failure::new(format!("{wanted} has several keys")).hint("give one's fingerprint")
             );
         }
-        found.extend(keys.find(given.keys()[0].key().fingerprint()));
-    }
+        keys.find(given.keys()[0].key().fingerprint()).into_iter().collect()
+    } else {
+        keys.keys().iter().filter(is_named).collect()
+    };
     match found[..] {
         [only] => Ok(only),
         [] => {

@@ -100,7 +100,7 @@ impl Connection {
             Ok(greeting) => Ok(Self { greeting, link }),
             Err(error) if link.ssh.is_none() => Err(link.fail(&error.to_string())),
             Err(error) => Err(link.fail(&error.to_string()).hint(
-                "its authorized_keys needs restrict,command=\"evosign agent --stdio -k KEY\", and its login scripts must print nothing",
+                "if ssh itself can log in: the authorized_keys there need restrict,command=\"evosign agent --stdio -k KEY\", and login scripts must print nothing",
             )),
         }
     }

@@ -73,6 +73,8 @@ impl KeyChoice {
         if let Some(remote) = Remote::parse(&key)? {
             return Ok(Place::Remote(remote));
         }
+        // Whoever gives the passphrase needs no agent, and the agent's may be out of date.
+        let socket = socket.filter(|_| self.protection.passphrase_file.is_none());
         match socket.as_deref().map(Connection::to_socket) {
             Some(Ok(agent)) if agent.key_file().is_some_and(|held| is_same_file(held, &key)) => {
                 return Ok(Place::Agent(agent));

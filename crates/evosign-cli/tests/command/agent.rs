@@ -36,18 +36,20 @@ fn the_passphrase_is_given_once() {
         [ $(stat -c %a "$EVOSIGN_AGENT") = 600 ]
         evosign sign --comment one a; (cd /; evosign sign -k "$OLDPWD/my.key" "$OLDPWD/b")
         evosign verify -p my.pub a b
+        fails 2 'both an input' evosign sign --passphrase-file a --force -o a b
         evosign keygen -o other; evosign sign -k other.key --add a; evosign verify -p other.pub a
         evosign evolve -k my.key --passphrase-file a --wrap-file my.wrap
         evosign sign --force --after b.evosig b
         evosign passwd -k my.key --passphrase-file a --wrap-file my.wrap --new-passphrase-file b
         fails 2 'passphrase was changed' evosign sign --force a
+        evosign sign -k my.key --passphrase-file b --wrap-file my.wrap --force a
         evosign agent --stop
         [ -z "$(ls "it's")" ]
         fails 2 'cannot reach the agent' evosign sign --force a
         evosign sign -k my.key --passphrase-file b --wrap-file my.wrap --force a"#,
     );
     let journal = sandbox.text("my.journal");
-    assert!(journal.lines().map(|line| &line[..1]).eq(["0", "1", "3", "4"]), "{journal}");
+    assert!(journal.lines().map(|line| &line[..1]).eq(["0", "1", "3", "5"]), "{journal}");
 }
 
 #[test]

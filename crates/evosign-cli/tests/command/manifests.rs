@@ -88,3 +88,21 @@ fn a_folder_is_signed_whole_or_not_at_all() {
         evosign verify -p team.pub --require 2 --strict --check SHA256SUMS"#,
     );
 }
+
+#[test]
+fn a_second_signer_is_spared_the_usual_slips() {
+    Sandbox::with_key("").script(
+        r#"evosign keygen -o bob; cat my.pub bob.pub > team.pub; mkdir dist; cp a b dist
+        evosign sign -k my.key dist/*; evosign sign -k bob.key --add dist/*
+        evosign verify -p team.pub --require 2 dist/*; rm dist/*.evosig
+
+        (cd dist; sha256sum -b b ./a > SHA256SUMS); evosign sign -k my.key dist/SHA256SUMS
+        fails 0 'were not checked' evosign verify -p my.pub dist/SHA256SUMS
+        sign='evosign sign -k bob.key --manifest dist'
+        fails 2 --add $sign
+        echo more >> dist/a; fails 2 'not the list' $sign --add; cp a dist
+        $sign --add; evosign verify -p team.pub --require 2 --check dist/SHA256SUMS
+        fails 0 'loses the signature' $sign --force
+        cp my.key dist/old.key; fails 0 'old.key is a secret key' $sign --force"#,
+    );
+}

@@ -38,6 +38,7 @@ fn changes_keep_the_comments_and_only_ever_lower() {
         ("stolen team.pub carol 1", "no key carol"),
         ("stolen team.pub my 2020-01-01", "as a period"),
         ("stolen team.pub my 99999999999", "no period"),
+        ("stolen team.pub my 20261201", "not as a date"),
         ("stolen nowhere.pub my 1", "nowhere.pub"),
         ("add my.key bob.pub", "a secret key"),
         ("add a bob.pub", "line 1"),
@@ -51,6 +52,33 @@ fn changes_keep_the_comments_and_only_ever_lower() {
 
     sandbox.script("evosign trust add team.pub my.pub --name 'Bob <bob@example.org>'");
     sandbox.refuses("trust stolen team.pub bob@example.org 1", 2, "2 keys are");
+}
+
+#[test]
+fn a_name_neither_takes_another_keys_theft_nor_drops_an_address() {
+    Sandbox::with_key("").script(
+        "evosign keygen -o bob; evosign sign -k my.key a
+        evosign trust add team.pub bob.pub --name my.pub
+        evosign trust add team.pub my.pub --name 'Ada <ada@example.pub> retired at 0'
+        fails 0 'retired-at=' evosign verify -p team.pub a
+        fails 2 'every committer' evosign trust add team.pub my.pub --name Ada
+        evosign trust stolen team.pub ada@example.pub 1
+        evosign trust stolen team.pub my.pub 0
+        fails 1 stolen evosign verify -p team.pub a",
+    );
+}
+
+#[test]
+fn the_earliest_time_of_a_theft_is_kept_beside_an_earlier_period() {
+    let sandbox = Sandbox::with_key("--every 1d --start 2026-01-01");
+    let state = |theft: &str| {
+        sandbox.ok(&format!("trust stolen my.pub my {theft}"));
+        sandbox.text("my.pub").split_once(" my ").unwrap().1.to_owned()
+    };
+    assert_eq!(state("2026-01-03T15:00Z"), "stolen-at=2026-01-03T15:00:00Z\n");
+    assert_eq!(state("2026-01-03T09:00Z"), "stolen-at=2026-01-03T09:00:00Z\n");
+    assert_eq!(state("1"), "stolen-at=1 stolen-at=2026-01-03T09:00:00Z\n");
+    assert_eq!(state("0"), "stolen-at=0 stolen-at=2026-01-03T09:00:00Z\n");
 }
 
 #[test]

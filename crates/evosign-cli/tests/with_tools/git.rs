@@ -140,6 +140,24 @@ sys.stdout.buffer.write(b"evosign git\0\1" + len(s).to_bytes(4, "big") + s + b"\
     );
 }
 
+pub(crate) fn nothing_can_be_added_to_a_commits_headers() {
+    in_repository(
+        &Sandbox::with_key(""),
+        r#"commit first; commit second; git cat-file commit HEAD > ../honest
+        store() { git hash-object -w -t commit --literally --stdin; }
+        edit() { python3 -c 'import re, sys
+sys.stdout.buffer.write(re.sub(*map(str.encode, sys.argv[1:]), sys.stdin.buffer.read(), 1, re.S))' "$@"; }
+        audit $(edit second second < ../honest | store)
+        fails 1 'bad ' audit $(edit '\n\n' '\ngpgsig-note words\n\n' < ../honest | store)
+        fails 1 'bad ' audit $(edit '\ngpgsig' '\ngpgsig-sha256 words\ngpgsig' < ../honest | store)
+        fails 1 'bad ' audit $(edit '(parent.*?)(gpgsig.*?\n)\n' '\2\1\n' < ../honest | store)
+
+        edit '\ngpgsig.*?\n\n' '\nx \000committer Bob <bob@example.org> 1 +0000\n\n' < ../honest > ../two
+        evosign --status-fd=2 -bsau ../my.key < ../two > ../signature
+        fails 1 BADSIG evosign --status-fd=1 --verify ../signature - < ../two"#,
+    );
+}
+
 pub(crate) fn an_audit_sees_the_real_history_or_fails() {
     in_repository(
         &Sandbox::with_key(""),
@@ -197,6 +215,9 @@ pub(crate) fn a_protected_key_signs_directly_and_through_the_agent() {
         &Sandbox::with_key(""),
         r#"evosign passwd -k ../my.key --new-passphrase-file ../a; fails 128 'failed to sign' commit refused
         evosign git setup -k ../my.key --passphrase-file ../a -p $team; commit first
+        cp ../my.key $HOME/copy.key; commit 'from home' -S'~/copy.key'; git reset -q HEAD~
+        git config user.email bob@example.org; fails 0 user.email evosign git setup -k ../my.key -p $team
+        git config --unset user.email
         evosign git setup -k ../my.key -p $team; fails 128 'failed to sign' commit refused
         eval "$(evosign agent -k ../my.key --passphrase-file ../a --idle 1m)"; trap 'evosign agent --stop' EXIT
         mkdir deep; cd deep; commit second; git tag -s -m release v1; git verify-tag v1; audit"#,

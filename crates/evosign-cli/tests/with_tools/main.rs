@@ -83,6 +83,7 @@ fn main() {
             git::every_standing_is_told_apart,
         ),
         ("git::purpose", has_git && has_python, git::no_file_signature_passes_as_a_commits),
+        ("git::headers", has_git, git::nothing_can_be_added_to_a_commits_headers),
         ("git::history", has_git, git::an_audit_sees_the_real_history_or_fails),
         ("git::work_tree", has_git, git::the_keys_stay_out_of_a_commits_reach),
         ("git::passphrase", has_git, git::a_protected_key_signs_directly_and_through_the_agent),

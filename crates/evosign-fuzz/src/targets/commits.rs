@@ -20,8 +20,11 @@ pub(super) fn check(input: &[u8]) -> bool {
         text.extend(STANDARD.encode(line).bytes().chain([b'\n']));
     }
     text.extend(b"-----END SIGNED MESSAGE-----\n");
-    is_good(&HONEST.payload, Some(&text))
-        | commit(input).is_some_and(|it| is_good(&it.payload, it.signature.as_deref()))
+    let is_good_commit =
+        commit(input).is_some_and(|it| is_good(&it.payload, it.signature.as_deref()));
+    // Only a receipt is unsigned, and nothing may hide in another header.
+    assert!(!is_good_commit || input.windows(7).filter(|it| it == b"\ngpgsig").count() == 1);
+    is_good(&HONEST.payload, Some(&text)) | is_good_commit
 }
 
 pub(super) fn seeds() -> Vec<Vec<u8>> {

@@ -148,7 +148,10 @@ impl SignatureFile {
     }
 
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let one = |bytes| FileSignature::from_bytes(Purpose::File, bytes);
+        let one = |bytes: &[u8]| match bytes {
+            [VERSION, ..] => Err(Error::malformed(WHAT, "it has a list of signers inside another")),
+            _ => FileSignature::from_bytes(Purpose::File, bytes),
+        };
         let [VERSION, rest @ ..] = bytes else { return one(bytes).map(Self::from) };
         let mut reader = Reader::new(WHAT, rest);
         let count = usize::from(reader.u8()?);

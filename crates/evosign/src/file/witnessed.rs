@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Digest, FileSignature, Statement};
 use crate::witness::{Policy, Receipt, is_wholly_before};
-use crate::{Error, Result, Theft, Trusted, TrustedKeys};
+use crate::{Error, Result, Trusted, TrustedKeys};
 
 /// A trusted statement, and when witnesses saw its signature.
 #[derive(Clone, Copy, Debug)]
@@ -31,9 +31,9 @@ impl TrustedKeys {
         let key = trusted.signer().key().fingerprint();
         let (size, time) = receipt.check(policy, key, trusted.period(), signature.leaf())?;
         let witnessed = Witnessed { trusted, size, time };
-        match trusted.signer().theft() {
-            Some(Theft::Time(theft)) => witnessed.before(theft),
-            _ => Ok(witnessed),
+        match trusted.signer().theft_time() {
+            Some(theft) => witnessed.before(theft),
+            None => Ok(witnessed),
         }
     }
 }

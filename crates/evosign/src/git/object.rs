@@ -54,6 +54,10 @@ impl Payload {
     /// The committer's or the tagger's address. `None` unless there is just one way to read it, so
     /// that no other program can show another.
     pub fn address(&self) -> Option<&[u8]> {
+        // Git reads what follows a NUL as a header of its own.
+        if self.headers("").any(|header| header.contains(&0)) {
+            return None;
+        }
         let mut people = self.headers(if self.is_tag { "tagger " } else { "committer " });
         let person = people.next().filter(|_| people.next().is_none())?;
         let brackets = person.iter().enumerate().filter(|(_, byte)| b"<>".contains(byte));
@@ -104,32 +108,27 @@ impl Commit {
     }
 }
 
-/// Takes the header that starts with `own_header` out of a commit. As in git, a signature for
-/// another hash function is dropped.
+/// Takes the header that starts with `own_header` out of a commit, and returns the rest and its value.
+///
+/// Git would also pass over other headers that start with `gpgsig`, and take a signature from any
+/// place. Anyone could use that to add text or to hide the parents. So only a last header is taken
+/// out, and whatever else was added or moved makes the signature fail.
 fn split(object: &[u8], own_header: &[u8]) -> (Vec<u8>, Option<Vec<u8>>) {
-    enum Part {
-        Payload,
-        OwnSignature,
-        OtherSignature,
-    }
-    let (mut payload, mut signature) = (Vec::with_capacity(object.len()), None::<Vec<u8>>);
-    let (mut part, mut rest) = (Part::Payload, object);
+    let (mut signature, mut place, mut headers_len) = (None::<Vec<u8>>, 0..0, 0);
     for line in object.split_inclusive(|byte| *byte == b'\n').take_while(|line| *line != b"\n") {
-        rest = &rest[line.len()..];
-        let mut value = &line[1..];
-        if let Some(first) = line.strip_prefix(own_header) {
-            (part, value) = (Part::OwnSignature, first);
-        } else if line.starts_with(b"gpgsig") {
-            part = Part::OtherSignature;
-        } else if !line.starts_with(b" ") {
-            part = Part::Payload;
+        let end = headers_len + line.len();
+        if let Some(value) = line.strip_prefix(own_header) {
+            (signature, place) = (Some(value.to_vec()), headers_len..end);
+        } else if let (Some(text), Some(value)) = (&mut signature, line.strip_prefix(b" "))
+            && place.end == headers_len
+        {
+            text.extend(value);
+            place.end = end;
         }
-        match part {
-            Part::Payload => payload.extend(line),
-            Part::OwnSignature => signature.get_or_insert_default().extend(value),
-            Part::OtherSignature => {}
-        }
+        headers_len = end;
     }
-    payload.extend(rest);
-    (payload, signature)
+    if place.end != headers_len {
+        return (object.to_vec(), signature);
+    }
+    ([&object[..place.start], &object[place.end..]].concat(), signature)
 }

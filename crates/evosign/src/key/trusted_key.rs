@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::name::{RETIRED_AT, STOLEN_AT, addresses_in, parse_name};
 use super::{Theft, Verified, VerifyingKey, is_before_theft};
-use crate::{Error, Fingerprint, Result};
+use crate::{Error, Fingerprint, Result, Timestamp};
 
 pub(super) const WHAT: &str = "public key file";
 
@@ -22,6 +22,8 @@ pub struct TrustedKey {
     pub(super) name: Option<String>,
     /// The theft as it was stated, and the first period that the thief can sign for.
     theft: Option<(Theft, u64)>,
+    /// The earliest theft that was stated as a time. It bounds receipts, even if `theft` is a period.
+    theft_time: Option<Timestamp>,
     retired_at: Option<u64>,
 }
 
@@ -67,13 +69,19 @@ impl From<TrustedKey> for TrustedKeys {
 impl TrustedKey {
     /// A key with no name, not known to be stolen or retired.
     pub fn new(key: VerifyingKey) -> Self {
-        Self { key, name: None, theft: None, retired_at: None }
+        Self { key, name: None, theft: None, theft_time: None, retired_at: None }
     }
 
     /// Names the key. Refuses a name that would not read back from a file as it is.
     pub fn set_name(&mut self, name: &str) -> Result<()> {
-        if name.contains('#') || parse_name(name)?.as_deref() != Some(name) {
-            return Err(Error::malformed("name", "it is blank, oddly spaced or has a `#`"));
+        if name.contains('#') {
+            return Err(Error::malformed("name", "it has a `#`, which starts a comment"));
+        }
+        if parse_name(name)?.as_deref() != Some(name) {
+            return Err(Error::malformed(
+                "name",
+                "it must be words with single spaces between them",
+            ));
         }
         self.name = Some(name.to_owned());
         Ok(())
@@ -82,8 +90,15 @@ impl TrustedKey {
     /// Notes a theft. Of several, the earliest counts.
     pub fn record_theft(&mut self, theft: Theft) -> Result<()> {
         let period = theft.period(&self.key)?;
-        if self.stolen_at().is_none_or(|known| period < known) {
+        let is_earlier = match (theft, self.theft) {
+            (Theft::Time(time), Some((Theft::Time(known), _))) => time < known,
+            (_, known) => known.is_none_or(|(_, known)| period < known),
+        };
+        if is_earlier {
             self.theft = Some((theft, period));
+        }
+        if let Theft::Time(time) = theft {
+            self.theft_time = Some(self.theft_time.map_or(time, |known| known.min(time)));
         }
         Ok(())
     }
@@ -108,6 +123,17 @@ impl TrustedKey {
     /// The theft as it was stated.
     pub fn theft(&self) -> Option<Theft> {
         self.theft.map(|(theft, _)| theft)
+    }
+
+    /// The earliest time that any stated theft gives.
+    pub(crate) fn theft_time(&self) -> Option<Timestamp> {
+        self.theft_time
+    }
+
+    /// What must be stated to lose nothing: the earliest theft, and a time if that is a period.
+    fn thefts(&self) -> impl Iterator<Item = Theft> {
+        let time = self.theft_time.map(Theft::Time).filter(|time| Some(*time) != self.theft());
+        self.theft().into_iter().chain(time)
     }
 
     /// The first period that a thief can sign for. A [retirement](Self::retired_at) rejects periods
@@ -147,7 +173,7 @@ impl TrustedKey {
 
     /// Takes in what another line says of the same key.
     pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
-        if let Some(theft) = other.theft() {
+        for theft in other.thefts() {
             self.record_theft(theft)?;
         }
         if let Some(period) = other.retired_at {
@@ -176,7 +202,7 @@ impl fmt::Display for TrustedKey {
         if let Some(name) = &self.name {
             write!(f, " {name}")?;
         }
-        if let Some(theft) = self.theft() {
+        for theft in self.thefts() {
             write!(f, " {STOLEN_AT}{theft}")?;
         }
         self.retired_at.map_or(Ok(()), |period| write!(f, " {RETIRED_AT}{period}"))

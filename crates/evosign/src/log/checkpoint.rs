@@ -81,6 +81,11 @@ impl Checkpoint {
         Self { received: Some(time), ..self }
     }
 
+    /// Whether it has the `time` of its seal's header, which counts in milliseconds.
+    pub(super) fn is_dated(&self, time: Timestamp) -> bool {
+        self.time.as_millisecond() == time.as_millisecond()
+    }
+
     /// The checkpoint without its time of receipt, which a seal does not store.
     pub(super) fn undated(self) -> Self {
         Self { received: None, ..self }

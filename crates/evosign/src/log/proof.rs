@@ -9,7 +9,7 @@ use super::format::chunk::Chunk;
 use super::format::chunk::Salt;
 use super::format::entry::Entry;
 use super::format::place::FileName;
-use super::format::record::Header;
+use super::format::record::{Header, seal_hash};
 use super::journal;
 use crate::armor::Armor;
 use crate::codec::{Reader, Writer};
@@ -101,7 +101,7 @@ impl LineProof {
             let (before, after) = (&pair[0], &pair[1]);
             valid &= after.chunk.start == before.chunk.end() && after.chunk.start.mid_line;
             valid &= after.chunk.start.line == line.number && after.in_chunk.index == 0;
-            valid &= before.signature.period <= after.signature.period;
+            valid &= before.can_precede(after, self.key);
         }
         if !valid {
             return Err(Error::BadSignature);
@@ -149,6 +149,17 @@ impl Part {
     pub(super) fn content(&self) -> Vec<u8> {
         self.header
             .content(self.in_seal.leaves, &self.in_seal.root(Entry::Chunk(self.chunk).leaf()))
+    }
+
+    /// Whether the two seals can be of one chain, in this order. Copies of a key make several chains.
+    fn can_precede(&self, next: &Self, key: Fingerprint) -> bool {
+        let period = self.signature.period;
+        match next.signature.period.checked_sub(period) {
+            None => false,
+            Some(0) => self.content() == next.content(),
+            Some(1) => seal_hash(key, period, &self.content()) == next.header.previous,
+            Some(_) => true,
+        }
     }
 
     fn holds(&self, key: &VerifyingKey) -> bool {

@@ -62,7 +62,7 @@ fn sign(key: PathBuf) -> Result<()> {
         (path_setting(PASSPHRASE_FILE)?, path_setting(WRAP_FILE)?);
     // Without `user.signingKey`, git names the key after the committer: `Name <address>`.
     let key = Some(key).filter(|key| !key.as_os_str().as_encoded_bytes().ends_with(b">"));
-    let keys = read_trusted_keys();
+    let (key, keys) = (key.map(with_home), read_trusted_keys());
     let Signed { mut answer, report } = match (KeyChoice { key, protection }).locate()? {
         Place::Agent(agent) => agent.sign(&request)?,
         Place::Remote(remote) => {
@@ -132,6 +132,12 @@ fn verify(signature: &Path) -> Result<Status> {
     let by = signer.map(|_| format!(", with the key of {name}")).unwrap_or_default();
     say::error(format_args!("{}{by}: {reason}", standing.name().replace('-', " ").to_uppercase()));
     Ok(if standing == Standing::OtherFormat { Status::Unable } else { Status::Rejected })
+}
+
+/// git expands `~` in the path of an ssh key, but hands ours on as it is.
+fn with_home(key: PathBuf) -> PathBuf {
+    let inside = key.strip_prefix("~").ok().zip(std::env::home_dir());
+    inside.map(|(rest, home)| home.join(rest)).unwrap_or(key)
 }
 
 fn read_payload() -> Result<Payload> {

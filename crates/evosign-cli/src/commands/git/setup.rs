@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use evosign::TrustedKeys;
+use evosign::store::KeyInfo;
 use serde_json::Map;
 
 use super::repository::{set, setting};
@@ -119,10 +120,8 @@ fn signing_settings(
         };
         refusal.map_or(Ok(()), Err).map_err(Failure::about(&name))?;
         report.field("fingerprint", info.key.fingerprint().to_string());
-        let trusted = keys.find(info.key.fingerprint()).and_then(|it| it.check_period(info.period));
-        report.warn(
-            trusted.err().map(|error| format!("what this key signs will not verify: {error}")),
-        );
+        let doubt = doubt_about_key(keys, &info)?;
+        report.warn(doubt.map(|doubt| format!("what this key signs will not verify: {doubt}")));
         let is_inside = check_outside(&name).is_err();
         report.warn(
             is_inside.then(|| "the secret key is inside the work tree: never commit it".to_owned()),
@@ -135,6 +134,20 @@ fn signing_settings(
         (PASSPHRASE_FILE, passphrase_file),
         (WRAP_FILE, wrap_file),
     ])
+}
+
+/// Why `keys` would reject this user's commits with this key, if they would.
+fn doubt_about_key(keys: &TrustedKeys, info: &KeyInfo) -> Result<Option<String>> {
+    let Ok(trusted) = keys.find(info.key.fingerprint()) else {
+        return Ok(Some("it is not in the public key file".to_owned()));
+    };
+    if let Err(error) = trusted.check_period(info.period) {
+        return Ok(Some(error.to_string()));
+    }
+    let (allowed, email) = (trusted.addresses(), setting(&[], "user.email")?);
+    let email = email.map(|it| it.to_string_lossy().to_ascii_lowercase());
+    let other = email.filter(|email| !allowed.is_empty() && !allowed.contains(email));
+    Ok(other.map(|email| format!("it does not count for <{email}>, which is git's user.email")))
 }
 
 /// git has one program for all X.509 signatures, so ours would stop another's from verifying.

@@ -9,8 +9,8 @@ use evosign::{Registry, VerifyingKey};
 use super::manifest::NewManifest;
 use crate::failure::{Failure, Result, Status};
 use crate::files_to_sign::{FilesToSign, hash_files};
-use crate::input;
 use crate::output::{Output, check_spares};
+use crate::{companions, input, say};
 
 pub(super) struct Job {
     pub(super) files: Vec<PathBuf>,
@@ -27,6 +27,9 @@ impl Job {
     pub(super) fn of_files(mut given: FilesToSign, add: bool) -> Result<Self> {
         let force = given.force;
         given.force |= add;
+        if add {
+            given.files = companions::leave_out(&given.files);
+        }
         let (files, outputs) = given.plan(".evosig")?;
         let existing = add.then(|| outputs.iter().map(read_existing).collect()).transpose()?;
         Ok(Self { files, outputs, manifest: None, existing, hash: given.hash, force })
@@ -82,6 +85,20 @@ impl Job {
         }
         let names = self.files.iter().map(|file| input::base_name(file).to_vec());
         Ok(Request::of_files(digests.into_iter().zip(names).collect(), comment)?)
+    }
+
+    /// Warns of the other keys' signatures that a new manifest is about to replace.
+    pub(super) fn warn_of_lost_signers(&self, key: &VerifyingKey) {
+        let path = self.outputs[0].path();
+        if self.manifest.is_some()
+            && self.existing.is_none()
+            && let Ok(old) = input::read_signature(path)
+        {
+            let signers = old.signatures().iter().map(|it| it.claimed_fingerprint());
+            for other in signers.filter(|signer| *signer != key.fingerprint()) {
+                say::warning(format_args!("{} loses the signature of {other}", path.display()));
+            }
+        }
     }
 
     /// With `--add`, refuses a file that `key` has signed already, or that can take no more signers.

@@ -1,14 +1,15 @@
 //! The `SHA256SUMS` that `sign --manifest` makes of a folder.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use evosign::Progress;
-use evosign::file::{Folder, Manifest};
+use evosign::file::{Checked, Folder, Kind, Manifest};
 use evosign::store::journal_of;
 
 use crate::failure::{Failure, Result};
 use crate::output::Output;
-use crate::{companions, input, meter};
+use crate::{companions, input, meter, say};
 
 const NAME: &str = "SHA256SUMS";
 
@@ -32,6 +33,11 @@ impl NewManifest {
         if names.is_empty() {
             return Err(Failure::new("there is no file in it to list").concerning(folder));
         }
+        if !add && !force && input::with_suffix(&path, ".evosig").exists() {
+            let failure = Failure::new("it already exists, and is signed").concerning(&path);
+            return Err(failure.hint("a further signer gives --add; --force replaces the manifest and all its signatures"));
+        }
+        names.iter().for_each(|name| warn_if_secret(&folder.join(name)));
         let output = (!add).then(|| Output::for_signature(&path, force)).transpose()?;
         Ok(Self { folder: opened, names, path, output, text: Vec::new() })
     }
@@ -46,18 +52,33 @@ impl NewManifest {
 
     /// Hashes the files, and returns the text to sign.
     pub(super) fn make(&mut self) -> Result<&[u8]> {
+        self.text = if self.output.is_some() { self.list_files()? } else { self.check_listed()? };
+        Ok(&self.text)
+    }
+
+    fn list_files(&self) -> Result<Vec<u8>> {
         let progress = Progress::new();
         let made =
             meter::bytes(&progress, None, || Manifest::of(&self.folder, &self.names, &progress));
-        self.text = made?.to_bytes()?;
-        if self.output.is_none() && *input::read_within(&self.path, Manifest::MAX_MIB)? != self.text
-        {
+        Ok(made?.to_bytes()?)
+    }
+
+    /// The text of the manifest that is there, which `sha256sum` may have written in any order.
+    fn check_listed(&self) -> Result<Vec<u8>> {
+        let (text, progress) =
+            (input::read_within(&self.path, Manifest::MAX_MIB)?, Progress::new());
+        let manifest = Manifest::parse(&text).map_err(Failure::about(&self.path))?;
+        let checked = meter::bytes(&progress, None, || manifest.check(&self.folder, &progress));
+        let is_intact = checked.iter().all(|(_, found)| matches!(found, Checked::Intact));
+        let unlisted = manifest.unlisted(&self.folder)?;
+        let unlisted: HashSet<_> = unlisted.iter().collect();
+        if !is_intact || self.names.iter().any(|name| unlisted.contains(name)) {
             let failure = Failure::new("it is not the list of what is in its folder now");
             return Err(failure
                 .concerning(&self.path)
                 .hint("`evosign verify --check` with --strict shows what differs"));
         }
-        Ok(&self.text)
+        Ok(text.to_vec())
     }
 
     /// Writes what [`make`](Self::make) has made.
@@ -78,4 +99,16 @@ fn check_outside(folder: &Path, secrets: &[PathBuf]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Another secret key is not refused, since a release may have one for its tests.
+fn warn_if_secret(path: &Path) {
+    let is_suspect = path.extension().is_some_and(|it| it == "key" || it == "wrap");
+    if is_suspect
+        && path.is_file()
+        && let Ok(start) = input::read_start(path, 4096)
+        && matches!(Kind::of(&start), Some(Kind::SecretKey | Kind::WrapFile | Kind::RsaPrivateKey))
+    {
+        say::warning(format_args!("{} is a secret key, and the manifest lists it", path.display()));
+    }
 }

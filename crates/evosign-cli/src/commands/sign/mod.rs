@@ -73,18 +73,16 @@ struct Options {
 impl Sign {
     pub(crate) fn run(self) -> Result<()> {
         let Self { key, options, manifest, add, given } = self;
+        let protection: Vec<PathBuf> = key.protection.paths().cloned().collect();
         // An agent jumps only as far as it was allowed when it started.
         let place = match options.confirm_jump {
             true => Place::File(key.into_file()?),
             false => key.locate()?,
         };
-        let secrets: Vec<PathBuf> = match &place {
-            Place::File(key) => key.paths().cloned().collect(),
-            _ => place.key_file().map(Path::to_owned).into_iter().collect(),
-        };
+        let key_file = place.key_file().map(Path::to_owned);
+        let secrets: Vec<PathBuf> = key_file.iter().cloned().chain(protection).collect();
         let inputs = secrets.iter().chain(&options.public_key);
         input::check_stdin_once(inputs.clone().chain(&options.after).chain(&given.files))?;
-        let key_file = place.key_file().map(Path::to_owned);
         let companions = Vec::from_iter(key_file.iter().flat_map(|key| companions_of(key)));
 
         let mut job = match &manifest {
@@ -93,6 +91,7 @@ impl Sign {
         };
         job.check_spares(inputs.chain(&companions))?;
         let (public, signed) = options.sign(place, &mut job)?;
+        job.warn_of_lost_signers(&public);
         let outcome = release::release(&job, &public, &signed, key_file.as_deref());
         signed.answer.warnings.iter().for_each(say::warning);
         if let Some(report) = signed.report {

@@ -121,7 +121,12 @@ impl Verify {
                 meter::bytes(&progress, size, || Digest::of_file(&data, algorithm, &progress));
             digest.map_err(Failure::io("read", file))
         };
-        trust.judge(file, (&signed, &signature_path), hash, verdict)
+        trust.judge(file, (&signed, &signature_path), hash, verdict)?;
+        if file.ends_with("SHA256SUMS") {
+            let unchecked = "the files that it lists were not checked; for that, use --check";
+            verdict.report.warn([format!("{}: {unchecked}", file.display())]);
+        }
+        Ok(())
     }
 
     /// The manifest is read once, so that its lines come from the very bytes that verified.

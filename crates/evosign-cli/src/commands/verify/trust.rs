@@ -1,11 +1,10 @@
 //! Whom `verify` trusts and what it demands, and its verdict on one file's signatures.
 
-use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, FileSignature, SignatureFile, Statement};
 use evosign::witness::{Policy, Receipt};
-use evosign::{Fingerprint, Registry, Theft, Timestamp, TrustedKeys};
+use evosign::{Fingerprint, Registry, Theft, Timestamp, TrustedKeys, VerifyingKey};
 
 use crate::failure::{Failure, Result, Status};
 use crate::input;
@@ -32,8 +31,8 @@ pub(super) struct TrustArgs {
     policy: Option<PathBuf>,
 
     /// Demand valid signatures of this many signers. Keys that share an <address> are one signer
-    #[arg(long, value_name = "N", default_value = "1")]
-    require: NonZeroU8,
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
+    require: u8,
 
     /// Reject a file that was signed under another name, or under none
     #[arg(long)]
@@ -63,11 +62,17 @@ impl TrustArgs {
     pub(super) fn read(&self) -> Result<Trust> {
         let mut keys = Vec::new();
         if let Some(path) = &self.public_key {
-            keys.extend_from_slice(input::read_trusted_keys(path)?.keys());
+            let is_text = path.to_string_lossy().starts_with(VerifyingKey::PREFIX);
+            let hinted =
+                |it: Failure| if is_text { it.hint("give a key's text with -P") } else { it };
+            keys.extend_from_slice(input::read_trusted_keys(path).map_err(hinted)?.keys());
         }
         for text in &self.key_text {
             let parsed = TrustedKeys::parse(text.as_bytes(), &Registry::new());
-            keys.extend_from_slice(parsed.map_err(Failure::about(Path::new("-P")))?.keys());
+            let is_file = Path::new(text).is_file();
+            let hinted = |it: Failure| if is_file { it.hint("give a file with -p") } else { it };
+            let parsed = parsed.map_err(Failure::about(Path::new("-P"))).map_err(hinted)?;
+            keys.extend_from_slice(parsed.keys());
         }
         let keys = TrustedKeys::new(keys)?;
         let policy = self.policy.as_deref().map(read_policy).transpose()?;
@@ -80,7 +85,7 @@ impl TrustArgs {
         if !keys.keys().iter().any(|key| with_theft(key, theft).is_ok()) {
             with_theft(&keys.keys()[0], theft)?;
         }
-        let (required, strict_name) = (self.require.get().into(), self.strict_name);
+        let (required, strict_name) = (self.require.into(), self.strict_name);
         Ok(Trust { keys, policy, theft, witnessed_theft, required, strict_name })
     }
 }
@@ -117,7 +122,15 @@ impl Trust {
             self.list_signers(file, all, verdicts.into_iter().zip(&outcomes), lead, verdict);
         }
         outcomes.swap_remove(lead)?;
-        self.keys.check_signer_count(&valid, self.required).map(drop).map_err(Failure::about(file))
+        let counted = self.keys.check_signer_count(&valid, self.required);
+        counted.map(drop).map_err(Failure::about(file)).map_err(|failure| {
+            let is_shared = valid.len() >= self.required;
+            if is_shared {
+                failure.hint("keys that share an address are one signer")
+            } else {
+                failure
+            }
+        })
     }
 
     fn judge_one(

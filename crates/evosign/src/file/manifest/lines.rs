@@ -2,7 +2,7 @@
 
 use super::Listed;
 use crate::hash::Hash;
-use crate::{Error, Result, text};
+use crate::{Error, Result};
 
 const HASH_DIGITS: usize = 64;
 /// Each byte that is escaped in a name, and the letter that follows the backslash.
@@ -33,7 +33,11 @@ pub(super) fn write(lines: &[Listed]) -> Vec<u8> {
 
 /// Names are bytes, so nothing is decoded unless a byte order mark asks for it.
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Listed>> {
-    let decoded = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| text::decode(bytes));
+    let decoded = match bytes {
+        [0xff, 0xfe, ..] => Some(from_utf16(bytes, u16::from_le_bytes)?),
+        [0xfe, 0xff, ..] => Some(from_utf16(bytes, u16::from_be_bytes)?),
+        _ => None,
+    };
     let bytes = decoded.as_ref().map_or(bytes, |text| text.as_bytes());
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let end = if bytes.ends_with(&[0]) { 0 } else { b'\n' };
@@ -49,6 +53,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Listed>> {
             .push(read_line(line, end != 0).ok_or_else(|| Error::malformed("manifest", reason()))?);
     }
     Ok(lines)
+}
+
+/// Unlike other text, a name keeps its invisible characters: without them it is another file's.
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
+    let (units, odd_byte) = bytes.as_chunks();
+    let text = String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit))).ok();
+    let damaged = || Error::malformed("manifest", "its UTF-16 is damaged");
+    text.filter(|_| odd_byte.is_empty()).ok_or_else(damaged)
 }
 
 fn read_line(line: &[u8], may_escape: bool) -> Option<Listed> {

@@ -118,6 +118,19 @@ fn a_place_from_too_long_ago_is_not_taken_for_a_duplicate() {
 }
 
 #[test]
+fn a_gap_in_the_numbers_leaves_no_way_past_a_forgotten_block() {
+    let (sender, time) = (Sender::new(), Timestamp::UNIX_EPOCH);
+    let mut verifier = sender.verifier(VerifyOptions::recorded());
+    let mut receive = |at| verifier.receive(&sender.packet(at, false, WHOLE, b"x"), time, |_| ());
+    assert_eq!(receive((0, 0)), Outcome::Accepted);
+    assert!((4..(1 << 14) + 4).all(|at| receive((at, at)) == Outcome::Accepted));
+    assert_eq!(receive((2, 0)), Outcome::Rejected(Rejection::Conflicting));
+    assert_eq!(receive((2, 2)), Outcome::Accepted);
+    // This place is free, but what was signed around it is no longer known.
+    assert_eq!(receive((1, 1)), Outcome::Dropped);
+}
+
+#[test]
 fn a_flow_cannot_join_the_record_of_another_keys_flow_by_taking_its_number() {
     let scheme = "ed25519".parse().unwrap();
     let keys =

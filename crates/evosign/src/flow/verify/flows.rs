@@ -48,7 +48,7 @@ pub(super) enum Novelty {
     TooOld,
     /// Its block contradicts another.
     Conflicting,
-    /// Its place has been seen, too long ago to know whether with this payload.
+    /// Its block is too old to be compared with the others.
     Forgotten,
 }
 
@@ -153,12 +153,15 @@ impl Flow {
         }
         let is_new = match &claim.body {
             Body::Root(_) => end > summary.sequences.end || block.is_last && !summary.has_ended,
+            Body::Leaf(_) if fit == Fit::Unknown && self.seen.reaches(block.first) => {
+                return Novelty::Forgotten;
+            }
+            Body::Leaf(_) if fit == Fit::Unknown => return Novelty::TooOld,
             Body::Leaf(leaf) => match self.seen.insert(block.first + u64::from(leaf.index)) {
                 Some(true) => {
                     self.pieces.note(block.first + u64::from(leaf.index), leaf.piece);
                     true
                 }
-                Some(false) if fit == Fit::Unknown => return Novelty::Forgotten,
                 Some(false) => return Novelty::Seen,
                 None => return Novelty::TooOld,
             },

@@ -15,8 +15,8 @@ const MAX_QUIET_BLOCKS: usize = 64;
 #[derive(Default)]
 pub(super) struct Outline {
     by_number: BTreeMap<u64, Signed>,
-    /// Blocks with a number below this one may have been forgotten.
-    remembered_from: u64,
+    /// The number and the block that was last let go. Those before it are forgotten.
+    oldest: Option<(u64, Signed)>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,9 @@ impl Outline {
     pub(super) fn admit(&mut self, block: &Block, statement: Hash) -> Fit {
         let (number, end) = (block.number, block.first + u64::from(block.count));
         let own = Signed { start: block.first, end, is_last: block.is_last, statement };
+        let oldest = self.oldest.as_ref().map(|(number, signed)| (number, signed));
         let before = self.by_number.range(..=number).next_back();
+        let before = before.or(oldest.filter(|(oldest, _)| **oldest < number));
         if let Some((_, known)) = before.filter(|(known, _)| **known == number) {
             return if known.statement == statement { Fit::Fits } else { Fit::Conflicts };
         }
@@ -54,7 +56,7 @@ impl Outline {
         if !fits {
             return Fit::Conflicts;
         }
-        if number < self.remembered_from {
+        if self.oldest.is_some_and(|(oldest, _)| number <= oldest) {
             return Fit::Unknown;
         }
         self.by_number.insert(number, own);
@@ -68,10 +70,8 @@ impl Outline {
     }
 
     fn keep_latest(&mut self, most: usize) {
-        while self.by_number.len() > most
-            && let Some((number, _)) = self.by_number.pop_first()
-        {
-            self.remembered_from = number + 1;
+        while self.by_number.len() > most {
+            self.oldest = self.by_number.pop_first();
         }
     }
 }

@@ -14,6 +14,11 @@ pub(super) struct Window {
 }
 
 impl Window {
+    /// Whether it can still tell if `sequence` was seen.
+    pub(super) fn reaches(&self, sequence: u64) -> bool {
+        self.end.saturating_sub(sequence / 64) <= MAX_WORDS
+    }
+
     /// Marks `sequence` as seen. Returns whether it was new, or `None` if it is too far behind the
     /// window to tell.
     pub(super) fn insert(&mut self, sequence: u64) -> Option<bool> {

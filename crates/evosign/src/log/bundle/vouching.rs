@@ -80,12 +80,10 @@ impl Seals {
         for checkpoint in checkpoints.iter().filter(|checkpoint| checkpoint.key == key || !has_own)
         {
             let next = checkpoint.period.checked_add(1).and_then(|next| self.0.get(&next));
-            let hash = self
-                .0
-                .get(&checkpoint.period)
-                .map(|seal| seal.hash)
-                .or(next.map(|next| next.header.previous));
-            if !has_own || hash.is_some_and(|hash| hash != checkpoint.seal) {
+            let seal = self.0.get(&checkpoint.period);
+            let hash = seal.map(|seal| seal.hash).or(next.map(|next| next.header.previous));
+            let is_misdated = seal.is_some_and(|seal| !checkpoint.is_dated(seal.header.time));
+            if !has_own || is_misdated || hash.is_some_and(|hash| hash != checkpoint.seal) {
                 let Checkpoint { period, key, .. } = checkpoint;
                 findings.of_chain(
                     CheckpointMismatch,

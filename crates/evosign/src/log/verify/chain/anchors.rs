@@ -42,7 +42,10 @@ impl Walk<'_> {
                 _ if self.last_linked.is_none() && Some(checkpoint.key) == own => continue,
                 _ => [0; 32],
             };
-            if sealed == checkpoint.seal && Some(checkpoint.key) == own {
+            let is_same = sealed == checkpoint.seal && Some(checkpoint.key) == own;
+            if is_same && checkpoint.period == period && !checkpoint.is_dated(record.header.time) {
+                self.mismatch(checkpoint, "that seal has another time");
+            } else if is_same {
                 self.verdict.anchored = Some(checkpoint.period);
                 let received = checkpoint.received.unwrap_or(self.audit_began);
                 self.first_anchor =
