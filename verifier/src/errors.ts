@@ -9,3 +9,10 @@ export class Invalid extends Error {
 export class CannotCheck extends Error {
   override name = "CannotCheck";
 }
+
+/** The verdict that one of those two errors stands for. Any other error is thrown again. */
+export function failureOf(error: unknown): { status: "invalid" | "error"; cause: string } {
+  if (error instanceof Invalid) return { status: "invalid", cause: error.message };
+  if (error instanceof CannotCheck) return { status: "error", cause: error.message };
+  throw error;
+}

@@ -144,8 +144,8 @@ export interface Trust {
 }
 
 export interface FileOptions extends Trust {
-  /** Receipts in any order. Under a policy, each signer needs a valid one among them. */
-  receipts?: readonly Uint8Array[] | undefined;
+  /** Under a policy, each signer needs a valid one. They are in any order, or by the signer's fingerprint. */
+  receipts?: readonly Uint8Array[] | ReadonlyMap<string, Uint8Array> | undefined;
   /** How many signers it takes. The default is one. */
   require?: number | undefined;
   /** The file's base name. If another was signed, that is a warning, or with `strictName` a failure. */
