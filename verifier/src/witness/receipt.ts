@@ -36,7 +36,7 @@ export function verifyReceipts(
 ): number {
   const times = [];
   // What is wrong with this signature's own receipt goes first. The others may well be other files'.
-  const failures = [];
+  const failures: Error[] = [];
   for (const file of files) {
     let isOwn = false;
     try {

@@ -1,0 +1,85 @@
+// Reads the command's files, and the flags that say whom it trusts.
+
+import { createReadStream, existsSync, type PathLike } from "node:fs";
+import { join, utf8 } from "../encoding/bytes.ts";
+import { parseDecimal } from "../encoding/text.ts";
+import { parseTime } from "../encoding/time.ts";
+import { failureOf } from "../errors.ts";
+import { CannotCheck, createHasher, type HashName, parseKeys, parsePolicy, type Theft, type Trust } from "../index.ts";
+import type { CommonFlags } from "./main.ts";
+
+export const MAX_TEXT_BYTES = 16 * 2 ** 20;
+const BLOCK_BYTES = 2 ** 20;
+
+let hasReadStdin = false;
+
+export async function readTrust(flags: CommonFlags): Promise<Trust> {
+  const { "public-key": keyFile, P: keyText, policy, "stolen-at": stolenAt } = flags;
+  if ((keyFile === undefined) === (keyText === undefined)) {
+    throw new CannotCheck("give the trusted keys with either -p FILE or -P KEY");
+  }
+  return {
+    keys: keyFile === undefined ? parseTrusted("-P", utf8(keyText ?? ""), parseKeys) : await readTrusted(keyFile, parseKeys),
+    policy: policy === undefined ? undefined : await readTrusted(policy, parsePolicy),
+    stolenAt: stolenAt === undefined ? undefined : parseTheft(stolenAt),
+  };
+}
+
+/** Reads one of the verifier's own files. If that is malformed, nothing is forged and nothing can be checked. */
+export async function readTrusted<T>(path: string, parse: (file: Uint8Array) => T, limit = MAX_TEXT_BYTES) {
+  return parseTrusted(path, await readWhole(path, limit), parse);
+}
+
+/** Throws `CannotCheck` if the file cannot be read or has over `limit` bytes. `-` is standard input. */
+export async function readWhole(path: string, limit: number): Promise<Uint8Array> {
+  const blocks = [];
+  let length = 0;
+  for await (const block of blocksOf(path)) {
+    length += block.length;
+    if (length > limit) throw new CannotCheck(`${path} is larger than the limit of ${limit / 2 ** 20} MiB`);
+    blocks.push(block);
+  }
+  return join(blocks);
+}
+
+export const readIfPresent = async (path: string): Promise<Uint8Array | null> =>
+  existsSync(path) ? readWhole(path, MAX_TEXT_BYTES) : null;
+
+export async function hashFile(path: PathLike, hash: HashName): Promise<Uint8Array> {
+  const hasher = await createHasher(hash);
+  for await (const block of blocksOf(path)) hasher.update(block);
+  return hasher.digest();
+}
+
+/** An error of the system's, as a failure to check. */
+export const unreadable = (path: PathLike, error: unknown): CannotCheck =>
+  new CannotCheck(`cannot read ${path.toString()}: ${error instanceof Error ? error.message : String(error)}`);
+
+async function* blocksOf(path: PathLike): AsyncGenerator<Uint8Array> {
+  if (path === "-") {
+    // A second reading would find it empty, and judge an empty file.
+    if (hasReadStdin) throw new CannotCheck("standard input can be given only once");
+    hasReadStdin = true;
+  }
+  try {
+    yield* path === "-" ? process.stdin : createReadStream(path, { highWaterMark: BLOCK_BYTES });
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+function parseTrusted<T>(name: string, file: Uint8Array, parse: (file: Uint8Array) => T): T {
+  try {
+    return parse(file);
+  } catch (error) {
+    throw new CannotCheck(`${name}: ${failureOf(error).cause}`);
+  }
+}
+
+function parseTheft(text: string): Theft {
+  const period = parseDecimal(text.trim());
+  if (period !== null) return { period };
+  const time = text === "now" ? Date.now() : parseTime(text.trim());
+  if (time === null) throw new CannotCheck(`--stolen-at takes a period, or a time such as 2027-01-31T14:00Z`);
+  return { time };
+}
