@@ -1,0 +1,63 @@
+// Checks each signature against its file.
+
+import { verifyFile } from "../../../src/index.ts";
+import { quote, say } from "../words.ts";
+import { describeAccepted, describeRefusal } from "./file-words.ts";
+import { checkManifest, listedFiles, mayBeManifest } from "./manifest.ts";
+import { codeFact, makeResult, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
+import { dataName, pairUp, type Pair } from "./pairing.ts";
+import { Unreadable } from "./reader.ts";
+import { readSignatures, type ReadSignature } from "./signatures.ts";
+import type { Item } from "./sort.ts";
+
+const HASH_TITLES = { blake3: "BLAKE3", sha256: "SHA-256" };
+
+export async function checkSignedFiles(context: Context): Promise<Outcome[]> {
+  const pairs = await pairUp(await readSignatures(context), context);
+  const signed = new Set(pairs.flatMap(({ data }) => data ?? []));
+  const outcomes = [];
+  for (const [place, pair] of pairs.entries()) {
+    context.reader.step(say`Comparing the files with their signatures`, place, pairs.length);
+    const outcome = checkPair(pair, context);
+    const { signature, data } = pair;
+    context.ledger.record(signature.item, outcome.status);
+    if (data) context.ledger.record(data, outcome.status);
+
+    if (!data || !mayBeManifest(data)) {
+      outcomes.push(outcome);
+    } else if (outcome.status === "valid" && signature.file) {
+      outcomes.push(await checkManifest(data, signature, outcome, signed, context));
+    } else {
+      // The files of a manifest that does not count are not strays: they wait for it, or fall with it.
+      const fate = outcome.status === "waiting" ? "waiting" : "unchecked";
+      for (const item of await listedFiles(data, context)) if (!signed.has(item)) context.ledger.record(item, fate);
+      outcomes.push(outcome);
+    }
+  }
+  return outcomes;
+}
+
+function checkPair({ signature, data }: Pair, context: Context): Outcome {
+  if (!signature.file) return signature.failure;
+  if (signature.verdict.status !== "valid") return describeRefusal((data ?? signature.item).path, signature, signature.verdict, context.trust);
+  if (!data) return awaitData(signature);
+
+  const digest = context.reader.digest(data, signature.file.hash);
+  if (digest instanceof Unreadable) return unreadableResult(data, digest.message, context.ledger);
+  const verdict = verifyFile(signature.file, digest, { ...signature.options, name: data.name });
+  return verdict.status === "valid" ? describeAccepted(data.path, signature, verdict) : describeChange(data, signature, digest);
+}
+
+function awaitData(signature: ReadSignature): Outcome {
+  const name = dataName(signature) || signature.verdict.signers.find(({ statement }) => statement)?.statement?.name;
+  const headline = name ? say`Add the file ${quote(name)}` : say`Add the file that was signed`;
+  return makeResult(signature.item.path, "waiting", headline, say`${quote(signature.item.path)} is its signature, and no file here has the content that was signed.`);
+}
+
+/** The signature is valid for its own digest, so it is the data that the library has refused. */
+function describeChange(data: Item, { item, file }: ReadSignature, digest: Uint8Array): Outcome {
+  const hash = HASH_TITLES[file.hash];
+  const facts = [codeFact(`Signed ${hash}`, toHex(file.digest)), codeFact("This file has", toHex(digest))];
+  const detail = say`Its content differs from what ${quote(item.path)} covers. It was changed, is another version, or did not download in full. Do not use it.`;
+  return makeResult(data.path, "rejected", say`${quote(data.path)} is not the file that was signed`, detail, { facts });
+}

@@ -1,0 +1,99 @@
+// Makes one verdict of all the results.
+//
+// Invariant: the verdict is `valid` only if there is a result, all results are valid, and the ledger has every file.
+
+import { byGravity, STATUSES, type Report, type Status, type Verdict } from "../protocol.ts";
+import { count, quote, quoteSome, say, type Words } from "../words.ts";
+import type { Ledger } from "./ledger.ts";
+import { makeResult, type Outcome } from "./outcome.ts";
+import { isData } from "./pairing.ts";
+import { SIGNATURE_ENDING, type Item } from "./sort.ts";
+import type { Trust } from "./trust.ts";
+
+/** Each completes "2 of 5 results are". */
+const PHRASES: Record<Status, string> = {
+  rejected: "rejected",
+  stolen: "from after a theft",
+  retired: "from after a retirement",
+  unchecked: "not checked",
+  waiting: "waiting for a file",
+  incomplete: "incomplete",
+  uncovered: "not covered",
+  valid: "valid",
+};
+
+const SECRET = "A secret. No check needs it, so remove it, and never hand it to anyone";
+
+export function summarise(outcomes: readonly Outcome[], items: readonly Item[], trust: Trust, ledger: Ledger): Report {
+  const strays = items.filter((item) => !ledger.has(item));
+  const ordered = outcomes.toSorted((one, other) => byGravity(one.status, other.status));
+  const verdict = combine(ordered) ?? awaitSignature(strays, trust);
+  const results = [...ordered];
+
+  if (strays.length > 0 && outcomes.length > 0) {
+    const uncovered = strayResult(strays, ledger);
+    results.splice(results.filter(({ status }) => status !== "valid").length, 0, uncovered);
+    if (verdict.status === "valid") {
+      Object.assign(verdict, { status: "uncovered", headline: uncovered.headline, notes: [], detail: say`${uncovered.detail} The rest is valid.` });
+    }
+  }
+
+  verdict.notes = [...verdict.notes, ...trust.notes, ...secretNotes(items)];
+  if (!trust.isPinned && outcomes.some(({ signedBy }) => signedBy.length > 0)) {
+    verdict.notes.push(say`This rests on a key that you added, and anyone can give a key any name. Compare its fingerprint with one that you know to be the signer's.`);
+  }
+  const accounts = new Map(items.map((item) => [item.id, ledger.account(item, outcomes.length > 0 ? "uncovered" : "waiting")]));
+  return { verdict, results, accounts, checkedAt: Date.now() };
+}
+
+/** `outcomes` has the gravest first. Gives null if it is empty. */
+function combine(outcomes: readonly Outcome[]): Verdict | null {
+  const [gravest] = outcomes;
+  if (!gravest) return null;
+  const { status, headline, detail, notes } = gravest;
+  if (outcomes.length === 1) return { status, headline, detail, notes };
+
+  if (status === "valid") {
+    const signers = quoteSome([...new Set(outcomes.flatMap(({ signedBy }) => signedBy))]);
+    const subjects = quoteSome(outcomes.map(({ subject }) => subject));
+    return { status, headline: say`Valid: everything here is signed by ${signers}`, detail: say`That is ${subjects}. The result of each says what it proves.`, notes: [] };
+  }
+
+  const number = (wanted: Status) => outcomes.filter((outcome) => outcome.status === wanted).length;
+  const tally = STATUSES.filter(number).map((each) => `${count(number(each))} ${PHRASES[each]}`);
+  const overview = say`There are ${count(outcomes.length)} results: ${tally.join(", ")}.`;
+  const isOneMatter = outcomes.every((outcome) => outcome.status !== status || JSON.stringify(outcome.headline) === JSON.stringify(headline));
+  if (isOneMatter) return { status, headline, detail, notes: [overview] };
+
+  const subjects = quoteSome(outcomes.filter((outcome) => outcome.status === status).map(({ subject }) => subject));
+  const share = say`${count(number(status))} of ${count(outcomes.length)} results are ${PHRASES[status]}`;
+  return { status, headline: share, detail: say`These are ${subjects}. The result of each says why.`, notes: tally.length > 1 ? [overview] : [] };
+}
+
+/** There is nothing to check yet. */
+function awaitSignature(strays: readonly Item[], trust: Trust): Verdict {
+  const data = strays.filter(isData);
+  const wanted = data.find(({ kind }) => kind === "manifest") ?? (data.length === 1 ? data[0] : undefined);
+  const key = trust.keys.length === 0 ? " The signer's public key file is needed too." : "";
+  const waiting = (headline: Words, detail: Words): Verdict => ({ status: "waiting", headline, detail: say`${detail}${key}`, notes: [] });
+
+  if (wanted) return waiting(say`Add the signature ${quote(wanted.name + SIGNATURE_ENDING)}`, say`Nothing here vouches for ${quote(wanted.path)} yet.`);
+  if (data.length > 0) return waiting(say`Add the signatures`, say`Nothing here vouches for these files yet. Each needs its own signature, or a signed manifest that lists it.`);
+  return waiting(say`Add what you want checked`, say`That is a file with its signature, a bundle of evidence, or the proof of a line.`);
+}
+
+function strayResult(strays: readonly Item[], ledger: Ledger): Outcome {
+  const entries = strays.map((item) => {
+    const remark = item.kind === "secret" ? SECRET : (ledger.reasonFor(item) ?? "No valid signature or manifest here covers it");
+    return { name: item.path, status: "uncovered" as const, remark: [remark] };
+  });
+  const isOne = strays.length === 1;
+  const headline = say`Nothing here vouches for ${isOne ? quote(strays[0]?.path ?? "") : `${count(strays.length)} of the files`}`;
+  const detail = isOne ? say`Add its signature, or remove it.` : say`Add their signatures, or remove them.`;
+  return makeResult("Other files", "uncovered", headline, detail, { entries });
+}
+
+function secretNotes(items: readonly Item[]): Words[] {
+  const secrets = items.filter(({ kind }) => kind === "secret").map(({ path }) => path);
+  return secrets.length === 0 ? [] : [say`Keep ${quoteSome(secrets)} secret. A check needs only the public key, and nothing has left this device.`];
+}

@@ -1,0 +1,143 @@
+// Decides which keys, policy and checkpoints the checks go by.
+//
+// Invariant: a page with embedded keys takes no other key and no policy, and an added file can only
+// make it stricter. Whatever should say whom to trust and cannot be read is an obstacle to every verdict.
+
+import { mergeThefts, parseCheckpoints, parseKeys, parsePolicy, type Checkpoint, type Policy, type TrustedKey } from "../../../src/index.ts";
+import { messageOf, plural, quote, say, type Words } from "../words.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Reader } from "./reader.ts";
+import { groupBy, readItem, type Item } from "./sort.ts";
+
+export interface Trust {
+  /** Whether the keys are embedded. */
+  isPinned: boolean;
+  embeddedAt: number | null;
+  version: string | null;
+  keys: TrustedKey[];
+  keyFiles: Parsed<TrustedKey[]>[];
+  policy: Policy | undefined;
+  /** Null if the policy is embedded, or there is none. */
+  policyFile: Item | null;
+  checkpointFiles: Parsed<Checkpoint[]>[];
+  obstacles: Obstacle[];
+  /** What was taken from the added files, and what was not. */
+  notes: Words[];
+}
+
+export interface Parsed<Content> {
+  item: Item;
+  content: Content;
+}
+
+export interface Obstacle {
+  /** Null for what is embedded in the page. */
+  item: Item | null;
+  /** Whether the file could turn out to be signed data, which is then no obstacle. */
+  mayBeData: boolean;
+  problem: string;
+  advice: string;
+}
+
+const ADVICE = {
+  "public-key": "It looks like a key file, and so may state a theft. Mend it, or remove it if it is something else.",
+  policy: "It looks like a policy, and so may demand witnesses. Mend it, or remove it if it is something else.",
+  checkpoint: "It looks like a file of checkpoints, which may contradict a bundle. Mend it, or remove it if it is something else.",
+};
+
+export async function gatherTrust(embedded: string, items: readonly Item[], reader: Reader, ledger: Ledger): Promise<Trust> {
+  const trust = embeddedTrust(embedded);
+
+  async function parseAll<Content>(kind: keyof typeof ADVICE, parse: (bytes: Uint8Array) => Content): Promise<Parsed<Content>[]> {
+    const parsed = [];
+    for (const item of items.filter((candidate) => candidate.kind === kind)) {
+      try {
+        parsed.push({ item, content: parse(await readItem(item, reader)) });
+      } catch (error) {
+        trust.obstacles.push({ item, mayBeData: item.mayBeData, problem: `it cannot be read: ${messageOf(error)}`, advice: ADVICE[kind] });
+      }
+    }
+    return parsed;
+  }
+
+  trust.keyFiles = await parseAll("public-key", parseKeys);
+  if (trust.isPinned) takeTheftsOnly(trust, ledger);
+  else takeKeys(trust, ledger);
+  for (const policy of await parseAll("policy", parsePolicy)) considerPolicy(trust, policy, ledger);
+  trust.checkpointFiles = await parseAll("checkpoint", parseCheckpoints);
+  return trust;
+}
+
+/** Reads the JSON that `evosign verify-page` has put into the page. */
+function embeddedTrust(json: string): Trust {
+  const trust: Trust = {
+    isPinned: false,
+    embeddedAt: null,
+    version: null,
+    keys: [],
+    keyFiles: [],
+    policy: undefined,
+    policyFile: null,
+    checkpointFiles: [],
+    obstacles: [],
+    notes: [],
+  };
+  try {
+    const embedded = JSON.parse(json) as Record<string, unknown> | null;
+    if (embedded === null) return trust;
+    const { keys, policy, embedded_at: time, version } = embedded;
+    trust.isPinned = keys !== null;
+    if (keys !== null) trust.keys = parseKeys(embeddedText(keys));
+    if (policy !== null) trust.policy = parsePolicy(embeddedText(policy));
+    if (typeof time === "string") trust.embeddedAt = Date.parse(time);
+    if (typeof version === "string") trust.version = version;
+  } catch (error) {
+    trust.isPinned = true;
+    trust.keys = [];
+    trust.obstacles.push({ item: null, mayBeData: false, problem: messageOf(error), advice: "Get a new copy of the page, or use the evosign command." });
+  }
+  return trust;
+}
+
+function embeddedText(value: unknown): Uint8Array {
+  if (typeof value !== "string") throw new Error("what was embedded is not text");
+  return new TextEncoder().encode(value);
+}
+
+function takeKeys(trust: Trust, ledger: Ledger): void {
+  const all = trust.keyFiles.flatMap((file) => file.content);
+  const distinct = [...groupBy(all, (key) => key.fingerprint).values()].flatMap((same) => same.find((key) => key.name !== null) ?? same.slice(0, 1));
+  trust.keys = mergeThefts(distinct, all);
+  for (const { item } of trust.keyFiles) ledger.recordAid(item, "used");
+}
+
+function takeTheftsOnly(trust: Trust, ledger: Ledger): void {
+  const own = new Set(trust.keys.map((key) => key.fingerprint));
+  for (const { item, content } of trust.keyFiles) {
+    trust.keys = mergeThefts(trust.keys, content);
+    const known = content.filter((key) => own.has(key.fingerprint));
+    if (known.length > 0) ledger.recordAid(item, "used");
+    else ledger.setAside(item, "A key file with none of this page's keys");
+
+    const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
+    const taken = statesAny ? say`Those in ${quote(item.path)} were taken.` : say`${quote(item.path)} states none for its keys.`;
+    const foreign = content.length - known.length;
+    const refused = foreign > 0 ? ` The file's ${plural(foreign, "other key")} ${foreign === 1 ? "is" : "are"} not trusted.` : "";
+    trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
+  }
+}
+
+function considerPolicy(trust: Trust, { item, content }: Parsed<Policy>, ledger: Ledger): void {
+  if (JSON.stringify(content) === JSON.stringify(trust.policy)) {
+    ledger.recordAid(item, "used");
+  } else if (trust.policyFile) {
+    trust.obstacles.push({ item, mayBeData: false, problem: "it is a second policy, and differs from the first", advice: "Remove one of the two." });
+  } else if (trust.isPinned || trust.policy) {
+    ledger.setAside(item, "A policy, which this page does not take");
+    trust.notes.push(say`This page has its own ${trust.policy ? "policy, and takes no other" : "keys, and takes no policy"}, so ${quote(item.path)} was not used.`);
+  } else {
+    trust.policy = content;
+    trust.policyFile = item;
+    ledger.recordAid(item, "used");
+  }
+}

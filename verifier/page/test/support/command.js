@@ -1,0 +1,104 @@
+// Makes the tests' files with the real command, which the variable EVOSIGN names.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+export const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
+export const FIXTURES = join(ROOT, "crates/evosign/tests/fixtures");
+
+/** A temporary folder in which the command runs. Names are relative to it. */
+export class Workshop {
+  folder = mkdtempSync(join(tmpdir(), "evosign-page-"));
+
+  path(name) {
+    return resolve(this.folder, name);
+  }
+
+  /** Runs the command, and throws unless it exits with 0. An argument with blanks goes in `more`. */
+  run(words, ...more) {
+    return execFileSync(command(), [...words.split(" "), ...more], { cwd: this.folder, encoding: "utf8", stdio: "pipe", maxBuffer: Infinity });
+  }
+
+  read(name) {
+    return readFileSync(this.path(name), "utf8");
+  }
+
+  write(name, content) {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), content);
+  }
+
+  /** A file of zero bytes that takes no room on the disk. */
+  writeSparse(name, size) {
+    this.write(name, "");
+    truncateSync(this.path(name), size);
+  }
+
+  /** Writes a key file with the key of `from`, and `rest` after its name. */
+  amendKey(from, to, rest) {
+    this.write(to, `${this.read(from).trim()} ${rest}\n`);
+  }
+
+  fingerprint(keyFile) {
+    return JSON.parse(this.run("inspect --json", keyFile)).fingerprint;
+  }
+
+  /** Copies an armoured file, with its bytes changed in place by `change`. */
+  tamper(from, to, change) {
+    const [begin, ...rest] = this.read(from).trim().split("\n");
+    const end = rest.pop();
+    const bytes = Buffer.from(rest.join(""), "base64");
+    change(bytes);
+    this.write(to, `${begin}\n${bytes.toString("base64")}\n${end}\n`);
+  }
+
+  /** Runs `work` while a witness serves on loopback. Its policy is `witness.policy`, and its token `witness.token`. */
+  async withWitness(work) {
+    const [port, pagePort] = await freePorts(2);
+    this.run(`witness init -o witness --url http://127.0.0.1:${port}`);
+    const flags = ["--listen", `127.0.0.1:${port}`, "--admin", `127.0.0.1:${pagePort}`];
+    const server = spawn(command(), ["witness", "serve", "witness", ...flags], { cwd: this.folder, stdio: "ignore" });
+    const exit = once(server, "exit");
+    try {
+      await untilListening(port);
+      work();
+    } finally {
+      server.kill();
+      await exit;
+    }
+  }
+
+  remove() {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+function command() {
+  if (!process.env.EVOSIGN) throw new Error("set EVOSIGN to the path of the evosign command");
+  return resolve(process.env.EVOSIGN);
+}
+
+async function freePorts(count) {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => server.address().port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}
+
+async function untilListening(port) {
+  for (let attempt = 0; attempt < 100; attempt++) {
+    const socket = connect(port, "127.0.0.1");
+    const isOpen = await once(socket, "connect").then(() => true, () => false);
+    socket.destroy();
+    if (isOpen) return;
+    await sleep(100);
+  }
+  throw new Error("the witness did not start");
+}

@@ -1,0 +1,138 @@
+// Whom the page trusts: embedded and added keys, thefts, retirements, policies and receipts.
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { inEachBrowser } from "./support/browser.js";
+import { Workshop } from "./support/command.js";
+
+const OLD = ["old.txt", "old.txt.evosig"];
+const NEW = ["new.txt", "new.txt.evosig"];
+const shop = new Workshop();
+after(() => shop.remove());
+
+before(async () => {
+  for (const name of ["old.txt", "twin.txt", "new.txt", "fake.txt"]) shop.write(name, name);
+  shop.run("keygen -o release");
+  await shop.withWitness(() => {
+    shop.run("witness enroll -k release.key --policy witness.policy --token-file witness.token --name build");
+    shop.run("sign -k release.key old.txt twin.txt");
+    shop.run("sign -k release.key new.txt");
+  });
+  shop.run("witness init -o other --url http://127.0.0.1:1");
+  shop.run("sign --create -k mallory.key fake.txt");
+
+  shop.amendKey("release.pub", "stolen.pub", "stolen-at=1");
+  shop.amendKey("release.pub", "retired.pub", "retired-at=1");
+  shop.amendKey("release.pub", "mistyped.pub", "stolen at 1");
+  shop.write("utf-16.pub", Buffer.from(`\ufeff${shop.read("stolen.pub")}`, "utf16le"));
+  shop.write("mail.txt", `Dear users, our key is gone:\n\n${shop.read("stolen.pub")}`);
+  shop.write("cut.pub", shop.read("stolen.pub").slice(3));
+  shop.write("announcement.pub", shop.read("stolen.pub") + shop.read("mallory.pub"));
+  shop.write("ssh.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPlain user@host\n");
+  shop.run("sign -k mallory.key ssh.pub");
+  shop.write("renamed-receipt.txt", shop.read("old.txt.evosig.tlog-proof"));
+  shop.write("wrong/old.txt.evosig.tlog-proof", shop.read("new.txt.evosig.tlog-proof"));
+
+  shop.run("verify-page -o open.html");
+  shop.run("verify-page -o pinned.html -p release.pub");
+  shop.run("verify-page -o stolen.html -p stolen.pub");
+  shop.run("verify-page -o witnessed.html -p release.pub --policy witness.policy");
+  shop.write("damaged.html", shop.read("pinned.html").replace(/("keys": ?"evosign-pub:.{30})./, "$1!"));
+});
+
+inEachBrowser(shop, (visitor) => {
+  test("the page shows its keys, their thefts, when they were embedded, and its own limits", async () => {
+    const { trust } = await visitor.open("stolen.html");
+    assert.ok(trust.replace(/\s/g, "").includes(shop.fingerprint("release.pub")));
+    assert.match(trust, /Embedded in this page on \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC/);
+    assert.match(trust, /release\s+Stolen.*Period 1 and all later ones are rejected/s);
+    assert.match(trust, /only as good as the place it came from/);
+  });
+
+  test("a page with keys takes no other, from a signature or from a key file", async () => {
+    assert.equal((await visitor.open("pinned.html", ["fake.txt", "fake.txt.evosig"])).status, "rejected");
+    const verdict = await visitor.add("mallory.pub");
+    assert.deepEqual([verdict.status, verdict.headline], ["rejected", "fake.txt is not signed with a trusted key"]);
+    assert.match(verdict.banner, /takes only thefts and retirements.*1 other key is not trusted/);
+    assert.doesNotMatch(verdict.trust, /mallory/);
+    await visitor.shoot("unknown-key");
+  });
+
+  test("a theft from an added file rejects what came after it, and spares what came before", async () => {
+    assert.equal((await visitor.open("pinned.html", NEW)).status, "valid");
+    const verdict = await visitor.add("announcement.pub");
+    assert.equal(verdict.status, "stolen");
+    assert.match(verdict.banner, /stolen in period 1, and this signature is from period 1/);
+    await visitor.shoot("stolen");
+    assert.equal((await visitor.open("pinned.html", [...OLD, "announcement.pub"])).status, "valid");
+    assert.equal((await visitor.open("pinned.html", [...NEW, "utf-16.pub"])).status, "stolen");
+    assert.equal((await visitor.open("pinned.html", [...NEW, "retired.pub"])).status, "retired");
+  });
+
+  test("no key file takes a theft back", async () => {
+    assert.equal((await visitor.open("stolen.html", [...NEW, "release.pub"])).status, "stolen");
+    assert.equal((await visitor.open("open.html", [...NEW, "release.pub", "stolen.pub"])).status, "stolen");
+    await visitor.open("open.html", [...NEW, "stolen.pub"]);
+    assert.equal((await visitor.add("release.pub")).status, "stolen");
+  });
+
+  test("a key file that cannot be read stops every verdict", async () => {
+    for (const file of ["mail.txt", "cut.pub", "ssh.pub", "mistyped.pub"]) {
+      const verdict = await visitor.open("pinned.html", [...NEW, file]);
+      assert.equal(verdict.status, "unchecked", file);
+      assert.deepEqual(new Set(Object.values(verdict.files)), new Set(["Not checked"]));
+      assert.doesNotMatch(verdict.results, /Valid/);
+    }
+    await visitor.shoot("unreadable-key");
+  });
+
+  test("another program's key is data, once it is signed", async () => {
+    assert.equal((await visitor.open("open.html", ["ssh.pub", "ssh.pub.evosig", "mallory.pub"])).status, "valid");
+  });
+
+  test("a page whose own keys are damaged does not fall back on added ones", async () => {
+    assert.equal((await visitor.open("damaged.html")).status, "unchecked");
+    assert.equal((await visitor.add(...OLD, "release.pub")).status, "unchecked");
+  });
+
+  test("under a policy, the page waits for the receipt, and then says when the witnesses saw the signature", async () => {
+    const waiting = await visitor.open("witnessed.html", OLD);
+    assert.deepEqual([waiting.status, waiting.headline], ["waiting", "Add the receipt old.txt.evosig.tlog-proof"]);
+    assert.equal((await visitor.add("twin.txt.evosig.tlog-proof")).status, "waiting");
+    await visitor.remove("twin.txt.evosig.tlog-proof");
+
+    const verdict = await visitor.add("old.txt.evosig.tlog-proof");
+    const { witnessed_at: time } = JSON.parse(shop.run("verify -p release.pub --policy witness.policy --json old.txt"));
+    assert.equal(verdict.status, "valid");
+    assert.ok(verdict.banner.includes(`had seen the signature by ${time.replace("T", " ").replace("Z", " UTC")}`));
+    await visitor.shoot("witnessed");
+  });
+
+  test("a renamed receipt counts, and a wrong one is rejected", async () => {
+    assert.equal((await visitor.open("witnessed.html", [...OLD, "renamed-receipt.txt"])).status, "valid");
+    const verdict = await visitor.open("witnessed.html", [...OLD, "wrong/old.txt.evosig.tlog-proof"]);
+    assert.deepEqual([verdict.status, verdict.headline], ["rejected", "The witnesses' receipt for old.txt is not valid"]);
+  });
+
+  test("a page with keys takes no policy, and claims nothing of witnesses without one", async () => {
+    const files = [...OLD, "old.txt.evosig.tlog-proof"];
+    const unwitnessed = await visitor.open("pinned.html", files);
+    assert.equal(unwitnessed.status, "valid");
+    assert.match(unwitnessed.banner, /receipt was not checked/);
+
+    const verdict = await visitor.add("witness.policy");
+    assert.equal(verdict.status, "uncovered");
+    assert.match(verdict.banner, /takes no policy, so witness.policy was not used/);
+    assert.match(verdict.results, /Witnessed\s+Not checked/);
+    assert.equal((await visitor.open("witnessed.html", [...files, "witness.policy"])).status, "valid");
+  });
+
+  test("a page without keys takes one policy", async () => {
+    assert.match((await visitor.open("open.html", [...OLD, "release.pub", "witness.policy"])).headline, /Add the receipt/);
+    const verdict = await visitor.add("old.txt.evosig.tlog-proof");
+    assert.equal(verdict.status, "valid");
+    assert.match(verdict.banner, /rests on a key that you added/);
+    assert.equal((await visitor.add("other.policy")).status, "unchecked");
+    assert.equal((await visitor.remove("witness.policy")).status, "rejected");
+  });
+});
