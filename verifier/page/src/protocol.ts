@@ -84,7 +84,8 @@ export interface Signer {
 /** A file in a result that lists files. */
 export interface Entry {
   name: string;
-  status: Status | "absent";
+  /** A listed file that is not here is `absent`, or `missing` if its folder is here. */
+  status: Status | "absent" | "missing";
   remark: Words;
 }
 

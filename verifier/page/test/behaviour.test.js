@@ -11,6 +11,8 @@ import { Workshop } from "./support/command.js";
 const APP = ["app.tar", "app.tar.evosig"];
 const LARGE = ["large.iso", "large.iso.evosig"];
 const LONG_NAME = `${"a-long-name-".repeat(12)}.evidence`;
+/** One is read at once, and one in many pieces. */
+const EDITED = { "edited.txt": "as signed", "edited.bin": "as signed".repeat(1_000_000) };
 const PHONE = { width: 360, height: 740 };
 const shop = new Workshop();
 after(() => shop.remove());
@@ -18,14 +20,14 @@ after(() => shop.remove());
 before(() => {
   shop.writeSparse("large.iso", 512 * 2 ** 20);
   shop.write("app.tar", "version one");
-  shop.write("edited.txt", "as signed");
-  shop.run("sign --create -k release.key app.tar edited.txt large.iso");
+  for (const [name, content] of Object.entries(EDITED)) shop.write(name, content);
+  shop.run("sign --create -k release.key app.tar edited.txt edited.bin large.iso");
   shop.amendKey("release.pub", "stolen.pub", "stolen-at=0");
   shop.write("logs/auth.log", `boot\nsshd[811]: Accepted publickey for alice from 192.0.2.7 ${"0123456789".repeat(8)}\n`);
   shop.run("log seal --create -k log.key --seals seals logs");
   shop.run("log export --seals seals logs -o", LONG_NAME);
   shop.write("team.pub", shop.read("release.pub") + shop.read("log.pub"));
-  shop.run("verify-page -o pinned.html -p team.pub");
+  shop.makePage("pinned.html", "-p team.pub");
   shop.write("unguarded.html", shop.read("pinned.html").replace(/<meta http-equiv="Content-Security-Policy"[^>]*>/, ""));
   shop.write("altered.html", shop.read("pinned.html").replace("<script>", "<script>;"));
 });
@@ -81,12 +83,14 @@ inEachBrowser(shop, (visitor) => {
   });
 
   test("a file that has changed on disk does not keep its verdict in the next check", async () => {
-    shop.write("edited.txt", "as signed");
-    assert.equal((await visitor.open("pinned.html", ["edited.txt", "edited.txt.evosig"])).status, "valid");
-    shop.write("edited.txt", "as signed, and more");
-    const verdict = await visitor.add(...APP);
-    assert.match(verdict.files["edited.txt"], /Not checked|Rejected/);
-    assert.notEqual(verdict.status, "valid");
+    for (const [name, content] of Object.entries(EDITED)) {
+      for (const edited of [`${content}, and more`, content.slice(0, -1), `${content.slice(0, -1)}!`]) {
+        shop.write(name, content);
+        assert.equal((await visitor.open("pinned.html", [name, `${name}.evosig`])).status, "valid");
+        shop.write(name, edited);
+        assert.match((await visitor.add(...APP)).files[name], /Not checked|Rejected/, `${name} at ${edited.length} bytes`);
+      }
+    }
   });
 
   test("files that are dropped anywhere on the page are taken", async () => {

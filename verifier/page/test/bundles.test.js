@@ -43,8 +43,8 @@ before(() => {
   seal("proxy", "large");
   shop.run("log export --seals proxy-seals large -o large.evidence");
 
-  shop.run("verify-page -o pinned.html -p web-1.pub");
-  shop.run("verify-page -o open.html");
+  shop.makePage("pinned.html", "-p web-1.pub");
+  shop.makePage("open.html");
 });
 
 inEachBrowser(shop, (visitor) => {
@@ -67,7 +67,7 @@ inEachBrowser(shop, (visitor) => {
     await visitor.shoot("bundle");
 
     assert.match(await printedText(), /^3 {2}1 {2}[\d :-]+ \| caf\\xe9 café$/m);
-    const pdf = await visitor.page.pdf({ path: visitor.shotPath("print.pdf") });
+    const pdf = await visitor.page.pdf({ format: "a4", path: visitor.shotPath("print.pdf") });
     assert.equal(Buffer.from(pdf).toString("latin1", 0, 5), "%PDF-");
   });
 
@@ -116,7 +116,7 @@ inEachBrowser(shop, (visitor) => {
     assert.equal(await visitor.text(".range"), "1 to 100 of 100,000 lines");
     await visitor.page.click("td.text button");
     assert.ok((await shownLines())[1].endsWith("x the end"));
-    await visitor.page.click(".last");
+    await visitor.page.click(".lines .buttons :last-child");
     assert.match((await shownLines()).at(-1), /items\/100000 /);
     assert.equal((await printedText()).match(/ \| /g).length, LARGE);
 

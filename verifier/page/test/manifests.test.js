@@ -26,14 +26,14 @@ before(() => {
   shop.write("changed/docs/manual.pdf", "another manual");
   shop.write("changed/app-linux.tar.gz", shop.read("dist/app-windows.zip"));
   rmSync(shop.path("lacking/app-windows.zip"));
-  shop.write("extra/docs/setup.exe", shop.read("dist/app-windows.zip"));
+  shop.write("extra/docs/setup.lnk", shop.read("dist/app-windows.zip"));
   shop.write("edited/SHA256SUMS", shop.read("dist/SHA256SUMS").split("\n").slice(1).join("\n"));
   shop.write("app-windows (1).zip", shop.read("dist/app-windows.zip"));
   shop.amendKey("release.pub", "later/release.pub", "stolen-at=1");
 
   shop.write("outside/SHA256SUMS", shop.read("dist/SHA256SUMS").replace("  empty", "  ../empty"));
   shop.run("sign -k release.key outside/SHA256SUMS");
-  shop.run("verify-page -o pinned.html -p release.pub");
+  shop.makePage("pinned.html", "-p release.pub");
 });
 
 inEachBrowser(shop, (visitor) => {
@@ -74,7 +74,7 @@ inEachBrowser(shop, (visitor) => {
       ["dist", "valid", "Valid: 5 files are signed by release"],
       ["changed", "rejected", "2 files are not what was signed"],
       ["lacking", "incomplete", "Incomplete: app-windows.zip is missing"],
-      ["extra", "uncovered", "Nothing here vouches for extra/docs/setup.exe"],
+      ["extra", "uncovered", "Nothing here vouches for extra/docs/setup.lnk"],
     ];
     for (const [folder, status, headline] of cases) {
       await visitor.open("pinned.html");
@@ -83,6 +83,16 @@ inEachBrowser(shop, (visitor) => {
       await visitor.shoot(`manifest-${status}`);
     }
   });
+
+  if (visitor.browserName === "chromium") {
+    test("a drop of loose files is taken, and a folder that the browser will not list is not passed over", async () => {
+      await visitor.open("pinned.html");
+      assert.equal((await visitor.drop(...MANIFEST, "dist/empty")).status, "valid");
+      const verdict = await visitor.drop("changed", "extra");
+      assert.equal(verdict.status, "unchecked");
+      assert.match(verdict.results, /Cannot read changed.*Choose a folder/);
+    });
+  }
 
   test("in a large folder, the one changed file comes first", async () => {
     await visitor.open("pinned.html");

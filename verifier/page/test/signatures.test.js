@@ -17,8 +17,8 @@ before(() => {
   shop.write("stray.bin", "nobody signed this");
   shop.run("sign --create -k release.key app.tar --comment", "Version 1.0");
   shop.run("sign -k release.key --hash sha256 notes.txt");
-  shop.run("verify-page -o pinned.html -p release.pub");
-  shop.run("verify-page -o open.html");
+  shop.makePage("pinned.html", "-p release.pub");
+  shop.makePage("open.html");
 
   shop.write("changed/app.tar", "version 0ne");
   shop.write("next/app.tar", "version two");
@@ -108,7 +108,7 @@ inEachBrowser(shop, (visitor) => {
   test("half of two downloads is no forgery, and both in full are valid", async () => {
     assert.equal((await visitor.open("pinned.html", ["app.tar.evosig", "notes.txt"])).status, "waiting");
     const verdict = await visitor.add("app.tar", "notes.txt.evosig");
-    assert.equal(verdict.headline, "Valid: everything here is signed by release");
+    assert.equal(verdict.headline, "Valid: app.tar and notes.txt are signed by release");
     await visitor.shoot("several");
   });
 

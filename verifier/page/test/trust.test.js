@@ -11,21 +11,27 @@ const shop = new Workshop();
 after(() => shop.remove());
 
 before(async () => {
-  for (const name of ["old.txt", "twin.txt", "new.txt", "fake.txt"]) shop.write(name, name);
+  for (const name of ["old.txt", "twin.txt", "new.txt", "both.txt", "daily.txt", "fake.txt"]) shop.write(name, name);
+  shop.run("sign --create -k mallory.key fake.txt");
   shop.run("keygen -o release");
   await shop.withWitness(() => {
     shop.run("witness enroll -k release.key --policy witness.policy --token-file witness.token --name build");
     shop.run("sign -k release.key old.txt twin.txt");
     shop.run("sign -k release.key new.txt");
+    shop.run("sign -k mallory.key both.txt");
+    shop.run("sign -k release.key --add both.txt");
   });
   shop.run("witness init -o other --url http://127.0.0.1:1");
-  shop.run("sign --create -k mallory.key fake.txt");
+  shop.run("keygen -o daily --every 1d --start 2020-01-01");
+  shop.run("sign -k daily.key --confirm-jump daily.txt");
+  shop.amendKey("daily.pub", "daily-stolen.pub", "stolen-at=2020-01-31T14:00Z");
 
   shop.amendKey("release.pub", "stolen.pub", "stolen-at=1");
   shop.amendKey("release.pub", "retired.pub", "retired-at=1");
   shop.amendKey("release.pub", "mistyped.pub", "stolen at 1");
   shop.write("utf-16.pub", Buffer.from(`\ufeff${shop.read("stolen.pub")}`, "utf16le"));
   shop.write("mail.txt", `Dear users, our key is gone:\n\n${shop.read("stolen.pub")}`);
+  shop.amendKey("release.pub", "install.sh", "; echo surprise stolen-at=1");
   shop.write("cut.pub", shop.read("stolen.pub").slice(3));
   shop.write("announcement.pub", shop.read("stolen.pub") + shop.read("mallory.pub"));
   shop.write("ssh.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPlain user@host\n");
@@ -33,10 +39,12 @@ before(async () => {
   shop.write("renamed-receipt.txt", shop.read("old.txt.evosig.tlog-proof"));
   shop.write("wrong/old.txt.evosig.tlog-proof", shop.read("new.txt.evosig.tlog-proof"));
 
-  shop.run("verify-page -o open.html");
-  shop.run("verify-page -o pinned.html -p release.pub");
-  shop.run("verify-page -o stolen.html -p stolen.pub");
-  shop.run("verify-page -o witnessed.html -p release.pub --policy witness.policy");
+  shop.amendKey("release.pub", "named.pub", "</script><!-- $& <alice@example.org>");
+  shop.makePage("named.html", "-p named.pub");
+  shop.makePage("open.html");
+  shop.makePage("pinned.html", "-p release.pub");
+  shop.makePage("stolen.html", "-p stolen.pub");
+  shop.makePage("witnessed.html", "-p release.pub --policy witness.policy");
   shop.write("damaged.html", shop.read("pinned.html").replace(/("keys": ?"evosign-pub:.{30})./, "$1!"));
 });
 
@@ -49,11 +57,15 @@ inEachBrowser(shop, (visitor) => {
     assert.match(trust, /only as good as the place it came from/);
   });
 
+  test("an embedded key's name stays text", async () => {
+    assert.equal((await visitor.open("named.html", OLD)).headline, "Valid: old.txt is signed by release </script><!-- $& <alice@example.org>");
+  });
+
   test("a page with keys takes no other, from a signature or from a key file", async () => {
     assert.equal((await visitor.open("pinned.html", ["fake.txt", "fake.txt.evosig"])).status, "rejected");
     const verdict = await visitor.add("mallory.pub");
     assert.deepEqual([verdict.status, verdict.headline], ["rejected", "fake.txt is not signed with a trusted key"]);
-    assert.match(verdict.banner, /takes only thefts and retirements.*1 other key is not trusted/);
+    assert.match(verdict.banner, /takes only thefts and retirements.*1 key that this page does not trust/);
     assert.doesNotMatch(verdict.trust, /mallory/);
     await visitor.shoot("unknown-key");
   });
@@ -67,6 +79,14 @@ inEachBrowser(shop, (visitor) => {
     assert.equal((await visitor.open("pinned.html", [...OLD, "announcement.pub"])).status, "valid");
     assert.equal((await visitor.open("pinned.html", [...NEW, "utf-16.pub"])).status, "stolen");
     assert.equal((await visitor.open("pinned.html", [...NEW, "retired.pub"])).status, "retired");
+  });
+
+  test("a scheduled key's periods have dates, and its theft may be a time", async () => {
+    const valid = await visitor.open("open.html", ["daily.txt", "daily.txt.evosig", "daily.pub"]);
+    assert.match(valid.results, /Period\s+\d+, scheduled from \S+ 00:00:00 UTC to \S+ 00:00:00 UTC/);
+    const stolen = await visitor.add("daily-stolen.pub");
+    assert.equal(stolen.status, "stolen");
+    assert.match(stolen.trust, /Period 30 \(from 2020-01-31 00:00:00 UTC\)/);
   });
 
   test("no key file takes a theft back", async () => {
@@ -86,12 +106,18 @@ inEachBrowser(shop, (visitor) => {
     await visitor.shoot("unreadable-key");
   });
 
+  test("a script that reads as a key file is not covered by that, though its theft counts", async () => {
+    assert.equal((await visitor.open("pinned.html", [...OLD, "install.sh"])).status, "uncovered");
+    assert.equal((await visitor.open("pinned.html", [...NEW, "install.sh"])).status, "stolen");
+  });
+
   test("another program's key is data, once it is signed", async () => {
     assert.equal((await visitor.open("open.html", ["ssh.pub", "ssh.pub.evosig", "mallory.pub"])).status, "valid");
   });
 
   test("a page whose own keys are damaged does not fall back on added ones", async () => {
-    assert.equal((await visitor.open("damaged.html")).status, "unchecked");
+    await visitor.open("damaged.html");
+    await visitor.page.waitForSelector('#verdict[data-status="unchecked"]');
     assert.equal((await visitor.add(...OLD, "release.pub")).status, "unchecked");
   });
 
@@ -106,6 +132,12 @@ inEachBrowser(shop, (visitor) => {
     assert.equal(verdict.status, "valid");
     assert.ok(verdict.banner.includes(`had seen the signature by ${time.replace("T", " ").replace("Z", " UTC")}`));
     await visitor.shoot("witnessed");
+  });
+
+  test("a second signer needs her own receipt", async () => {
+    const receipt = `both.txt.evosig.${shop.fingerprint("release.pub").slice(0, 16)}.tlog-proof`;
+    assert.equal((await visitor.open("witnessed.html", ["both.txt", "both.txt.evosig"])).headline, `Add the receipt ${receipt}`);
+    assert.equal((await visitor.add(receipt)).headline, "Valid: both.txt is signed by release");
   });
 
   test("a renamed receipt counts, and a wrong one is rejected", async () => {

@@ -19,7 +19,7 @@ const SYMBOL_OF: Record<State, SymbolName> = {
   incomplete: "warning",
   uncovered: "warning",
   empty: "page",
-  working: "dots",
+  working: "clock",
   stopped: "pause",
 };
 

@@ -40,7 +40,8 @@ export function button(label: string, onClick: () => void, attributes: Record<st
 /** Fixed-width text with a line for each string. */
 export function preformatted(lines: readonly string[]): HTMLElement {
   const element = make("pre");
-  element.textContent = lines.map(escaped).join("\n");
+  for (const line of lines) element.append(...toNodes(line), "\n");
+  element.normalize();
   return element;
 }
 

@@ -5,25 +5,51 @@ import { byId } from "./dom.ts";
 
 export type Arrival = Omit<Input, "id">;
 
+/**
+ * Chromium lets a page on disk list a dropped folder only through handles, and those leave out shortcuts
+ * and odd names without a word. Its own folder input leaves out no such file, so during a drag that input
+ * lies over the whole page, and a lone folder is left to it.
+ */
+const needsFolderInput = location.protocol === "file:" && "getAsFileSystemHandle" in DataTransferItem.prototype;
+
 /** Calls `onArrival` at the moment of each drop or choice. Listing a folder takes longer, so the files come as a promise. */
 export function watchForFiles(onArrival: (arrivals: Promise<Arrival[]>) => void): void {
+  const folderInput = byId<HTMLInputElement>("folder-input");
   watchChooser(byId("choose-files"), byId("file-input"), onArrival);
-  watchChooser(byId("choose-folder"), byId("folder-input"), onArrival);
-  byId("choose-folder").hidden = !("webkitdirectory" in HTMLInputElement.prototype);
+  watchChooser(byId("choose-folder"), folderInput, onArrival);
+  byId("choose-folder").hidden = !("webkitdirectory" in folderInput);
 
-  document.addEventListener("dragover", (event) => {
+  const setDragging = (isDragging: boolean) => {
+    document.body.classList.toggle("dragging", isDragging);
+    folderInput.hidden = !(isDragging && needsFolderInput);
+  };
+  const onDrag = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
-    event.dataTransfer.dropEffect = "copy";
-    document.body.classList.add("dragging");
-  });
-  document.addEventListener("dragleave", () => document.body.classList.remove("dragging"));
+    setDragging(true);
+    if (event.target !== folderInput) event.preventDefault();
+  };
+  document.addEventListener("dragenter", onDrag);
+  document.addEventListener("dragover", onDrag);
+  document.addEventListener("dragleave", (event) => setDragging(event.relatedTarget !== null && document.body.classList.contains("dragging")));
+  // A drag sends no pointer events, so one of those means that it is over.
+  folderInput.addEventListener("pointermove", () => setDragging(false));
   document.addEventListener("drop", (event) => {
-    document.body.classList.remove("dragging");
-    if (!event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
-    const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
-    onArrival(Promise.all(items.map(droppedFiles)).then((lists) => lists.flat()));
+    setTimeout(() => setDragging(false));
+    const items = [...(event.dataTransfer?.items ?? [])].filter((item) => item.kind === "file");
+    if (items.length === 0) return;
+    if (event.target === folderInput && items.length === 1 && items[0]?.webkitGetAsEntry()?.isDirectory) {
+      onArrival(untilAnswered(folderInput));
+    } else {
+      event.preventDefault();
+      onArrival(Promise.all(items.map(droppedFiles)).then((lists) => lists.flat()));
+    }
+  });
+}
+
+/** Holds back the check while the browser lists a folder. The files themselves arrive as if they had been chosen. */
+function untilAnswered(input: HTMLInputElement): Promise<Arrival[]> {
+  return new Promise((resolve) => {
+    for (const type of ["change", "cancel"]) input.addEventListener(type, () => resolve([]), { once: true });
   });
 }
 

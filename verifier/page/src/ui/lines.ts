@@ -17,10 +17,11 @@ export class LineViewer {
   readonly #lines: readonly Line[];
   readonly #search = make("input", { type: "search", "aria-label": "Search the lines", placeholder: "Search the lines", autocomplete: "off", spellcheck: "false" });
   readonly #range = make("span", { class: "quiet range", role: "status" });
-  readonly #previous = button("Previous", () => this.#turnTo(this.#page - 1), { class: "previous" });
-  readonly #next = button("Next", () => this.#turnTo(this.#page + 1), { class: "next" });
-  readonly #last = button("Last", () => this.#turnTo(this.#lastPage), { class: "last" });
-  readonly #first = button("First", () => this.#turnTo(0), { class: "first" });
+  readonly #first = button("First", () => this.#turnTo(0));
+  readonly #previous = button("Previous", () => this.#turnTo(this.#page - 1));
+  readonly #next = button("Next", () => this.#turnTo(this.#page + 1));
+  readonly #last = button("Last", () => this.#turnTo(this.#lastPage));
+  readonly #pager = make("div", { class: "buttons" }, [this.#first, this.#previous, this.#next, this.#last]);
   readonly #table = make("table", { "aria-label": "Proven lines" });
   readonly #paper = make("div", { class: "on-paper" });
   #pattern: RegExp | null = null;
@@ -31,9 +32,7 @@ export class LineViewer {
     this.#lines = lines;
     this.#matches = lines;
     const searching = make("div", { class: "tools" }, [this.#search, button("Print", () => print())]);
-    const pager = make("div", { class: "buttons" }, [this.#first, this.#previous, this.#next, this.#last]);
-    pager.hidden = lines.length <= PAGE_LENGTH;
-    const screen = make("div", { class: "on-screen" }, [searching, make("div", { class: "tools" }, [this.#range, pager]), this.#table]);
+    const screen = make("div", { class: "on-screen" }, [searching, make("div", { class: "tools" }, [this.#range, this.#pager]), this.#table]);
     this.element = make("div", { class: "lines" }, [screen, this.#paper]);
     this.#search.addEventListener("input", () => this.#find(this.#search.value));
     this.#turnTo(0);
@@ -83,6 +82,7 @@ export class LineViewer {
     });
     fill(this.#table, [make("thead", {}, [make("tr", {}, heads)]), ...bodies]);
     this.#table.hidden = shown.length === 0;
+    this.#pager.hidden = this.#lastPage === 0;
     fill(this.#range, [this.#describeRange(start, shown.length)]);
     // Unlike `disabled`, this leaves the focus on a button that has just reached its end.
     for (const back of [this.#first, this.#previous]) back.setAttribute("aria-disabled", String(this.#page === 0));

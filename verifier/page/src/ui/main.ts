@@ -10,13 +10,12 @@ import { byId } from "./dom.ts";
 import { showAllFiles, showFiles } from "./files.ts";
 import { watchForFiles, type Arrival } from "./intake.ts";
 import { clearPaper, prepareResultsForPaper, showResults } from "./results.ts";
-import { showTrust, showTrustUnknown } from "./trust.ts";
+import { markTrustStale, showTrust } from "./trust.ts";
 
 let inputs: Input[] = [];
 let nextId = 0;
 /** The drops whose folders are still being listed. No check starts without their files. */
 const arriving = new Set<Promise<Arrival[]>>();
-let isCancelled = false;
 
 watchForFiles(add);
 byId("clear").addEventListener("click", removeAll);
@@ -38,8 +37,7 @@ async function add(arrivals: Promise<Arrival[]>): Promise<void> {
 
   const byPath = files.toSorted((one, other) => (one.path < other.path ? -1 : 1));
   inputs = inputs.concat(byPath.map((arrival) => ({ ...arrival, id: nextId++ })));
-  if (isCancelled) showFiles(inputs, new Map(), remove);
-  else restart();
+  restart();
 }
 
 function remove(input: Input): void {
@@ -54,17 +52,16 @@ function removeAll(): void {
 }
 
 function cancel(): void {
-  isCancelled = true;
+  arriving.clear();
   stopCheck();
   banner.showStopped();
 }
 
 function restart(): void {
-  isCancelled = false;
   stopCheck();
   showResults([]);
   showFiles(inputs, new Map(), remove);
-  showTrustUnknown();
+  markTrustStale(true);
   byId("guide").hidden = inputs.length > 0;
   if (inputs.length === 0 && arriving.size === 0) banner.showEmpty();
   else banner.showWorking();

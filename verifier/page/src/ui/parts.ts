@@ -16,6 +16,7 @@ const LABELS: Record<Account["status"] | Entry["status"], string> = {
   used: "Used",
   unused: "Not used",
   absent: "Not added",
+  missing: "Missing",
 };
 
 /** Paths in a square of 24 units. */
@@ -25,7 +26,7 @@ const SYMBOLS = {
   warning: "M12 4v10M12 19.5v.1",
   question: "M7.5 8.5a4.5 4.5 0 1 1 6.7 3.9c-1.4.8-2.2 1.5-2.2 3.1M12 20v.1",
   plus: "M12 5v14M5 12h14",
-  dots: "M5 12h.1M12 12h.1M19 12h.1",
+  clock: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0-18M12 7.5V12l3 2",
   pause: "M8.5 6v12M15.5 6v12",
   page: "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h4",
 };

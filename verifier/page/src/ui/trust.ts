@@ -3,22 +3,24 @@
 import type { TrustSummary } from "../protocol.ts";
 import { formatTime } from "../words.ts";
 import { byId, fill, make } from "./dom.ts";
-import { factList } from "./parts.ts";
+import { badge, factList } from "./parts.ts";
 
 export function showTrust(trust: TrustSummary): void {
   const keys = trust.keys.map(({ name, warning, facts }) => {
-    const title = [make("h3", {}, [{ quoted: name }])];
-    const warnings = warning ? [make("span", { class: "badge", "data-status": "incomplete" }, [warning])] : [];
-    return make("div", { class: "key" }, [make("div", { class: "top" }, [...title, ...warnings]), factList(facts)]);
+    const title = make("div", { class: "top" }, [make("h3", {}, [{ quoted: name }])]);
+    if (warning) title.append(badge("incomplete", warning));
+    return make("div", { class: "key" }, [title, factList(facts)]);
   });
   const policy = trust.policy.length > 0 ? [make("div", { class: "key" }, [make("h3", {}, ["Witnesses"]), factList(trust.policy)])] : [];
   fill(byId("trusted"), [make("p", { class: "quiet" }, [origin(trust)]), ...keys, ...policy]);
+  markTrustStale(false);
   if (trust.version) fill(byId("version"), [`evosign ${trust.version}`]);
 }
 
-/** For the moment between a change of the files and the reading of their keys. */
-export function showTrustUnknown(): void {
-  fill(byId("trusted"), [make("p", { class: "quiet" }, ["The key files have not been read yet."])]);
+/** The panel is stale from a change of the files until their keys have been read. No verdict is on show then. */
+export function markTrustStale(isStale: boolean): void {
+  byId("trusted").setAttribute("aria-busy", String(isStale));
+  byId("stale").hidden = !isStale;
 }
 
 function origin({ isPinned, embeddedAt, keys }: TrustSummary): string {

@@ -24,6 +24,7 @@ import type { Trust } from "./trust.ts";
 /** A bundle holds up to 512 MiB, and is larger in base64. */
 const BUNDLE_LIMIT = 2 ** 30;
 const MOST_FINDINGS = 10;
+const REFUSALS: Partial<Record<EvidenceVerdict["status"], string>> = { stolen: "may have been sealed by a thief", retired: "is sealed with a retired key" };
 
 export async function checkEvidence(context: Context): Promise<Outcome[]> {
   const { items, trust, ledger } = context;
@@ -60,7 +61,7 @@ function describe(subject: string, verdict: EvidenceVerdict, trust: Trust): Outc
   const cause = sentence(verdict.cause ?? "it does not verify");
   const notes = findingNotes(verdict);
   if (!key || (status !== "valid" && status !== "incomplete")) {
-    const reason = status === "stolen" ? "was sealed after the key was stolen" : status === "retired" ? "was sealed after the key was retired" : "is not valid";
+    const reason = REFUSALS[status] ?? "is not valid";
     const facts = key ? [fact("Key", quote(keyName(key))), fingerprintFact(key.fingerprint)] : [];
     const detail = say`${cause} Its lines are not shown, since it does not prove them.`;
     return makeResult(subject, key ? STATUS_OF[status] : "rejected", say`${name} ${reason}`, detail, { facts, notes });
@@ -102,7 +103,8 @@ function evidenceFacts(verdict: EvidenceVerdict, key: TrustedKey): Fact[] {
   if (seals) {
     const isOne = seals.firstPeriod === seals.lastPeriod;
     facts.push(isOne ? fact("Period", say`${seals.firstPeriod}`) : fact("Periods", say`${seals.firstPeriod} to ${seals.lastPeriod}`));
-    facts.push(fact("Claimed time", `${formatTime(seals.firstTime)}${isOne ? "" : ` to ${formatTime(seals.lastTime)}`}, by the sealer's own clock`));
+    const times = new Set([seals.firstTime, seals.lastTime].map(formatTime));
+    facts.push(fact("Claimed time", `${[...times].join(" to ")}, by the sealer's own clock`));
   }
   const isWitnessed = witnessedPeriod !== null && witnessedAt !== null;
   facts.push(fact("Witnessed", isWitnessed ? `${formatTime(witnessedAt)}, when a quorum of witnesses had cosigned up to period ${witnessedPeriod}` : "No cosignature was verified"));

@@ -51,11 +51,11 @@ export function describeRefusal(subject: string, signature: ReadSignature, verdi
   const late = verdict.signers.find(({ status }) => status === verdict.status);
   if (verdict.status === "stolen" && late?.key && late.period !== null && late.key.stolenAt !== null) {
     const facts = say`The key ${quote(keyName(late.key))} was stolen in period ${late.key.stolenAt}, and this signature is from period ${late.period}.`;
-    return makeResult(subject, "stolen", say`${name} was signed after the key was stolen`, say`${facts} A thief could have made it, so do not rely on the file.`, more);
+    return makeResult(subject, "stolen", say`${name} may have been signed by a thief`, say`${facts} Do not rely on the file.`, more);
   }
   if (verdict.status === "retired" && late?.key && late.period !== null && late.key.retiredAt !== null) {
     const facts = say`The key ${quote(keyName(late.key))} is retired from period ${late.key.retiredAt} on, and this signature is from period ${late.period}.`;
-    return makeResult(subject, "retired", say`${name} was signed after the key was retired`, say`${facts} Its owner does not stand for it.`, more);
+    return makeResult(subject, "retired", say`${name} is signed with a retired key`, say`${facts} Its owner does not stand for it.`, more);
   }
 
   const headline = signature.unwitnessed.length > 0 ? say`The witnesses' receipt for ${name} is not valid` : say`The signature of ${name} is not valid`;
@@ -78,7 +78,7 @@ function particulars({ signers }: FileVerdict): Pick<Outcome, "facts" | "signers
 }
 
 function signerSection(signer: SignerVerdict): Signer {
-  const why = signer.cause === null ? [] : [fact("Why not", sentence(signer.cause))];
+  const why = signer.cause === null ? [] : [fact("Why not", signer.key ? sentence(signer.cause) : "It is not among the trusted keys.")];
   return { name: signer.key ? keyName(signer.key) : "An unknown key", status: STATUS_OF[signer.status], facts: [...why, ...signerFacts(signer)] };
 }
 

@@ -5,14 +5,14 @@
 
 import type { FileKind } from "../../../src/index.ts";
 import { byGravity, type Account, type Status } from "../protocol.ts";
-import type { Item } from "./sort.ts";
+import { isNamedAsAid, type Item } from "./sort.ts";
 
 const ROLES: Record<FileKind, string> = {
   "public-key": "Key file",
   signature: "Signature",
   receipt: "Receipt",
   policy: "Policy",
-  checkpoint: "Checkpoints",
+  checkpoint: "File of checkpoints",
   "log-proof": "Proof of a line",
   "log-evidence": "Bundle",
   manifest: "Manifest",
@@ -42,7 +42,7 @@ export class Ledger {
   }
 
   has(item: Item): boolean {
-    return this.#verdicts.has(item) || this.#aids.has(item);
+    return this.#verdicts.has(item) || (this.#aids.has(item) && isNamedAsAid(item));
   }
 
   statusOf(item: Item): Status | undefined {
@@ -50,7 +50,8 @@ export class Ledger {
   }
 
   reasonFor(item: Item): string | undefined {
-    return this.#reasons.get(item);
+    if (!this.#aids.has(item)) return this.#reasons.get(item);
+    return `It reads as a ${ROLES[item.kind].toLowerCase()}, but its name says otherwise. If that is what it is, end its name with .txt`;
   }
 
   /** `otherwise` is the status of a file that has no entry. */
@@ -58,6 +59,8 @@ export class Ledger {
     const verdict = this.#verdicts.get(item);
     const aid = this.#aids.get(item);
     const wasData = item.mayBeData && verdict === "valid" && !aid;
-    return { role: ROLES[wasData ? "other" : item.kind], status: verdict ?? aid ?? (this.#reasons.has(item) ? "unused" : otherwise) };
+    const role = ROLES[wasData ? "other" : item.kind];
+    if (aid && !this.has(item)) return { role, status: otherwise };
+    return { role, status: verdict ?? aid ?? (this.#reasons.has(item) ? "unused" : otherwise) };
   }
 }

@@ -4,7 +4,7 @@
 // folder, that folder is the release, and it is incomplete while a listed file is missing.
 
 import { CannotCheck, Invalid, parseManifest, verifyManifest, type ManifestEntry } from "../../../src/index.ts";
-import { byGravity, type Entry, type Status } from "../protocol.ts";
+import type { Entry, Status } from "../protocol.ts";
 import { count, plural, quote, quoteSome, say, sentence, type Words } from "../words.ts";
 import { whenSigned } from "./file-words.ts";
 import { makeResult, STATUS_OF, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
@@ -23,6 +23,7 @@ interface Claim {
 }
 
 interface Row extends Entry {
+  status: Status | "absent";
   entry: ManifestEntry;
   item: Item | null;
 }
@@ -116,8 +117,9 @@ function rowsOfClaim({ item, entries, isExact }: Claim, digest: Uint8Array | Unr
   if (digest instanceof Unreadable) return entries.slice(0, 1).map((entry) => row(entry, "unchecked", say`${sentence(digest.message)}`));
 
   const same = entries.filter((entry) => toHex(entry.digest) === toHex(digest));
+  const isKeyFile = item.kind === "public-key" && !item.mayBeData && item.name.endsWith(".pub");
   // A key file that is added by itself is often a newer one, with a theft. It is not the release's copy.
-  if (same.length === 0 && item.folder === "" && item.kind === "public-key" && !item.mayBeData) return [];
+  if (same.length === 0 && item.folder === "" && isKeyFile) return [];
   const judged = isExact ? entries : (same.length > 0 ? same : entries).slice(0, 1);
   return judged.map((entry) => {
     if (!same.includes(entry)) return row(entry, "rejected", say`Its content is not what was signed`);
@@ -133,8 +135,10 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
   const list = quote(manifest.path);
   const signers = quoteSome(accepted.signedBy);
 
-  const rank = ({ status }: Row) => (status === "absent" ? (manifest.folder === "" ? "valid" : "incomplete") : status);
-  const entries = rows.toSorted((one, other) => byGravity(rank(one), rank(other))).map(({ name, status, remark }) => ({ name, status, remark }));
+  const isWholeRelease = manifest.folder !== "";
+  const missing = absent.map((row) => ({ ...row, status: "missing" as const }));
+  const ordered = isWholeRelease ? [...rejected, ...unread, ...missing, ...valid] : [...rejected, ...unread, ...valid, ...absent];
+  const entries = ordered.map(({ name, status, remark }) => ({ name, status, remark }));
   const result = (status: Status, headline: Words, detail: Words, notes: Words[] = []): Outcome => {
     return { ...accepted, status, headline, detail, entries, notes: [...accepted.notes, ...notes], signedBy: valid.length > 0 ? accepted.signedBy : [] };
   };
@@ -147,7 +151,7 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
   if (valid.length === 0) {
     return result("waiting", say`Add the files that ${list} lists`, say`The manifest is signed by ${signers}. None of its files is here yet, so none has been checked.`);
   }
-  if (absent.length > 0 && manifest.folder !== "") {
+  if (absent.length > 0 && isWholeRelease) {
     const detail = say`${list} is signed by ${signers}, and the folder lacks ${names(absent)}. What is here of the listed files is as it was signed.`;
     return result("incomplete", say`Incomplete: ${which(absent)} missing`, detail);
   }

@@ -39,7 +39,7 @@ export function unreadableResult(item: Item, problem: string, ledger: Ledger): O
 }
 
 export function cannotCheckResult(subject: string, cause: string | null): Outcome {
-  const detail = say`${sentence(cause ?? "this page cannot judge it")} That makes it neither valid nor forged. A current evosign command may be able to check it.`;
+  const detail = say`${sentence(cause ?? "this page cannot judge it")} This says nothing for or against it.`;
   return makeResult(subject, "unchecked", say`Cannot check ${quote(subject)} here`, detail);
 }
 

@@ -12,7 +12,6 @@ export class Unreadable extends Error {}
 /** Opening a file takes a browser much longer than reading a small one, so several are read at once. */
 const PARALLEL_READS = 8;
 const MILLIS_BETWEEN_REPORTS = 100;
-const CHANGED = "it has changed or moved since it was added, or the browser may not read it. Remove it and add it again";
 
 export class Reader {
   readonly #report: (progress: Progress) => void;
@@ -26,8 +25,9 @@ export class Reader {
   /** The first `length` bytes, or all if there are fewer. */
   async head(input: Input, length: number): Promise<Uint8Array> {
     const file = fileOf(input);
-    const bytes = await failingAsUnreadable((file.size > length ? file.slice(0, length) : file).arrayBuffer());
-    if (bytes.byteLength !== Math.min(length, file.size)) throw new Unreadable(CHANGED);
+    const part = file.size > length ? file.slice(0, length) : file;
+    const bytes = await part.arrayBuffer().catch(failAsChanged);
+    if (bytes.byteLength !== part.size) failAsChanged();
     return new Uint8Array(bytes);
   }
 
@@ -95,31 +95,34 @@ export async function inParallel<From, To>(things: readonly From[], work: (thing
   return results;
 }
 
+/**
+ * Reads a stream and not slices: of a file that has grown since it was added, Firefox's slices end at the
+ * old size, so the digest would be that of its start alone.
+ */
 async function streamDigest(input: Input, hash: HashName, onBytes: (length: number) => void): Promise<Uint8Array> {
   const file = fileOf(input);
   const hasher = await createHasher(hash);
   const stream = file.stream().getReader();
   let length = 0;
+  let coming = stream.read();
   for (;;) {
-    const { done, value } = await failingAsUnreadable(stream.read());
+    const { done, value } = await coming.catch(failAsChanged);
     if (done) break;
+    // The browser fetches the next piece while this one is hashed.
+    coming = stream.read();
     hasher.update(value);
     length += value.length;
     onBytes(value.length);
   }
-  if (length !== file.size) throw new Unreadable(CHANGED);
+  if (length !== file.size) failAsChanged();
   return hasher.digest();
 }
 
-function fileOf(input: Input): File {
-  if (!input.file) throw new Unreadable("the browser could not open it");
-  return input.file;
+function failAsChanged(): never {
+  throw new Unreadable("it has changed or moved since it was added, or the browser may not read it. Remove it and add it again");
 }
 
-async function failingAsUnreadable<Value>(reading: Promise<Value>): Promise<Value> {
-  try {
-    return await reading;
-  } catch {
-    throw new Unreadable(CHANGED);
-  }
+function fileOf(input: Input): File {
+  if (!input.file) throw new Unreadable("the browser could not open it. If it is a folder, remove it and add it with “Choose a folder”");
+  return input.file;
 }

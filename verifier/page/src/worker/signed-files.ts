@@ -5,7 +5,7 @@ import { quote, say } from "../words.ts";
 import { describeAccepted, describeRefusal } from "./file-words.ts";
 import { checkManifest, listedFiles, mayBeManifest } from "./manifest.ts";
 import { codeFact, makeResult, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
-import { dataName, pairUp, type Pair } from "./pairing.ts";
+import { dataName, mayBeValid, pairUp, type Pair } from "./pairing.ts";
 import { Unreadable } from "./reader.ts";
 import { readSignatures, type ReadSignature } from "./signatures.ts";
 import type { Item } from "./sort.ts";
@@ -20,7 +20,9 @@ export async function checkSignedFiles(context: Context): Promise<Outcome[]> {
     context.reader.step(say`Comparing the files with their signatures`, place, pairs.length);
     const outcome = checkPair(pair, context);
     const { signature, data } = pair;
-    context.ledger.record(signature.item, outcome.status);
+    // A changed file is no fault of its signature.
+    if (outcome.status === "rejected" && mayBeValid(signature)) context.ledger.recordAid(signature.item, "used");
+    else context.ledger.record(signature.item, outcome.status);
     if (data) context.ledger.record(data, outcome.status);
 
     if (!data || !mayBeManifest(data)) {

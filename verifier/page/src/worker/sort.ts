@@ -53,6 +53,14 @@ export async function readItem(item: Item, reader: Reader, limit = TEXT_LIMIT): 
   return item.bytes ?? reader.whole(item, limit);
 }
 
+/**
+ * A key file has room for free text, so a script or a web page can be made to pass for one. Only under
+ * a name such as these can nobody be led to run it.
+ */
+export function isNamedAsAid({ name }: Item): boolean {
+  return /(^|\.)(pub|keys|policy|checkpoints?|evosig|tlog-proof|txt)( ?\(\d+\))?$/i.test(name);
+}
+
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }

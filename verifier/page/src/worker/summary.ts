@@ -27,14 +27,14 @@ const SECRET = "A secret. No check needs it, so remove it, and never hand it to 
 export function summarise(outcomes: readonly Outcome[], items: readonly Item[], trust: Trust, ledger: Ledger): Report {
   const strays = items.filter((item) => !ledger.has(item));
   const ordered = outcomes.toSorted((one, other) => byGravity(one.status, other.status));
-  const verdict = combine(ordered) ?? awaitSignature(strays, trust);
+  let verdict = combine(ordered) ?? awaitSignature(strays, trust);
   const results = [...ordered];
 
   if (strays.length > 0 && outcomes.length > 0) {
     const uncovered = strayResult(strays, ledger);
     results.splice(results.filter(({ status }) => status !== "valid").length, 0, uncovered);
     if (verdict.status === "valid") {
-      Object.assign(verdict, { status: "uncovered", headline: uncovered.headline, notes: [], detail: say`${uncovered.detail} The rest is valid.` });
+      verdict = { status: "uncovered", headline: uncovered.headline, detail: say`${uncovered.detail} The rest is valid.`, notes: [] };
     }
   }
 
@@ -54,9 +54,10 @@ function combine(outcomes: readonly Outcome[]): Verdict | null {
   if (outcomes.length === 1) return { status, headline, detail, notes };
 
   if (status === "valid") {
-    const signers = quoteSome([...new Set(outcomes.flatMap(({ signedBy }) => signedBy))]);
+    const isSameHand = outcomes.every(({ signedBy }) => JSON.stringify(signedBy) === JSON.stringify(gravest.signedBy));
+    const signers = isSameHand ? say`by ${quoteSome(gravest.signedBy)}` : say`with trusted keys`;
     const subjects = quoteSome(outcomes.map(({ subject }) => subject));
-    return { status, headline: say`Valid: everything here is signed by ${signers}`, detail: say`That is ${subjects}. The result of each says what it proves.`, notes: [] };
+    return { status, headline: say`Valid: ${subjects} are signed ${signers}`, detail: say`The result of each, below, says what it proves.`, notes: [] };
   }
 
   const number = (wanted: Status) => outcomes.filter((outcome) => outcome.status === wanted).length;
@@ -89,7 +90,7 @@ function strayResult(strays: readonly Item[], ledger: Ledger): Outcome {
   });
   const isOne = strays.length === 1;
   const headline = say`Nothing here vouches for ${isOne ? quote(strays[0]?.path ?? "") : `${count(strays.length)} of the files`}`;
-  const detail = isOne ? say`Add its signature, or remove it.` : say`Add their signatures, or remove them.`;
+  const detail = isOne ? say`Add a signature for it, or remove it.` : say`Add signatures for them, or remove them.`;
   return makeResult("Other files", "uncovered", headline, detail, { entries });
 }
 

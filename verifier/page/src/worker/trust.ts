@@ -39,22 +39,24 @@ export interface Obstacle {
   advice: string;
 }
 
-const ADVICE = {
-  "public-key": "It looks like a key file, and so may state a theft. Mend it, or remove it if it is something else.",
-  policy: "It looks like a policy, and so may demand witnesses. Mend it, or remove it if it is something else.",
-  checkpoint: "It looks like a file of checkpoints, which may contradict a bundle. Mend it, or remove it if it is something else.",
+/** Why a file of each kind cannot be passed over. */
+const STAKES = {
+  "public-key": "a key file, which may state a theft",
+  policy: "a policy, which may demand witnesses",
+  checkpoint: "a file of checkpoints, which may contradict a bundle",
 };
 
 export async function gatherTrust(embedded: string, items: readonly Item[], reader: Reader, ledger: Ledger): Promise<Trust> {
   const trust = embeddedTrust(embedded);
 
-  async function parseAll<Content>(kind: keyof typeof ADVICE, parse: (bytes: Uint8Array) => Content): Promise<Parsed<Content>[]> {
+  async function parseAll<Content>(kind: keyof typeof STAKES, parse: (bytes: Uint8Array) => Content): Promise<Parsed<Content>[]> {
     const parsed = [];
     for (const item of items.filter((candidate) => candidate.kind === kind)) {
       try {
         parsed.push({ item, content: parse(await readItem(item, reader)) });
       } catch (error) {
-        trust.obstacles.push({ item, mayBeData: item.mayBeData, problem: `it cannot be read: ${messageOf(error)}`, advice: ADVICE[kind] });
+        const problem = `it looks like ${STAKES[kind]}, but cannot be read (${messageOf(error)})`;
+        trust.obstacles.push({ item, mayBeData: item.mayBeData, problem, advice: "Mend it, or remove it if it is something else." });
       }
     }
     return parsed;
@@ -120,9 +122,9 @@ function takeTheftsOnly(trust: Trust, ledger: Ledger): void {
     else ledger.setAside(item, "A key file with none of this page's keys");
 
     const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
-    const taken = statesAny ? say`Those in ${quote(item.path)} were taken.` : say`${quote(item.path)} states none for its keys.`;
+    const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
     const foreign = content.length - known.length;
-    const refused = foreign > 0 ? ` The file's ${plural(foreign, "other key")} ${foreign === 1 ? "is" : "are"} not trusted.` : "";
+    const refused = foreign > 0 ? ` It has ${plural(foreign, "key")} that this page does not trust.` : "";
     trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
   }
 }

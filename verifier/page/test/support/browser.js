@@ -3,7 +3,7 @@
 // The browsers are found on PATH, or through the variables CHROMIUM and FIREFOX. If PAGE_SHOTS names a
 // folder, the tests leave a screenshot of each state in it.
 
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, before, describe } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -100,19 +100,27 @@ export class Visitor {
     return this.verdict();
   }
 
-  /** Chromium gets a real drop. Firefox has no way to be sent one, so there the folder is chosen. */
+  /** Drops files or folders from disk on the page. Only Chromium can be told to do that. */
+  async drop(...names) {
+    const session = await this.page.createCDPSession();
+    const data = { items: [], files: names.map((name) => this.#workshop.path(name)), dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "dragOver", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+    await session.detach();
+    return this.verdict();
+  }
+
+  /** Firefox cannot be handed a folder from outside, so there its chooser gets copies of the files, with their paths. */
   async addFolder(name) {
-    const path = this.#workshop.path(name);
-    const before = await this.text("#files-title");
-    if (this.browserName === "chromium") {
-      const session = await this.page.createCDPSession();
-      const drag = { x: 300, y: 300, data: { items: [], files: [path], dragOperationsMask: 1 } };
-      for (const type of ["dragEnter", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, ...drag });
-      await session.detach();
-    } else {
-      await (await this.page.$("#folder-input")).uploadFile(path);
-    }
-    await this.page.waitForFunction((title) => document.getElementById("files-title").textContent !== title, {}, before);
+    if (this.browserName === "chromium") return this.drop(name);
+    const paths = readdirSync(this.#workshop.path(name), { recursive: true }).map((path) => `${name}/${path}`);
+    const files = paths.filter((path) => statSync(this.#workshop.path(path)).isFile()).map((path) => [path, this.#workshop.read(path)]);
+    const choose = (input, chosen) => {
+      const transfer = new DataTransfer();
+      for (const [path, text] of chosen) transfer.items.add(Object.defineProperty(new File([text], path), "webkitRelativePath", { value: path }));
+      input.files = transfer.files;
+      input.dispatchEvent(new Event("change"));
+    };
+    await this.page.$eval("#folder-input", choose, files);
     return this.verdict();
   }
 
@@ -123,7 +131,7 @@ export class Visitor {
 
   /** Waits for the check to end. `files` has the badge of each listed file, by its name. */
   async verdict(timeout = 60_000) {
-    const isSettled = () => document.getElementById("verdict").dataset.status !== "working" && !document.getElementById("trusted").textContent.includes("not been read");
+    const isSettled = () => document.getElementById("verdict").dataset.status !== "working" && document.getElementById("stale").hidden;
     await this.page.waitForFunction(isSettled, { polling: "mutation", timeout });
     if (this.#errors.length > 0) throw this.#errors.pop();
     return this.page.evaluate(() => {

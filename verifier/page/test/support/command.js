@@ -11,6 +11,9 @@ import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
 export const FIXTURES = join(ROOT, "crates/evosign/tests/fixtures");
+export const BUILT_PAGE = join(ROOT, "crates/evosign-cli/page/verify.html");
+
+const EMBEDDED = /<script type="application\/json" id="embedded">.*?<\/script>/s;
 
 /** A temporary folder in which the command runs. Names are relative to it. */
 export class Workshop {
@@ -23,6 +26,16 @@ export class Workshop {
   /** Runs the command, and throws unless it exits with 0. An argument with blanks goes in `more`. */
   run(words, ...more) {
     return execFileSync(command(), [...words.split(" "), ...more], { cwd: this.folder, encoding: "utf8", stdio: "pipe", maxBuffer: Infinity });
+  }
+
+  /**
+   * Makes a page with `verify-page`, and puts what that has embedded into the page as it was last built.
+   * The command has the page of the day on which it was compiled, and need not be compiled again for a test.
+   */
+  makePage(name, flags = "") {
+    this.run(`verify-page -o ${name} ${flags}`.trim());
+    const [embedded] = this.read(name).match(EMBEDDED);
+    this.write(name, readFileSync(BUILT_PAGE, "utf8").replace(EMBEDDED, () => embedded));
   }
 
   read(name) {
