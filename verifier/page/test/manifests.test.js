@@ -80,6 +80,7 @@ inEachBrowser(shop, (visitor) => {
       await visitor.open("pinned.html");
       const verdict = await visitor.addFolder(folder);
       assert.deepEqual([verdict.status, verdict.headline], [status, headline]);
+      assert.equal(verdict.banner.includes("symbolic links"), status === "valid");
       await visitor.shoot(`manifest-${status}`);
     }
   });

@@ -14,12 +14,13 @@ const BLOCK_BYTES = 2 ** 20;
 let hasReadStdin = false;
 
 export async function readTrust(flags: CommonFlags): Promise<Trust> {
-  const { "public-key": keyFile, P: keyText, policy, "stolen-at": stolenAt } = flags;
-  if ((keyFile === undefined) === (keyText === undefined)) {
+  const { "public-key": keyFile, "key-text": keyTexts, policy, "stolen-at": stolenAt } = flags;
+  if ((keyFile === undefined) === (keyTexts === undefined)) {
     throw new CannotCheck("give the trusted keys with either -p FILE or -P KEY");
   }
+  const keyLines = keyFile === undefined ? utf8(keyTexts?.join("\n") ?? "") : await readWhole(keyFile, MAX_TEXT_BYTES);
   return {
-    keys: keyFile === undefined ? parseTrusted("-P", utf8(keyText ?? ""), parseKeys) : await readTrusted(keyFile, parseKeys),
+    keys: parseTrusted(keyFile ?? "-P", keyLines, parseKeys),
     policy: policy === undefined ? undefined : await readTrusted(policy, parsePolicy),
     stolenAt: stolenAt === undefined ? undefined : parseTheft(stolenAt),
   };

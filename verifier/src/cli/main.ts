@@ -4,7 +4,7 @@
 import { parseArgs } from "node:util";
 import { CannotCheck, Invalid } from "../errors.ts";
 import { checkLog } from "./log-check.ts";
-import { checkManifests } from "./manifest-check.ts";
+import { checkFolder } from "./manifest-check.ts";
 import { complain, print } from "./output.ts";
 import { verifyFiles } from "./verify.ts";
 
@@ -17,7 +17,7 @@ Usage:
 
 For both:
   -p, --public-key FILE     The file of trusted public keys
-  -P KEY                    A trusted key itself, in place of a file
+  -P, --key-text KEY        A trusted key itself, as its line in such a file. May be repeated
       --stolen-at P|TIME    Reject this period and all later ones
       --policy FILE         Demand the quorum of witnesses that this policy names
       --json                Report as JSON, one line for each file
@@ -27,7 +27,7 @@ For verify:
   -s, --signature SIG       The signature of a single file [default: FILE.evosig]
       --require N           Demand N different signers [default: 1]
       --strict-name         Reject a file that was signed under another name
-      --check               FILE is a signed manifest: check the files that it lists
+      --check SHA256SUMS    Verify this manifest, and then check the files that it lists
       --ignore-missing      With --check: pass over listed files that are not there
       --strict              With --check: reject files that are not listed
 
@@ -38,7 +38,7 @@ Exit status: 0 verified, 1 rejected, 2 could not check, 3 valid but incomplete.`
 
 const COMMON = {
   "public-key": { type: "string", short: "p" },
-  P: { type: "string", short: "P" },
+  "key-text": { type: "string", short: "P", multiple: true },
   "stolen-at": { type: "string" },
   policy: { type: "string" },
   json: { type: "boolean" },
@@ -50,7 +50,7 @@ const VERIFY = {
   signature: { type: "string", short: "s" },
   require: { type: "string" },
   "strict-name": { type: "boolean" },
-  check: { type: "boolean" },
+  check: { type: "string" },
   "ignore-missing": { type: "boolean" },
   strict: { type: "boolean" },
 } as const;
@@ -83,9 +83,11 @@ async function run(words: string[]): Promise<number> {
 
   if (words[0] === "verify") {
     const { values, positionals } = parse(words.slice(1), VERIFY);
-    if (positionals.length === 0) throw new CannotCheck("name a file to verify");
+    if ((values.check === undefined) === (positionals.length === 0)) {
+      throw new CannotCheck("name either the files to verify, or a manifest with --check");
+    }
     if (values.signature !== undefined && positionals.length > 1) throw new CannotCheck("-s is for a single file");
-    if (values.check) return checkManifests(positionals, values);
+    if (values.check !== undefined) return checkFolder(values.check, values);
     if (values.strict || values["ignore-missing"]) throw new CannotCheck("--strict and --ignore-missing need --check");
     return verifyFiles(positionals, values);
   }
@@ -107,7 +109,7 @@ function parse<Options extends typeof COMMON>(args: string[], options: Options) 
   }
   // `parseArgs` keeps the last of a repeated flag, which could drop a theft without a word.
   const names: string[] = parsed.tokens.flatMap((token) => (token.kind === "option" ? [token.name] : []));
-  const repeated = names.find((name, index) => name !== "checkpoint" && names.indexOf(name) < index);
+  const repeated = names.find((name, index) => !/^(checkpoint|key-text)$/.test(name) && names.indexOf(name) < index);
   if (repeated) throw new CannotCheck(`--${repeated} is given twice`);
   return parsed;
 }

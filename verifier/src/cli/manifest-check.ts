@@ -18,19 +18,15 @@ import { failedVerdict, readOptions, readSignature, receiptPaths, report, signat
 
 type Outcome = { file: string; status: Status | "missing"; error: string | null };
 
-export async function checkManifests(manifests: string[], flags: VerifyFlags): Promise<number> {
+export async function checkFolder(manifest: string, flags: VerifyFlags): Promise<number> {
   const options = await readOptions(flags);
-  const statuses: Status[] = [];
-  for (const manifest of manifests) {
-    try {
-      statuses.push(await checkManifest(manifest, flags, options));
-    } catch (error) {
-      const verdict = failedVerdict(error);
-      report(manifest, verdict, flags);
-      statuses.push(verdict.status);
-    }
+  try {
+    return exitStatus(await checkManifest(manifest, flags, options));
+  } catch (error) {
+    const verdict = failedVerdict(error);
+    report(manifest, verdict, flags);
+    return exitStatus(verdict.status);
   }
-  return exitStatus(gravest(statuses));
 }
 
 async function checkManifest(manifest: string, flags: VerifyFlags, options: FileOptions): Promise<Status> {

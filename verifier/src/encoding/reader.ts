@@ -116,7 +116,7 @@ export class Reader {
   }
 
   #moment(millis: bigint): number {
-    if (millis < FIRST_SECOND * 1000 || millis > LAST_SECOND * 1000) this.fail("a time is out of range");
+    if (millis < FIRST_SECOND * 1000 || millis >= (LAST_SECOND + 1) * 1000) this.fail("a time is out of range");
     return Number(millis);
   }
 }

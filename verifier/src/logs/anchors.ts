@@ -6,10 +6,10 @@
 
 import { equal } from "../encoding/bytes.ts";
 import { wholeSecond } from "../encoding/time.ts";
-import { CannotCheck, Invalid } from "../errors.ts";
-import { followPath, leafHash } from "../merkle.ts";
+import { Invalid } from "../errors.ts";
+import { followPath, leafHash, type Path } from "../merkle.ts";
 import type { Checkpoint, Finding, Policy, PublicKey } from "../types.ts";
-import { type Note, ORIGIN_PREFIX } from "../witness/note.ts";
+import { isOfKey, type Note } from "../witness/note.ts";
 import { periodLeaf, quorumTime } from "../witness/quorum.ts";
 import type { Bundle } from "./bundle.ts";
 import { finding } from "./findings.ts";
@@ -21,16 +21,16 @@ export type Vouched = Map<bigint, number>;
 export interface Anchors {
   vouched: Vouched;
   findings: Finding[];
+  /** How many periods the key is known to have left before a time. */
+  periodsBefore(time: number): bigint;
 }
 
 /** Holds the chain against checkpoints. `signed` are the seals that the verdict rests on. */
 export function checkCheckpoints(all: readonly Checkpoint[], key: PublicKey, chain: Chain, signed: Seal[]): Anchors {
-  const checkpoints = all.filter((checkpoint) => checkpoint.fingerprint === key.fingerprint);
-  if (checkpoints.length === 0) throw new CannotCheck("none of the checkpoints is of this key");
-
-  const findings = [];
+  const own = all.filter((checkpoint) => checkpoint.fingerprint === key.fingerprint);
+  const findings = own.length > 0 ? [] : [finding("checkpoint-mismatch", "none of the checkpoints is of this key")];
   const direct: Vouched = new Map();
-  for (const { period, time, seal: hash, received } of checkpoints) {
+  for (const { period, time, seal: hash, received } of own) {
     const [seal, next] = [chain.get(period), chain.get(period + 1n)];
     const isContradicted = seal ? seal.hash !== hash || seal.time !== time : next && next.previous !== hash;
     if (isContradicted) {
@@ -41,43 +41,47 @@ export function checkCheckpoints(all: readonly Checkpoint[], key: PublicKey, cha
   }
 
   const vouched = spreadBackwards(direct, chain);
-  const newest = checkpoints.reduce((period, checkpoint) => (checkpoint.period > period ? checkpoint.period : period), 0n);
-  const loose = signed.find(({ period }) => period <= newest && !vouched.has(period));
+  const reach = (checkpoints: Checkpoint[]) => largest(checkpoints.map(({ period }) => period + 1n));
+  const covered = reach(own);
+  const loose = signed.find(({ period }) => period < covered && !vouched.has(period));
   if (loose) findings.push(finding("unanchored", `the bundle does not lead from seal ${loose.period} to a checkpoint`));
-  return { vouched, findings };
+  return { vouched, findings, periodsBefore: (time) => reach(own.filter(({ received }) => (received ?? time) < time)) };
 }
 
-/** Each path in a bundle must lead from one of its seals to its checkpoint, with or without a policy. */
-export function checkInclusions({ inclusions }: Bundle, key: PublicKey, chain: Chain): void {
-  for (const { note, path } of inclusions) {
-    const leadsToRoot = chain.get(path.index)?.signatures.some(({ record }) => {
-      const root = followPath(periodLeaf(key, path.index, 1n, leafHash(record)), path);
-      return root !== null && equal(root, note.root);
-    });
-    if (!leadsToRoot || path.leaves !== note.size || note.origin !== ORIGIN_PREFIX + key.fingerprint) {
+/** Holds the chain against the bundle's cosigned checkpoints. Throws `Invalid` if one that it uses is wrong. */
+export function checkWitnesses(bundle: Bundle, policy: Policy, key: PublicKey, chain: Chain, signed: Seal[]): Anchors {
+  const times = new Map<Note, number>();
+  const timeOf = (note: Note) => {
+    if (!times.has(note)) times.set(note, quorumTime(note, policy) ?? Infinity);
+    return times.get(note) ?? Infinity;
+  };
+
+  const direct: Vouched = new Map();
+  for (const { note, path } of bundle.inclusions) {
+    if (!isOfKey(note, key) || !leadsFromSeal(note, path, key, chain)) {
       throw new Invalid(`seal ${path.index} is not in the cosigned checkpoint that the bundle gives for it`);
     }
-  }
-}
-
-/** Finds what a quorum has cosigned. `checkInclusions` must have passed. */
-export function checkWitnesses({ inclusions }: Bundle, policy: Policy, chain: Chain, signed: Seal[]): Anchors {
-  const times = new Map<Note, number | null>();
-  const direct: Vouched = new Map();
-  for (const { note, path } of inclusions) {
-    if (!times.has(note)) times.set(note, quorumTime(note, policy));
-    const time = times.get(note) ?? null;
-    if (time !== null) vouch(direct, path.index, time);
+    if (timeOf(note) < Infinity) vouch(direct, path.index, timeOf(note));
   }
   const vouched = spreadBackwards(direct, chain);
   const loose = signed.find(({ period }) => !vouched.has(period));
-  return { vouched, findings: loose ? [finding("unwitnessed", `no quorum has cosigned seal ${loose.period}`)] : [] };
+  const findings = loose ? [finding("unwitnessed", `no quorum has cosigned seal ${loose.period}`)] : [];
+
+  function periodsBefore(time: number): bigint {
+    const early = bundle.notes.filter((note) => isOfKey(note, key) && timeOf(note) < wholeSecond(time));
+    return largest(early.map((note) => note.size));
+  }
+  return { vouched, findings, periodsBefore };
 }
 
-/** The period of a theft at this time: that of the first of `signed` not known to have existed before it. */
-export function placeTheft(time: number, anchors: Vouched[], signed: Seal[]): bigint {
-  const existed = (period: bigint) => anchors.some((vouched) => (vouched.get(period) ?? Infinity) < wholeSecond(time));
-  return signed.find(({ period }) => !existed(period))?.period ?? (signed.at(-1)?.period ?? -1n) + 1n;
+export const largest = (periods: bigint[]): bigint => periods.reduce((most, next) => (next > most ? next : most), 0n);
+
+/** A seal is the one signature of its period, so its leaf is the root of that period's signatures. */
+function leadsFromSeal(note: Note, path: Path, key: PublicKey, chain: Chain): boolean {
+  const roots = (chain.get(path.index)?.signatures ?? []).map(({ record }) =>
+    followPath(periodLeaf(key, path.index, 1n, leafHash(record)), path),
+  );
+  return path.leaves === note.size && roots.some((root) => root !== null && equal(root, note.root));
 }
 
 function vouch(vouched: Vouched, period: bigint, time: number): void {

@@ -68,7 +68,7 @@ function readBundle(reader: Reader): Bundle {
     period: reader.varint(),
     content: { header: readHeader(reader), entries: reader.varint(), root: reader.hash() },
   }));
-  const notes = reader.list(() => parseNote(decodeText(reader.short())));
+  const notes = reader.list(() => parseNote(reader.text(reader.short())));
   const inclusions = reader.list(() => ({
     note: notes[Number(reader.varint())] ?? reader.fail("a path leads to a checkpoint that is not there"),
     path: readPath(reader),

@@ -26,8 +26,11 @@ function parseCheckpoint(text: string, index: number): Checkpoint {
   return {
     fingerprint: key.toLowerCase(),
     period: parseDecimal(period) ?? refuse(),
-    time: parseTime(time) ?? refuse(),
+    time: parseStamp(time) ?? refuse(),
     seal: seal.toLowerCase(),
-    received: received === undefined ? null : (parseTime(received) ?? refuse()),
+    received: received === undefined ? null : (parseStamp(received) ?? refuse()),
   };
 }
+
+/** A checkpoint is written by a program, so a time without an offset is one that was cut short. */
+const parseStamp = (text: string) => (/t.*(z|[+-]\d\d:\d\d)$/i.test(text) ? parseTime(text) : null);

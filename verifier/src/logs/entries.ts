@@ -3,14 +3,18 @@
 import { taggedHash, toHex, u64 } from "../encoding/bytes.ts";
 import type { Reader } from "../encoding/reader.ts";
 import { latin1 } from "../encoding/text.ts";
+import { comparePaths } from "./paths.ts";
 
 const MAX_CHUNK_BYTES = 2n ** 20n;
 const MAX_PIECES = 1024n;
+const MAX_POSITION = 2n ** 62n;
 
 /** A sealed file. One log is many files in turn, as it is rotated. */
 export interface FileName {
   /** In hexadecimal. */
   id: string;
+  /** Counts the files of a chain. */
+  serial: bigint;
   /** Where it was first sealed, with one character for each byte. */
   path: string;
 }
@@ -52,7 +56,7 @@ export const samePosition = (first: Position, second: Position): boolean =>
 export function readName(reader: Reader): FileName {
   const serial = reader.varint();
   const path = reader.short();
-  return { id: toHex(taggedHash("log-file", u64(serial), path).subarray(0, 16)), path: latin1(path) };
+  return { id: toHex(taggedHash("log-file", u64(serial), path).subarray(0, 16)), serial, path: latin1(path) };
 }
 
 export function readChunk(reader: Reader): Chunk {
@@ -116,15 +120,22 @@ export function readEntry(reader: Reader): Entry {
 
 function readPosition(reader: Reader): Position {
   const position = { offset: reader.varint(), line: reader.varint(), isMidLine: reader.flag() };
-  if (position.line === 0n) reader.fail("lines are numbered from 1");
+  if (position.line < 1n || position.line > MAX_POSITION || position.offset > MAX_POSITION) {
+    reader.fail("a position is out of range");
+  }
   return position;
 }
 
 function skipPolicy(reader: Reader): void {
   reader.text(reader.short());
   reader.optional(() => reader.bytes(16));
-  for (let paths = 0; paths < 3; paths++) reader.list(() => reader.short());
-  for (let patterns = 0; patterns < 3; patterns++) reader.list(() => reader.text(reader.short()));
+  for (let lists = 0; lists < 3; lists++) {
+    const paths = reader.list(() => latin1(reader.short()));
+    if (paths.slice(1).some((path, index) => comparePaths(paths[index] ?? "", path) >= 0)) {
+      reader.fail("the paths of a policy are out of order");
+    }
+  }
+  for (let lists = 0; lists < 3; lists++) reader.list(() => reader.text(reader.short()));
   reader.list(() => [reader.text(reader.short()), reader.varint()]);
 }
 

@@ -6,13 +6,14 @@
 import { equal } from "../encoding/bytes.ts";
 import { lossyUtf8 } from "../encoding/text.ts";
 import { CannotCheck, failureOf, Invalid } from "../errors.ts";
-import { findKey, lapseOf, withEarliestEnds, withTheft } from "../keys/trust.ts";
+import { findKey, lapseOf, withTheft } from "../keys/trust.ts";
 import type { EvidenceOptions, EvidenceVerdict, Finding, ProvenLine, TrustedKey } from "../types.ts";
 import { checkTheftTime } from "../witness/quorum.ts";
-import { checkCheckpoints, checkInclusions, checkWitnesses, placeTheft, type Vouched } from "./anchors.ts";
+import { type Anchors, checkCheckpoints, checkWitnesses, largest, type Vouched } from "./anchors.ts";
 import { type Bundle, parseBundle } from "./bundle.ts";
-import { finding, showPath } from "./findings.ts";
+import { finding } from "./findings.ts";
 import { bytesOf, isWhole, type Line, verifyLine } from "./line.ts";
+import { comparePaths, showPath } from "./paths.ts";
 import { Chain, type Seal } from "./seal.ts";
 import { type VerifiedSpan, verifySpan } from "./span.ts";
 
@@ -50,13 +51,11 @@ function judge(bundle: Bundle, trusted: TrustedKey, options: EvidenceOptions): E
   const proofs = bundle.lines.map((proof) => verifyLine(proof, chain));
   const span = bundle.span && verifySpan(bundle.span, chain, now);
   const { lines, findings: lineFindings } = gatherLines(proofs, span);
-  checkInclusions(bundle, trusted, chain);
 
   const signed = chain.all().filter((seal) => seal.signatures.length > 0);
   const anchored = checkpoints.length > 0 ? checkCheckpoints(checkpoints, trusted, chain, signed) : null;
-  const witnessed = policy ? checkWitnesses(bundle, policy, chain, signed) : null;
-  const anchors = [anchored, witnessed].flatMap((found) => (found ? [found.vouched] : []));
-  const key = withStatedTheft(trusted, options, anchors, signed);
+  const witnessed = policy ? checkWitnesses(bundle, policy, trusted, chain, signed) : null;
+  const key = withStatedTheft(trusted, options, [anchored ?? [], witnessed ?? []].flat());
 
   const lapsed = findLapse(key, lines, signed);
   const findings = [lapsed?.findings, span?.findings, lineFindings, anchored?.findings, witnessed?.findings].flatMap(
@@ -84,7 +83,7 @@ function judge(bundle: Bundle, trusted: TrustedKey, options: EvidenceOptions): E
     witnessedPeriod,
     witnessedAt: witnessedPeriod === null ? null : (witnessed?.vouched.get(witnessedPeriod) ?? null),
     findings,
-    lines: status === "valid" || status === "incomplete" ? lines.map(describeLine) : [],
+    lines: status === "valid" || status === "incomplete" ? lines.toSorted(byPlace).map(describeLine) : [],
     warnings: chain.warnings,
   };
 }
@@ -135,29 +134,37 @@ function checkReachesOver(proof: Line, partial: Line, span: VerifiedSpan): void 
   }
 }
 
-function withStatedTheft(key: TrustedKey, { stolenAt, now }: EvidenceOptions, anchors: Vouched[], signed: Seal[]) {
+function withStatedTheft(key: TrustedKey, { stolenAt, policy, now }: EvidenceOptions, anchors: Anchors[]) {
   if (stolenAt === undefined) return key;
   if ("period" in stolenAt) return withTheft(key, stolenAt.period);
   if (anchors.length === 0) throw new CannotCheck("a theft that is stated as a time needs a policy or checkpoints");
-  checkTheftTime(stolenAt.time, now);
-  return withEarliestEnds(key, { stolenAt: placeTheft(stolenAt.time, anchors, signed), retiredAt: null });
+  if (policy) checkTheftTime(stolenAt.time, now);
+  const period = largest(anchors.map((anchor) => anchor.periodsBefore(stolenAt.time)));
+  return withTheft(key, period < key.periods ? period : key.periods);
 }
 
-/** A line from past a theft or a retirement rejects the bundle. A seal that only bounds it leaves it incomplete. */
+/** A line from past a theft or a retirement rejects the bundle. Another such seal leaves it incomplete. */
 function findLapse(key: TrustedKey, lines: Line[], signed: Seal[]) {
-  const latestPiece = lines.reduce((latest, line) => (lastSealOf(line).period > latest ? lastSealOf(line).period : latest), -1n);
-  for (const [period, isLine] of [[latestPiece, true], [signed.at(-1)?.period ?? -1n, false]] as const) {
-    const lapse = lapseOf(key, period);
-    if (lapse === null) continue;
-    const kind = lapse.status === "stolen" ? "past-theft" : "past-retirement";
-    const found = finding(kind, `${isLine ? "a line was sealed in" : "it rests on the seal of"} period ${period}, but ${lapse.reason}`);
-    return isLine ? { status: lapse.status, findings: [{ ...found, status: "invalid" as const }] } : { status: null, findings: [found] };
-  }
-  return null;
+  const lastOfLines = lines.length > 0 ? largest(lines.map((line) => lastSealOf(line).period)) : null;
+  const ofLines = lastOfLines === null ? null : lapseOf(key, lastOfLines);
+  const last = signed.at(-1);
+  const lapse = ofLines ?? (last && lapseOf(key, last.period));
+  if (!lapse) return null;
+
+  const kind = lapse.status === "stolen" ? "past-theft" : "past-retirement";
+  if (!ofLines) return { findings: [finding(kind, `it rests on seal ${last?.period}, but ${lapse.reason}`)] };
+  const found = finding(kind, `a line was sealed in period ${lastOfLines}, but ${lapse.reason}`);
+  return { status: lapse.status, findings: [{ ...found, status: "invalid" as const }] };
 }
 
 function lastSealOf({ pieces }: Line): Seal {
   return pieces.reduce((latest, piece) => (piece.seal.period > latest.seal.period ? piece : latest)).seal;
+}
+
+/** By log, and within a log by file, the oldest first. */
+function byPlace(first: Line, second: Line): number {
+  if (first.file.id === second.file.id) return Number(first.number - second.number);
+  return comparePaths(first.file.path, second.file.path) || Number(first.file.serial - second.file.serial);
 }
 
 function describeLine(line: Line): ProvenLine {

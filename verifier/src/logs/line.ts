@@ -80,18 +80,12 @@ function verifyPart(part: Part, file: FileName, chain: Chain): Seal {
     throw new Invalid("a line is not as it was sealed");
   }
   if (chunk.fileId !== file.id) throw new Invalid("a line was sealed in another log than its proof names");
-
-  // The sealer may be a thief, so what he signed about a piece is held against the piece itself.
-  const isOpen = withinChunk.index === chunk.pieces - 1n && chunk.openLength > 0n;
-  const newlineAt = piece.indexOf(NEWLINE);
-  const fits = isOpen ? newlineAt < 0 && BigInt(piece.length) === chunk.openLength : newlineAt === piece.length - 1;
-  if (piece.length === 0 || !fits) throw new Invalid("a piece of a line does not end as its chunk says");
-
   return chain.addSeal({ header, entries: withinSeal.leaves, root: entriesRoot }, part.signature);
 }
 
 function continues(before: Part, part: Part): boolean {
-  const isOpen = before.piece.at(-1) !== NEWLINE;
+  const isLastOfChunk = before.withinChunk.index === before.chunk.pieces - 1n;
+  const isOpen = isLastOfChunk && before.chunk.openLength > 0n;
   const isLater = part.signature.period >= before.signature.period;
   return isOpen && isLater && part.withinChunk.index === 0n && samePosition(endOf(before.chunk), part.chunk.start);
 }

@@ -13,9 +13,9 @@ import { leafHash, treeRoot } from "../merkle.ts";
 import type { Finding, Span } from "../types.ts";
 import type { SpanClaim } from "./bundle.ts";
 import { type Chunk, endOf, type Entry, type FileName, type Position, samePosition } from "./entries.ts";
-import { finding, showPath } from "./findings.ts";
+import { finding } from "./findings.ts";
 import { type Line, NEWLINE, type Piece } from "./line.ts";
-import { areRotations } from "./rotation.ts";
+import { canonicalPath, comparePaths, familyOf, showPath } from "./paths.ts";
 import type { Chain, Seal } from "./seal.ts";
 
 /** How far ahead of the reader's clock a closing seal may be dated. */
@@ -78,9 +78,9 @@ function checkBounds({ from, to }: SpanClaim, seals: WholeSeal[], chain: Chain, 
   if (to === null) return findings;
 
   if (last.time < to) {
-    findings.push(finding("overdue", `no seal is dated ${formatTime(to)} or later, so the span is not closed`));
+    findings.push(finding("unbounded", `no seal is dated ${formatTime(to)} or later, so the span is not closed`));
   } else if (last.time > now + CLOCK_TOLERANCE) {
-    findings.push(finding("future", `the seal that closes the span is dated in the future, ${formatTime(last.time)}`));
+    findings.push(finding("unbounded", `the seal that closes the span is dated in the future, ${formatTime(last.time)}`));
   }
   const stray = chain.all().find(({ period, time }) => period > last.period && time < to && time >= (from ?? -Infinity));
   if (stray) findings.push(finding("unbounded", `the later seal ${stray.period} is dated inside the span`));
@@ -89,23 +89,27 @@ function checkBounds({ from, to }: SpanClaim, seals: WholeSeal[], chain: Chain, 
 
 /** The logs that the span leaves out. It must name them all, and none may be a rotation of one that it has. */
 function findOmissions({ files, paths }: SpanClaim, seals: WholeSeal[]) {
-  const held = new Set(paths);
-  const leftOut = [...new Set(files.map((file) => file.path))].filter((path) => !held.has(path));
-  const findings = leftOut
-    .filter((path) => paths.some((other) => areRotations(path, other)))
-    .map((path) => finding("dropped", `${showPath(path)} is left out, and is a rotation of a log that is not`));
+  const run = seals.filter((seal) => seal.isInside);
+  const written = new Set(run.flatMap(({ entries }) => chunksOf(entries).map((chunk) => chunk.fileId)));
+  const held = new Set(paths.map(canonicalPath));
+  const omitted = files.filter((file) => written.has(file.id) && !held.has(canonicalPath(file.path)));
+  const leftOut = [...new Set(omitted.map((file) => file.path))].sort(comparePaths);
 
+  const families = new Set(paths.map(familyOf));
+  const findings = leftOut
+    .filter((path) => families.has(familyOf(path)))
+    .map((path) => finding("not-given", `${showPath(path)} is a file of one of these logs, and is left out`));
   const named = new Set(files.map((file) => file.id));
-  if (seals.some(({ entries, isInside }) => isInside && chunksOf(entries).some(({ fileId }) => !named.has(fileId)))) {
-    findings.push(finding("dropped", "the span has lines of a log that the bundle does not name"));
+  if ([...written].some((id) => !named.has(id))) {
+    findings.push(finding("not-given", "the span has lines of a log that the bundle does not name"));
   }
   return { leftOut, findings };
 }
 
 /** Matches the bundle's bytes to the chunks of the run, and joins their pieces into lines. */
 function readLines({ files, paths, chunks: given }: SpanClaim, seals: WholeSeal[]) {
-  const held = new Set(paths);
-  const wanted = new Map(files.filter((file) => held.has(file.path)).map((file) => [file.id, file]));
+  const held = new Set(paths.map(canonicalPath));
+  const wanted = new Map(files.filter((file) => held.has(canonicalPath(file.path))).map((file) => [file.id, file]));
   const chunks = new Map<string, Chunk[]>();
   const ends = new Map<string, Position>();
   const joiner = new LineJoiner();

@@ -1,18 +1,16 @@
 // Cosigned checkpoints, as C2SP's signed-note, tlog-checkpoint and tlog-cosignature define them, for
 // evosign's origins (docs/witness-formats.md).
 //
-// A note is read as words, so that it survives rewrapping. Signatures are checked over a text that is
-// built anew from the parsed fields, so nothing that was passed over can count as signed.
+// Parsing verifies nothing. Signatures are checked only against the keys of a policy.
 
 import { bytesToNumberBE } from "@noble/curves/utils.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import { base64 } from "@scure/base";
 import { concat, toHex, u64, u8, utf8 } from "../encoding/bytes.ts";
-import { fromBase64, parseDecimal, wordsOf } from "../encoding/text.ts";
+import { fromBase64, parseDecimal } from "../encoding/text.ts";
 import { LAST_SECOND } from "../encoding/time.ts";
 import { Invalid } from "../errors.ts";
 import { ED25519, ML_DSA_44 } from "../schemes/bases.ts";
-import type { NoteKey } from "../types.ts";
+import type { NoteKey, PublicKey } from "../types.ts";
 
 export const ORIGIN_PREFIX = "evosign/key/";
 const WHAT = "the cosigned checkpoint";
@@ -34,23 +32,30 @@ export interface Note {
   origin: string;
   size: bigint;
   root: Uint8Array;
+  /** What is signed: the lines before the signatures. */
+  text: string;
   signatures: { name: string; id: string; bytes: Uint8Array }[];
 }
 
-export function parseNote(text: string): Note {
-  const [head = "", ...lines] = text.split("—");
-  if (lines.length === 0 || lines.length > MAX_SIGNATURES) {
-    throw new Invalid(`${WHAT} must have from 1 to ${MAX_SIGNATURES} signatures`);
+/** Reads a note in its one exact spelling. */
+export function parseNote(note: string): Note {
+  const end = note.lastIndexOf("\n\n") + 1;
+  const text = note.slice(0, end);
+  const [origin = "", sizeText = "", root = "", ...extensions] = text.slice(0, -1).split("\n");
+  const size = parseCount(sizeText);
+  const hasControl = /[^\n -\uffff]/.test(note);
+  if (origin === "" || size === null || size > MAX_SIZE || extensions.includes("") || hasControl) {
+    throw new Invalid(`${WHAT} is malformed: it must have an origin, a size, a root and signatures`);
   }
-  // Only the size cannot be broken over lines. It is the word that ends 44 characters before the end.
-  const words = wordsOf(head);
-  let root = "";
-  while (root.length < 44 && words.length > 0) root = words.pop() + root;
-  const size = parseCount(words.pop() ?? "");
-  const origin = words.join("");
-  if (size === null || size > MAX_SIZE || origin === "") throw new Invalid(`${WHAT} has no origin, size and root`);
-  return { origin, size, root: parseHash(root, WHAT), signatures: lines.map(parseSignatureLine) };
+  const lines = note.slice(end + 1).split("\n");
+  if (lines.pop() !== "" || lines.length === 0 || lines.length > MAX_SIGNATURES) {
+    throw new Invalid(`${WHAT} must have from 1 to ${MAX_SIGNATURES} whole lines of signatures`);
+  }
+  return { origin, size, root: parseHash(root, WHAT), text, signatures: lines.map(parseSignatureLine) };
 }
+
+/** Whether a checkpoint is of this key's tree. */
+export const isOfKey = ({ origin }: Note, { fingerprint }: PublicKey): boolean => origin === ORIGIN_PREFIX + fingerprint;
 
 /** A decimal number without leading zeros. */
 export const parseCount = (text: string): bigint | null => (/^0./.test(text) ? null : parseDecimal(text));
@@ -89,8 +94,7 @@ export function signingTimes(note: Note, key: NoteKey): number[] {
   });
 }
 
-function signedMessage({ origin, size, root }: Note, key: NoteKey, seconds: bigint | null): Uint8Array {
-  const text = `${origin}\n${size}\n${base64.encode(root)}\n`;
+function signedMessage({ origin, size, root, text }: Note, key: NoteKey, seconds: bigint | null): Uint8Array {
   if (seconds === null) return utf8(text);
   if (key.encoded[0] === COSIGNING_ED25519) return utf8(`cosignature/v1\ntime ${seconds}\n${text}`);
   const counted = (name: string) => concat(u8(utf8(name).length), utf8(name));
@@ -98,15 +102,10 @@ function signedMessage({ origin, size, root }: Note, key: NoteKey, seconds: bigi
 }
 
 function parseSignatureLine(line: string): Note["signatures"][number] {
-  const words = wordsOf(line);
-  let name = words.shift() ?? "";
-  // The name of the key's own note key is long enough to be broken over lines, and its length is known.
-  while (name.startsWith(ORIGIN_PREFIX) && name.length < ORIGIN_PREFIX.length + 64 && words.length > 1) {
-    name += words.shift();
-  }
-  const bytes = fromBase64(words.join(""), WHAT);
+  const [, name = "", encoded = ""] = /^— ([^ ]+) ([^ ]+)$/.exec(line) ?? [];
+  const bytes = fromBase64(encoded, WHAT);
   if (!isKeyName(name) || bytes.length < 5) throw new Invalid(`${WHAT} has a damaged signature line`);
   return { name, id: toHex(bytes.subarray(0, 4)), bytes: bytes.subarray(4) };
 }
 
-const isKeyName = (name: string) => /^[^+\p{Cc}]+$/u.test(name) && utf8(name).length < 256;
+const isKeyName = (name: string) => /^[^+\p{Cc}\p{White_Space}]+$/u.test(name);

@@ -7,7 +7,7 @@ import { CannotCheck, Invalid } from "../errors.ts";
 import { followPath, leafHash, type Path, readPath } from "../merkle.ts";
 import type { Verified } from "../schemes/signature.ts";
 import type { Policy, PublicKey } from "../types.ts";
-import { type Note, ORIGIN_PREFIX, parseCount, parseHash, parseNote } from "./note.ts";
+import { isOfKey, type Note, ORIGIN_PREFIX, parseCount, parseHash, parseNote } from "./note.ts";
 import { periodLeaf, quorumTime } from "./quorum.ts";
 
 export const RECEIPT_PREFIX = "c2sp.org/tlog-proof@v";
@@ -41,7 +41,7 @@ export function verifyReceipts(
     let isOwn = false;
     try {
       const receipt = parseReceipt(file);
-      isOwn = receipt.note.origin === ORIGIN_PREFIX + key.fingerprint && receipt.withinKey.index === signature.period;
+      isOwn = isOfKey(receipt.note, key) && receipt.withinKey.index === signature.period;
       if (!isOwn) throw new Invalid("the receipt is that of another signature");
       times.push(witnessedTime(receipt, key, signature, policy));
     } catch (error) {
@@ -80,6 +80,21 @@ function parseReceipt(file: Uint8Array): Receipt {
     return readPath(reader);
   });
   const siblings = (hashes.replaceAll(" ", "").match(/.{1,44}/g) ?? []).map((hash) => parseHash(hash, WHAT));
-  const note = parseNote(text.slice(noteAt));
+  const note = parseNote(unwrapNote(text.slice(noteAt)));
   return { withinPeriod, withinKey: { index, leaves: note.size, siblings }, note };
+}
+
+/** Puts a checkpoint's line breaks back where they were. Its size and its witnesses' names must be unbroken. */
+function unwrapNote(text: string): string {
+  const [head = [], ...lines] = text.split("—").map(wordsOf);
+  let root = "";
+  while (root.length < 44 && head.length > 0) root = head.pop() + root;
+  const size = head.pop();
+  const origin = head.join("");
+
+  const signatures = lines.map((words) => {
+    const name = words.join("").startsWith(origin) ? origin : (words[0] ?? "");
+    return `— ${name} ${words.join("").slice(name.length)}\n`;
+  });
+  return `${origin}\n${size}\n${root}\n\n${signatures.join("")}`;
 }

@@ -42,6 +42,9 @@ export function summarise(outcomes: readonly Outcome[], items: readonly Item[], 
   if (!trust.isPinned && outcomes.some(({ signedBy }) => signedBy.length > 0)) {
     verdict.notes.push(say`This rests on a key that you added, and anyone can give a key any name. Compare its fingerprint with one that you know to be the signer's.`);
   }
+  if (verdict.status === "valid" && items.some(({ folder }) => folder !== "")) {
+    verdict.notes.push(say`A browser does not show a page the symbolic links in a folder, so this says nothing of those.`);
+  }
   const accounts = new Map(items.map((item) => [item.id, ledger.account(item, outcomes.length > 0 ? "uncovered" : "waiting")]));
   return { verdict, results, accounts, checkedAt: Date.now() };
 }
