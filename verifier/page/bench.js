@@ -12,6 +12,9 @@ import { parseArgs } from "node:util";
 import { BROWSERS, Visitor } from "./test/support/browser.js";
 import { Workshop } from "./test/support/command.js";
 
+/** @typedef {{ title: string, command: string, files: string[], bytes?: number }} Case */
+/** @typedef {{ millis: number, stall: number }} Timing */
+
 const { values: flags } = parseArgs({ options: { gib: { type: "string", default: "1" }, runs: { type: "string", default: "3" } } });
 const shop = new Workshop();
 try {
@@ -34,6 +37,7 @@ try {
   shop.remove();
 }
 
+/** @param {number} gib */
 function largeFileCases(gib) {
   const block = randomBytes(2 ** 26);
   const blocks = Math.ceil(gib * 16);
@@ -45,6 +49,7 @@ function largeFileCases(gib) {
   });
 }
 
+/** @param {number} count */
 function manifestCase(count) {
   const names = Array.from({ length: count }, (_, number) => `dist/${number}.bin`);
   for (const name of names) shop.write(name, randomBytes(20_000));
@@ -53,6 +58,7 @@ function manifestCase(count) {
   return { title: `A manifest of ${count} files of 20 kB`, command: "verify -p release.pub --check dist/SHA256SUMS", files };
 }
 
+/** @param {number} count */
 function bundleCase(count) {
   shop.write("logs/access.log", Array.from({ length: count }, (_, number) => `GET /items/${number} 200 ${randomBytes(36).toString("hex")}\n`).join(""));
   shop.run("log seal --create -k log.key --seals seals logs");
@@ -60,37 +66,52 @@ function bundleCase(count) {
   return { title: `A bundle of ${count} lines`, command: "log check -p log.pub all.evidence", files: ["all.evidence"] };
 }
 
+/** @param {Case} each */
 function timeCommand({ command }) {
   const start = performance.now();
   shop.run(command);
-  return { millis: performance.now() - start };
+  return { millis: performance.now() - start, stall: 0 };
 }
 
+/**
+ * @param {Visitor} visitor
+ * @param {Case} each
+ */
 async function timePage(visitor, { files }) {
   await visitor.open("verify.html");
-  await visitor.page.evaluate(() => {
-    const timing = (window.timing = { stall: 0 });
-    let tick = null;
-    document.addEventListener("change", () => (timing.start = tick = performance.now()), { capture: true });
-    setInterval(() => {
-      if (tick === null || timing.end) return;
-      const now = performance.now();
-      timing.stall = Math.max(timing.stall, now - tick);
-      tick = now;
-      if (document.getElementById("verdict").dataset.status !== "working") timing.end = now;
-    }, 10);
+  const stopwatch = await visitor.page.evaluateHandle(() => {
+    const timing = { millis: 0, stall: 0 };
+    const start = () => {
+      const begun = performance.now();
+      let tick = begun;
+      const timer = setInterval(() => {
+        timing.stall = Math.max(timing.stall, performance.now() - tick);
+        tick = performance.now();
+        if (document.querySelector('#verdict[data-status="working"]')) return;
+        timing.millis = tick - begun;
+        clearInterval(timer);
+      }, 10);
+    };
+    document.addEventListener("change", start, { capture: true, once: true });
+    return timing;
   });
   await visitor.choose(...files);
-  await visitor.page.waitForFunction(() => window.timing.end, { polling: 200, timeout: 170_000 });
+  await visitor.page.waitForFunction((timing) => timing.millis > 0, { polling: 200 }, stopwatch);
   const { status, banner } = await visitor.verdict();
   if (status !== "valid") throw new Error(banner);
-  return visitor.page.evaluate(() => ({ millis: window.timing.end - window.timing.start, stall: window.timing.stall }));
+  return stopwatch.jsonValue();
 }
 
+/**
+ * @param {string} name
+ * @param {Case} each
+ * @param {() => Timing | Promise<Timing>} time
+ */
 async function report(name, { bytes }, time) {
+  /** @type {Timing[]} */
   const runs = [];
   while (runs.length < Number(flags.runs)) runs.push(await time());
-  const median = (field) => runs.map((run) => run[field]).sort((one, other) => one - other)[Math.floor(runs.length / 2)];
+  const median = (/** @type {keyof Timing} */ field) => runs.map((run) => run[field]).sort((one, other) => one - other)[Math.floor(runs.length / 2)];
   const speed = bytes ? `${(bytes / median("millis") / 1000).toFixed(0).padStart(6)} MB/s` : "";
   const stall = median("stall") ? `   stall ${median("stall").toFixed(0)} ms` : "";
   console.log(`  ${name.padEnd(9)}${(median("millis") / 1000).toFixed(2).padStart(6)} s${speed}${stall}`);

@@ -16,6 +16,7 @@ const PAGE = "crates/evosign-cli/page/verify.html";
 const PLACE_FOR_KEYS = '<script type="application/json" id="embedded">null</script>';
 const GENERATOR = '<meta name="generator" content="evosign verify-page">';
 
+/** @type {import("esbuild").CommonOptions} */
 const OUTPUT_STYLE = { minify: true, lineLimit: 200, legalComments: "none", target: ["chrome123", "firefox120", "safari17.5"] };
 
 const { values: flags } = parseArgs({ options: { check: { type: "boolean" } } });
@@ -35,6 +36,7 @@ async function buildPage() {
   const worker = await bundle("src/worker/main.ts", {});
   const main = await bundle("src/ui/main.ts", { WORKER_SOURCE: JSON.stringify(worker.code) });
   const style = (await transform(readText(join(HERE, "style.css")), { ...OUTPUT_STYLE, loader: "css" })).code;
+  /** @type {Record<string, string>} */
   const parts = {
     policy: securityPolicy(main.code, style),
     style,
@@ -49,6 +51,10 @@ async function buildPage() {
   return html;
 }
 
+/**
+ * @param {string} entry
+ * @param {Record<string, string>} define
+ */
 async function bundle(entry, define) {
   const { outputFiles, metafile } = await build({
     ...OUTPUT_STYLE,
@@ -63,9 +69,13 @@ async function bundle(entry, define) {
   return { code: outputFiles[0].text, sources: Object.keys(metafile.inputs) };
 }
 
-/** Allows the page's own script and style, its worker, and the WebAssembly of the hashes. The worker inherits it. */
+/**
+ * Allows the page's own script and style, its worker, and the WebAssembly of the hashes. The worker inherits it.
+ * @param {string} script
+ * @param {string} style
+ */
 function securityPolicy(script, style) {
-  const hash = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  const hash = (/** @type {string} */ text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   return [
     "default-src 'none'",
     `script-src ${hash(script)} 'wasm-unsafe-eval'`,
@@ -76,7 +86,10 @@ function securityPolicy(script, style) {
   ].join("; ");
 }
 
-/** The licence of each package that one of these source files belongs to. */
+/**
+ * The licence of each package that one of these source files belongs to.
+ * @param {string[]} sources
+ */
 function licences(sources) {
   const folders = new Set(sources.flatMap((source) => source.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
   const notices = [...folders].sort().map((folder) => {
@@ -88,11 +101,19 @@ function licences(sources) {
   return ["evosign is under the MIT licence or Apache 2.0, as you choose. This page includes these libraries.", ...notices].join("\n\n\n");
 }
 
-/** A checkout on Windows may have other line ends. */
+/**
+ * A checkout on Windows may have other line ends.
+ * @param {string} file
+ */
 function readText(file) {
   return readFileSync(file, "utf8").replaceAll("\r\n", "\n");
 }
 
+/**
+ * @param {unknown} condition
+ * @param {string} problem
+ * @returns {asserts condition}
+ */
 function demand(condition, problem) {
   if (!condition) throw new Error(problem);
 }

@@ -8,10 +8,14 @@ import { inEachBrowser } from "./support/browser.js";
 import { FIXTURES, Workshop } from "./support/command.js";
 
 const LARGE = 100_000;
-const fixture = (name) => join(FIXTURES, "evidence-1", name);
+const fixture = (/** @type {string} */ name) => join(FIXTURES, "evidence-1", name);
 const shop = new Workshop();
 after(() => shop.remove());
 
+/**
+ * @param {string} key
+ * @param {string} logs
+ */
 function seal(key, logs) {
   shop.run(`log seal --create -k ${key}.key --seals ${key}-seals ${logs}`);
 }
@@ -54,7 +58,7 @@ inEachBrowser(shop, (visitor) => {
   const printedText = () =>
     visitor.page.evaluate(() => {
       window.dispatchEvent(new Event("beforeprint"));
-      const text = [...document.querySelector(".on-paper").children].map((block) => block.textContent).join("\n");
+      const text = [...document.querySelectorAll(".on-paper > *")].map((block) => block.textContent).join("\n");
       window.dispatchEvent(new Event("afterprint"));
       return text;
     });
@@ -64,7 +68,8 @@ inEachBrowser(shop, (visitor) => {
     assert.deepEqual([verdict.status, verdict.headline], ["valid", "Valid: all.evidence proves 4 lines sealed by web-1"]);
     assert.match(verdict.banner, /all the lines that were sealed of .*auth.log/);
     assert.deepEqual((await shownLines()).slice(1, 3), ["<script>alert(1)</script> \\u{1b}[31m\\u{202e}evil", "caf\\xe9 café"]);
-    await visitor.shoot("bundle");
+    await visitor.review("bundle");
+    assert.deepEqual(await visitor.texts("main script"), []);
 
     assert.match(await printedText(), /^3 {2}1 {2}[\d :-]+ \| caf\\xe9 café$/m);
     const pdf = await visitor.page.pdf({ format: "a4", path: visitor.shotPath("print.pdf") });
@@ -78,6 +83,7 @@ inEachBrowser(shop, (visitor) => {
   });
 
   test("a bundle that is changed, from after a theft or of another key shows no line", async () => {
+    /** @type {[string, string[], string][]} */
     const cases = [
       ["pinned.html", ["forged.evidence"], "rejected"],
       ["pinned.html", ["all.evidence", "stolen.pub"], "stolen"],
@@ -87,7 +93,7 @@ inEachBrowser(shop, (visitor) => {
     for (const [place, [page, files, status]] of cases.entries()) {
       assert.equal((await visitor.open(page, files)).status, status, files[0]);
       assert.deepEqual(await shownLines(), []);
-      if (place < 2) await visitor.shoot(`bundle-${status}`);
+      if (place < 2) await visitor.review(`bundle-${status}`);
     }
   });
 
@@ -95,7 +101,7 @@ inEachBrowser(shop, (visitor) => {
     const verdict = await visitor.open("pinned.html", ["cut.evidence"]);
     assert.equal(verdict.status, "incomplete");
     assert.match(verdict.results, /pay 10\s*may have gone on/);
-    await visitor.shoot("incomplete");
+    await visitor.review("incomplete");
   });
 
   test("checkpoints and witnesses are held against a bundle", async () => {
@@ -117,14 +123,14 @@ inEachBrowser(shop, (visitor) => {
     await visitor.page.click("td.text button");
     assert.ok((await shownLines())[1].endsWith("x the end"));
     await visitor.page.click(".lines .buttons :last-child");
-    assert.match((await shownLines()).at(-1), /items\/100000 /);
-    assert.equal((await printedText()).match(/ \| /g).length, LARGE);
+    assert.match((await shownLines()).at(-1) ?? "", /items\/100000 /);
+    assert.equal((await printedText()).match(/ \| /g)?.length, LARGE);
 
     await visitor.page.type(".lines input", "ITEMS/4711");
     assert.equal(await visitor.text(".range"), "11 matching lines");
     assert.deepEqual(new Set(await visitor.texts("mark")), new Set(["items/4711"]));
     assert.match(await printedText(), /Only the lines that contain ITEMS\/4711 are printed: 11 of 100,000/);
-    await visitor.shoot("bundle-search");
+    await visitor.review("bundle-search");
     await visitor.page.type(".lines input", ".*");
     assert.equal(await visitor.text(".range"), "No line contains that");
   });

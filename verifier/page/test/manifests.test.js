@@ -43,7 +43,7 @@ inEachBrowser(shop, (visitor) => {
     const verdict = await visitor.add("dist/app-linux.tar.gz");
     assert.deepEqual([verdict.status, verdict.headline], ["valid", "Valid: app-linux.tar.gz is signed by release"]);
     assert.match(verdict.banner, /lists 4 more files, which you have not added/);
-    await visitor.shoot("manifest-one");
+    await visitor.review("manifest-one");
   });
 
   test("a loose file is found by its base name or by its content", async () => {
@@ -78,10 +78,10 @@ inEachBrowser(shop, (visitor) => {
     ];
     for (const [folder, status, headline] of cases) {
       await visitor.open("pinned.html");
-      const verdict = await visitor.addFolder(folder);
+      const verdict = await visitor.drop(folder);
       assert.deepEqual([verdict.status, verdict.headline], [status, headline]);
       assert.equal(verdict.banner.includes("symbolic links"), status === "valid");
-      await visitor.shoot(`manifest-${status}`);
+      await visitor.review(`manifest-${status}`);
     }
   });
 
@@ -97,7 +97,7 @@ inEachBrowser(shop, (visitor) => {
 
   test("in a large folder, the one changed file comes first", async () => {
     await visitor.open("pinned.html");
-    const verdict = await visitor.addFolder("many");
+    const verdict = await visitor.drop("many");
     assert.equal(verdict.headline, "many/200.txt is not what was signed");
     assert.deepEqual(Object.entries(verdict.files)[0], ["many/200.txt", "Rejected"]);
     await visitor.page.click("#files .more");

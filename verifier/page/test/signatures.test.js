@@ -8,7 +8,7 @@ import { Workshop } from "./support/command.js";
 
 const HOSTILE_NAME = "<img src=x onerror=alert(1)>\u202egpj.exe";
 const shop = new Workshop();
-const copy = (from, to) => copyFileSync(shop.path(from), shop.path(to));
+const copy = (/** @type {string} */ from, /** @type {string} */ to) => copyFileSync(shop.path(from), shop.path(to));
 after(() => shop.remove());
 
 before(() => {
@@ -44,20 +44,24 @@ before(() => {
 inEachBrowser(shop, (visitor) => {
   test("a valid signature says who signed, in which period, and what", async () => {
     assert.equal((await visitor.open("pinned.html")).status, "empty");
-    await visitor.shoot("empty");
+    await visitor.review("empty");
     const verdict = await visitor.add("app.tar", "app.tar.evosig");
     assert.equal(verdict.status, "valid");
     assert.equal(verdict.headline, "Valid: app.tar is signed by release");
     assert.match(verdict.results, /Period\s+0\s.*Comment\s+Version 1\.0/s);
     assert.ok(verdict.results.replaceAll(" ", "").includes(shop.fingerprint("release.pub")));
-    await visitor.shoot("valid");
+    await visitor.review("valid");
   });
 
   test("in any order, the page asks for what is missing and raises no alarm", async () => {
     const [data, signature, key] = ["notes.txt", "notes.txt.evosig", "release.pub"];
+    /** @type {[string, RegExp][][]} */
     const orders = [
       [[data, /Add the signature notes.txt.evosig/], [signature, /Add the signer's public key/], [key, /^Valid/]],
       [[key, /Add what you want checked/], [signature, /Add the file notes.txt/], [data, /^Valid/]],
+      [[data, /Add the signature notes.txt.evosig/], [key, /Add the signature notes.txt.evosig/], [signature, /^Valid/]],
+      [[key, /Add what you want checked/], [data, /Add the signature notes.txt.evosig/], [signature, /^Valid/]],
+      [[signature, /Add the signer's public key/], [key, /Add the file notes.txt/], [data, /^Valid/]],
       [[signature, /Add the signer's public key/], [data, /Add the signer's public key/], [key, /^Valid/]],
     ];
     for (const order of orders) {
@@ -69,10 +73,11 @@ inEachBrowser(shop, (visitor) => {
       }
     }
     assert.equal((await visitor.remove(key)).status, "waiting");
-    await visitor.shoot("waiting");
+    await visitor.review("waiting");
   });
 
   test("a changed file, a forged signature and a damaged one are each rejected for their own reason", async () => {
+    /** @type {[string[], string][]} */
     const cases = [
       [["app.tar", "changed/app.tar.evosig"], "The signature of app.tar is not valid"],
       [["app.tar", "cut/app.tar.evosig"], "The signature app.tar.evosig is damaged"],
@@ -83,21 +88,21 @@ inEachBrowser(shop, (visitor) => {
       assert.deepEqual([verdict.status, verdict.headline], ["rejected", headline]);
       assert.doesNotMatch(verdict.results, /Version 1\.0/);
     }
-    await visitor.shoot("rejected");
+    await visitor.review("rejected");
   });
 
   test("what the page cannot judge is neither valid nor rejected", async () => {
     assert.equal((await visitor.open("pinned.html", ["app.tar", "newer/app.tar.evosig"])).status, "unchecked");
     const verdict = await visitor.open("open.html", ["rabin.bin", "rabin.bin.evosig", "rabin.pub"]);
     assert.deepEqual([verdict.status, verdict.headline], ["unchecked", "Cannot check rabin.bin here"]);
-    await visitor.shoot("cannot-check");
+    await visitor.review("cannot-check");
   });
 
   test("a file that nothing covers keeps the headline from being green", async () => {
     const verdict = await visitor.open("pinned.html", ["app.tar", "app.tar.evosig", "stray.bin"]);
     assert.deepEqual([verdict.status, verdict.headline], ["uncovered", "Nothing here vouches for stray.bin"]);
     assert.deepEqual(verdict.files, { "app.tar": "Valid", "app.tar.evosig": "Valid", "stray.bin": "Not covered" });
-    await visitor.shoot("uncovered");
+    await visitor.review("uncovered");
     assert.equal((await visitor.remove("stray.bin")).status, "valid");
 
     const withSecret = await visitor.add("release.key");
@@ -109,7 +114,7 @@ inEachBrowser(shop, (visitor) => {
     assert.equal((await visitor.open("pinned.html", ["app.tar.evosig", "notes.txt"])).status, "waiting");
     const verdict = await visitor.add("app.tar", "notes.txt.evosig");
     assert.equal(verdict.headline, "Valid: app.tar and notes.txt are signed by release");
-    await visitor.shoot("several");
+    await visitor.review("several");
   });
 
   test("a renamed file is found by its content", async () => {
@@ -121,7 +126,7 @@ inEachBrowser(shop, (visitor) => {
   test("a second file of the same name is checked too, and replaces nothing", async () => {
     await visitor.open("pinned.html", ["next/app.tar"]);
     assert.equal((await visitor.add("app.tar", "app.tar.evosig")).status, "rejected");
-    await visitor.shoot("mixed");
+    await visitor.review("mixed");
     assert.equal((await visitor.add("next/app.tar.evosig")).status, "valid");
   });
 
@@ -129,7 +134,7 @@ inEachBrowser(shop, (visitor) => {
     const one = await visitor.open("pinned.html", ["both.bin", "both.bin.evosig"]);
     assert.equal(one.headline, "Valid: both.bin is signed by release");
     assert.match(one.results, /An unknown key\s+Does not count/);
-    await visitor.shoot("signers");
+    await visitor.review("signers");
     const both = await visitor.open("open.html", ["both.bin", "both.bin.evosig", "release.pub", "second.pub"]);
     assert.equal(both.headline, "Valid: both.bin is signed by second and release");
   });
@@ -141,6 +146,6 @@ inEachBrowser(shop, (visitor) => {
     assert.deepEqual(await visitor.texts("img, #results b"), []);
     const markup = await visitor.page.$eval("main", (main) => main.outerHTML + main.ownerDocument.title);
     assert.ok(!markup.includes("\u202e") && !markup.includes("\u001b"));
-    await visitor.shoot("escapes");
+    await visitor.review("escapes");
   });
 });

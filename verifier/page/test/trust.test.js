@@ -57,6 +57,13 @@ inEachBrowser(shop, (visitor) => {
     assert.match(trust, /only as good as the place it came from/);
   });
 
+  test("the key and its date stay on show beside every verdict", async () => {
+    const { trust } = await visitor.open("pinned.html");
+    for (const files of [OLD, ["old.txt"], ["fake.txt", "fake.txt.evosig"], ["mistyped.pub"]]) {
+      assert.equal((await visitor.open("pinned.html", files)).trust, trust, files[0]);
+    }
+  });
+
   test("an embedded key's name stays text", async () => {
     assert.equal((await visitor.open("named.html", OLD)).headline, "Valid: old.txt is signed by release </script><!-- $& <alice@example.org>");
   });
@@ -67,7 +74,7 @@ inEachBrowser(shop, (visitor) => {
     assert.deepEqual([verdict.status, verdict.headline], ["rejected", "fake.txt is not signed with a trusted key"]);
     assert.match(verdict.banner, /takes only thefts and retirements.*1 key that this page does not trust/);
     assert.doesNotMatch(verdict.trust, /mallory/);
-    await visitor.shoot("unknown-key");
+    await visitor.review("unknown-key");
   });
 
   test("a theft from an added file rejects what came after it, and spares what came before", async () => {
@@ -75,7 +82,7 @@ inEachBrowser(shop, (visitor) => {
     const verdict = await visitor.add("announcement.pub");
     assert.equal(verdict.status, "stolen");
     assert.match(verdict.banner, /stolen in period 1, and this signature is from period 1/);
-    await visitor.shoot("stolen");
+    await visitor.review("stolen");
     assert.equal((await visitor.open("pinned.html", [...OLD, "announcement.pub"])).status, "valid");
     assert.equal((await visitor.open("pinned.html", [...NEW, "utf-16.pub"])).status, "stolen");
     assert.equal((await visitor.open("pinned.html", [...NEW, "retired.pub"])).status, "retired");
@@ -103,7 +110,7 @@ inEachBrowser(shop, (visitor) => {
       assert.deepEqual(new Set(Object.values(verdict.files)), new Set(["Not checked"]));
       assert.doesNotMatch(verdict.results, /Valid/);
     }
-    await visitor.shoot("unreadable-key");
+    await visitor.review("unreadable-key");
   });
 
   test("a script that reads as a key file is not covered by that, though its theft counts", async () => {
@@ -131,7 +138,7 @@ inEachBrowser(shop, (visitor) => {
     const { witnessed_at: time } = JSON.parse(shop.run("verify -p release.pub --policy witness.policy --json old.txt"));
     assert.equal(verdict.status, "valid");
     assert.ok(verdict.banner.includes(`had seen the signature by ${time.replace("T", " ").replace("Z", " UTC")}`));
-    await visitor.shoot("witnessed");
+    await visitor.review("witnessed");
   });
 
   test("a second signer needs her own receipt", async () => {

@@ -26,7 +26,10 @@ export function watchForFiles(onArrival: (arrivals: Promise<Arrival[]>) => void)
   const onDrag = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     setDragging(true);
-    if (event.target !== folderInput) event.preventDefault();
+    if (event.target === folderInput) return;
+    event.preventDefault();
+    // Otherwise the program that the files come from may be told that they were moved.
+    event.dataTransfer.dropEffect = "copy";
   };
   document.addEventListener("dragenter", onDrag);
   document.addEventListener("dragover", onDrag);
