@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { generateVectors, VECTORS_FOLDER } from "../tools/vectors/all.ts";
 import type { Case, VectorFile } from "../tools/vectors/suite.ts";
-import { type Command, forEachInParallel, inFolder, NEEDS_PEER, ours, peer } from "./support/commands.ts";
+import { type Command, inFolder, NEEDS_PEER, oursInProcess, peer } from "./support/commands.ts";
 
 const read = (name: string) => readFileSync(new URL(name, VECTORS_FOLDER), "utf8");
 
@@ -25,7 +25,7 @@ for (const name of readdirSync(VECTORS_FOLDER).filter((file) => file.endsWith(".
     // What it cannot check, it must say so of.
     const expected = ({ arguments: words, optional, exit }: Case) =>
       /^(verify|log check) /.test(words.join(" ")) && !optional ? exit : 2;
-    assert.deepEqual(await failuresOf(ours, vectors, expected), []);
+    assert.deepEqual(await failuresOf(oursInProcess, vectors, expected), []);
   });
 
   test(`${name}: evosign`, NEEDS_PEER, async () => {
@@ -35,13 +35,13 @@ for (const name of readdirSync(VECTORS_FOLDER).filter((file) => file.endsWith(".
 
 async function failuresOf(command: Command, vectors: VectorFile, expected: (vector: Case) => number) {
   const failures: string[] = [];
-  await forEachInParallel(vectors.cases, async (vector) => {
+  for (const vector of vectors.cases) {
     const files = Object.entries({ ...vectors.files, ...vector.files }).map(([name, content]) => [
       name,
       "text" in content ? content.text : Buffer.from(content.base64, "base64"),
     ]);
     const { exit, stderr } = await inFolder(Object.fromEntries(files), (folder) => command(folder, vector.arguments));
     if (exit !== expected(vector)) failures.push(`${vector.name}: exit ${exit}, not ${expected(vector)}: ${stderr}`);
-  });
+  }
   return failures;
 }

@@ -6,7 +6,7 @@ import { parseDecimal } from "../encoding/text.ts";
 import { parseTime } from "../encoding/time.ts";
 import { failureOf } from "../errors.ts";
 import { CannotCheck, createHasher, type HashName, parseKeys, parsePolicy, type Theft, type Trust } from "../index.ts";
-import type { CommonFlags } from "./main.ts";
+import type { CommonFlags } from "./command.ts";
 
 export const MAX_TEXT_BYTES = 16 * 2 ** 20;
 const BLOCK_BYTES = 2 ** 20;
@@ -15,12 +15,11 @@ let hasReadStdin = false;
 
 export async function readTrust(flags: CommonFlags): Promise<Trust> {
   const { "public-key": keyFile, "key-text": keyTexts, policy, "stolen-at": stolenAt } = flags;
-  if ((keyFile === undefined) === (keyTexts === undefined)) {
-    throw new CannotCheck("give the trusted keys with either -p FILE or -P KEY");
-  }
-  const keyLines = keyFile === undefined ? utf8(keyTexts?.join("\n") ?? "") : await readWhole(keyFile, MAX_TEXT_BYTES);
+  const keys = keyFile === undefined ? [] : await readTrusted(keyFile, parseKeys);
+  for (const text of keyTexts ?? []) keys.push(...parseTrusted("-P", utf8(text), parseKeys));
+  if (keys.length === 0) throw new CannotCheck("give the trusted keys with -p FILE or -P KEY");
   return {
-    keys: parseTrusted(keyFile ?? "-P", keyLines, parseKeys),
+    keys,
     policy: policy === undefined ? undefined : await readTrusted(policy, parsePolicy),
     stolenAt: stolenAt === undefined ? undefined : parseTheft(stolenAt),
   };

@@ -7,7 +7,7 @@ import { exitStatus, parseCheckpoints, verifyEvidence } from "../index.ts";
 import { MAX_EVIDENCE_BYTES } from "../logs/bundle.ts";
 import type { EvidenceVerdict, ProvenLine } from "../types.ts";
 import { readTrust, readTrusted, readWhole } from "./inputs.ts";
-import type { LogFlags } from "./main.ts";
+import type { LogFlags } from "./command.ts";
 import { complain, escape, HEADINGS, type Json, print, table, timeOrNull, toJson } from "./output.ts";
 
 const CLAIMS = {

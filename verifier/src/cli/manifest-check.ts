@@ -9,14 +9,28 @@ import { equal } from "../encoding/bytes.ts";
 import { latin1 } from "../encoding/text.ts";
 import { failureOf } from "../errors.ts";
 import { MAX_MANIFEST_BYTES } from "../files/manifest.ts";
-import { exitStatus, Invalid, verifyManifest } from "../index.ts";
+import { exitStatus, verifyManifest } from "../index.ts";
 import type { FileOptions, ManifestEntry, Status } from "../types.ts";
 import { hashFile, readWhole, unreadable } from "./inputs.ts";
-import type { VerifyFlags } from "./main.ts";
+import type { VerifyFlags } from "./command.ts";
 import { complain, gravest } from "./output.ts";
 import { failedVerdict, readOptions, readSignature, receiptPaths, report, signaturePath } from "./verify.ts";
 
-type Outcome = { file: string; status: Status | "missing"; error: string | null };
+/** What can be found of a file (docs/releases.md, "What users type"), and the verdict that each leads to. */
+const FOUND = {
+  intact: { verdict: "valid", reason: null },
+  changed: { verdict: "invalid", reason: "it has changed since it was signed" },
+  "not-regular": { verdict: "invalid", reason: "it is no regular file, or is reached through a symbolic link" },
+  outside: { verdict: "invalid", reason: "its name leads outside the manifest's folder" },
+  unlisted: { verdict: "invalid", reason: "it is not listed" },
+  missing: { verdict: "error", reason: "it is not there" },
+  unreadable: { verdict: "error", reason: "it cannot be read" },
+} as const;
+
+type Found = keyof typeof FOUND;
+type Outcome = { file: string; status: Found; error: string | null };
+
+const outcomeOf = (file: string, status: Found): Outcome => ({ file, status, error: FOUND[status].reason });
 
 export async function checkFolder(manifest: string, flags: VerifyFlags): Promise<number> {
   const options = await readOptions(flags);
@@ -44,53 +58,44 @@ async function checkManifest(manifest: string, flags: VerifyFlags, options: File
     const signature = signaturePath(manifest, flags);
     const receipts = receiptPaths(signature, signed.signature).map(([, path]) => path);
     const spared = [manifest, signature, ...receipts, flags["public-key"], flags.policy];
-    for (const file of findUnlisted(folder, verdict.entries, spared)) {
-      outcomes.push({ file, status: "invalid", error: "it is not listed" });
-    }
+    for (const file of findUnlisted(folder, verdict.entries, spared)) outcomes.push(outcomeOf(file, "unlisted"));
   }
 
   const counted = outcomes.filter(({ status }) => status !== "missing" || !flags["ignore-missing"]);
-  const failed = counted.filter(({ status }) => status !== "valid");
+  const failed = counted.filter(({ status }) => status !== "intact");
   for (const { file, error } of failed) complain("error", `${file}: ${error}`);
 
-  const status = gravest(counted.map((outcome) => (outcome.status === "missing" ? "error" : outcome.status)));
+  const status = gravest(counted.map((outcome) => FOUND[outcome.status].verdict));
   const failure = counted.length === 0 ? "none of its files is there" : `${failed.length} of the files did not verify`;
   const summary = `${counted.length - failed.length} of ${verdict.entries.length} as signed`;
   report(manifest, { ...verdict, status, cause: status === "valid" ? null : failure }, flags, { files: outcomes }, summary);
   return status;
 }
 
-async function checkEntry(folder: string, { name: file, pathBytes, digest }: ManifestEntry): Promise<Outcome> {
+async function checkEntry(folder: string, entry: ManifestEntry): Promise<Outcome> {
   try {
-    const path = locate(folder, pathBytes);
-    if (path === null) return { file, status: "missing", error: "it is not there" };
-    if (!equal(await hashFile(asBytes(path), "sha256"), digest)) throw new Invalid("it has changed since it was signed");
-    return { file, status: "valid", error: null };
+    return outcomeOf(entry.name, await examine(folder, entry));
   } catch (error) {
-    const { status, cause } = failureOf(error);
-    return { file, status, error: cause };
+    return { file: entry.name, status: "unreadable", error: failureOf(error).cause };
   }
 }
 
 // Below, a path is a string with one character for each byte.
 const asBytes = (path: string) => Buffer.from(path, "latin1");
 
-/** The path of a listed file, or null if it is not there. Throws `Invalid` if it is no file of the folder. */
-function locate(folder: string, pathBytes: Uint8Array | null): string | null {
+/** Walks to a listed file one part at a time, so that no link is followed, and compares its hash. */
+async function examine(folder: string, { pathBytes, digest }: ManifestEntry): Promise<Found> {
   const parts = pathBytes && latin1(pathBytes).split("/");
   // Windows takes a backslash for a separator, and a colon for a drive or a hidden stream.
-  if (parts === null || (process.platform === "win32" && parts.some((part) => /[\\:]/.test(part)))) {
-    throw new Invalid("its name leads outside the manifest's folder");
-  }
+  if (parts === null || (process.platform === "win32" && parts.some((part) => /[\\:]/.test(part)))) return "outside";
   let path = folder;
   for (const [index, part] of parts.entries()) {
     path += `/${part}`;
     const found = orUnreadable(path, (bytes) => lstatSync(bytes, { throwIfNoEntry: false }));
-    if (found === undefined) return null;
-    if (found.isSymbolicLink()) throw new Invalid("it is, or leads through, a symbolic link");
-    if (index === parts.length - 1 ? !found.isFile() : !found.isDirectory()) throw new Invalid("it is no regular file");
+    if (found === undefined) return "missing";
+    if (index === parts.length - 1 ? !found.isFile() : !found.isDirectory()) return "not-regular";
   }
-  return path;
+  return equal(await hashFile(asBytes(path), "sha256"), digest) ? "intact" : "changed";
 }
 
 /** The names of all that is below the folder, is no folder itself, and is neither listed nor spared. */

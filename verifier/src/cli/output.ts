@@ -8,6 +8,12 @@ export type Json = string | number | bigint | boolean | null | undefined | Json[
 /** Controls, and the characters that break lines or change the direction of text. */
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
+/** Where the command's text goes. A test that runs the command in its own process replaces these. */
+export const streams = {
+  data: (text: string): unknown => process.stdout.write(text),
+  messages: (text: string): unknown => process.stderr.write(text),
+};
+
 export const HEADINGS: Record<Status, string> = {
   valid: "valid",
   invalid: "REJECTED",
@@ -22,11 +28,11 @@ export const escape = (text: string): string =>
 
 /** Prints text that is the command's own, or has been escaped. */
 export function print(text: string): void {
-  process.stdout.write(`${text}\n`);
+  streams.data(`${text}\n`);
 }
 
 export function complain(level: "error" | "warning", message: string): void {
-  process.stderr.write(`evosign-verify: ${level}: ${escape(message)}\n`);
+  streams.messages(`evosign-verify: ${level}: ${escape(message)}\n`);
 }
 
 /** Labelled values, one a line, without those that are not known. */

@@ -6,7 +6,7 @@ import { failureOf } from "../errors.ts";
 import { CannotCheck, exitStatus, parseSignatureFile, periodStart, verifyFile } from "../index.ts";
 import type { FileOptions, FileVerdict, SignatureFile, SignerVerdict, Status } from "../types.ts";
 import { hashFile, MAX_TEXT_BYTES, readIfPresent, readTrust, readWhole } from "./inputs.ts";
-import type { VerifyFlags } from "./main.ts";
+import type { VerifyFlags } from "./command.ts";
 import { complain, escape, gravest, HEADINGS, type Json, print, table, timeOrNull, toJson } from "./output.ts";
 
 /** What follows a file's name in those of its signature and its receipts. */

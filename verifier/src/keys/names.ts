@@ -63,7 +63,7 @@ function looksLikeTheft(text: string): boolean {
   if (/(stolen|retired)[-_]at/.test(withoutBlanks(text))) return true;
   const tokens: string[] = text.match(/\p{Alphabetic}+|[0-9]/gu) ?? [];
   return tokens.some((word, index) => {
-    if (word === "stolen" || word === "stolenat") return true;
+    if (word.endsWith("stolen") || word.endsWith("stolenat")) return true;
     const isNearMiss = [...word].length <= 8 && /^(stol|stoel|sotl|stlo)/.test(word);
     return isNearMiss && /^(at|\d)$/.test(tokens[index + 1] ?? "");
   });

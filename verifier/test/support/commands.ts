@@ -2,9 +2,11 @@
 
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { runCommand } from "../../src/cli/command.ts";
+import { streams } from "../../src/cli/output.ts";
 import type { Files } from "../../tools/vectors/suite.ts";
 
 export interface Outcome {
@@ -25,6 +27,18 @@ export const NEEDS_PEER = { skip: PEER === null && "set EVOSIGN to evosign's com
 
 export const ours: Command = (folder, words, stdin) => run(process.execPath, [MAIN, ...words], folder, stdin);
 export const peer: Command = (folder, words, stdin) => run(PEER ?? "evosign", words, folder, stdin);
+
+/** Like `ours`, without the time that Node takes to start. Calls must not overlap, since they share a working folder. */
+export const oursInProcess: Command = async (folder, words) => {
+  const printed = { stdout: "", stderr: "" };
+  streams.data = (text) => (printed.stdout += text);
+  streams.messages = (text) => (printed.stderr += text);
+  const before = process.cwd();
+  process.chdir(folder);
+  const exit = await runCommand(words);
+  process.chdir(before);
+  return { exit, ...printed };
+};
 
 export function run(program: string, words: string[], cwd: string, stdin = ""): Promise<Outcome> {
   return new Promise((done, fail) => {
@@ -53,13 +67,4 @@ export async function inFolder<T>(files: Files, work: (folder: string) => Promis
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
-}
-
-/** Works through the items, a few at a time. */
-export async function forEachInParallel<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  const queue = items.values();
-  const worker = async () => {
-    for (const item of queue) await work(item);
-  };
-  await Promise.all(Array.from({ length: availableParallelism() }, worker));
 }

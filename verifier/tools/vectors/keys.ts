@@ -44,6 +44,8 @@ export function publicKeys(): Suite {
   rejected("a theft in a second entry", "entries of one key are merged", `${KEY}\n${OTHER}\n${KEY} stolen-at=5\n`);
   rejected("a later theft in a second entry", "the earliest counts", `${KEY} stolen-at=5\n${KEY} stolen-at=8\n`);
   rejected("two thefts in one entry", "the earliest counts", `${KEY} stolen-at=5 stolen-at=8\n`);
+  const asText = rejected("a theft in a key that is given as text", "it counts beside the file", KEY);
+  asText.arguments.push("-P", `${KEY} stolen-at=5`);
   rejected("a later stated theft", "the earliest counts", `${KEY} stolen-at=5\n`, "--stolen-at 8");
   rejected("an earlier stated theft", "the earliest counts", `${KEY} stolen-at=8\n`, "--stolen-at 5");
   rejected("lenient: a theft on the next line", STOLEN, `${KEY} alice\n\n  stolen-at=5\n`);
@@ -70,7 +72,7 @@ export function publicKeys(): Suite {
   refused("UTF-16 after UTF-8", "it mixes encodings", cat(`${KEY}\n`, utf16(`${KEY} stolen-at=5\r\n`)));
   refused("UTF-8 after UTF-16", "it mixes encodings", cat(utf16(`${KEY}\r\n`), `${KEY} stolen-at=5\n`));
   refused("a bare theft in UTF-8 after UTF-16", "it mixes encodings", cat(utf16(`${KEY} alice\r\n`), "stolen-at=5\n"));
-  for (const name of ["stolen_at=5", "stolen 5", "stolen-at 5", "STOLENAT:5", "stoeln at 5", "stoln 5", "retired_at 5", "a=b"]) {
+  for (const name of ["stolen_at=5", "stolen 5", "laptopstolen", "laptopstolenat 5", "stolen-at 5", "STOLENAT:5", "stoeln at 5", "stoln 5", "retired_at 5", "a=b"]) {
     refused(`the name ${name}`, "it looks like a mistyped theft or retirement", `${KEY} ${name}\n`);
   }
   suite.notChecked("a stated theft past the key's periods", "it has no such period", { "key.pub": KEY }, "--stolen-at 9");
