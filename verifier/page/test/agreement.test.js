@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, cpSync, rmSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { inEachBrowser } from "./support/browser.js";
+import { Visitor } from "./support/browser.js";
 import { Workshop } from "./support/command.js";
 
 /** @typedef {{ page: string, files: string[], command: string, exit: number, isFolder: boolean }} Case */
@@ -31,7 +31,7 @@ before(async () => {
   await shop.withWitness(() => {
     shop.run("witness enroll -k release.key --policy witness.policy --token-file witness.token --name build");
     shop.run("sign -k release.key app.tar");
-    for (const name of ["a", "b", "docs/a"]) shop.write(`dist/${name}`, name);
+    for (const name of ["a", "b", "docs/a", "docs/c"]) shop.write(`dist/${name}`, name);
     shop.run("sign -k release.key --manifest dist");
     signOddManifests();
   });
@@ -44,10 +44,17 @@ before(async () => {
 
 function signOddManifests() {
   const list = shop.read("dist/SHA256SUMS");
-  const wrongLine = `${"0".repeat(64)}  a\n`;
-  const lists = { "wrong-first": wrongLine + list, "wrong-last": list + wrongLine, "bad-line": `${list}no hash\n`, empty: "", outside: `${list}${"0".repeat(64)}  ../a\n` };
+  const wrongLine = (/** @type {string} */ name) => `${"0".repeat(64)}  ${name}\n`;
+  const lists = {
+    "wrong-first": wrongLine("a") + list,
+    "wrong-last": list + wrongLine("a"),
+    twice: list + wrongLine("docs/c"),
+    outside: list + wrongLine("../a"),
+    "bad-line": `${list}no hash\n`,
+    empty: "",
+  };
   for (const [name, text] of Object.entries(lists)) {
-    for (const file of ["a", "b", "docs/a"]) shop.write(`odd/${name}/${file}`, file);
+    for (const file of ["a", "b", "docs/a", "docs/c"]) shop.write(`odd/${name}/${file}`, file);
     shop.write(`odd/${name}/SHA256SUMS`, text);
     shop.run(`sign -k release.key odd/${name}/SHA256SUMS`);
   }
@@ -79,6 +86,10 @@ function manifestCases() {
     const command = `verify -p team.pub --check ${folder}/SHA256SUMS`;
     compare("pinned.html", `${folder}/`, `${command} --strict`);
     compare("pinned.html", `${folder}/SHA256SUMS ${folder}/SHA256SUMS.evosig ${folder}/a`, `${command} --ignore-missing`);
+  }
+  shop.write("renamed", "docs/c");
+  for (const file of ["odd/twice/docs/c", "renamed"]) {
+    compare("pinned.html", `odd/twice/SHA256SUMS odd/twice/SHA256SUMS.evosig ${file}`, "verify -p team.pub --check odd/twice/SHA256SUMS --ignore-missing");
   }
 }
 
@@ -120,15 +131,18 @@ function mutations(file) {
   });
 }
 
-inEachBrowser(shop, (visitor) => {
-  test("the page says valid exactly where the command exits with 0", async () => {
-    assert.deepEqual(new Set(cases.map(({ exit }) => exit)), new Set([0, 1, 2, 3]), "the cases reach every exit status");
-    const differences = [];
-    for (const { page, files, command, exit, isFolder } of cases) {
-      await visitor.open(page);
-      const { status, headline } = await (isFolder ? visitor.drop(files[0].slice(0, -1)) : visitor.add(...files));
-      if ((status === "valid") !== (exit === 0)) differences.push(`${command} exits with ${exit}, but of ${files} the page says: ${headline}`);
-    }
-    assert.deepEqual(differences, []);
-  });
+// These decisions are the same code in every browser, so one is enough for so many cases.
+test("the page says valid exactly where the command exits with 0", async (context) => {
+  assert.deepEqual(new Set(cases.map(({ exit }) => exit)), new Set([0, 1, 2, 3]), "the cases reach every exit status");
+  const visitor = new Visitor("chromium", shop);
+  context.after(() => visitor.leave());
+  await visitor.arrive();
+  const differences = [];
+  for (const { page, files, command, exit, isFolder } of cases) {
+    await visitor.open(page);
+    const { status, headline } = await (isFolder ? visitor.drop(files[0].slice(0, -1)) : visitor.add(...files));
+    if ((status === "valid") !== (exit === 0)) differences.push(`${command} exits with ${exit}, but of ${files} the page says: ${headline}`);
+  }
+  context.diagnostic(`${cases.length} cases`);
+  assert.deepEqual(differences, []);
 });

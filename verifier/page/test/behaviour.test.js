@@ -80,7 +80,9 @@ inEachBrowser(shop, (visitor) => {
     const positions = await visitor.page.evaluateHandle(() => {
       /** @type {number[]} */
       const seen = [];
-      setInterval(() => seen.push(document.querySelector("progress")?.position ?? -1), 20);
+      setInterval(() => {
+        if (document.getElementById("detail")?.textContent.includes("large.iso")) seen.push(document.querySelector("progress")?.position ?? -1);
+      }, 20);
       return seen;
     });
     await visitor.page.click("#again");

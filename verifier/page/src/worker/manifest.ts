@@ -105,8 +105,13 @@ async function compare(manifest: Item, entries: readonly ManifestEntry[], signed
   }
 
   const seen = new Set(rows.map(({ entry }) => entry));
+  const matched = new Map(rows.filter(({ status }) => status === "valid").map(({ entry }) => [entry.path, toHex(entry.digest)]));
   const unseen = entries.filter((entry) => !seen.has(entry)).map((entry): Row => {
     if (entry.path === null) return { entry, item: null, name: entry.name, status: "rejected", remark: say`This name leads out of the manifest's folder` };
+    // A loose file was held against one entry alone, but no file can match two that differ.
+    if (matched.has(entry.path) && matched.get(entry.path) !== toHex(entry.digest)) {
+      return { entry, item: null, name: entry.name, status: "rejected", remark: say`The manifest lists this name again, with other content` };
+    }
     return { entry, item: null, name: entry.name, status: "absent", remark: [] };
   });
   return [...rows, ...unseen];

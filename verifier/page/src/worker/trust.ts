@@ -122,8 +122,11 @@ function takeTheftsOnly(trust: Trust, ledger: Ledger): void {
     else ledger.setAside(item, "A key file with none of this page's keys");
 
     const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
-    const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
     const foreign = content.length - known.length;
+    // A release often has a copy of the page's own key, which nobody added for its own sake.
+    if (item.folder !== "" && !statesAny && foreign === 0) continue;
+
+    const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
     const refused = foreign > 0 ? ` It has ${plural(foreign, "key")} that this page does not trust.` : "";
     trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
   }

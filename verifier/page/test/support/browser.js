@@ -21,6 +21,9 @@ export const BROWSERS = ["chromium", "firefox"];
 const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 375, height: 740 };
 
+/** Firefox reports, at a time of its own, each request with which a test has tried the page's policy. */
+const PROVOKED = /Content-Security-Policy: .* at http:\/\/127\.0\.0\.1:/;
+
 const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
@@ -112,7 +115,9 @@ export class Visitor {
     this.#browser = await launch(this.browserName, looks);
     this.#page = await this.#browser.newPage();
     this.#page.setDefaultTimeout(PATIENCE);
-    this.#page.on("pageerror", (error) => this.#errors.push(error));
+    this.#page.on("pageerror", (error) => {
+      if (!PROVOKED.test(String(error))) this.#errors.push(error);
+    });
     await this.#page.setViewport(DESKTOP);
   }
 
