@@ -197,7 +197,7 @@ export interface ManifestVerdict extends FileVerdict {
 }
 
 export interface EvidenceOptions extends Trust {
-  /** The seals must not contradict these, and must lead up to one if any is later. */
+  /** The seals must not contradict these, and must lead up to one if any is later and no theft is known. */
   checkpoints?: readonly Checkpoint[] | undefined;
 }
 

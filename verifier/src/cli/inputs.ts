@@ -1,6 +1,6 @@
 // Reads the command's files, and the flags that say whom it trusts.
 
-import { createReadStream, existsSync, type PathLike } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, type PathLike, readSync } from "node:fs";
 import { join, utf8 } from "../encoding/bytes.ts";
 import { parseDecimal } from "../encoding/text.ts";
 import { parseTime } from "../encoding/time.ts";
@@ -10,6 +10,7 @@ import type { CommonFlags } from "./command.ts";
 
 export const MAX_TEXT_BYTES = 16 * 2 ** 20;
 const BLOCK_BYTES = 2 ** 20;
+const PIPE_BYTES = 2 ** 16;
 
 let hasReadStdin = false;
 
@@ -62,9 +63,25 @@ async function* blocksOf(path: PathLike): AsyncGenerator<Uint8Array> {
     hasReadStdin = true;
   }
   try {
-    yield* path === "-" ? process.stdin : createReadStream(path, { highWaterMark: BLOCK_BYTES });
+    yield* path === "-" ? process.stdin : blocksOfFile(path);
   } catch (error) {
     throw unreadable(path, error);
+  }
+}
+
+/** Most inputs are small, so a block is no larger than its file. A pipe tells no size. */
+function* blocksOfFile(path: PathLike): Generator<Uint8Array> {
+  const descriptor = openSync(path, "r");
+  try {
+    const blockBytes = Math.min(fstatSync(descriptor).size || PIPE_BYTES, BLOCK_BYTES);
+    for (;;) {
+      const block = Buffer.allocUnsafe(blockBytes);
+      const length = readSync(descriptor, block);
+      if (length === 0) return;
+      yield block.subarray(0, length);
+    }
+  } finally {
+    closeSync(descriptor);
   }
 }
 

@@ -2,7 +2,7 @@
 //
 // Invariant: a file is refused rather than read as a key without its theft or its retirement.
 
-import { decodeText, linesOf, parseDecimal, withoutBlanks, wordsOf } from "../encoding/text.ts";
+import { decodeText, latin1, linesOf, parseDecimal, utf16Of, withoutBlanks, wordsOf } from "../encoding/text.ts";
 import { parseTime } from "../encoding/time.ts";
 import { CannotCheck, Invalid } from "../errors.ts";
 import type { PublicKey, TrustedKey } from "../types.ts";
@@ -25,10 +25,7 @@ interface Entry {
 /** Reads a public key file. Each key comes once, with its earliest theft and its earliest retirement. */
 export function parseKeys(file: Uint8Array): TrustedKey[] {
   const text = decodeText(file);
-  if (text.includes("\0") || /[\u0a00\u0d00]|[\u7665\u6576][\u736f\u6f73]/.test(text)) {
-    // UTF-16 that is read as bytes has zeros. Bytes that are read as UTF-16 turn "evos" into two ideographs.
-    throw new Invalid("it mixes UTF-16 with another encoding");
-  }
+  if (mixesEncodings(file, text)) throw new Invalid("it mixes UTF-16 with another encoding");
   const keys = new Map<string, TrustedKey>();
   for (const entry of entriesOf(text)) {
     const key = atLine(entry.line, () => parseEntry(entry.words));
@@ -38,6 +35,13 @@ export function parseKeys(file: Uint8Array): TrustedKey[] {
   }
   if (keys.size === 0) throw new Invalid("it has no public key");
   return [...keys.values()];
+}
+
+/** Text that was appended in another encoding would be read as a name, and a theft in it would be lost. */
+function mixesEncodings(file: Uint8Array, text: string): boolean {
+  // UTF-16 that is read as bytes has zeros, and in the other byte order its line ends are U+0A00 and U+0D00.
+  if (text.includes("\0") || /[\u0a00\u0d00]/.test(text)) return true;
+  return utf16Of(file) !== null && (file.length % 2 === 1 || /evosign|stolen|retired|-at=/i.test(latin1(file)));
 }
 
 function entriesOf(text: string): Entry[] {

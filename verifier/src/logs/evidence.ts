@@ -55,10 +55,12 @@ function judge(bundle: Bundle, trusted: TrustedKey, options: EvidenceOptions): E
   const signed = chain.all().filter((seal) => seal.signatures.length > 0);
   const anchored = checkpoints.length > 0 ? checkCheckpoints(checkpoints, trusted, chain, signed) : null;
   const witnessed = policy ? checkWitnesses(bundle, policy, trusted, chain, signed) : null;
-  const key = withStatedTheft(trusted, options, [anchored ?? [], witnessed ?? []].flat());
+  const key = withStatedTheft(trusted, options, [anchored ?? [], witnessed ?? []].flat(), bundle.kind);
+  // Once the theft is known, a seal from before it needs no checkpoint to show that it is not the thief's.
+  const anchorFindings = anchored?.findings.filter(({ kind }) => kind !== "unanchored" || key.stolenAt === null);
 
   const lapsed = findLapse(key, lines, signed);
-  const findings = [lapsed?.findings, span?.findings, lineFindings, anchored?.findings, witnessed?.findings].flatMap(
+  const findings = [lapsed?.findings, span?.findings, lineFindings, anchorFindings, witnessed?.findings].flatMap(
     (found) => found ?? [],
   );
   const gravest =
@@ -134,10 +136,14 @@ function checkReachesOver(proof: Line, partial: Line, span: VerifiedSpan): void 
   }
 }
 
-function withStatedTheft(key: TrustedKey, { stolenAt, policy, now }: EvidenceOptions, anchors: Anchors[]) {
+/** A time leaves only the periods that an anchor shows to be earlier, so a bundle without one is rejected. */
+function withStatedTheft(key: TrustedKey, options: EvidenceOptions, anchors: Anchors[], kind: Bundle["kind"]) {
+  const { stolenAt, policy, now } = options;
   if (stolenAt === undefined) return key;
   if ("period" in stolenAt) return withTheft(key, stolenAt.period);
-  if (anchors.length === 0) throw new CannotCheck("a theft that is stated as a time needs a policy or checkpoints");
+  if (anchors.length === 0 && kind === "line") {
+    throw new CannotCheck("a theft that is stated as a time needs a policy or checkpoints");
+  }
   if (policy) checkTheftTime(stolenAt.time, now);
   const period = largest(anchors.map((anchor) => anchor.periodsBefore(stolenAt.time)));
   return withTheft(key, period < key.periods ? period : key.periods);

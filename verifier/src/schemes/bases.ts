@@ -4,7 +4,7 @@ import { p256, p384 } from "@noble/curves/nist.js";
 import { ml_dsa44, ml_dsa65, ml_dsa87 } from "@noble/post-quantum/ml-dsa.js";
 import { Invalid } from "../errors.ts";
 import { verifyEd25519 } from "./ed25519.ts";
-import { hasRsaHash, verifyPkcs1 } from "./rsa.ts";
+import { fitsPkcs1, hasRsaHash, verifyPkcs1 } from "./rsa.ts";
 
 export interface Base {
   /** Its expression, such as `rsa-3072(sha512)`. */
@@ -88,6 +88,7 @@ function rsa(name: string, bits: number, options: string[]): Base | "absent" {
     throw new Invalid(`${name} is no valid choice of RSA parameters`);
   }
   if ((paddings[0] ?? "pkcs1") !== "pkcs1" || !hasRsaHash(hash)) return "absent";
+  if (!fitsPkcs1(bits, hash)) throw new Invalid(`the hash of ${name} does not fit its modulus`);
 
   const length = Math.ceil(bits / 8);
   return {

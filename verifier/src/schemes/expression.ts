@@ -31,7 +31,7 @@ export function partsOf(scheme: Scheme): Scheme[] {
 }
 
 function parseNested(expression: string, depth: number): Scheme {
-  if (depth > MAX_DEPTH) throw new Invalid(`a scheme is nested over ${MAX_DEPTH} deep`);
+  if (depth >= MAX_DEPTH) throw new Invalid(`a scheme is nested over ${MAX_DEPTH} deep`);
   const scheme = parseCall(expression, (inner) => parseNested(inner, depth + 1));
   if (scheme.periods > U64_MAX) throw new Invalid(`${expression} has over 2^64 - 1 periods`);
   return scheme;

@@ -9,6 +9,7 @@ import { shake128, shake256 } from "@noble/hashes/sha3.js";
 import { bitLength, concat, fromHex, join, u32, u8 } from "../encoding/bytes.ts";
 
 const EXPONENT = 65537n;
+const MIN_FILLER = 8;
 
 /** Gives the DigestInfo of a message. Only a hash of any length uses `length`, which is in bytes. */
 type Digester = (message: Uint8Array, length: number) => Uint8Array;
@@ -30,6 +31,12 @@ const DIGESTERS = new Map<string, Digester>([
 
 export const hasRsaHash = (name: string): boolean => DIGESTERS.has(name);
 
+/** Whether a modulus has room for the hash and the least padding. */
+export function fitsPkcs1(bits: number, hash: string): boolean {
+  const info = DIGESTERS.get(hash)?.(new Uint8Array(), Math.ceil(bits / 16));
+  return info !== undefined && 3 + MIN_FILLER + info.length <= Math.ceil(bits / 8);
+}
+
 export function verifyPkcs1(
   { bits, hash }: { bits: number; hash: string },
   key: Uint8Array,
@@ -42,7 +49,7 @@ export function verifyPkcs1(
 
   const info = DIGESTERS.get(hash)?.(message, Math.ceil(bits / 16));
   const filler = key.length - 3 - (info?.length ?? 0);
-  if (info === undefined || filler < 8) return false;
+  if (info === undefined || filler < MIN_FILLER) return false;
   const representative = concat(u8(0), u8(1), new Uint8Array(filler).fill(0xff), u8(0), info);
   return pow(root, EXPONENT, modulus) === bytesToNumberBE(representative);
 }

@@ -71,7 +71,7 @@ export class Verifier {
 
   #signedString(purpose: Purpose, period: bigint, content: Uint8Array): Uint8Array {
     if (this.#scheme.kind === "cardano" || this.#scheme.kind === "cardano-compact") {
-      if (purpose !== "message") throw new Invalid("a Cardano key signs only raw messages");
+      if (purpose !== "message") throw new CannotCheck("a Cardano key signs only raw messages");
       return content;
     }
     return concat(tag(purpose), fromHex(this.#key.fingerprint), u64(period), taggedHash("content", content));

@@ -2,7 +2,7 @@
 
 import { equal } from "../encoding/bytes.ts";
 import { Reader } from "../encoding/reader.ts";
-import { decodeText, fromBase64, wordsOf } from "../encoding/text.ts";
+import { decodeText, fromBase64, withoutBlanks, wordsOf } from "../encoding/text.ts";
 import { CannotCheck, Invalid } from "../errors.ts";
 import { followPath, leafHash, type Path, readPath } from "../merkle.ts";
 import type { Verified } from "../schemes/signature.ts";
@@ -12,6 +12,11 @@ import { periodLeaf, quorumTime } from "./quorum.ts";
 
 export const RECEIPT_PREFIX = "c2sp.org/tlog-proof@v";
 const WHAT = "the receipt";
+
+/** The start of a receipt whose blanks are single. */
+const HEAD = /^c2sp\.org\/tlog-proof@v1 extra (.+?) index (\d+) (.*)$/;
+/** What follows that, without any blanks. All but the checkpoint's size has a fixed length. */
+const HASHES_AND_CHECKPOINT = /^((?:.{44}){0,64}?)(evosign\/key\/.{64})(\d{1,20})(.{44})$/;
 
 interface Receipt {
   /** From the signature to the root of its period's signatures. */
@@ -69,32 +74,29 @@ function parseReceipt(file: Uint8Array): Receipt {
   const version = text.startsWith(RECEIPT_PREFIX) ? parseInt(text.slice(RECEIPT_PREFIX.length)) : 0;
   if (version > 1) throw new CannotCheck(`${WHAT} has the newer format ${version}`);
 
-  const noteAt = text.indexOf(ORIGIN_PREFIX);
-  const head = /^c2sp\.org\/tlog-proof@v1 extra (.+?) index (\d+) (.*)$/.exec(text.slice(0, Math.max(noteAt, 0)));
-  const [, extra = "", indexText = "", hashes = ""] = head ?? [];
+  const [head = "", ...signatures] = text.split("—");
+  const [, extra = "", indexText = "", rest = ""] = HEAD.exec(head) ?? [];
+  const [, hashes = "", origin = "", size = "", root = ""] = HASHES_AND_CHECKPOINT.exec(withoutBlanks(rest)) ?? [];
   const index = parseCount(indexText);
-  if (index === null) throw new Invalid(`${WHAT} is malformed: it is damaged or cut short`);
+  if (index === null || origin === "") throw new Invalid(`${WHAT} is malformed: it is damaged or cut short`);
 
   const withinPeriod = Reader.whole(fromBase64(extra.replaceAll(" ", ""), WHAT), WHAT, (reader) => {
     reader.version();
     return readPath(reader);
   });
-  const siblings = (hashes.replaceAll(" ", "").match(/.{1,44}/g) ?? []).map((hash) => parseHash(hash, WHAT));
-  const note = parseNote(unwrapNote(text.slice(noteAt)));
+  const siblings = (hashes.match(/.{1,44}/g) ?? []).map((hash) => parseHash(hash, WHAT));
+  const lines = signatures.map((line) => unwrapSignature(line, origin));
+  const note = parseNote(`${origin}\n${size}\n${root}\n\n${lines.join("")}`);
   return { withinPeriod, withinKey: { index, leaves: note.size, siblings }, note };
 }
 
-/** Puts a checkpoint's line breaks back where they were. Its size and its witnesses' names must be unbroken. */
-function unwrapNote(text: string): string {
-  const [head = [], ...lines] = text.split("—").map(wordsOf);
-  let root = "";
-  while (root.length < 44 && head.length > 0) root = head.pop() + root;
-  const size = head.pop();
-  const origin = head.join("");
-
-  const signatures = lines.map((words) => {
-    const name = words.join("").startsWith(origin) ? origin : (words[0] ?? "");
-    return `— ${name} ${words.join("").slice(name.length)}\n`;
-  });
-  return `${origin}\n${size}\n${root}\n\n${signatures.join("")}`;
+/** Joins a signature line that was rewrapped. Of all names, only the origin may have been broken. */
+function unwrapSignature(line: string, origin: string): string {
+  const words = wordsOf(line);
+  let joined = "";
+  for (const word of words) {
+    if (joined.length < origin.length) joined += word;
+  }
+  const name = joined === origin ? origin : (words[0] ?? "");
+  return `— ${name} ${words.join("").slice(name.length)}\n`;
 }

@@ -110,7 +110,7 @@ function witnessed(): Sample[] {
   const receipts = signed.filter((name) => name.endsWith(".tlog-proof"));
   return [
     sample("receipt", at("witness-1"), single, "b.evosig.tlog-proof", "b.evosig"),
-    sample("policy", at("witness-1"), single, "w.policy", "b.evosig", "b.evosig.tlog-proof"),
+    withTwoWitnesses(sample("policy", at("witness-1"), single, "w.policy", "b.evosig", "b.evosig.tlog-proof")),
     ...receipts.map((receipt) => sample("receipt", at("release-1"), several, receipt, ...signed)),
     sample("policy", at("release-1"), several, "w.policy", ...signed),
     sample("several signers", at("release-1"), several, "dist/SHA256SUMS.evosig", ...signed),
@@ -120,6 +120,14 @@ function witnessed(): Sample[] {
       sample("bundle", at("evidence-1"), `log check -p @log.pub --policy @w.policy @${bundle}`, bundle),
     ]),
   ];
+}
+
+/** The sample under a policy that takes either its own witness, or one that has not cosigned it. */
+function withTwoWitnesses(original: Sample): Sample {
+  const keyOf = (fixture: string) => readFileSync(join(FIXTURES, fixture, "w.policy"), "utf8").split(" ")[2];
+  const witnesses = `witness first ${keyOf("witness-1")}\nwitness second ${keyOf("release-1")} https://second.example\n`;
+  const policy = Buffer.from(`# ours\n${witnesses}group both any first second\nquorum both\n`);
+  return { ...original, files: { ...original.files, "w.policy": policy.toString("base64") } };
 }
 
 /** Takes a copy of the target, of the files that the command names, and of the `others` that it finds by itself. */

@@ -1,7 +1,7 @@
 // The kinds of input that are mutated, and how each mutant is made.
 
 import type { Edit } from "./binary-edits.ts";
-import { insideArmour, insideBase64, insideKey, TEXT_EDITS } from "./text-edits.ts";
+import { insideArmour, insideBase64, insideHash, insideKey, insideQuorum, TEXT_EDITS } from "./text-edits.ts";
 import { Random } from "./random.ts";
 
 /** A command that exits 0 on real files, and the one of them that is to be mutated. */
@@ -33,8 +33,8 @@ export const KINDS = {
   manifest: { share: 2, edits: TEXT_EDITS },
   "manifest, signed anew": { share: 4, edits: TEXT_EDITS },
   "key file": { share: 6, edits: withText(insideKey, 3) },
-  policy: { share: 4, edits: withText(insideBase64, 1) },
-  checkpoint: { share: 3, edits: TEXT_EDITS },
+  policy: { share: 4, edits: [...withText(insideQuorum, 6), insideBase64] },
+  checkpoint: { share: 3, edits: withText(insideHash, 3) },
 };
 
 /** One to three edits of the sample's target. The result always differs from it. */

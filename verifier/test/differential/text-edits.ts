@@ -52,6 +52,21 @@ export const insideKey: Edit = onText((text, random) =>
   }),
 );
 
+/** Changes one digit of a hash. */
+export const insideHash: Edit = onText((text, random) =>
+  replaceOne(text, /\b[0-9a-f]{64}\b/g, random, (hash) => {
+    const at = random.below(hash.length);
+    return hash.slice(0, at) + random.below(16).toString(16) + hash.slice(at + 1);
+  }),
+);
+
+/** Changes whom a policy demands. */
+export const insideQuorum: Edit = onText((text, random) => {
+  const threshold = random.pick(["all", "0", "1", "2", "3"]);
+  const quorum = random.pick(["first", "second", "none"]);
+  return random.pick([text.replace(" any ", ` ${threshold} `), text.replace("quorum both", `quorum ${quorum}`)]);
+});
+
 function onText(edit: (text: string, random: Random, donor: string) => string): Edit {
   return (input, random, donor) => Buffer.from(edit(input.toString(), random, donor.toString()));
 }

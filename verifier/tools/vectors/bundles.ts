@@ -43,7 +43,7 @@ function addSelections(suite: Suite): void {
   suite.rejected("a link that contradicts its seal", "their hashes differ", of({ lines: [line(3)], links: copy.seals(1, 1) }));
   suite.rejected("a selected line from past the theft", "a piece is from a stolen period", two, "--stolen-at 3");
   suite.rejected("a selected line from past the retirement", "a piece is from a retired period", { ...two, "key.pub": `${key.text} retired-at=3\n` });
-  suite.notChecked("a theft as a time, with nothing to date it by", "the seals' dates are claims", two, "--stolen-at 2025-06-01");
+  suite.rejected("a theft as a time, with nothing to date it by", "no seal is known to precede it", two, "--stolen-at 2025-06-01");
 }
 
 function addBounds(suite: Suite): void {
@@ -169,6 +169,7 @@ function addCosignatures(suite: Suite): void {
   suite.valid("links up to a cosigned seal", of({ lines: [line(1), line(6)], links: seals(1, 3), ...cosigned([4]) }), POLICY);
   suite.valid("a cosigned span", span({ seals: seals(0, 5) }, cosigned([5])), POLICY);
   suite.incomplete("no cosignature", UNWITNESSED, third({}), POLICY);
+  suite.incomplete("no cosignature, with a theft stated", UNWITNESSED, third({}), `${POLICY} --stolen-at 8`);
   suite.incomplete("another witness", UNWITNESSED, third(cosigned([1], new NoteSigner("other.example"))), POLICY);
   suite.incomplete("a cosignature with the time 0", UNWITNESSED, third(cosigned([1], witness, 0)), POLICY);
   suite.incomplete("a checkpoint without a path", UNWITNESSED, third({ notes: sound.notes }), POLICY);

@@ -50,6 +50,10 @@ export function manifests(): Suite {
   suite.rejected("a stolen period", "the manifest is the thief's", {}, "--stolen-at 0");
   suite.rejected("an unlisted file under --strict", "it is not listed", { "dist/sub/.c": "c\n" }, "--strict");
   suite.rejected("another file's signature under --strict", "it is not listed", { "dist/a.evosig": "c\n" }, "--strict");
+  const bareReturn = listing(utf16(`${A}  a\r${B}  sub/b\r`));
+  suite.rejected("UTF-16 with bare carriage returns", "they end no line, so no file is listed", bareReturn, "--strict");
+  const invisible = listing(utf16(`${A}  a\u200b\n`), { "dist/a\u200b": "changed\n" });
+  suite.rejected("UTF-16 with an invisible character in a name", CHANGED, invisible);
   suite.rejected("a parent", OUTSIDE, listing(`${A}  ../outside\n`));
   suite.rejected("a parent that leads back", OUTSIDE, listing(`${A}  sub/../a\n`));
   suite.rejected("an absolute name", OUTSIDE, listing(`${A}  /a\n`));

@@ -50,6 +50,7 @@ export function lineProofs(): Suite {
   suite.notChecked("version 2", "it is a newer format", { proof: armor("LOG PROOF", cat(u8(2), key.id, line(2))) });
   suite.rejected("a theft before the last part", "a piece is from a stolen period", of(line(4)), "--stolen-at 3");
   suite.rejected("a retirement before the last part", "a piece is from a retired period", { ...of(line(4)), "key.pub": `${key.text} retired-at=3\n` });
+  suite.notChecked("a theft as a time", "it needs a policy or checkpoints", of(line(2)), "--stolen-at 2025-06-01");
   suite.rejected("a stolen line without its newline", "a piece is from a stolen period", of(line(7)), "--stolen-at 6");
 
   addOddSeals(suite);
@@ -106,7 +107,8 @@ export function checkpoints(): Suite {
   suite.valid("comments, CRLF and rewrapping", { kept: `# host\r\n${at(1, 11).replace(/.{40}/g, "$&\n").replaceAll("\n", " # x\r\n")}` });
   suite.valid("the same time with an offset", { kept: at(1).replace("00:10:00.000Z", "01:10:00+01:00") });
   suite.incomplete("beyond the links", UNANCHORED, { kept: at(5) });
-  suite.incomplete("beyond the links, with a theft stated", UNANCHORED, { kept: at(5) }, "--stolen-at 8");
+  suite.valid("beyond the links, with a later theft stated", { kept: at(5) }, "--stolen-at 8");
+  suite.incomplete("beyond the links, with a later retirement", UNANCHORED, { kept: at(5), "key.pub": `${key.text} retired-at=8\n` });
   suite.incomplete("past a gap in the links", UNANCHORED, { kept: at(4), bundle: sealer.bundle({ lines: [line(3)], links: seals(3, 4) }) });
   suite.incomplete("of one of two seals", UNANCHORED, { kept: at(4), bundle: sealer.bundle({ lines: [line(1), line(6)] }) });
 
@@ -119,6 +121,7 @@ export function checkpoints(): Suite {
 
   const [THEFT, LATE] = ["--stolen-at 2025-01-01T01:00:00Z", "no checkpoint of the seal was received before the theft"];
   suite.valid("received before the theft", { kept: at(1, 59) }, THEFT);
+  suite.valid("one beyond the links, received before the theft", { kept: at(5, 59) }, THEFT);
   suite.valid("a link's, received before the theft", { kept: at(4, 59) }, THEFT);
   suite.rejected("received at the theft", LATE, { kept: at(1, 60) }, THEFT);
   suite.rejected("dated before the theft, and never received", LATE, { kept: at(1) }, THEFT);

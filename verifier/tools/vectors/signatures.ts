@@ -56,7 +56,7 @@ export function constructions(): Suite {
   valid(mmm(3, product(bmtree(1, ED25519), sum(ED25519, P256))), 23n);
   valid(product(base("rsa-2048", rsaKey(2048, PKCS1_SHA256)), isum(1, base("ml-dsa-44", mlDsaKey(44)))), 1n);
   suite.rejected("a certificate with another tag", FORGED, signedIn(product(ED25519, ED25519, "mmm"), 0n));
-  suite.rejected("a Cardano key", "it cannot sign files", signedIn(cardano(6, false), 0n));
+  suite.notChecked("a Cardano key", "it cannot sign files", signedIn(cardano(6, false), 0n));
 
   // A double cannot tell 2^53 from the next number, and its logarithm of 2^60 - 1 is 60.
   const [huge, edge] = [mmm(64, ED25519), 2n ** 53n];

@@ -41,6 +41,9 @@ export function receipts(): Suite {
   suite.valid("CRLF and a BOM", as(`\ufeff${SOUND.replaceAll("\n", "\r\n")}`));
   suite.valid("UTF-16", as(utf16(SOUND)));
   suite.valid("rewrapped", as(SOUND.replace(/.{40}/g, "$&\n")));
+  suite.valid("a checkpoint without line breaks", as(SOUND.replace("\n5\n", "5").replace("evosign/key", "evosign /key")));
+  suite.valid("an unknown name that starts with the origin", as(SOUND.replace(`— ${head.origin}`, "$&-2")));
+  suite.rejected("no blank after a name", MALFORMED, as(SOUND.replace(`— ${head.origin} `, `— ${head.origin}`)));
   suite.valid("on one line", as(SOUND.replaceAll("\n", " ")));
 
   const quantum = new NoteSigner("quantum.example", 6);
