@@ -15,7 +15,7 @@ const BLANKS = /\p{White_Space}+/gu;
 export function decodeText(file: Uint8Array, limit = MAX_TEXT_BYTES): string {
   if (file.length > limit) throw new CannotCheck(`it is larger than the limit of ${limit / 2 ** 20} MiB`);
   const encoding = utf16Of(file);
-  const text = encoding ? new TextDecoder(encoding).decode(file) : (strictUtf8(file) ?? latin1(file));
+  const text = encoding ? new TextDecoder(encoding).decode(file) : (strictUtf8(file) ?? utf8OrLatin1(file));
   return text.replace(INVISIBLE, "").replaceAll("\x1a", "");
 }
 
@@ -51,6 +51,12 @@ export const lossyUtf8 = (bytes: Uint8Array): string => LOSSY.decode(bytes);
  */
 export const latin1 = (bytes: Uint8Array): string =>
   new TextDecoder("utf-16le").decode(Uint16Array.from(bytes));
+
+/** Each sequence that is UTF-8 is read as that, and each other byte as Latin-1. */
+function utf8OrLatin1(bytes: Uint8Array): string {
+  const sequences = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/g;
+  return latin1(bytes).replace(sequences, (sequence) => strictUtf8(fromLatin1(sequence)) ?? sequence);
+}
 
 export const fromLatin1 = (text: string): Uint8Array => Uint8Array.from(text, (byte) => byte.charCodeAt(0));
 

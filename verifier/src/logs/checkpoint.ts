@@ -8,6 +8,7 @@ import type { Checkpoint } from "../types.ts";
 const MAX_BYTES = 256 * 2 ** 20;
 const HEADING = "evosignlogcheckpoint";
 const HEX = "[0-9a-fA-F]{64}";
+const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
 const FIELDS = new RegExp(`^1key(${HEX})period(\\d+)time([^s]+)seal(${HEX})(?:received(.+))?$`);
 
 export function parseCheckpoints(file: Uint8Array): Checkpoint[] {
@@ -32,5 +33,5 @@ function parseCheckpoint(text: string, index: number): Checkpoint {
   };
 }
 
-/** A checkpoint is written by a program, so a time without an offset is one that was cut short. */
-const parseStamp = (text: string) => (/t.*(z|[+-]\d\d:\d\d)$/i.test(text) ? parseTime(text) : null);
+/** A checkpoint is written by a program, so a time in another spelling is a damaged one. */
+const parseStamp = (text: string) => (RFC_3339.test(text) ? parseTime(text) : null);

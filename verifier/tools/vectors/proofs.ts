@@ -132,6 +132,7 @@ export function checkpoints(): Suite {
   suite.notChecked("no seal line", MALFORMED, { kept: at(1).replace(/seal .*\n/, "") });
   suite.notChecked("a short hash", MALFORMED, { kept: at(1).replace(/.\n$/, "\n") });
   suite.notChecked("a time without an offset", MALFORMED, { kept: at(1).replace("Z", "") });
+  suite.notChecked("a month of one digit", MALFORMED, { kept: at(1).replace("2025-01", "2025-1") });
   suite.notChecked("text after it", MALFORMED, { kept: `${at(1)}ok\n` });
   suite.notChecked("version 2", "it is a newer format", { kept: at(1).replace("checkpoint 1", "checkpoint 2") });
   return suite;

@@ -44,6 +44,8 @@ export function receipts(): Suite {
   suite.valid("a checkpoint without line breaks", as(SOUND.replace("\n5\n", "5").replace("evosign/key", "evosign /key")));
   suite.valid("an unknown name that starts with the origin", as(SOUND.replace(`— ${head.origin}`, "$&-2")));
   suite.rejected("no blank after a name", MALFORMED, as(SOUND.replace(`— ${head.origin} `, `— ${head.origin}`)));
+  const [front = "", back = ""] = SOUND.split("index ");
+  suite.valid("a blank of Latin-1 in UTF-8", as(cat(front, "index", u8(0xa0), back)));
   suite.valid("on one line", as(SOUND.replaceAll("\n", " ")));
 
   const quantum = new NoteSigner("quantum.example", 6);
