@@ -11,6 +11,7 @@ export class Unreadable extends Error {}
 
 /** Opening a file takes a browser much longer than reading a small one, so several are read at once. */
 const PARALLEL_READS = 8;
+const PIECE_LENGTH = 2 * 2 ** 20;
 const MILLIS_BETWEEN_REPORTS = 100;
 
 export class Reader {
@@ -102,20 +103,44 @@ export async function inParallel<From, To>(things: readonly From[], work: (thing
 async function streamDigest(input: Input, hash: HashName, onBytes: (length: number) => void): Promise<Uint8Array> {
   const file = fileOf(input);
   const hasher = await createHasher(hash);
-  const stream = file.stream().getReader();
+  const readPiece = pieceReader(file);
   let length = 0;
-  let coming = stream.read();
+  let coming = readPiece();
   for (;;) {
     const { done, value } = await coming.catch(failAsChanged);
     if (done) break;
     // The browser fetches the next piece while this one is hashed.
-    coming = stream.read();
+    coming = readPiece();
     hasher.update(value);
     length += value.length;
     onBytes(value.length);
   }
   if (length !== file.size) failAsChanged();
   return hasher.digest();
+}
+
+/**
+ * Reads into two buffers by turns, which costs a browser much less than a new buffer for each piece.
+ * A piece stays intact during the next read, but not the one after.
+ */
+function pieceReader(file: File): () => Promise<ReadableStreamReadResult<Uint8Array>> {
+  const stream = file.stream();
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = stream.getReader({ mode: "byob" });
+  } catch {
+    // Not every browser can read a file into the caller's buffer.
+    const plainReader = stream.getReader();
+    return () => plainReader.read();
+  }
+
+  const length = Math.min(file.size + 1, PIECE_LENGTH);
+  let [free, inUse] = [new ArrayBuffer(length), new ArrayBuffer(length)];
+  return async () => {
+    const result = await reader.read(new Uint8Array(free));
+    if (!result.done) [free, inUse] = [inUse, result.value.buffer];
+    return result;
+  };
 }
 
 function failAsChanged(): never {
