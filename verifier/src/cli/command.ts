@@ -56,9 +56,10 @@ const VERIFY = {
 
 const LOG_CHECK = { ...COMMON, checkpoint: { type: "string", multiple: true } } as const;
 
-export type CommonFlags = ReturnType<typeof parse<typeof COMMON>>["values"];
-export type VerifyFlags = ReturnType<typeof parse<typeof VERIFY>>["values"];
-export type LogFlags = ReturnType<typeof parse<typeof LOG_CHECK>>["values"];
+type Flags<Options extends typeof COMMON> = ReturnType<typeof parseArgs<{ options: Options }>>["values"];
+export type CommonFlags = Flags<typeof COMMON>;
+export type VerifyFlags = Flags<typeof VERIFY>;
+export type LogFlags = Flags<typeof LOG_CHECK>;
 
 /** Runs the command with these arguments, and gives its exit status. It never throws. */
 export async function runCommand(words: string[]): Promise<number> {
