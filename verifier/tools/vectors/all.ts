@@ -2,9 +2,12 @@
 
 import { bases } from "./bases.ts";
 import { bundles } from "./bundles.ts";
+import { flows } from "./flows.ts";
+import { commits } from "./git.ts";
 import { publicKeys } from "./keys.ts";
 import { manifests } from "./manifests.ts";
 import { checkpoints, lineProofs } from "./proofs.ts";
+import { serverAided } from "./sas.ts";
 import { constructions, signatureFiles, signers } from "./signatures.ts";
 import { policies, receipts } from "./witnesses.ts";
 
@@ -23,6 +26,9 @@ const SUITES = {
   "checkpoints.json": checkpoints,
   "policies.json": policies,
   "receipts.json": receipts,
+  "flows.json": flows,
+  "git.json": commits,
+  "sas.json": serverAided,
 };
 
 /** The text of each file. It is the same on every run. */

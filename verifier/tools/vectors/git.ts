@@ -79,17 +79,18 @@ function signatures(suite: Suite): void {
 /** Which of a commit's lines are its signature, and which its payload. */
 function headers(suite: Suite): void {
   const signature = header("gpgsig", own.text);
+  const NOT_LAST = "bad: the signature is not the last header";
   const having = (lines: string) => history(gitObject("commit", withHeaders(PAYLOAD, lines)));
   suite.rejected("a header after the signature", CHANGED, having(`${signature}extra 1\n`));
-  suite.valid("a signed header after the signature", having(`${header("gpgsig", sign(withHeaders(PAYLOAD, "extra 1\n")).text)}extra 1\n`));
-  suite.rejected("the signature twice", MALFORMED, having(signature + signature));
+  suite.rejected("a signed header after the signature", NOT_LAST, having(`${header("gpgsig", sign(withHeaders(PAYLOAD, "extra 1\n")).text)}extra 1\n`));
+  suite.rejected("the signature twice", CHANGED, having(signature + signature));
   suite.rejected("a signature under gpgsig-sha256 in a repository of SHA-1", "unsigned", having(header("gpgsig-sha256", own.text)));
 
-  // git hands over the same payload and signature for each of these, although the commit has another id.
-  suite.valid("a gpgsig-sha256 header that nobody signed", having(`${signature}gpgsig-sha256 anything\n`));
-  suite.valid("another header that starts with gpgsig", having(`${signature}gpgsigx anything\n`));
-  suite.valid("the signature in two headers", having(signature.replace("\n ", "\ngpgsig ")));
-  suite.valid("the signature before the author", history(gitObject("commit", PAYLOAD.replace("author", `${signature}author`))));
+  // git itself passes each of these, which anyone can make of a good commit.
+  suite.rejected("a gpgsig-sha256 header that nobody signed", NOT_LAST, having(`${signature}gpgsig-sha256 anything\n`));
+  suite.rejected("another header that starts with gpgsig", CHANGED, having(`gpgsigx anything\n${signature}`));
+  suite.rejected("the signature in two headers", "other-format: the last header does not start with the BEGIN line", having(signature.replace("\n ", "\ngpgsig ")));
+  suite.rejected("the signature before the author", NOT_LAST, history(gitObject("commit", PAYLOAD.replace("author", `${signature}author`))));
 
   const tree = gitObject("tree", "", "sha256");
   const payload = payloadOf({ tree });
