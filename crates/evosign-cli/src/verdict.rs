@@ -156,12 +156,14 @@ fn doubt_about_name(trusted: &TrustedKey) -> Option<String> {
 /// Plain digits, such as 20270131, are always read as a period, and one so far ahead would reject nothing.
 pub(crate) fn doubt_about_period(trusted: &TrustedKey) -> Option<String> {
     let Theft::Period(period) = trusted.theft()? else { return None };
-    let is_date =
-        (20_000_000..21_000_000).contains(&period) && parse_time(&period.to_string()).is_ok();
     let is_far_ahead = trusted
         .key()
         .schedule()
         .is_some_and(|schedule| period > schedule.period_at(Timestamp::now()) + 1);
-    (is_date || is_far_ahead)
+    (is_like_a_date(period) || is_far_ahead)
         .then(|| format!("the theft at {period} is read as a period, not as a date"))
+}
+
+pub(crate) fn is_like_a_date(period: u64) -> bool {
+    (20_000_000..21_000_000).contains(&period) && parse_time(&period.to_string()).is_ok()
 }

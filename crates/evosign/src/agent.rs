@@ -32,8 +32,8 @@ const STOP: u8 = 3;
 pub struct Greeting {
     /// The key that it signs with.
     pub key: VerifyingKey,
-    /// Its key file, which only a client on the same host is told.
-    pub path: Option<PathBuf>,
+    /// Its key file, and then any passphrase file and wrap file. Only a client on the same host is told.
+    pub paths: Vec<PathBuf>,
 }
 
 /// What a client wants.
@@ -63,7 +63,8 @@ impl Greeting {
     pub fn send(&self, out: &mut impl Write) -> Result<()> {
         let mut frame = [magic::AGENT, &[VERSION]].concat();
         frame.put_sized(&self.key.to_bytes());
-        frame.put_sized(self.path.as_ref().map_or(&[], |path| path.as_os_str().as_bytes()));
+        let paths = Vec::from_iter(self.paths.iter().map(|path| path.as_os_str().as_bytes()));
+        frame.put_sized(&paths.join(&0));
         send(out, [frame])
     }
 
@@ -77,9 +78,9 @@ impl Greeting {
         let mut reader = Reader::new(WHAT, frame.strip_prefix(magic::AGENT).ok_or_else(other)?);
         reader.version(VERSION)?;
         let key = VerifyingKey::from_bytes(reader.sized()?, &Registry::new())?;
-        let path = Some(reader.sized()?).filter(|path| !path.is_empty());
-        let path = path.map(|path| OsStr::from_bytes(path).into());
-        reader.finish().map(|()| Self { key, path })
+        let paths = reader.sized()?.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        let paths = paths.map(|path| OsStr::from_bytes(path).into()).collect();
+        reader.finish().map(|()| Self { key, paths })
     }
 }
 

@@ -12,7 +12,7 @@ use evosign_sys::{NewFile, folder_of};
 use super::inspect::public_keys;
 use crate::failure::{Failure, Result};
 use crate::report::Report;
-use crate::verdict::{doubt_about_period, doubt_about_theft};
+use crate::verdict::{doubt_about_period, doubt_about_theft, is_like_a_date};
 use crate::witnessing::check_has_come;
 use crate::{input, say};
 
@@ -92,6 +92,10 @@ impl Trust {
             }
             Self::Retire { list, key, period } => {
                 list.lower(&key, "retirement", TrustedKey::retired_at, |key| {
+                    if is_like_a_date(period) {
+                        let failure = Failure::new("a retirement is a period, and no date");
+                        return Err(failure.hint("to mean that period, edit the file"));
+                    }
                     Ok(key.record_retirement(period)?)
                 })
             }

@@ -4,13 +4,14 @@
 
 use std::path::{Path, PathBuf};
 
-use evosign::Timestamp;
 use evosign::text::decode_thefts;
 use evosign::witness::Policy;
-use serde_json::json;
+use evosign::{Registry, Timestamp, TrustedKey, TrustedKeys};
+use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
 use crate::output::{Output, check_spares};
+use crate::verdict::doubt_about_theft;
 use crate::{input, say};
 
 const PAGE: &str = include_str!("../../page/verify.html");
@@ -19,7 +20,7 @@ const GENERATOR: &[u8] = br#"<meta name="generator" content="evosign verify-page
 
 #[derive(clap::Args)]
 pub(crate) struct VerifyPage {
-    /// Where to write the page; `-` is standard output. It replaces only an older one
+    /// Where to write the page; `-` is standard output. It replaces no file but an earlier verify page
     #[arg(short, long, value_name = "verify.html")]
     output: PathBuf,
 
@@ -42,6 +43,9 @@ impl VerifyPage {
         check_spares([&output], inputs)?;
         let keys = self.public_key.as_deref().map(input::read_trusted_keys).transpose()?;
         let keys = keys.as_ref().map(|keys| keys.keys());
+        if let Some(path) = output.real_path().filter(|path| path.is_file()) {
+            check_loses_no_theft(path, keys.unwrap_or_default())?;
+        }
         let embedded = json!({
             // In the strict form, so that the page cannot read them in another way than we do.
             "keys": keys.map(|keys| keys.iter().map(|key| format!("{key}\n")).collect::<String>()),
@@ -56,12 +60,46 @@ impl VerifyPage {
         output.write(page.as_bytes())?;
 
         let trusted = keys.unwrap_or_default().iter();
-        say::notes(trusted.map(|key| format!("the page trusts {}", key.key().fingerprint())));
+        trusted.clone().filter_map(doubt_about_theft).for_each(say::warning);
+        say::notes(trusted.map(|key| format!("the page trusts {}", in_words(key))));
+        if let Some(policy) = &self.policy {
+            say::note(format_args!("it demands the witnesses of {}", policy.display()));
+        }
         if keys.is_none() {
             say::note("the page has no key of its own, and trusts those that are dropped on it");
         }
         Ok(())
     }
+}
+
+/// Refuses to replace the page at `path` with one that trusts one of its keys for longer.
+fn check_loses_no_theft(path: &Path, keys: &[TrustedKey]) -> Result<()> {
+    let page = std::fs::read(path).map_err(Failure::io("read", path))?;
+    let Some(old) = embedded_keys(&String::from_utf8_lossy(&page)) else { return Ok(()) };
+    for key in keys {
+        let Ok(known) = old.find(key.key().fingerprint()) else { continue };
+        let end = known.stolen_at().into_iter().chain(known.retired_at()).min();
+        if end.is_some_and(|period| key.check_period(period).is_ok()) {
+            let lost = format!("it trusts {}, and the new page would go further", in_words(known));
+            let advice = "give the current public key file, or delete the old page first";
+            return Err(Failure::new(lost).concerning(path).hint(advice));
+        }
+    }
+    Ok(())
+}
+
+fn embedded_keys(page: &str) -> Option<TrustedKeys> {
+    let (json, _) = page.split_once(SLOT_START)?.1.split_once("</script>")?;
+    let embedded: Value = serde_json::from_str(json).ok()?;
+    TrustedKeys::parse(embedded["keys"].as_str()?.as_bytes(), &Registry::new()).ok()
+}
+
+fn in_words(key: &TrustedKey) -> String {
+    let name = key.name().map(|name| format!("{name}, ")).unwrap_or_default();
+    let theft = key.stolen_at().map(|period| format!(", stolen in period {period}"));
+    let retirement = key.retired_at().map(|period| format!(", retired from period {period}"));
+    let ends: String = theft.into_iter().chain(retirement).collect();
+    format!("{name}{}{ends}", key.key().fingerprint())
 }
 
 fn policy_text(path: &Path) -> Result<String> {

@@ -4,7 +4,7 @@
 
 use std::io::{self, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use evosign::agent::{Answer, Greeting, Order};
 use evosign::file::Request;
@@ -51,7 +51,7 @@ impl Connection {
         let mut agent =
             Self::greeted(Link { name: remote.to_string(), input, output, ssh: Some(ssh) })?;
         // Whatever it says, its files are not on this host.
-        agent.greeting.path = None;
+        agent.greeting.paths.clear();
         let key = agent.key().fingerprint();
         if keys.find(key).is_err() {
             let other = format!("it holds the key {key}, which is not in the public key file");
@@ -66,7 +66,12 @@ impl Connection {
 
     /// The key file, if it is on this host.
     pub(crate) fn key_file(&self) -> Option<&Path> {
-        self.greeting.path.as_deref()
+        self.greeting.paths.first().map(PathBuf::as_path)
+    }
+
+    /// The passphrase file and the wrap file of an agent on this host.
+    pub(crate) fn protection(&self) -> &[PathBuf] {
+        self.greeting.paths.get(1..).unwrap_or_default()
     }
 
     /// Has `request` signed, and checks the answer against the key that the agent greeted with.

@@ -25,6 +25,18 @@ fn with_ssh(command: &str, script: &str) -> String {
 }
 
 #[test]
+fn clients_spare_the_agents_passphrase_file() {
+    let sandbox = Sandbox::with_key("--passphrase-file a");
+    sandbox.shell("mkdir dist; cp a b dist");
+    let _agent = start_agent(&sandbox, "--passphrase-file dist/a");
+    sandbox.script(&format!(
+        "{USE_AGENT}
+        fails 2 'belongs to the secret key' evosign sign --manifest dist
+        fails 2 'both an input' evosign sign --force -o dist/a b"
+    ));
+}
+
+#[test]
 fn the_passphrase_is_given_once() {
     let sandbox = Sandbox::with_key("--passphrase-file a --wrap-file my.wrap");
     sandbox.script(

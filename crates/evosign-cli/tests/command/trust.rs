@@ -39,6 +39,7 @@ fn changes_keep_the_comments_and_only_ever_lower() {
         ("stolen team.pub my 2020-01-01", "as a period"),
         ("stolen team.pub my 99999999999", "no period"),
         ("stolen team.pub my 20261201", "not as a date"),
+        ("retire team.pub bob.pub 20261201", "no date"),
         ("stolen nowhere.pub my 1", "nowhere.pub"),
         ("add my.key bob.pub", "a secret key"),
         ("add a bob.pub", "line 1"),

@@ -47,4 +47,9 @@ fn only_an_older_page_is_replaced_and_only_with_sound_inputs() {
 
     sandbox.ok("verify-page -o verify.html -p my.pub");
     assert_eq!(embedded(&sandbox.text("verify.html"))["keys"], sandbox.text("my.pub"));
+
+    sandbox.copy("my.pub", "older.pub");
+    sandbox.ok("trust stolen my.pub my 3");
+    sandbox.run("verify-page -o verify.html -p my.pub").expect(0, "stolen in period 3");
+    sandbox.refuses("verify-page -o verify.html -p older.pub", 2, "stolen in period 3");
 }

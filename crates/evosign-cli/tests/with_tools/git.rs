@@ -154,7 +154,9 @@ sys.stdout.buffer.write(re.sub(*map(str.encode, sys.argv[1:]), sys.stdin.buffer.
 
         edit '\ngpgsig.*?\n\n' '\nx \000committer Bob <bob@example.org> 1 +0000\n\n' < ../honest > ../two
         evosign --status-fd=2 -bsau ../my.key < ../two > ../signature
-        fails 1 BADSIG evosign --status-fd=1 --verify ../signature - < ../two"#,
+        fails 1 BADSIG evosign --status-fd=1 --verify ../signature - < ../two
+        git config i18n.commitEncoding ISO-8859-1; commit latin; audit
+        git config i18n.commitEncoding ISO-2022-JP; commit shifting; fails 1 'one clear address' audit"#,
     );
 }
 

@@ -75,7 +75,7 @@ mod system {
         fn only_a_known_file_system_under_a_recent_kernel_shares_a_sync() {
             assert_eq!(["5.8.0", "5.10-rc1", "6.1.0-18-amd64"].map(reports_errors), [true; 3]);
             assert_eq!(["5.7.19", "4.18.0-553.el8", ""].map(reports_errors), [false; 3]);
-            assert!(!sync_file_system(&File::open("/proc/self/stat").unwrap()).unwrap());
+            assert!(!sync_file_system(&File::open("/proc/version").unwrap()).unwrap());
         }
     }
 }

@@ -54,8 +54,10 @@ impl Payload {
     /// The committer's or the tagger's address. `None` unless there is just one way to read it, so
     /// that no other program can show another.
     pub fn address(&self) -> Option<&[u8]> {
-        // Git reads what follows a NUL as a header of its own.
-        if self.headers("").any(|header| header.contains(&0)) {
+        // Git reads what follows a NUL as a header of its own, and converts headers from `encoding`.
+        if self.headers("").any(|header| header.contains(&0))
+            || !self.headers("encoding ").all(keeps_ascii)
+        {
             return None;
         }
         let mut people = self.headers(if self.is_tag { "tagger " } else { "committer " });
@@ -106,6 +108,32 @@ impl Commit {
         let (bytes, signature) = split(object, own_header);
         Ok(Self { payload: Payload { bytes, is_tag: false }, signature })
     }
+}
+
+/// Whether the encoding has no shifts or escapes, with which other bytes could spell a header.
+fn keeps_ascii(encoding: &[u8]) -> bool {
+    const STARTS: [&str; 17] = [
+        "utf8",
+        "ascii",
+        "usascii",
+        "latin",
+        "iso8859",
+        "windows125",
+        "cp125",
+        "koi8",
+        "euc",
+        "shiftjis",
+        "sjis",
+        "cp932",
+        "cp936",
+        "cp949",
+        "cp950",
+        "gb",
+        "big5",
+    ];
+    let letters = encoding.iter().filter(|byte| byte.is_ascii_alphanumeric());
+    let name: Vec<u8> = letters.map(u8::to_ascii_lowercase).collect();
+    STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
 }
 
 /// Takes the header that starts with `own_header` out of a commit, and returns the rest and its value.

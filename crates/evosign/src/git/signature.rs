@@ -26,6 +26,12 @@ pub struct GitSignature {
 }
 
 impl GitSignature {
+    /// Whether `receipt` leads from this signature to its checkpoint, whoever has cosigned that.
+    pub fn is_covered_by(&self, receipt: &Receipt) -> bool {
+        let signed = &self.signed;
+        receipt.includes(signed.claimed_fingerprint(), signed.claimed_period(), signed.leaf())
+    }
+
     /// Returns `None` for another program's signature, such as gpg's, ssh's or gitsign's.
     pub fn parse(text: &[u8]) -> Result<Option<Self>> {
         if !text.starts_with(Armor::GIT.line("BEGIN").as_bytes()) {

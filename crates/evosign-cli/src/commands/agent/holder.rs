@@ -24,6 +24,8 @@ pub(super) const LOST: &str = "lost";
 
 pub(super) struct Holder {
     path: PathBuf,
+    /// The passphrase file and the wrap file, which clients must neither publish nor overwrite.
+    secrets: Vec<PathBuf>,
     key: VerifyingKey,
     access: Access,
     allow_weak: bool,
@@ -50,7 +52,10 @@ impl Holder {
             given.protection.wrap_file.as_deref().map(lasting_path).transpose()?;
         let access = protection.access(given.passphrase(&info)?).derived_for(&path);
         let access = access.map_err(Failure::about(&given.key))?.confirm_jump(confirm_jump);
-        let holder = Self { path, key: info.key, access, allow_weak, problem: Mutex::default() };
+        let files = given.protection.paths().filter(|path| path.is_file());
+        let secrets = files.map(|path| end_of_links(path)).collect();
+        let holder =
+            Self { path, secrets, key: info.key, access, allow_weak, problem: Mutex::default() };
         let mut pair = holder.lock()?;
         if holder.is_behind(pair.key().period()) {
             pair.evolve().map_err(Failure::about(&given.key))?;
@@ -114,8 +119,8 @@ impl Holder {
         output: &mut impl Write,
         remote: Option<&str>,
     ) -> Result<Ending> {
-        let path = remote.is_none().then(|| self.path.clone());
-        Greeting { key: self.key.clone(), path }.send(output)?;
+        let paths = [&self.path].into_iter().chain(&self.secrets).filter(|_| remote.is_none());
+        Greeting { key: self.key.clone(), paths: paths.cloned().collect() }.send(output)?;
         let signed = match Order::receive(input) {
             Ok(Order::Stop) => return Ok(Ending::Stop),
             Ok(Order::Sign(request)) => self.sign(&request, remote),

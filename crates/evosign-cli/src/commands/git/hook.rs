@@ -1,6 +1,6 @@
 //! What git calls as its `gpg.x509.program`. It speaks the few status lines of GnuPG that git reads.
 //!
-//! Invariant: `GOODSIG` is printed only for a signature that `git audit` would call good.
+//! Invariant: `GOODSIG` is printed only if `git audit` would call good the part that git hands over.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

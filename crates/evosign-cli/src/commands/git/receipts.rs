@@ -37,11 +37,12 @@ impl Receipts {
             return Err(conflict(reason).concerning(&path));
         }
         let owed = self.range.map(|Listed { id, commit, .. }| {
-            let GitSignature { signed, receipt } =
-                GitSignature::parse(&commit.signature?).ok()??;
+            let signature = GitSignature::parse(&commit.signature?).ok()??;
             let noted = notes.get(id).and_then(|text| Receipt::parse(text).ok());
-            let is_owed =
-                signed.claimed_fingerprint() == round.tree.key() && receipt.or(noted).is_none();
+            let has_receipt =
+                signature.receipt.is_some() || noted.is_some_and(|it| signature.is_covered_by(&it));
+            let signed = signature.signed;
+            let is_owed = signed.claimed_fingerprint() == round.tree.key() && !has_receipt;
             is_owed.then(|| (id.to_owned(), signed))
         })?;
         let owed: Vec<_> = owed.into_iter().flatten().collect();

@@ -87,11 +87,11 @@ impl Job {
         Ok(Request::of_files(digests.into_iter().zip(names).collect(), comment)?)
     }
 
-    /// Warns of the other keys' signatures that a new manifest is about to replace.
+    /// Warns of the other keys' signatures that a single new one is about to replace.
     pub(super) fn warn_of_lost_signers(&self, key: &VerifyingKey) {
-        let path = self.outputs[0].path();
-        if self.manifest.is_some()
+        if let [output] = &self.outputs[..]
             && self.existing.is_none()
+            && let Some(path) = output.real_path().filter(|path| path.is_file())
             && let Ok(old) = input::read_signature(path)
         {
             let signers = old.signatures().iter().map(|it| it.claimed_fingerprint());

@@ -73,12 +73,15 @@ struct Options {
 impl Sign {
     pub(crate) fn run(self) -> Result<()> {
         let Self { key, options, manifest, add, given } = self;
-        let protection: Vec<PathBuf> = key.protection.paths().cloned().collect();
+        let mut protection: Vec<PathBuf> = key.protection.paths().cloned().collect();
         // An agent jumps only as far as it was allowed when it started.
         let place = match options.confirm_jump {
             true => Place::File(key.into_file()?),
             false => key.locate()?,
         };
+        if let Place::Agent(agent) = &place {
+            protection.extend_from_slice(agent.protection());
+        }
         let key_file = place.key_file().map(Path::to_owned);
         let secrets: Vec<PathBuf> = key_file.iter().cloned().chain(protection).collect();
         let inputs = secrets.iter().chain(&options.public_key);

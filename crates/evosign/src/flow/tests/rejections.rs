@@ -26,7 +26,14 @@ impl Sender {
         payload: &[u8],
     ) -> Vec<u8> {
         let time = Timestamp::UNIX_EPOCH;
-        let block = Block { flow: 7, number, first, count: 1, degree: 2, time, is_last };
+        self.sign(
+            Block { flow: 7, number, first, count: 1, degree: 2, time, is_last },
+            piece,
+            payload,
+        )
+    }
+
+    fn sign(&self, block: Block, piece: [u8; 2], payload: &[u8]) -> Vec<u8> {
         let statement = block.statement(b"", &merkle::leaf(&piece, payload));
         let (signature, mut packet) =
             (self.0.sign_for(Purpose::Flow, &statement).unwrap(), Vec::new());
@@ -128,6 +135,19 @@ fn a_gap_in_the_numbers_leaves_no_way_past_a_forgotten_block() {
     assert_eq!(receive((2, 2)), Outcome::Accepted);
     // This place is free, but what was signed around it is no longer known.
     assert_eq!(receive((1, 1)), Outcome::Dropped);
+}
+
+#[test]
+fn a_forgotten_flow_cannot_begin_again() {
+    let sender = Sender::new();
+    let mut verifier = sender.verifier(VerifyOptions::recorded());
+    let mut whole_flow = |flow, second| {
+        let time = Timestamp::from_second(second).unwrap();
+        let block = Block { flow, number: 0, first: 0, count: 1, degree: 2, time, is_last: true };
+        verifier.receive(&sender.sign(block, WHOLE, b"x"), time, |_| ())
+    };
+    assert!((0..=256).all(|flow| whole_flow(flow, flow as i64) == Outcome::Accepted));
+    assert_eq!(whole_flow(0, 1000), Outcome::Dropped);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! Invariant: forgetting never lets a replay in. When a flow is forgotten, its key's *horizon*
 //! moves to the flow's latest time, and flows that are heard of later must be newer than that.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::outline::{Fit, Outline};
@@ -17,6 +17,7 @@ use crate::{Fingerprint, Timestamp};
 const MAX_FLOWS: usize = 256;
 /// Only so many of the most recent flows keep a long outline.
 const BUSY_FLOWS: usize = 8;
+const MAX_ENDED: usize = 1 << 16;
 const MAX_CONTEXTS: usize = 32;
 
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub(super) struct Flows {
     /// The latest period of each key among the forgotten flows.
     forgotten_periods: HashMap<Fingerprint, u64>,
     forgotten: Counts,
+    /// The forgotten flows that had ended, so that none can begin again under a later time.
+    ended: HashSet<FlowId>,
 }
 
 struct Flow {
@@ -75,6 +78,9 @@ impl Flows {
             let mut flow = Flow::new(id, claim, context, self.horizons.get(&id.key).copied());
             let novelty = flow.note(claim, context, statement);
             if matches!(novelty, Novelty::New { .. }) {
+                if self.ended.contains(&id) {
+                    return Novelty::Forgotten;
+                }
                 self.recent_first.insert(0, flow);
                 self.forget_excess();
             }
@@ -118,6 +124,12 @@ impl Flows {
             let latest = self.forgotten_periods.entry(summary.id.key).or_default();
             *latest = *summary.periods.end().max(latest);
             add(&flow, &mut self.forgotten);
+            if summary.has_ended && self.ended.len() < MAX_ENDED {
+                self.ended.insert(summary.id);
+            } else if summary.has_ended {
+                // Nothing would show it if this flow went on.
+                self.forgotten.unfinished_flows += 1;
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::hash::Hash;
 
 const MAX_BLOCKS: usize = 1 << 14;
 /// How many are kept of a flow that has gone quiet.
-const MAX_QUIET_BLOCKS: usize = 64;
+const MAX_QUIET_BLOCKS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Outline {

@@ -204,7 +204,10 @@ impl BundleCheck {
         match used.iter().find(|(period, _)| !witnessed.contains_key(period)) {
             Some((period, _)) => findings.of_chain(
                 Unwitnessed,
-                format!("no quorum of the witnesses has cosigned seal {period}"),
+                format!(
+                    "it has no quorum's cosignatures for seal {period}; check the policy, or use \
+                     `log export` once the newest seal is reported"
+                ),
             ),
             None => {
                 verdict.witnessed = used
