@@ -47,6 +47,8 @@ export interface TrustedKey extends PublicKey {
   name: string | null;
   /** The first period that a thief could have had. */
   stolenAt: bigint | null;
+  /** The earliest theft that was stated as a time. Under a policy, a receipt must precede it. */
+  stolenTime: number | null;
   /** The first period that its owner no longer stands for. */
   retiredAt: bigint | null;
 }

@@ -7,7 +7,7 @@ import { formatTime, wholeSecond } from "../encoding/time.ts";
 import { CannotCheck, failureOf, Invalid } from "../errors.ts";
 import { countSigners } from "../keys/names.ts";
 import { periodAt } from "../keys/public-key.ts";
-import { findKey, lapseOf, withTheft } from "../keys/trust.ts";
+import { findKey, lapseOf, withEarliestEnds, withTheft } from "../keys/trust.ts";
 import { parseSignature, Verifier } from "../schemes/signature.ts";
 import type * as T from "../types.ts";
 import { checkTheftTime } from "../witness/quorum.ts";
@@ -68,11 +68,12 @@ function judgeSigner(
     const lapse = lapseOf(key, period);
     if (lapse) return verdict(lapse.status, `it was signed in period ${period}, but ${lapse.reason}`);
 
-    const { policy, stolenAt } = options;
+    const { policy } = options;
     if (policy) {
       witnessedAt = verifyReceipts(receiptsFor(fingerprint, options), key, verified, policy);
-      if (stolenAt && "time" in stolenAt && witnessedAt >= wholeSecond(stolenAt.time)) {
-        return verdict("stolen", `it was witnessed at ${formatTime(witnessedAt)}, which is not before the theft`);
+      if (key.stolenTime !== null && witnessedAt >= wholeSecond(key.stolenTime)) {
+        const [seen, theft] = [witnessedAt, key.stolenTime].map(formatTime);
+        return verdict("stolen", `it was witnessed at ${seen}, which is not before the theft at ${theft}`);
       }
     }
     checkFileName(statement, options, warnings);
@@ -83,13 +84,13 @@ function judgeSigner(
   }
 }
 
-/** Under a policy, a time is held against the receipt instead, so the key stays as it is. */
+/** Under a policy, a time is held against the receipt instead, so the key's periods stay as they are. */
 function withStatedTheft(key: T.TrustedKey, { stolenAt, policy, now }: T.Trust): T.TrustedKey {
   if (stolenAt === undefined) return key;
   if ("period" in stolenAt) return withTheft(key, stolenAt.period);
   if (policy) {
     checkTheftTime(stolenAt.time, now);
-    return key;
+    return withEarliestEnds(key, { stolenTime: stolenAt.time });
   }
   const period = periodAt(key, stolenAt.time);
   if (period === null) throw new CannotCheck("the theft of a counter key needs a period, or a policy of witnesses");

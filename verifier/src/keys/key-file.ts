@@ -26,15 +26,16 @@ interface Entry {
 export function parseKeys(file: Uint8Array): TrustedKey[] {
   const text = decodeText(file);
   if (mixesEncodings(file, text)) throw new Invalid("it mixes UTF-16 with another encoding");
-  const keys = new Map<string, TrustedKey>();
+  const keys = new Map<string, { key: TrustedKey; names: string[] }>();
   for (const entry of entriesOf(text)) {
     const key = atLine(entry.line, () => parseEntry(entry.words));
-    const known = keys.get(key.fingerprint);
-    const merged = known && { ...withEarliestEnds(known, key), name: mergeNames(known.name, key.name) };
-    keys.set(key.fingerprint, merged ?? key);
+    const known = keys.get(key.fingerprint) ?? { key, names: [] };
+    known.key = withEarliestEnds(known.key, key);
+    if (key.name !== null) known.names.push(key.name);
+    keys.set(key.fingerprint, known);
   }
   if (keys.size === 0) throw new Invalid("it has no public key");
-  return [...keys.values()];
+  return Array.from(keys.values(), ({ key, names }) => ({ ...key, name: mergeNames(names) }));
 }
 
 /** Text that was appended in another encoding would be read as a name, and a theft in it would be lost. */
@@ -77,11 +78,11 @@ function parseEntry(words: string[]): TrustedKey {
   const name = label.replace(/^name=/, "").trim();
   checkName(name);
 
-  let entry: TrustedKey = { ...key, name: name === "" ? null : name, stolenAt: null, retiredAt: null };
+  let entry: TrustedKey = { ...key, name: name === "" ? null : name, stolenAt: null, stolenTime: null, retiredAt: null };
   for (let at = 0; at < pieces.length; at += 2) {
     const isTheft = /^s/i.test(pieces[at] ?? "");
-    const period = parseValue(key, (pieces[at + 1] ?? "").trim(), isTheft);
-    entry = withEarliestEnds(entry, { stolenAt: isTheft ? period : null, retiredAt: isTheft ? null : period });
+    const { period, time } = parseValue(key, (pieces[at + 1] ?? "").trim(), isTheft);
+    entry = withEarliestEnds(entry, isTheft ? { stolenAt: period, stolenTime: time } : { retiredAt: period });
   }
   return entry;
 }
@@ -98,18 +99,18 @@ function takeKey(words: string[]): { key: PublicKey; rest: string[] } {
   throw new Invalid("the key's checksum fails, so it was cut short or mistyped");
 }
 
-function parseValue(key: PublicKey, quoted: string, isTheft: boolean): bigint {
+function parseValue(key: PublicKey, quoted: string, isTheft: boolean): { period: bigint; time: number | null } {
   const value = quoted.replace(/^(["'])(.*)\1$/, "$2");
   const period = parseDecimal(value);
   if (period !== null) {
     if (period > key.periods) throw new Invalid(`the key has no period ${period}`);
-    return period;
+    return { period, time: null };
   }
   const time = isTheft ? (parseTime(value) ?? parseTime(withoutBlanks(value))) : null;
   if (time === null) throw new Invalid(`"${value}" is not a period${isTheft ? " or a time" : ""}`);
   const containing = periodAt(key, time);
   if (containing === null) throw new Invalid("the theft of a counter key must be stated as a period");
-  return containing;
+  return { period: containing, time };
 }
 
 function atLine<T>(line: number, read: () => T): T {

@@ -18,19 +18,18 @@ export function checkName(name: string): void {
   }
 }
 
-/** The name of a key that has two entries: the first, with the addresses that only the second has. */
-export function mergeNames(first: string | null, second: string | null): string | null {
-  if (first === null || second === null) return first ?? second;
+/** The name of a key that several entries name: the first, with the addresses that only later ones have. */
+export function mergeNames([first, ...later]: readonly string[]): string | null {
+  if (first === undefined) return null;
   const known = new Set(addressesOf(first).map(foldCase));
-  let merged = first;
-  for (const address of addressesOf(second)) {
-    if (known.has(foldCase(address))) continue;
+  let added = "";
+  for (const address of later.flatMap(addressesOf)) {
+    if (!known.has(foldCase(address))) added += ` <${address}>`;
     known.add(foldCase(address));
-    // An address that was left open would swallow the next one.
-    if (merged.lastIndexOf("<") > merged.lastIndexOf(">")) merged += ">";
-    merged += ` <${address}>`;
   }
-  return merged;
+  // An address that was left open would swallow the next one.
+  const isOpen = first.lastIndexOf("<") > first.lastIndexOf(">");
+  return first + (isOpen && added !== "" ? ">" : "") + added;
 }
 
 /** How many people hold the keys `signed`. Keys that share an address, even through others, are one person's. */

@@ -5,13 +5,13 @@
 import { CannotCheck } from "../errors.ts";
 import type { TrustedKey } from "../types.ts";
 
-type Ends = Pick<TrustedKey, "stolenAt" | "retiredAt">;
+type Ends = Pick<TrustedKey, "stolenAt" | "stolenTime" | "retiredAt">;
 
 /** Gives `trusted` with the thefts and retirements that `further` states of them. It adds no key. */
 export function mergeThefts(trusted: readonly TrustedKey[], further: readonly TrustedKey[]): TrustedKey[] {
-  return trusted.map((key) =>
-    further.filter((other) => other.fingerprint === key.fingerprint).reduce(withEarliestEnds, key),
-  );
+  const stated = new Map<string, TrustedKey>();
+  for (const key of further) stated.set(key.fingerprint, withEarliestEnds(key, stated.get(key.fingerprint) ?? {}));
+  return trusted.map((key) => withEarliestEnds(key, stated.get(key.fingerprint) ?? {}));
 }
 
 /** The trusted key with this fingerprint. If the list has it twice, the earliest ends of both count. */
@@ -20,15 +20,19 @@ export function findKey(keys: readonly TrustedKey[], fingerprint: string): Trust
   return entries.length === 0 ? null : entries.reduce(withEarliestEnds);
 }
 
-export function withEarliestEnds(key: TrustedKey, ends: Ends): TrustedKey {
-  const [stolenAt, retiredAt] = [earliest(key.stolenAt, ends.stolenAt), earliest(key.retiredAt, ends.retiredAt)];
-  return { ...key, stolenAt, retiredAt };
+export function withEarliestEnds(key: TrustedKey, ends: Partial<Ends>): TrustedKey {
+  return {
+    ...key,
+    stolenAt: earliest(key.stolenAt, ends.stolenAt),
+    stolenTime: earliest(key.stolenTime, ends.stolenTime),
+    retiredAt: earliest(key.retiredAt, ends.retiredAt),
+  };
 }
 
 /** Applies a theft that the user has stated. A period that the key lacks is taken for a mistake. */
 export function withTheft(key: TrustedKey, period: bigint): TrustedKey {
   if (period > key.periods) throw new CannotCheck(`the theft is stated at period ${period}, which the key lacks`);
-  return withEarliestEnds(key, { stolenAt: period, retiredAt: null });
+  return withEarliestEnds(key, { stolenAt: period });
 }
 
 /** Why a sound signature from this period does not count, or null if it does. */
@@ -42,7 +46,7 @@ export function lapseOf(key: Ends, period: bigint): { status: "stolen" | "retire
   return null;
 }
 
-function earliest(first: bigint | null, second: bigint | null): bigint | null {
+function earliest<T extends bigint | number>(first: T | null, second: T | null = null): T | null {
   if (first === null || second === null) return first ?? second;
   return first < second ? first : second;
 }

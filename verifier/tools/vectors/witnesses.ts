@@ -107,6 +107,31 @@ function addScheduled(suite: Suite): void {
   });
   suite.valid("a scheduled key that was ahead", on(1), "--stolen-at 2025-01-02");
   suite.rejected("a scheduled key that was behind", "it was witnessed after the theft", on(7), "--stolen-at 2025-01-06");
+
+  // The receipt is from 00:00 on 7 January, and each theft below leaves the signature's period 2 alone.
+  const stating = (...entries: string[]) => ({ ...on(7), "key.pub": entries.map((entry) => `${daily.text} ${entry}\n`).join("") });
+  const [THEN, NEXT, EVE] = ["07T00:00:00.999", "07T00:00:01", "06T09:00:00"].map((time) => `stolen-at=2025-01-${time}Z`) as [string, string, string];
+  const LATE = "the receipt does not precede the earliest theft that is a time";
+  suite.valid("a time in the key file, after the receipt", stating(NEXT));
+  suite.valid("a time in the key file that has not come", stating("stolen-at=2999-01-01T00:00:00Z"));
+  suite.valid("a period in the key file, which began before the receipt", stating("stolen-at=3"));
+  suite.valid("a period beside a time after the receipt", stating(`stolen-at=3 ${NEXT}`));
+  suite.rejected("a time in the key file, before the receipt", LATE, stating(EVE));
+  suite.rejected("a time in the key file, in the receipt's second", LATE, stating(THEN));
+  suite.rejected("a time beside an earlier period", LATE, stating(`stolen-at=3 ${EVE}`));
+  suite.rejected("a time, and an earlier period in a second entry", LATE, stating(EVE, "stolen-at=3"));
+  suite.rejected("a period, and a time in a second entry", LATE, stating("stolen-at=3", EVE));
+  suite.rejected("two times in one period, the earlier first", LATE, stating(THEN, NEXT));
+  suite.rejected("two times in one period, the earlier last", LATE, stating(NEXT, THEN));
+  suite.rejected("a time in the key file, and a stated period", LATE, stating(EVE), "--stolen-at 3");
+  suite.rejected("a time in the key file, and a later stated time", LATE, stating(EVE), "--stolen-at 2025-01-08");
+  suite.rejected("a time in the key file, and an earlier stated time", LATE, stating(NEXT), "--stolen-at 2025-01-06");
+  suite.rejected("a time in the key file, in the signature's period", "an early receipt does not excuse that period", {
+    ...stating("stolen-at=2025-01-03T09:00:00Z"),
+    [RECEIPT]: on(1)[RECEIPT],
+  });
+  const asText = suite.rejected("a time in a key that is given as text", LATE, stating("stolen-at=3"));
+  asText.arguments.push("-P", `${daily.text} ${EVE}`);
 }
 
 function addSecondSigner(suite: Suite): void {
