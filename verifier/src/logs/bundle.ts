@@ -1,12 +1,11 @@
 // Parses a bundle of evidence, or the proof of one line as a bundle with nothing else in it
 // (docs/log-formats.md). Nothing here is verified.
 
-import { concat, toHex } from "../encoding/bytes.ts";
+import { toHex } from "../encoding/bytes.ts";
 import { Reader } from "../encoding/reader.ts";
 import { decodeText, latin1, unarmor, withoutBlanks } from "../encoding/text.ts";
 import { Invalid } from "../errors.ts";
 import { leafHash, type Path, readPath, treeRoot } from "../merkle.ts";
-import type { Signature } from "../schemes/signature.ts";
 import { type Note, parseNote } from "../witness/note.ts";
 import { type Entry, type FileName, readEntry, readName } from "./entries.ts";
 import { type LineProof, readLineProof } from "./line.ts";
@@ -40,7 +39,11 @@ export interface SpanClaim {
 export interface Body {
   content: Content;
   entries: Entry[];
-  signature: Signature;
+  period: bigint;
+  /** Its proof is `front`, and then the last `shared` bytes of the proof before it. */
+  front: Uint8Array;
+  shared: number;
+  leafSignature: Uint8Array;
 }
 
 export function parseBundle(file: Uint8Array): Bundle {
@@ -82,10 +85,10 @@ function readSpan(reader: Reader): SpanClaim {
   const paths = reader.list(() => latin1(reader.short()));
   const files = reader.list(() => readName(reader));
 
-  let lastProof: Uint8Array = new Uint8Array();
+  let lastProofLength = 0;
   const bodies = reader.list(() => {
-    const body = Reader.whole(reader.short(), "a seal", (inner) => readBody(inner, lastProof));
-    lastProof = body.signature.proof;
+    const body = Reader.whole(reader.short(), "a seal", (inner) => readBody(inner, lastProofLength));
+    lastProofLength = body.front.length + body.shared;
     return body;
   });
   if (bodies.length === 0) reader.fail("its span has no seal");
@@ -93,8 +96,8 @@ function readSpan(reader: Reader): SpanClaim {
   return { from, to, paths, files, bodies, chunks };
 }
 
-/** A body leaves out the end of its proof that it shares with `lastProof`. */
-function readBody(reader: Reader, lastProof: Uint8Array): Body {
+/** Proofs are not put together here, since many short bodies that share one long proof would fill any memory. */
+function readBody(reader: Reader, lastProofLength: number): Body {
   const period = reader.varint();
   const header = readHeader(reader);
   const captured = reader.list(() => reader.capture(() => readEntry(reader)));
@@ -102,11 +105,13 @@ function readBody(reader: Reader, lastProof: Uint8Array): Body {
 
   const front = reader.short();
   const shared = Number(reader.varint());
-  if (shared > lastProof.length) reader.fail("it shares more than the proof before it has");
-  const proof = concat(front, lastProof.subarray(lastProof.length - shared));
+  if (shared > lastProofLength) reader.fail("it shares more than the proof before it has");
   return {
     content: { header, entries: BigInt(captured.length), root },
     entries: captured.map(([entry]) => entry),
-    signature: { period, proof, leafSignature: reader.short() },
+    period,
+    front,
+    shared,
+    leafSignature: reader.short(),
   };
 }

@@ -1,6 +1,6 @@
 // A seal's header and content, and the chain that the seals of a bundle form (docs/log-formats.md).
 
-import { concat, fromHex, taggedHash, toHex, u64, varint } from "../encoding/bytes.ts";
+import { concat, equal, fromHex, taggedHash, toHex, u64, varint } from "../encoding/bytes.ts";
 import type { Reader } from "../encoding/reader.ts";
 import { Invalid } from "../errors.ts";
 import { type Signature, type Verified, Verifier } from "../schemes/signature.ts";
@@ -27,7 +27,7 @@ export interface Seal {
   time: number;
   hash: string;
   previous: string;
-  /** Its verified signatures. A link has none, and is only as good as a checkpoint that it leads to. */
+  /** Its different verified signatures. A link has none, and is only as good as a checkpoint that it leads to. */
   signatures: Verified[];
 }
 
@@ -70,7 +70,8 @@ export class Chain {
   addSeal(content: Content, signature: Signature): Seal {
     const verified = this.#verifier.verify("log", encodeContent(content), signature);
     const seal = this.addLink(verified.period, content);
-    seal.signatures.push(verified);
+    // Each line of a selection brings the signature again, and each path to a checkpoint tries all that are kept.
+    if (!seal.signatures.some(({ record }) => equal(record, verified.record))) seal.signatures.push(verified);
     return seal;
   }
 

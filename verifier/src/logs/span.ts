@@ -6,7 +6,7 @@
 
 import { ecb } from "@noble/ciphers/aes.js";
 import { numberToBytesBE } from "@noble/curves/utils.js";
-import { equal, join } from "../encoding/bytes.ts";
+import { concat, equal, join } from "../encoding/bytes.ts";
 import { formatTime } from "../encoding/time.ts";
 import { Invalid } from "../errors.ts";
 import { leafHash, treeRoot } from "../merkle.ts";
@@ -41,12 +41,14 @@ interface WholeSeal {
 /** Throws `Invalid` unless the span's seals and lines hold. The chain must have the bundle's links already. */
 export function verifySpan(claim: SpanClaim, chain: Chain, now: number): VerifiedSpan {
   const { from, to, bodies } = claim;
-  const seals = bodies.map(({ content, entries, signature }, index): WholeSeal => {
+  let proof: Uint8Array = new Uint8Array();
+  const seals = bodies.map(({ content, entries, period, front, shared, leafSignature }, index): WholeSeal => {
     const before = bodies[index - 1];
-    if (before && signature.period !== before.signature.period + 1n) {
-      throw new Invalid(`the span's seals do not go on from period ${before.signature.period}`);
+    if (before && period !== before.period + 1n) {
+      throw new Invalid(`the span's seals do not go on from period ${before.period}`);
     }
-    const seal = chain.addSeal(content, signature);
+    proof = concat(front, proof.subarray(proof.length - shared));
+    const seal = chain.addSeal(content, { period, proof, leafSignature });
     const opens = index === 0 && from !== null && seal.time < from;
     const closes = index === bodies.length - 1 && to !== null && seal.time >= to;
     return { seal, entries, isInside: !opens && !closes };
