@@ -1,6 +1,6 @@
 // Checks bundles of evidence and proofs of one line, and puts the library's verdicts on them into words.
 
-import { verifyEvidence, type Checkpoint, type EvidenceVerdict, type ProvenLine, type Span, type TrustedKey } from "../../../src/index.ts";
+import { kindOf, verifyEvidence, type Checkpoint, type EvidenceVerdict, type ProvenLine, type Span, type TrustedKey } from "../../../src/index.ts";
 import { decodeKeepingBytes } from "../escape.ts";
 import type { Fact, Line } from "../protocol.ts";
 import { formatExactTime, formatTime, plural, quote, quoteSome, say, sentence, type Words } from "../words.ts";
@@ -32,21 +32,28 @@ export async function checkEvidence(context: Context): Promise<Outcome[]> {
   const outcomes = [];
   for (const item of items.filter(({ kind }) => kind === "log-proof" || kind === "log-evidence")) {
     const outcome = await checkOne(item, context);
+    if (outcome === null) continue;
     ledger.record(item, outcome.status);
     outcomes.push(outcome);
   }
   return outcomes;
 }
 
-async function checkOne(item: Item, { trust, reader, ledger }: Context): Promise<Outcome> {
+/** Gives null for a validly signed file that has only the name of a bundle. */
+async function checkOne(item: Item, { trust, reader, ledger }: Context): Promise<Outcome | null> {
   reader.begin(say`Checking the lines in ${quote(item.path)}`);
   const bytes = await orUnreadable(readItem(item, reader, BUNDLE_LIMIT));
   if (bytes instanceof Unreadable) return unreadableResult(item, bytes.message, ledger);
+  const isSigned = ledger.statusOf(item) === "valid";
+  if (isSigned && kindOf(bytes) === "other") return null;
 
   // Checkpoints may have been added for another bundle, and only the library can tell this one's key.
   const verify = (checkpoints: Checkpoint[]) => verifyEvidence(bytes, { keys: trust.keys, policy: trust.policy, checkpoints });
   const all = trust.checkpointFiles.flatMap(({ content }) => content);
   const first = verify(all);
+  if (isSigned && first.key === null && first.fingerprint !== null) {
+    return cannotCheckResult(item.path, "the file is validly signed, but its lines are sealed with a key that is not among the trusted keys");
+  }
   const isOwn = ({ fingerprint }: Checkpoint) => fingerprint === first.fingerprint;
   for (const file of trust.checkpointFiles) if (file.content.some(isOwn)) ledger.recordAid(file.item, "used");
   return describe(item.path, all.every(isOwn) ? first : verify(all.filter(isOwn)), trust);

@@ -50,7 +50,11 @@ export function describeRefusal(subject: string, signature: ReadSignature, verdi
 
   const late = verdict.signers.find(({ status }) => status === verdict.status);
   if (verdict.status === "stolen" && late?.key && late.period !== null && late.key.stolenAt !== null) {
-    const facts = say`The key ${quote(keyName(late.key))} was stolen in period ${late.key.stolenAt}, and this signature is from period ${late.period}.`;
+    const { key, period, witnessedAt } = late;
+    const facts =
+      witnessedAt !== null && key.stolenTime !== null
+        ? say`The key ${quote(keyName(key))} was stolen at ${formatTime(key.stolenTime)}, and the witnesses saw this signature only at ${formatTime(witnessedAt)}.`
+        : say`The key ${quote(keyName(key))} was stolen in period ${late.key.stolenAt}, and this signature is from period ${period}.`;
     return makeResult(subject, "stolen", say`${name} may have been signed by a thief`, say`${facts} Do not rely on the file.`, more);
   }
   if (verdict.status === "retired" && late?.key && late.period !== null && late.key.retiredAt !== null) {

@@ -116,7 +116,7 @@ function nearest(receipts: readonly Receipt[], signature: Item): Receipt[] {
 function judge(item: Item, file: SignatureFile, named: Receipt[][], strays: Map<string, Receipt[]>, { trust, ledger }: Context): ReadSignature {
   const { keys, policy } = trust;
   const verify = (options: FileOptions) => verifyFile(file, file.digest, options);
-  const helps = (receipt: Receipt) => verify({ keys, policy, receipts: [receipt.bytes] }).signers.some(({ status }) => status === "valid");
+  const helps = (receipt: Receipt) => verify({ keys, policy, receipts: [receipt.bytes] }).signers.some(({ witnessedAt }) => witnessedAt !== null);
 
   // All the files of one `sign` share a period, so only trying a renamed receipt tells whose it is.
   const candidates = file.signers.flatMap((signer) => strays.get(claimOf(signer)) ?? []);

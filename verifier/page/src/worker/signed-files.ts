@@ -8,7 +8,7 @@ import { codeFact, makeResult, toHex, unreadableResult, type Context, type Outco
 import { dataName, mayBeValid, pairUp, type Pair } from "./pairing.ts";
 import { Unreadable } from "./reader.ts";
 import { readSignatures, type ReadSignature } from "./signatures.ts";
-import type { Item } from "./sort.ts";
+import { isNamedAsAid, type Item } from "./sort.ts";
 
 const HASH_TITLES = { blake3: "BLAKE3", sha256: "SHA-256" };
 
@@ -16,12 +16,19 @@ export async function checkSignedFiles(context: Context): Promise<Outcome[]> {
   const pairs = await pairUp(await readSignatures(context), context);
   const signed = new Set(pairs.flatMap(({ data }) => data ?? []));
   const outcomes = [];
-  for (const [place, pair] of pairs.entries()) {
+  // Those of trusted keys go first, so that it is known by then which files a manifest lists.
+  const ordered = [...pairs.filter((pair) => !isForeign(pair)), ...pairs.filter(isForeign)];
+  const isVouchedFor = (item: Item | null) => item === null || context.ledger.statusOf(item) === "valid";
+  for (const [place, pair] of ordered.entries()) {
     context.reader.step(say`Comparing the files with their signatures`, place, pairs.length);
-    const outcome = checkPair(pair, context);
     const { signature, data } = pair;
-    // A changed file is no fault of its signature.
-    if (outcome.status === "rejected" && mayBeValid(signature)) context.ledger.recordAid(signature.item, "used");
+    // A release may hold another project's signature, which is then data like the rest.
+    if (isForeign(pair) && isVouchedFor(signature.item) && isVouchedFor(data)) continue;
+
+    const outcome = checkPair(pair, context);
+    // A changed file is no fault of its signature. Nor does being a signature vouch for a file that is named as a script.
+    const isOnlyAid = outcome.status === "valid" ? !isNamedAsAid(signature.item) : outcome.status === "rejected" && mayBeValid(signature);
+    if (isOnlyAid) context.ledger.recordAid(signature.item, "used");
     else context.ledger.record(signature.item, outcome.status);
     if (data) context.ledger.record(data, outcome.status);
 
@@ -37,6 +44,11 @@ export async function checkSignedFiles(context: Context): Promise<Outcome[]> {
     }
   }
   return outcomes;
+}
+
+/** Whether the signature names no trusted key. */
+function isForeign({ signature }: Pair): boolean {
+  return signature.file === null || signature.verdict.signers.every(({ key }) => key === null);
 }
 
 function checkPair({ signature, data }: Pair, context: Context): Outcome {

@@ -58,7 +58,12 @@ export async function readItem(item: Item, reader: Reader, limit = TEXT_LIMIT): 
  * a name such as these can nobody be led to run it.
  */
 export function isNamedAsAid({ name }: Item): boolean {
-  return /(^|\.)(pub|keys|policy|checkpoints?|evosig|tlog-proof|txt)( ?\(\d+\))?$/i.test(name);
+  return /(^|\.)(pub|keys|policy|checkpoints?|evosig|sig|tlog-proof|txt)( ?\(\d+\))?$/i.test(name);
+}
+
+/** A text of any other name may be a download that was made to read as a key file. */
+export function isNamedAsKeyFile({ name }: Item): boolean {
+  return /(^|\.)(pub|keys)( ?\(\d+\))?(\.txt)?$/i.test(name);
 }
 
 export function baseName(path: string): string {

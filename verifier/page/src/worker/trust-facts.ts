@@ -24,6 +24,7 @@ function warningFor(key: TrustedKey): string | null {
 function keyFacts(key: TrustedKey, trust: Trust): Fact[] {
   const facts = [fingerprintFact(key.fingerprint), fact("Scheme", key.scheme)];
   facts.push(fact("Theft", key.stolenAt === null ? "None known here" : describeEnd(key, key.stolenAt)));
+  if (key.stolenTime !== null && trust.policy) facts.push(fact("Receipts", `Only those from before ${formatTime(key.stolenTime)} count`));
   if (key.retiredAt !== null) facts.push(fact("Retirement", describeEnd(key, key.retiredAt)));
   if (!trust.isPinned) {
     const sources = trust.keyFiles.filter(({ content }) => content.some((other) => other.fingerprint === key.fingerprint));

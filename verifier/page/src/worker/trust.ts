@@ -3,11 +3,12 @@
 // Invariant: a page with embedded keys takes no other key and no policy, and an added file can only
 // make it stricter. Whatever should say whom to trust and cannot be read is an obstacle to every verdict.
 
-import { mergeThefts, parseCheckpoints, parseKeys, parsePolicy, type Checkpoint, type Policy, type TrustedKey } from "../../../src/index.ts";
-import { messageOf, plural, quote, say, type Words } from "../words.ts";
+import { parseCheckpoints, parseKeys, parsePolicy, type Checkpoint, type Policy, type TrustedKey } from "../../../src/index.ts";
+import { messageOf, quote, say, type Words } from "../words.ts";
+import { takeKeyFiles } from "./key-files.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Reader } from "./reader.ts";
-import { groupBy, readItem, type Item } from "./sort.ts";
+import { readItem, type Item } from "./sort.ts";
 
 export interface Trust {
   /** Whether the keys are embedded. */
@@ -63,8 +64,7 @@ export async function gatherTrust(embedded: string, items: readonly Item[], read
   }
 
   trust.keyFiles = await parseAll("public-key", parseKeys);
-  if (trust.isPinned) takeTheftsOnly(trust, ledger);
-  else takeKeys(trust, ledger);
+  takeKeyFiles(trust, items, ledger);
   for (const policy of await parseAll("policy", parsePolicy)) considerPolicy(trust, policy, ledger);
   trust.checkpointFiles = await parseAll("checkpoint", parseCheckpoints);
   return trust;
@@ -104,32 +104,6 @@ function embeddedTrust(json: string): Trust {
 function embeddedText(value: unknown): Uint8Array {
   if (typeof value !== "string") throw new Error("what was embedded is not text");
   return new TextEncoder().encode(value);
-}
-
-function takeKeys(trust: Trust, ledger: Ledger): void {
-  const all = trust.keyFiles.flatMap((file) => file.content);
-  const distinct = [...groupBy(all, (key) => key.fingerprint).values()].flatMap((same) => same.find((key) => key.name !== null) ?? same.slice(0, 1));
-  trust.keys = mergeThefts(distinct, all);
-  for (const { item } of trust.keyFiles) ledger.recordAid(item, "used");
-}
-
-function takeTheftsOnly(trust: Trust, ledger: Ledger): void {
-  const own = new Set(trust.keys.map((key) => key.fingerprint));
-  for (const { item, content } of trust.keyFiles) {
-    trust.keys = mergeThefts(trust.keys, content);
-    const known = content.filter((key) => own.has(key.fingerprint));
-    if (known.length > 0) ledger.recordAid(item, "used");
-    else ledger.setAside(item, "A key file with none of this page's keys");
-
-    const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
-    const foreign = content.length - known.length;
-    // A release often has a copy of the page's own key, which nobody added for its own sake.
-    if (item.folder !== "" && !statesAny && foreign === 0) continue;
-
-    const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
-    const refused = foreign > 0 ? ` It has ${plural(foreign, "key")} that this page does not trust.` : "";
-    trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
-  }
 }
 
 function considerPolicy(trust: Trust, { item, content }: Parsed<Policy>, ledger: Ledger): void {

@@ -1,0 +1,78 @@
+// Decides what is taken from each added key file.
+//
+// Invariant: every key file's thefts and retirements count. Its keys count only on a page that has none
+// of its own, and only if the file did not come as a part of what it would vouch for.
+
+import { mergeThefts, type TrustedKey } from "../../../src/index.ts";
+import { plural, quote, say } from "../words.ts";
+import type { Ledger } from "./ledger.ts";
+import { groupBy, isNamedAsKeyFile, SIGNATURE_ENDING, type Item } from "./sort.ts";
+import type { Parsed, Trust } from "./trust.ts";
+
+/** Why a file gives no keys, and what a reader who does trust it can do. */
+interface Doubt {
+  reason: string;
+  remedy: string;
+}
+
+const SIGNED_KINDS: Item["kind"][] = ["signature", "log-proof", "log-evidence"];
+
+export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledger): void {
+  const signed = items.filter(({ kind }) => SIGNED_KINDS.includes(kind));
+  const signedPaths = new Set(signed.map(({ path }) => path));
+  const signedFolders = new Set(signed.map(topFolder));
+  const isInRelease = (item: Item) => item.folder !== "" && signedFolders.has(topFolder(item));
+
+  function doubtAbout(item: Item): Doubt | null {
+    if (!isNamedAsKeyFile(item)) return { reason: "is not named as a key file", remedy: "end its name with .pub" };
+    if (isInRelease(item)) return { reason: "came in a folder with signed files", remedy: "add it by itself" };
+    const hasSignature = [item.path, item.name].some((name) => signedPaths.has(name + SIGNATURE_ENDING));
+    return hasSignature ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
+  }
+
+  if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => doubtAbout(item) === null));
+  trust.keys = mergeThefts(trust.keys, trust.keyFiles.flatMap(({ content }) => content));
+
+  const trusted = new Set(trust.keys.map((key) => key.fingerprint));
+  for (const { item, content } of trust.keyFiles) {
+    const known = content.filter((key) => trusted.has(key.fingerprint));
+    const foreign = content.length - known.length;
+    if (known.length === 0) {
+      ledger.setAside(item, "A key file with none of the trusted keys");
+    } else if (isInRelease(item) && (foreign > 0 || !isNamedAsKeyFile(item))) {
+      // Whoever serves a folder could otherwise add a key, or a text of his own, under a green headline.
+      ledger.setAside(item, "It has a trusted key, but nothing vouches for the rest of it");
+    } else {
+      ledger.recordAid(item, "used");
+    }
+
+    const doubt = doubtAbout(item);
+    if (trust.isPinned) {
+      noteTheftsOnly(trust, item, known, foreign);
+    } else if (doubt && foreign > 0) {
+      const advice = `If you know that it is the signer's, ${doubt.remedy}.`;
+      trust.notes.push(say`${quote(item.path)} ${doubt.reason}, so only its thefts and retirements count, and not its keys. ${advice}`);
+    }
+  }
+}
+
+/** The folder that was added, however deep in it the file is. */
+function topFolder({ path }: Item): string {
+  return path.slice(0, path.indexOf("/") + 1);
+}
+
+function distinctKeys(files: readonly Parsed<TrustedKey[]>[]): TrustedKey[] {
+  const byFingerprint = groupBy(files.flatMap(({ content }) => content), (key) => key.fingerprint);
+  return [...byFingerprint.values()].flatMap((same) => same.find((key) => key.name !== null) ?? same.slice(0, 1));
+}
+
+/** `known` are the file's keys that the page trusts, and `foreign` counts the others. */
+function noteTheftsOnly(trust: Trust, item: Item, known: readonly TrustedKey[], foreign: number): void {
+  const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
+  // A release often has a copy of the page's own key, which nobody added for its own sake.
+  if (item.folder !== "" && !statesAny && foreign === 0) return;
+
+  const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
+  const refused = foreign > 0 ? ` It has ${plural(foreign, "key")} that this page does not trust.` : "";
+  trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
+}

@@ -1,0 +1,100 @@
+// Downloads that read as a key file, a signature or a bundle. None may vouch for itself, and an honest one raises no alarm.
+
+import assert from "node:assert/strict";
+import { cpSync, renameSync } from "node:fs";
+import { after, before, test } from "node:test";
+import { Visitor } from "./support/browser.js";
+import { Workshop } from "./support/command.js";
+
+const shop = new Workshop();
+// These decisions are the same code in every browser.
+const visitor = new Visitor("chromium", shop);
+after(() => visitor.leave().finally(() => shop.remove()));
+
+before(async () => {
+  shop.run("keygen -o release");
+  shop.run("keygen -o mallory");
+  shop.makePage("open.html");
+  shop.makePage("pinned.html", "-p release.pub");
+  const falseKey = shop.read("mallory.pub").replace("mallory", "release");
+
+  for (const name of ["install.sh", "notes.txt", "next.pub"]) shop.write(name, `${falseKey.trim()} ; echo surprise\n`);
+  shop.run("sign -k mallory.key install.sh notes.txt next.pub");
+  shop.write("mirror/app.tar", "a forgery");
+  shop.write("mirror/keys/release.pub", falseKey);
+  shop.run("sign -k mallory.key --manifest mirror");
+
+  shop.write("dist/app.tar", "version one");
+  shop.write("dist/release.pub", shop.read("release.pub"));
+  shop.run("sign -k release.key --manifest dist");
+  for (const name of ["noted", "two-keys", "own-key", "stolen", "renamed"]) cpSync(shop.path("dist"), shop.path(name), { recursive: true });
+  shop.amendKey("release.pub", "noted/INSTALL.txt", "\nFirst run the installer from another site");
+  shop.write("two-keys/team.pub", shop.read("release.pub") + falseKey);
+  shop.write("own-key/team.pub", shop.read("release.pub"));
+  shop.amendKey("release.pub", "stolen/team.pub", "stolen-at=0");
+  renameSync(shop.path("renamed/SHA256SUMS.evosig"), shop.path("renamed/install.sh"));
+  shop.write("keys/release.pub", shop.read("release.pub"));
+
+  shop.write("vendored/upstream.tar", "another project's release");
+  shop.run("sign --create -k upstream.key vendored/upstream.tar");
+  shop.write("vendored/case.evidence", "another program's file");
+  shop.run("sign -k release.key --manifest vendored");
+  shop.write("logs/auth.log", "boot\n");
+  shop.run("log seal --create -k log.key --seals seals logs");
+  shop.run("log export --seals seals logs -o all.evidence");
+  shop.run("sign -k release.key all.evidence");
+  await visitor.arrive();
+});
+
+/**
+ * @param {string} page
+ * @param {string[]} files
+ * @param {string} folder
+ */
+async function withFolder(page, files, folder) {
+  await visitor.open(page, files);
+  return visitor.drop(folder);
+}
+
+for (const name of ["install.sh", "notes.txt", "next.pub"]) {
+  test(`${name}, which holds the key that signed it, is not trusted`, async () => {
+    const verdict = await visitor.open("open.html", ["release.pub", name, `${name}.evosig`]);
+    assert.deepEqual([verdict.status, verdict.headline], ["rejected", `${name} is not signed with a trusted key`]);
+  });
+}
+
+test("a release's own key file does not vouch for it", async () => {
+  assert.equal((await withFolder("open.html", ["release.pub"], "mirror")).status, "rejected");
+  const alone = await withFolder("open.html", [], "dist");
+  assert.equal(alone.status, "waiting");
+  assert.match(alone.banner, /dist\/release.pub came in a folder with signed files.*add it by itself/);
+  assert.equal((await visitor.add("release.pub")).status, "valid");
+});
+
+test("a folder of keys is trusted, and a theft counts from any folder", async () => {
+  await withFolder("open.html", [], "keys");
+  assert.equal((await visitor.drop("dist")).status, "valid");
+  assert.equal((await withFolder("open.html", ["release.pub"], "stolen")).status, "stolen");
+});
+
+test("an unlisted file in a release is spared only as a plain copy of trusted keys", async () => {
+  for (const [folder, status] of Object.entries({ noted: "uncovered", "two-keys": "uncovered", "own-key": "valid" })) {
+    assert.equal((await withFolder("pinned.html", [], folder)).status, status, folder);
+  }
+});
+
+test("a script is not covered by being a signature", async () => {
+  const verdict = await withFolder("pinned.html", [], "renamed");
+  assert.deepEqual([verdict.status, verdict.files["renamed/install.sh"]], ["uncovered", "Not covered"]);
+});
+
+test("a release may list another project's signature, and another program's .evidence", async () => {
+  assert.equal(shop.exitStatus("verify -p release.pub --check vendored/SHA256SUMS --strict"), 0);
+  assert.equal((await withFolder("pinned.html", [], "vendored")).headline, "Valid: 3 files are signed by release");
+});
+
+test("a signed bundle of an unknown key is no forgery, and its lines are not proven", async () => {
+  const verdict = await visitor.open("pinned.html", ["all.evidence", "all.evidence.evosig"]);
+  assert.equal(verdict.status, "unchecked");
+  assert.doesNotMatch(verdict.results, /boot/);
+});
