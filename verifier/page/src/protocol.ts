@@ -20,6 +20,11 @@ export interface Job {
   inputs: Input[];
 }
 
+/** A job comes in parts. The worker answers each but the last with `more`, and checks nothing before it has all. */
+export interface JobPart extends Job {
+  isLast: boolean;
+}
+
 export type Message =
   | { type: "trust"; trust: TrustSummary }
   | { type: "progress"; progress: Progress }

@@ -1,10 +1,16 @@
 // The worker's entry point. It serves one job, and the page ends it.
 
-import type { Job, Message } from "../protocol.ts";
+import type { Input, Job, JobPart, Message } from "../protocol.ts";
 import { messageOf } from "../words.ts";
 import { check } from "./check.ts";
 
-addEventListener("message", (event: MessageEvent<Job>) => void serve(event.data), { once: true });
+const inputs: Input[] = [];
+
+addEventListener("message", ({ data: part }: MessageEvent<JobPart>) => {
+  inputs.push(...part.inputs);
+  if (part.isLast) void serve({ embedded: part.embedded, inputs });
+  else postMessage("more");
+});
 
 async function serve(job: Job): Promise<void> {
   try {
