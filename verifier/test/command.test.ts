@@ -33,3 +33,13 @@ test("a second theft does not replace the first", async () => {
   assert.equal(exit, 2);
   assert.match(stderr, /--stolen-at is given twice/);
 });
+
+test("it lists the files that it checked, and warns if it checked none", async () => {
+  assert.match((await verify("--check dist/SHA256SUMS")).stdout, /intact +app.txt\n +intact +docs.notes.txt/);
+  assert.match((await verify("-q dist/SHA256SUMS")).stderr, /warning: .* were not checked; for that, use --check/);
+});
+
+test("it names a missing file in plain words, and tells its version", async () => {
+  assert.match((await verify("absent")).stderr, /absent.evosig: there is no such file/);
+  assert.match((await ours(RELEASE, ["--version"])).stdout, /^evosign-verify \d+\.\d+\.\d+\n$/);
+});

@@ -1,5 +1,6 @@
 // The command `evosign-verify`: its arguments, and which part of it they lead to.
 
+import { createRequire } from "node:module";
 import { parseArgs } from "node:util";
 import { CannotCheck, Invalid } from "../errors.ts";
 import { checkLog } from "./log-check.ts";
@@ -13,6 +14,7 @@ Usage:
   evosign-verify verify -p NAME.pub [OPTIONS] FILE...
   evosign-verify verify -p NAME.pub [OPTIONS] --check SHA256SUMS
   evosign-verify log check -p NAME.pub [OPTIONS] PROOF
+  evosign-verify --version
 
 For both:
   -p, --public-key FILE     The file of trusted public keys
@@ -81,6 +83,11 @@ async function run(words: string[]): Promise<number> {
     return /^(verify |log |log check )?(--help|-h)$/.test(words.join(" ")) ? 0 : 2;
   }
 
+  if (words.length === 1 && (words[0] === "--version" || words[0] === "-V")) {
+    const { version } = createRequire(import.meta.url)("evosign-verify/package.json") as { version: string };
+    print(`evosign-verify ${version}`);
+    return 0;
+  }
   if (words[0] === "verify") {
     const { values, positionals } = parse(words.slice(1), VERIFY);
     if ((values.check === undefined) === (positionals.length === 0)) {

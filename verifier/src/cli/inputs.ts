@@ -5,12 +5,18 @@ import { join, utf8 } from "../encoding/bytes.ts";
 import { parseDecimal } from "../encoding/text.ts";
 import { parseTime } from "../encoding/time.ts";
 import { failureOf } from "../errors.ts";
-import { CannotCheck, createHasher, type HashName, parseKeys, parsePolicy, type Theft, type Trust } from "../index.ts";
+import { CannotCheck, createHasher, type HashName, kindOf, parseKeys, parsePolicy, type Theft, type Trust } from "../index.ts";
 import type { CommonFlags } from "./command.ts";
 
 export const MAX_TEXT_BYTES = 16 * 2 ** 20;
 const BLOCK_BYTES = 2 ** 20;
 const PIPE_BYTES = 2 ** 16;
+
+const REASONS: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+};
 
 let hasReadStdin = false;
 
@@ -54,7 +60,12 @@ export async function hashFile(path: PathLike, hash: HashName): Promise<Uint8Arr
 
 /** An error of the system's, as a failure to check. */
 export const unreadable = (path: PathLike, error: unknown): CannotCheck =>
-  new CannotCheck(`cannot read ${path.toString()}: ${error instanceof Error ? error.message : String(error)}`);
+  new CannotCheck(`cannot read ${path.toString()}: ${plainReason(error)}`);
+
+function plainReason(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? error.message;
+}
 
 async function* blocksOf(path: PathLike): AsyncGenerator<Uint8Array> {
   if (path === "-") {
@@ -89,6 +100,7 @@ function parseTrusted<T>(name: string, file: Uint8Array, parse: (file: Uint8Arra
   try {
     return parse(file);
   } catch (error) {
+    if (kindOf(file) === "secret") throw new CannotCheck(`${name}: it is a secret key or token, which no check needs; -p takes the .pub file`);
     throw new CannotCheck(`${name}: ${failureOf(error).cause}`);
   }
 }

@@ -8,7 +8,7 @@ import { MAX_EVIDENCE_BYTES } from "../logs/bundle.ts";
 import type { EvidenceVerdict, ProvenLine } from "../types.ts";
 import { readTrust, readTrusted, readWhole } from "./inputs.ts";
 import type { LogFlags } from "./command.ts";
-import { complain, escape, HEADINGS, type Json, print, table, timeOrNull, toJson } from "./output.ts";
+import { complain, escape, HEADINGS, type Json, print, spellBytes, table, timeOrNull, toJson } from "./output.ts";
 
 const CLAIMS = {
   line: "this line was sealed",
@@ -86,7 +86,8 @@ function printVerdict(verdict: EvidenceVerdict): void {
     ...verdict.findings.map((finding): [string, string] => [finding.kind, finding.message]),
   ]);
   print([status === "valid" && kind ? `valid: ${CLAIMS[kind]}` : HEADINGS[status], ...rows].join("\n"));
-  for (const { log, lineNumber, time, text, complete } of lines) {
+  for (const { log, lineNumber, time, bytes, complete } of lines) {
+    const text = spellBytes(complete ? bytes.subarray(0, -1) : bytes);
     print(escape(`${log}:${lineNumber}  ${formatTime(time)}  ${complete ? "" : "[has no end] "}${text}`));
   }
 }

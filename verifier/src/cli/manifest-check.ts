@@ -67,8 +67,11 @@ async function checkManifest(manifest: string, flags: VerifyFlags, options: File
 
   const status = gravest(counted.map((outcome) => FOUND[outcome.status].verdict));
   const failure = counted.length === 0 ? "none of its files is there" : `${failed.length} of the files did not verify`;
-  const summary = `${counted.length - failed.length} of ${verdict.entries.length} as signed`;
-  report(manifest, { ...verdict, status, cause: status === "valid" ? null : failure }, flags, { files: outcomes }, summary);
+  const passedOver = outcomes.length - counted.length;
+  const rest = passedOver > 0 ? `; passed over ${passedOver} that ${passedOver === 1 ? "is" : "are"} not there` : "";
+  const rows = counted.map((outcome): [string, string] => [outcome.status, outcome.file]);
+  rows.push(["files", `${counted.length - failed.length} of ${verdict.entries.length} as signed${rest}`]);
+  report(manifest, { ...verdict, status, cause: status === "valid" ? null : failure }, flags, { files: outcomes }, rows);
   return status;
 }
 

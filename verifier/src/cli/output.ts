@@ -1,5 +1,6 @@
 // What the command prints. Text from the inputs is escaped here, before it can reach a terminal.
 
+import { strictUtf8, utf8Or } from "../encoding/text.ts";
 import { formatTime } from "../encoding/time.ts";
 import { exitStatus, type Status } from "../index.ts";
 
@@ -25,6 +26,10 @@ export const HEADINGS: Record<Status, string> = {
 
 export const escape = (text: string): string =>
   text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** Text in which each byte that is not UTF-8 is written as in `\xff`. It still needs `escape`. */
+export const spellBytes = (bytes: Uint8Array): string =>
+  strictUtf8(bytes) ?? utf8Or(bytes, (stray) => Array.from(stray, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`).join(""));
 
 /** Prints text that is the command's own, or has been escaped. */
 export function print(text: string): void {

@@ -27,6 +27,9 @@ export async function verifyFiles(given: string[], flags: VerifyFlags): Promise<
     } catch (error) {
       verdict = failedVerdict(error);
     }
+    if (verdict.status === "valid" && basename(file) === "SHA256SUMS") {
+      verdict = { ...verdict, warnings: [...verdict.warnings, "the files that it lists were not checked; for that, use --check"] };
+    }
     report(file, verdict, flags);
     statuses.push(verdict.status);
   }
@@ -75,11 +78,16 @@ export const failedVerdict = (error: unknown): FileVerdict => ({
   warnings: [],
 });
 
-/** Prints a verdict. `more` has further fields for JSON, and `summary` a last line for people. */
-export function report(file: string, verdict: FileVerdict, flags: VerifyFlags, more = {}, summary = ""): void {
+/** Prints a verdict. `more` has further fields for JSON, and `lastRows` more lines for people. */
+export function report(file: string, verdict: FileVerdict, flags: VerifyFlags, more = {}, lastRows: [string, string][] = []): void {
   const { status, cause, signers, warnings } = verdict;
   for (const warning of warnings) complain("warning", `${file}: ${warning}`);
   if (cause !== null) complain("error", `${file}: ${cause}`);
+  // Without -q, the report on each signer says this.
+  for (const signer of flags.quiet && signers.some((each) => each.status === "valid") ? signers : []) {
+    if (!signer.key || signer.status === "valid") continue;
+    complain("warning", `${file}: the signature of ${signer.key.name ?? signer.fingerprint} does not count: ${signer.cause}`);
+  }
 
   if (flags.json) {
     const foremost = signers.find((signer) => signer.status === "valid") ?? signers[0];
@@ -87,7 +95,7 @@ export function report(file: string, verdict: FileVerdict, flags: VerifyFlags, m
     print(toJson({ file, ...(foremost && signerFields(foremost)), status, error: cause, signers: all, ...more, warnings }));
   } else if (!flags.quiet) {
     const rows = signers.flatMap((signer) => signerRows(signer, signers.length > 1));
-    print([`${escape(file)}: ${HEADINGS[status]}`, ...rows, ...table([["files", summary]])].join("\n"));
+    print([`${escape(file)}: ${HEADINGS[status]}`, ...rows, ...table(lastRows)].join("\n"));
   }
 }
 

@@ -53,9 +53,12 @@ export const latin1 = (bytes: Uint8Array): string =>
   new TextDecoder("utf-16le").decode(Uint16Array.from(bytes));
 
 /** Each sequence that is UTF-8 is read as that, and each other byte as Latin-1. */
-function utf8OrLatin1(bytes: Uint8Array): string {
-  const sequences = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}/g;
-  return latin1(bytes).replace(sequences, (sequence) => strictUtf8(fromLatin1(sequence)) ?? sequence);
+const utf8OrLatin1 = (bytes: Uint8Array): string => utf8Or(bytes, (stray) => stray);
+
+/** Decodes UTF-8, and has `spell` write the bytes that are not, which it gets as Latin-1. */
+export function utf8Or(bytes: Uint8Array, spell: (stray: string) => string): string {
+  const sequences = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+  return latin1(bytes).replace(sequences, (sequence) => (sequence.length > 1 ? strictUtf8(fromLatin1(sequence)) : null) ?? spell(sequence));
 }
 
 export const fromLatin1 = (text: string): Uint8Array => Uint8Array.from(text, (byte) => byte.charCodeAt(0));
@@ -86,6 +89,7 @@ export function unarmor(compact: string, label: string, what: string): Uint8Arra
   const end = withoutBlanks(`-----END EVOSIGN ${label}-----`);
   if (!compact.startsWith(begin)) return null;
   const rest = compact.slice(begin.length);
+  if (!rest.includes(end)) throw new Invalid(`${what} is cut short: it lacks its END line`);
   if (!rest.endsWith(end)) throw new Invalid(`${what} is malformed: it does not stop at its END line`);
   return fromBase64(rest.slice(0, -end.length), what);
 }

@@ -65,7 +65,8 @@ export function checkWitnesses(bundle: Bundle, policy: Policy, key: PublicKey, c
   }
   const vouched = spreadBackwards(direct, chain);
   const loose = signed.find(({ period }) => !vouched.has(period));
-  const findings = loose ? [finding("unwitnessed", `no quorum has cosigned seal ${loose.period}`)] : [];
+  const advice = "check the policy, or export again after the newest seal is reported";
+  const findings = loose ? [finding("unwitnessed", `the evidence has no quorum's cosignatures for seal ${loose.period}; ${advice}`)] : [];
 
   function periodsBefore(time: number): bigint {
     const early = bundle.notes.filter((note) => isOfKey(note, key) && timeOf(note) < wholeSecond(time));
