@@ -12,6 +12,8 @@ export interface Input {
   path: string;
   /** Null for something in a folder that the browser could not open. */
   file: File | null;
+  /** Whether "Remove all" has spared it. Only its thefts and retirements count then, and it is not itself checked. */
+  isKept?: boolean;
 }
 
 export interface Job {
@@ -118,6 +120,8 @@ export interface TrustSummary {
   isPinned: boolean;
   embeddedAt: number | null;
   version: string | null;
+  /** The ids of the key files that "Remove all" spares, so that no theft is forgotten by the way. */
+  worthKeeping: number[];
   keys: { name: string; warning: string | null; facts: Fact[] }[];
   /** Empty if no witness is demanded. */
   policy: Fact[];

@@ -23,6 +23,7 @@ before(async () => {
   shop.write("mirror/app.tar", "a forgery");
   shop.write("mirror/keys/release.pub", falseKey);
   shop.run("sign -k mallory.key --manifest mirror");
+  cpSync(shop.path("mirror"), shop.path("unsigned"), { recursive: true, filter: (path) => !path.includes("SHA256SUMS") });
 
   shop.write("dist/app.tar", "version one");
   shop.write("dist/release.pub", shop.read("release.pub"));
@@ -67,8 +68,13 @@ test("a release's own key file does not vouch for it", async () => {
   assert.equal((await withFolder("open.html", ["release.pub"], "mirror")).status, "rejected");
   const alone = await withFolder("open.html", [], "dist");
   assert.equal(alone.status, "waiting");
-  assert.match(alone.banner, /dist\/release.pub came in a folder with signed files.*add it by itself/);
+  assert.match(alone.banner, /dist\/release.pub came in a folder with files to check.*add it by itself/);
   assert.equal((await visitor.add("release.pub")).status, "valid");
+});
+
+test("nor does it when the signatures are added apart from the folder", async () => {
+  const files = ["mirror/SHA256SUMS", "mirror/SHA256SUMS.evosig"];
+  assert.equal((await withFolder("open.html", files, "unsigned")).status, "waiting");
 });
 
 test("a folder of keys is trusted, and a theft counts from any folder", async () => {

@@ -33,6 +33,9 @@ before(() => {
 
   shop.write("outside/SHA256SUMS", shop.read("dist/SHA256SUMS").replace("  empty", "  ../empty"));
   shop.run("sign -k release.key outside/SHA256SUMS");
+  shop.run("keygen -o mallory");
+  shop.write("forged/release.pub", shop.read("release.pub") + shop.read("mallory.pub"));
+  shop.makePage("open.html");
   shop.makePage("pinned.html", "-p release.pub");
 });
 
@@ -59,7 +62,12 @@ inEachBrowser(shop, (visitor) => {
   });
 
   test("a newer key file is not taken for a forgery of the release's copy", async () => {
-    assert.equal((await visitor.open("pinned.html", [...MANIFEST, "dist/empty", "later/release.pub"])).status, "valid");
+    assert.equal((await visitor.open("pinned.html", [...MANIFEST, "dist/empty", "later/release.pub"])).status, "uncovered");
+    assert.equal((await visitor.open("open.html", [...MANIFEST, "dist/empty", "later/release.pub"])).status, "valid");
+  });
+
+  test("a listed key file that has gained a key is rejected", async () => {
+    assert.equal((await visitor.open("pinned.html", [...MANIFEST, "dist/empty", "forged/release.pub"])).status, "rejected");
   });
 
   test("a manifest that was edited, or that leads out of its folder, vouches for nothing", async () => {

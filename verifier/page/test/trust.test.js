@@ -161,6 +161,7 @@ inEachBrowser(shop, (visitor) => {
 
     const verdict = await visitor.add("witness.policy");
     assert.equal(verdict.status, "uncovered");
+    assert.match(verdict.banner, /cannot apply. Get a page that was made with --policy/);
     assert.match(verdict.banner, /takes no policy, so witness.policy was not used/);
     assert.match(verdict.results, /Witnessed\s+Not checked/);
     assert.equal((await visitor.open("witnessed.html", [...files, "witness.policy"])).status, "valid");

@@ -3,7 +3,7 @@
 // Invariant: a result never outlives the inputs that it describes. Every change goes through `restart`,
 // which takes the old result down before it returns, and no check uses anything from an earlier one.
 
-import type { Input, Message, Report } from "../protocol.ts";
+import type { Input, Message, Report, TrustSummary } from "../protocol.ts";
 import * as banner from "./banner.ts";
 import { startCheck, stopCheck } from "./checker.ts";
 import { byId } from "./dom.ts";
@@ -14,6 +14,8 @@ import { markTrustStale, showTrust } from "./trust.ts";
 
 let inputs: Input[] = [];
 let nextId = 0;
+/** The ids of the inputs that some check has found to state a theft or retirement. */
+const worthKeeping = new Set<number>();
 /** The drops whose folders are still being listed. No check starts without their files. */
 const arriving = new Set<Promise<Arrival[]>>();
 
@@ -46,7 +48,7 @@ function remove(input: Input): void {
 }
 
 function removeAll(): void {
-  inputs = [];
+  inputs = inputs.filter(({ id }) => worthKeeping.has(id)).map((input) => ({ ...input, isKept: true }));
   arriving.clear();
   restart();
 }
@@ -71,10 +73,15 @@ function restart(): void {
 }
 
 function receive(message: Message): void {
-  if (message.type === "trust") showTrust(message.trust);
+  if (message.type === "trust") takeTrust(message.trust);
   else if (message.type === "failure") banner.showFailure(message.reason);
   else if (message.type === "report") showReport(message.report);
   else if (inputs.length > 0) banner.showProgress(message.progress);
+}
+
+function takeTrust(trust: TrustSummary): void {
+  for (const id of trust.worthKeeping) worthKeeping.add(id);
+  showTrust(trust);
 }
 
 function showReport(report: Report): void {

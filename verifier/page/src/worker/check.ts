@@ -24,7 +24,7 @@ export async function check(job: Job, send: (message: Message) => void): Promise
   const certain = trust.obstacles.filter((obstacle) => !obstacle.mayBeData);
   if (certain.length > 0) return refuse(certain, items, trust);
 
-  const context: Context = { items, trust, reader, ledger };
+  const context: Context = { items: items.filter(({ isKept }) => !isKept), trust, reader, ledger };
   const outcomes = [...(await checkSignedFiles(context)), ...(await checkEvidence(context))];
   for (const item of items) {
     if (item.problem !== null && !ledger.has(item)) outcomes.push(unreadableResult(item, item.problem, ledger));

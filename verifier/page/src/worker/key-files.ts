@@ -6,6 +6,7 @@
 import { mergeThefts, type TrustedKey } from "../../../src/index.ts";
 import { plural, quote, say } from "../words.ts";
 import type { Ledger } from "./ledger.ts";
+import { keyName } from "./outcome.ts";
 import { groupBy, isNamedAsKeyFile, SIGNATURE_ENDING, type Item } from "./sort.ts";
 import type { Parsed, Trust } from "./trust.ts";
 
@@ -15,28 +16,36 @@ interface Doubt {
   remedy: string;
 }
 
-const SIGNED_KINDS: Item["kind"][] = ["signature", "log-proof", "log-evidence"];
+/** A folder with any of these is something to check, even if its signatures were added apart from it. */
+const CHECKED_KINDS: Item["kind"][] = ["signature", "log-proof", "log-evidence", "manifest", "other"];
 
 export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledger): void {
-  const signed = items.filter(({ kind }) => SIGNED_KINDS.includes(kind));
-  const signedPaths = new Set(signed.map(({ path }) => path));
-  const signedFolders = new Set(signed.map(topFolder));
-  const isInRelease = (item: Item) => item.folder !== "" && signedFolders.has(topFolder(item));
+  const checked = items.filter(({ kind }) => CHECKED_KINDS.includes(kind));
+  const signedPaths = new Set(checked.map(({ path }) => path));
+  const releases = new Set(checked.map(topFolder));
+  const isInRelease = (item: Item) => item.folder !== "" && releases.has(topFolder(item));
 
   function doubtAbout(item: Item): Doubt | null {
     if (!isNamedAsKeyFile(item)) return { reason: "is not named as a key file", remedy: "end its name with .pub" };
-    if (isInRelease(item)) return { reason: "came in a folder with signed files", remedy: "add it by itself" };
+    if (isInRelease(item)) return { reason: "came in a folder with files to check", remedy: "add it by itself" };
     const hasSignature = [item.path, item.name].some((name) => signedPaths.has(name + SIGNATURE_ENDING));
     return hasSignature ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
   }
 
-  if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => doubtAbout(item) === null));
+  if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => !item.isKept && doubtAbout(item) === null));
   trust.keys = mergeThefts(trust.keys, trust.keyFiles.flatMap(({ content }) => content));
 
   const trusted = new Set(trust.keys.map((key) => key.fingerprint));
   for (const { item, content } of trust.keyFiles) {
     const known = content.filter((key) => trusted.has(key.fingerprint));
     const foreign = content.length - known.length;
+    if (content.some((key) => hasEnd(key) && (!trust.isPinned || trusted.has(key.fingerprint)))) trust.worthKeeping.push(item.id);
+    if (item.isKept) {
+      ledger.recordAid(item, known.length > 0 ? "used" : "unused");
+      trust.notes.push(say`${quote(item.path)} was kept for the theft or retirement that it states, and gives no keys. To forget it, remove it by itself.`);
+      continue;
+    }
+
     if (known.length === 0) {
       ledger.setAside(item, "A key file with none of the trusted keys");
     } else if (isInRelease(item) && (foreign > 0 || !isNamedAsKeyFile(item))) {
@@ -56,6 +65,10 @@ export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledge
   }
 }
 
+function hasEnd(key: TrustedKey): boolean {
+  return key.stolenAt !== null || key.retiredAt !== null;
+}
+
 /** The folder that was added, however deep in it the file is. */
 function topFolder({ path }: Item): string {
   return path.slice(0, path.indexOf("/") + 1);
@@ -68,11 +81,12 @@ function distinctKeys(files: readonly Parsed<TrustedKey[]>[]): TrustedKey[] {
 
 /** `known` are the file's keys that the page trusts, and `foreign` counts the others. */
 function noteTheftsOnly(trust: Trust, item: Item, known: readonly TrustedKey[], foreign: number): void {
-  const statesAny = known.some((key) => key.stolenAt !== null || key.retiredAt !== null);
+  const ended = known.filter(hasEnd);
   // A release often has a copy of the page's own key, which nobody added for its own sake.
-  if (item.folder !== "" && !statesAny && foreign === 0) return;
+  if (item.folder !== "" && ended.length === 0 && foreign === 0) return;
 
-  const taken = statesAny ? say`${quote(item.path)} has some, and they count.` : say`${quote(item.path)} has none that concern this page.`;
+  const ends = ended.flatMap((key) => say` It says that the key ${quote(keyName(key))} ${key.stolenAt === null ? "is retired" : "was stolen"}, and that counts.`);
+  const taken = ended.length > 0 ? ends : " It states none of a key that this page trusts.";
   const refused = foreign > 0 ? ` It has ${plural(foreign, "key")} that this page does not trust.` : "";
-  trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from a key file. ${taken}${refused}`);
+  trust.notes.push(say`This page has its own keys, and takes only thefts and retirements from ${quote(item.path)}.${taken}${refused}`);
 }

@@ -12,6 +12,7 @@ import { isData } from "./pairing.ts";
 import { orUnreadable, Unreadable } from "./reader.ts";
 import type { ReadSignature } from "./signatures.ts";
 import { baseName, groupBy, readItem, type Item } from "./sort.ts";
+import type { Trust } from "./trust.ts";
 
 const MANIFEST_LIMIT = 256 * 2 ** 20;
 
@@ -90,13 +91,13 @@ function findClaims(manifest: Item, entries: readonly ManifestEntry[], items: re
 }
 
 /** Gives at least one row for each entry. */
-async function compare(manifest: Item, entries: readonly ManifestEntry[], signed: ReadonlySet<Item>, { items, reader }: Context): Promise<Row[]> {
+async function compare(manifest: Item, entries: readonly ManifestEntry[], signed: ReadonlySet<Item>, { items, reader, trust }: Context): Promise<Row[]> {
   const claims = findClaims(manifest, entries, items);
   const claimed = new Set(claims.map(({ item }) => item));
   const renamed = items.filter((item) => item.folder === "" && isData(item) && !claimed.has(item) && !signed.has(item));
   await reader.hashAll([...claimed, ...renamed], "sha256");
 
-  const rows = claims.flatMap((claim) => rowsOfClaim(claim, reader.digest(claim.item, "sha256")));
+  const rows = claims.flatMap((claim) => rowsOfClaim(claim, reader.digest(claim.item, "sha256"), trust));
   const byDigest = groupBy(entries.filter(({ path }) => path !== null), ({ digest }) => toHex(digest));
   for (const item of renamed) {
     const digest = reader.digest(item, "sha256");
@@ -117,19 +118,28 @@ async function compare(manifest: Item, entries: readonly ManifestEntry[], signed
   return [...rows, ...unseen];
 }
 
-function rowsOfClaim({ item, entries, isExact }: Claim, digest: Uint8Array | Unreadable): Row[] {
+function rowsOfClaim({ item, entries, isExact }: Claim, digest: Uint8Array | Unreadable, trust: Trust): Row[] {
   const row = (entry: ManifestEntry, status: Status, remark: Words): Row => ({ entry, item, name: entry.name, status, remark });
   if (digest instanceof Unreadable) return entries.slice(0, 1).map((entry) => row(entry, "unchecked", say`${sentence(digest.message)}`));
 
   const same = entries.filter((entry) => toHex(entry.digest) === toHex(digest));
   const isKeyFile = item.kind === "public-key" && !item.mayBeData && item.name.endsWith(".pub");
-  // A key file that is added by itself is often a newer one, with a theft. It is not the release's copy.
-  if (same.length === 0 && item.folder === "" && isKeyFile) return [];
+  if (same.length === 0 && item.folder === "" && isKeyFile) {
+    // On a page without keys, this is the reader's own word on whom to trust, and not the release's copy.
+    if (!trust.isPinned) return [];
+    // It may be a newer one, with a theft, which is no forgery. But nothing vouches for it either.
+    if (hasOnlyTrustedKeys(item, trust)) return entries.slice(0, 1).map((entry) => row(entry, "uncovered", say`It differs from the listed key file`));
+  }
   const judged = isExact ? entries : (same.length > 0 ? same : entries).slice(0, 1);
   return judged.map((entry) => {
     if (!same.includes(entry)) return row(entry, "rejected", say`Its content is not what was signed`);
     return row(entry, "valid", isExact ? [] : say`Added as ${quote(item.path)}`);
   });
+}
+
+function hasOnlyTrustedKeys(item: Item, { keys, keyFiles }: Trust): boolean {
+  const file = keyFiles.find((each) => each.item === item);
+  return file?.content.every((key) => keys.some(({ fingerprint }) => fingerprint === key.fingerprint)) ?? false;
 }
 
 function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when: Words): Outcome {
@@ -149,12 +159,20 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
   };
 
   if (rejected.length > 0) {
-    const detail = say`The manifest ${list} is signed by ${signers}, but does not vouch for ${names(rejected)}. Do not use ${rejected.length === 1 ? "that file" : "those files"}.`;
+    const hint = rejected.every(({ item }) => item) ? ` ${rejected.length === 1 ? "It" : "Each"} was changed, is another version, or did not download in full.` : "";
+    const detail = say`The manifest ${list} is signed by ${signers}, but does not vouch for ${names(rejected)}.${hint} Do not use ${rejected.length === 1 ? "that file" : "those files"}.`;
     return result("rejected", say`${which(rejected)} not what was signed`, detail);
   }
   if (unread.length > 0) return result("unchecked", say`Cannot read ${names(unread)}`, unread[0]?.remark ?? []);
+  const keyFiles = having("uncovered");
+  if (keyFiles.length > 0) {
+    const rest = valid.length > 0 ? say` Apart from that, ${which(valid)} as signed.` : [];
+    const detail = say`It was changed, or is a newer one. Its thefts and retirements count, but nothing vouches for the rest of it.${rest}`;
+    return result("uncovered", say`${names(keyFiles)} is not the key file that ${list} lists`, detail);
+  }
   if (valid.length === 0) {
-    return result("waiting", say`Add the files that ${list} lists`, say`The manifest is signed by ${signers}. None of its files is here yet, so none has been checked.`);
+    const detail = say`The manifest is signed by ${signers}. None of its files is here yet, so none has been checked.`;
+    return { ...result("waiting", say`Add the files that ${list} lists`, detail), lacksFile: true };
   }
   if (absent.length > 0 && isWholeRelease) {
     const detail = say`${list} is signed by ${signers}, and the folder lacks ${names(absent)}. What is here of the listed files is as it was signed.`;

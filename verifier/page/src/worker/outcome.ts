@@ -18,6 +18,8 @@ export interface Context {
 export interface Outcome extends Result {
   /** The names of the keys on whose word something was accepted; empty if nothing was. */
   signedBy: string[];
+  /** Whether a valid signature waits for its file, after every loose file was compared with it. */
+  lacksFile?: boolean;
 }
 
 export const STATUS_OF: Record<LibraryStatus, Status> = {

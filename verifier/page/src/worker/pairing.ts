@@ -7,7 +7,7 @@ import type { HashName } from "../../../src/index.ts";
 import type { Context } from "./outcome.ts";
 import { Unreadable } from "./reader.ts";
 import type { ReadSignature, Signature } from "./signatures.ts";
-import { groupBy, SIGNATURE_ENDING, type Item } from "./sort.ts";
+import { groupBy, originalName, SIGNATURE_ENDING, type Item } from "./sort.ts";
 
 export interface Pair {
   signature: Signature;
@@ -20,13 +20,15 @@ export async function pairUp(signatures: readonly Signature[], context: Context)
   const found = findByName(signatures, context.items);
   const taken = new Set([...found.values()].flat());
   const spare = context.items.filter((item) => isData(item) && !taken.has(item));
+  const copies = groupBy(spare.filter(({ folder }) => folder === ""), originalName);
+  const copiesFor = (signature: Signature) => copies.get(dataName(signature) ?? "") ?? [];
 
   const hopeful = signatures.filter(mayBeValid);
   const lonely = hopeful.filter((signature) => found.get(signature)?.length === 0);
   for (const hash of ["blake3", "sha256"] satisfies HashName[]) {
     const usesHash = ({ file }: ReadSignature) => file.hash === hash;
-    const named = hopeful.filter(usesHash).flatMap((signature) => found.get(signature) ?? []);
-    await context.reader.hashAll(lonely.some(usesHash) ? [...named, ...spare] : named, hash);
+    const named = hopeful.filter(usesHash).flatMap((signature) => [...(found.get(signature) ?? []), ...copiesFor(signature)]);
+    await context.reader.hashAll([...new Set(lonely.some(usesHash) ? [...named, ...spare] : named)], hash);
   }
 
   const matches = (signature: Signature, data: Item) => {
@@ -35,7 +37,12 @@ export async function pairUp(signatures: readonly Signature[], context: Context)
     return !(digest instanceof Unreadable) && digest.every((byte, place) => byte === signature.file.digest[place]);
   };
   for (const signature of signatures) {
-    if (found.get(signature)?.length !== 0) continue;
+    const named = found.get(signature) ?? [];
+    if (named.length > 0) {
+      // A download that broke off is often followed by a whole one, which the browser has numbered.
+      found.set(signature, [...named, ...copiesFor(signature).filter((data) => matches(signature, data))]);
+      continue;
+    }
     const byContent = spare.filter((data) => matches(signature, data));
     found.set(signature, byContent.length > 0 ? byContent : spare.filter((data) => hasSignedName(signature, data)));
   }

@@ -65,7 +65,8 @@ function checkPair({ signature, data }: Pair, context: Context): Outcome {
 function awaitData(signature: ReadSignature): Outcome {
   const name = dataName(signature) || signature.verdict.signers.find(({ statement }) => statement)?.statement?.name;
   const headline = name ? say`Add the file ${quote(name)}` : say`Add the file that was signed`;
-  return makeResult(signature.item.path, "waiting", headline, say`${quote(signature.item.path)} is its signature, and no file here has the content that was signed.`);
+  const detail = say`${quote(signature.item.path)} is its signature, and no file here has the content that was signed.`;
+  return makeResult(signature.item.path, "waiting", headline, detail, { lacksFile: true });
 }
 
 /** The signature is valid for its own digest, so it is the data that the library has refused. */

@@ -13,6 +13,8 @@ export interface Item extends Input {
   kind: FileKind;
   /** Whether the file only resembles its kind, and may as well be another program's. */
   mayBeData: boolean;
+  /** Which of evosign's web pages the file looks like, if any. Anyone can make a file look so. */
+  page: "verify" | "report" | null;
   /** Why the file could not be read, if it could not. */
   problem: string | null;
   /** The bytes of a small signature, receipt or the like, so that it is opened only once. */
@@ -39,11 +41,11 @@ export async function sortInputs(inputs: readonly Input[], reader: Reader): Prom
     reader.step(say`Looking at the files`, ++done, inputs.length);
     const name = baseName(input.path);
     const place = { ...input, name, folder: input.path.slice(0, input.path.length - name.length) };
-    if (head instanceof Unreadable) return { ...place, ...guess(name, new Uint8Array()), problem: head.message, bytes: null };
+    if (head instanceof Unreadable) return { ...place, ...guess(name, new Uint8Array()), page: null, problem: head.message, bytes: null };
 
     const { kind, mayBeData } = guess(name, head);
     const isWorthKeeping = kind !== "other" && kind !== "secret" && head.length === input.file?.size;
-    return { ...place, kind, mayBeData, problem: null, bytes: isWorthKeeping ? head : null };
+    return { ...place, kind, mayBeData, page: pageOf(head), problem: null, bytes: isWorthKeeping ? head : null };
   });
 }
 
@@ -66,6 +68,11 @@ export function isNamedAsKeyFile({ name }: Item): boolean {
   return /(^|\.)(pub|keys)( ?\(\d+\))?(\.txt)?$/i.test(name);
 }
 
+/** Without the number that a browser gives a second download, as in `app (1).zip`. */
+export function originalName({ name }: Item): string {
+  return name.replace(/ ?\(\d+\)(?=\.|$)/, "");
+}
+
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
@@ -78,6 +85,13 @@ export function groupBy<Thing>(things: readonly Thing[], keyOf: (thing: Thing) =
     else groups.set(keyOf(thing), [thing]);
   }
   return groups;
+}
+
+function pageOf(head: Uint8Array): Item["page"] {
+  const start = new TextDecoder().decode(head.subarray(0, 512));
+  if (!start.startsWith("<!doctype html>")) return null;
+  if (start.includes('content="evosign verify-page"')) return "verify";
+  return start.includes("<title>Report on ") ? "report" : null;
 }
 
 function guess(name: string, head: Uint8Array): Pick<Item, "kind" | "mayBeData"> {

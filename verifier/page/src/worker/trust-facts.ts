@@ -11,6 +11,7 @@ export function describeTrust(trust: Trust): TrustSummary {
     isPinned: trust.isPinned,
     embeddedAt: trust.embeddedAt,
     version: trust.version,
+    worthKeeping: trust.worthKeeping,
     keys: trust.keys.map((key) => ({ name: keyName(key), warning: warningFor(key), facts: keyFacts(key, trust) })),
     policy: trust.policy ? policyFacts(trust.policy, trust) : [],
   };

@@ -17,6 +17,8 @@ export interface Trust {
   version: string | null;
   keys: TrustedKey[];
   keyFiles: Parsed<TrustedKey[]>[];
+  /** The ids of the key files that state a theft or retirement which could matter here. */
+  worthKeeping: number[];
   policy: Policy | undefined;
   /** Null if the policy is embedded, or there is none. */
   policyFile: Item | null;
@@ -78,6 +80,7 @@ function embeddedTrust(json: string): Trust {
     version: null,
     keys: [],
     keyFiles: [],
+    worthKeeping: [],
     policy: undefined,
     policyFile: null,
     checkpointFiles: [],
@@ -112,7 +115,7 @@ function considerPolicy(trust: Trust, { item, content }: Parsed<Policy>, ledger:
   } else if (trust.policyFile) {
     trust.obstacles.push({ item, mayBeData: false, problem: "it is a second policy, and differs from the first", advice: "Remove one of the two." });
   } else if (trust.isPinned || trust.policy) {
-    ledger.setAside(item, "A policy, which this page does not take");
+    ledger.setAside(item, "A policy, which this page cannot apply. Get a page that was made with --policy and this file, or use a command");
     trust.notes.push(say`This page has its own ${trust.policy ? "policy, and takes no other" : "keys, and takes no policy"}, so ${quote(item.path)} was not used.`);
   } else {
     trust.policy = content;

@@ -1,0 +1,69 @@
+// What goes wrong for honest users: downloads that broke off, files that do not belong, and "Remove all".
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+import { Visitor } from "./support/browser.js";
+import { Workshop } from "./support/command.js";
+
+const APP = ["app.zip", "app.zip.evosig"];
+const shop = new Workshop();
+// These decisions are the same code in every browser.
+const visitor = new Visitor("chromium", shop);
+after(() => visitor.leave().finally(() => shop.remove()));
+
+before(async () => {
+  for (const name of ["app.zip", "app (1).zip", "dist/app.zip"]) shop.write(name, "the whole download");
+  for (const name of ["cut/app.zip", "cut/app (1).zip"]) shop.write(name, "the whole");
+  shop.run("sign --create -k release.key app.zip");
+  shop.run("sign -k release.key --manifest dist");
+  shop.amendKey("release.pub", "stolen.pub", "stolen-at=0");
+  shop.amendKey("release.pub", "mirror/release.pub", "stolen-at=5");
+  shop.write("mirror/readme", "text");
+  shop.makePage("open.html");
+  shop.makePage("pinned.html", "-p release.pub");
+  await visitor.arrive();
+});
+
+async function removeAll() {
+  await visitor.page.click("#clear");
+  await visitor.page.waitForSelector('#verdict[data-status="waiting"]');
+  return visitor.verdict();
+}
+
+test("a download that is both cut and renamed matches nothing", async () => {
+  for (const signed of [["app.zip.evosig"], ["dist/SHA256SUMS", "dist/SHA256SUMS.evosig"]]) {
+    const verdict = await visitor.open("pinned.html", [...signed, "cut/app (1).zip"]);
+    assert.deepEqual([verdict.status, verdict.headline], ["uncovered", "app (1).zip matches nothing that was signed"]);
+  }
+});
+
+test("a whole download is valid beside a cut one", async () => {
+  const { status, files } = await visitor.open("pinned.html", ["cut/app.zip", "app (1).zip", "app.zip.evosig"]);
+  assert.deepEqual([status, files["app.zip"], files["app (1).zip"]], ["rejected", "Rejected", "Valid"]);
+});
+
+test("a verify page and a secret key are named for what they are", async () => {
+  for (const [file, words] of Object.entries({ "open.html": /looks like a verify page/, "release.key": /A secret key/ })) {
+    const { status, banner } = await visitor.open("pinned.html", [...APP, file]);
+    assert.equal(status, "uncovered");
+    assert.match(banner, words);
+    assert.doesNotMatch(banner, /Add a signature/);
+  }
+});
+
+test("Remove all keeps a theft, until its file is removed by itself", async () => {
+  await visitor.open("pinned.html", [...APP, "release.pub", "stolen.pub"]);
+  const cleared = await removeAll();
+  assert.deepEqual(Object.keys(cleared.files), ["stolen.pub"]);
+  assert.match(cleared.banner, /stolen.pub was kept/);
+  assert.equal((await visitor.add(...APP)).status, "stolen");
+  assert.equal((await visitor.remove("stolen.pub")).status, "valid");
+});
+
+test("a download's key does not become trusted by being kept", async () => {
+  await visitor.open("open.html");
+  await visitor.drop("mirror");
+  await removeAll();
+  assert.equal((await visitor.add(...APP)).status, "waiting");
+  assert.equal((await visitor.add("release.pub")).status, "valid");
+});
