@@ -44,7 +44,8 @@ impl Access {
         Self { registry, ..self }
     }
 
-    /// Whether to wait while another handle has the key open, or fail with [`Error::Busy`].
+    /// Whether to wait while another handle has the key open, or fail with
+    /// [`Error::Busy`](crate::Error::Busy).
     #[must_use]
     pub fn wait(self, wait: bool) -> Self {
         Self { fail_if_busy: !wait, ..self }
