@@ -31,7 +31,10 @@ fn decrypt(key: &[u8], nonce: &[u8], context: &[u8], sealed: &[u8]) -> Option<Ve
 pub(crate) fn memory(process: u32) -> Vec<Vec<u8>> {
     let memory = File::open(format!("/proc/{process}/mem")).unwrap();
     let maps = fs::read_to_string(format!("/proc/{process}/maps")).unwrap();
-    let mappings = maps.lines().filter(|line| line.contains(" rw")).map(|line| {
+    // An emulator keeps the code that it has translated in a large one, which holds no data.
+    let is_emulated = std::env::var_os("EVOSIGN_TEST_EMULATOR").is_some();
+    let writable = if is_emulated { " rw-" } else { " rw" };
+    let mappings = maps.lines().filter(|line| line.contains(writable)).map(|line| {
         let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
         let [start, end] = [start, end].map(|address| u64::from_str_radix(address, 16).unwrap());
         let mut bytes = vec![0; (end - start) as usize];
