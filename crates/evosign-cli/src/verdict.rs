@@ -141,7 +141,13 @@ impl<'a> Verdict<'a> {
 
 /// Warns if a theft or a retirement was probably not stated as it was meant.
 pub(crate) fn doubt_about_theft(trusted: &TrustedKey) -> Option<String> {
-    doubt_about_period(trusted).or_else(|| doubt_about_name(trusted))
+    (doubt_about_period(trusted).or_else(|| doubt_about_retirement(trusted)))
+        .or_else(|| doubt_about_name(trusted))
+}
+
+fn doubt_about_retirement(trusted: &TrustedKey) -> Option<String> {
+    let period = trusted.retired_at().filter(|period| is_like_a_date(*period))?;
+    Some(format!("the retirement at {period} is read as a period, not as a date"))
 }
 
 /// A name such as `Ada retired at 7` retires nothing. It cannot be refused, since older files may have it.

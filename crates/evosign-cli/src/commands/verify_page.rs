@@ -44,7 +44,7 @@ impl VerifyPage {
         let keys = self.public_key.as_deref().map(input::read_trusted_keys).transpose()?;
         let keys = keys.as_ref().map(|keys| keys.keys());
         if let Some(path) = output.real_path().filter(|path| path.is_file()) {
-            check_loses_no_theft(path, keys.unwrap_or_default())?;
+            check_is_no_laxer(path, keys, self.policy.is_some())?;
         }
         let embedded = json!({
             // In the strict form, so that the page cannot read them in another way than we do.
@@ -72,26 +72,44 @@ impl VerifyPage {
     }
 }
 
-/// Refuses to replace the page at `path` with one that trusts one of its keys for longer.
-fn check_loses_no_theft(path: &Path, keys: &[TrustedKey]) -> Result<()> {
+/// Refuses to replace the page at `path` with one that has lost its policy, or a theft or retirement.
+fn check_is_no_laxer(path: &Path, keys: Option<&[TrustedKey]>, has_policy: bool) -> Result<()> {
     let page = std::fs::read(path).map_err(Failure::io("read", path))?;
-    let Some(old) = embedded_keys(&String::from_utf8_lossy(&page)) else { return Ok(()) };
-    for key in keys {
-        let Ok(known) = old.find(key.key().fingerprint()) else { continue };
-        let end = known.stolen_at().into_iter().chain(known.retired_at()).min();
-        if end.is_some_and(|period| key.check_period(period).is_ok()) {
+    let Some(old) = embedded_in(&String::from_utf8_lossy(&page)) else { return Ok(()) };
+    let refuse = |reason: String, lacking: &str| {
+        let advice = format!("give {lacking}, or delete the old page first");
+        Err(Failure::new(reason).concerning(path).hint(advice))
+    };
+    let old_keys = (old["keys"].as_str())
+        .and_then(|text| TrustedKeys::parse(text.as_bytes(), &Registry::new()).ok());
+    for known in old_keys.iter().flat_map(TrustedKeys::keys) {
+        // A page without keys would take this one from its user, without what is known of it.
+        let bare = [TrustedKey::new(known.key().clone())];
+        let new = keys.unwrap_or(&bare).iter().find(|key| key.key() == known.key());
+        if new.is_some_and(|new| !ends_as_early(new, known)) {
             let lost = format!("it trusts {}, and the new page would go further", in_words(known));
-            let advice = "give the current public key file, or delete the old page first";
-            return Err(Failure::new(lost).concerning(path).hint(advice));
+            return refuse(lost, "the current public key file");
         }
+    }
+    if old["policy"].is_string() && !has_policy {
+        return refuse("it demands witnesses, and the new page would not".to_owned(), "--policy");
     }
     Ok(())
 }
 
-fn embedded_keys(page: &str) -> Option<TrustedKeys> {
+/// Whether `new` states the theft and the retirement that `old` does, or earlier ones.
+fn ends_as_early(new: &TrustedKey, old: &TrustedKey) -> bool {
+    fn is_no_later<T: Ord>(new: Option<T>, old: Option<T>) -> bool {
+        old.is_none_or(|old| new.is_some_and(|new| new <= old))
+    }
+    is_no_later(new.stolen_at(), old.stolen_at())
+        && is_no_later(new.theft_time(), old.theft_time())
+        && old.retired_at().is_none_or(|period| new.check_period(period).is_err())
+}
+
+fn embedded_in(page: &str) -> Option<Value> {
     let (json, _) = page.split_once(SLOT_START)?.1.split_once("</script>")?;
-    let embedded: Value = serde_json::from_str(json).ok()?;
-    TrustedKeys::parse(embedded["keys"].as_str()?.as_bytes(), &Registry::new()).ok()
+    serde_json::from_str(json).ok()
 }
 
 fn in_words(key: &TrustedKey) -> String {

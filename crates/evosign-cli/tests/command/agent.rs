@@ -61,7 +61,7 @@ fn the_passphrase_is_given_once() {
         evosign sign -k my.key --passphrase-file b --wrap-file my.wrap --force a"#,
     );
     let journal = sandbox.text("my.journal");
-    assert!(journal.lines().map(|line| &line[..1]).eq(["0", "1", "3", "5"]), "{journal}");
+    assert!(journal.lines().map(|line| &line[..1]).eq(["0", "1", "3", "4", "5"]), "{journal}");
 }
 
 #[test]

@@ -103,6 +103,8 @@ fn a_second_signer_is_spared_the_usual_slips() {
         echo more >> dist/a; fails 2 'not the list' $sign --add; cp a dist
         $sign --add; evosign verify -p team.pub --require 2 --check dist/SHA256SUMS
         fails 0 'loses the signature' $sign --force
+        evosign sign -k my.key --force a b
+        fails 0 'and 1 more lose the signature' evosign sign -k bob.key --force a b
         cp my.key dist/old.key; fails 0 'old.key is a secret key' $sign --force"#,
     );
 }

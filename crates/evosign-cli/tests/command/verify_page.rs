@@ -53,3 +53,23 @@ fn only_an_older_page_is_replaced_and_only_with_sound_inputs() {
     sandbox.run("verify-page -o verify.html -p my.pub").expect(0, "stolen in period 3");
     sandbox.refuses("verify-page -o verify.html -p older.pub", 2, "stolen in period 3");
 }
+
+#[test]
+fn a_new_page_loses_nothing_that_the_old_one_enforced() {
+    let sandbox = Sandbox::with_key("--every 1d");
+    sandbox.script(
+        r#"page='evosign verify-page -o verify.html'
+        stating() { echo "$(grep -o 'evosign-pub:[^ ]*' my.pub) $1" > stated.pub; echo stated.pub; }
+        today=$(date -u +%F)
+        $page -p $(stating stolen-at=${today}T23:59:58Z)
+        fails 2 'would go further' $page
+        fails 2 'would go further' $page -p $(stating stolen-at=${today}T23:59:59Z)
+        fails 2 'would go further' $page -p $(stating retired-at=0)
+        rm verify.html my.*; evosign keygen -o my
+        fails 0 'retirement at 20261201 is read as a period' $page -p $(stating retired-at=20261201)
+        fails 2 'would go further' $page -p my.pub
+        evosign witness init -o w --url http://127.0.0.1:1
+        $page -p $(stating stolen-at=0) --policy w.policy
+        fails 2 'demands witnesses' $page -p stated.pub"#,
+    );
+}

@@ -42,11 +42,12 @@ pub(crate) fn at_every_call_of(
             let ran = traced(&sandbox, &format!("-e inject={call}:{fault}:when={nth}"));
             let trace = sandbox.text("trace");
             assert!(trace.contains("INJECTED") || trace.contains("killed by SIGKILL"));
-            // Only a message on stderr may go missing without the command failing.
-            let lost_message =
-                trace.lines().any(|line| line.starts_with("write(2,") && line.contains("INJECTED"));
+            // Without the command failing, only a message on stderr may go missing, and only a stale
+            // file among the seals may stay.
+            let hit =
+                |start| trace.lines().any(|it| it.starts_with(start) && it.contains("INJECTED"));
             assert!(
-                matches!(ran.code, None | Some(2)) || lost_message,
+                matches!(ran.code, None | Some(2)) || hit("write(2,") || hit("unlink(\"seals/"),
                 "{call} {nth} {fault}: {}",
                 ran.stderr
             );

@@ -155,8 +155,8 @@ sys.stdout.buffer.write(re.sub(*map(str.encode, sys.argv[1:]), sys.stdin.buffer.
         edit '\ngpgsig.*?\n\n' '\nx \000committer Bob <bob@example.org> 1 +0000\n\n' < ../honest > ../two
         evosign --status-fd=2 -bsau ../my.key < ../two > ../signature
         fails 1 BADSIG evosign --status-fd=1 --verify ../signature - < ../two
-        git config i18n.commitEncoding ISO-8859-1; commit latin; audit
-        git config i18n.commitEncoding ISO-2022-JP; commit shifting; fails 1 'one clear address' audit"#,
+        for name in ISO-8859-1 cp866 windows-31j; do git config i18n.commitEncoding $name; commit $name; done; audit
+        git config i18n.commitEncoding ISO-2022-JP; commit shifting; fails 1 'encoding ISO-2022-JP' audit"#,
     );
 }
 
@@ -241,7 +241,11 @@ pub(crate) fn receipts_come_with_a_commit_or_in_a_note() {
             evosign evolve -k ../daily.key --to 1; audit
             fails 1 '2 of 3' audit $policy
             evosign git receipts -k ../daily.key; audit $policy
-            git notes --ref=evosign copy -f HEAD~1 HEAD; fails 1 '1 of 3' audit $policy"#
+            git notes --ref=evosign copy -f HEAD~1 HEAD; fails 1 '1 of 3' audit $policy
+            evosign git receipts -k ../daily.key; audit $policy
+            git notes --ref=evosign show | sed -E '$s/^(.{{40,}})[^A](.{{20}})$/\1A\2/; t; $s/A(.{{20}})$/B\1/' > ../note
+            git notes --ref=evosign add -f -F ../note; fails 1 '1 of 3' audit $policy
+            evosign git receipts -k ../daily.key; audit $policy"#
         ),
     );
 }

@@ -55,9 +55,7 @@ impl Payload {
     /// that no other program can show another.
     pub fn address(&self) -> Option<&[u8]> {
         // Git reads what follows a NUL as a header of its own, and converts headers from `encoding`.
-        if self.headers("").any(|header| header.contains(&0))
-            || !self.headers("encoding ").all(keeps_ascii)
-        {
+        if self.headers("").any(|header| header.contains(&0)) || self.unclear_encoding().is_some() {
             return None;
         }
         let mut people = self.headers(if self.is_tag { "tagger " } else { "committer " });
@@ -73,6 +71,11 @@ impl Payload {
     pub fn parents(&self) -> impl Iterator<Item = &[u8]> {
         // As in git, only those right after the tree count.
         self.lines().skip(1).map_while(|line| line.strip_prefix(b"parent "))
+    }
+
+    /// The name in an `encoding` header, if git could show another address when it converts from that.
+    pub(super) fn unclear_encoding(&self) -> Option<&[u8]> {
+        self.headers("encoding ").find(|encoding| !keeps_ascii(encoding))
     }
 
     pub(super) fn digest(&self) -> Digest {
@@ -112,28 +115,12 @@ impl Commit {
 
 /// Whether the encoding has no shifts or escapes, with which other bytes could spell a header.
 fn keeps_ascii(encoding: &[u8]) -> bool {
-    const STARTS: [&str; 17] = [
-        "utf8",
-        "ascii",
-        "usascii",
-        "latin",
-        "iso8859",
-        "windows125",
-        "cp125",
-        "koi8",
-        "euc",
-        "shiftjis",
-        "sjis",
-        "cp932",
-        "cp936",
-        "cp949",
-        "cp950",
-        "gb",
-        "big5",
-    ];
+    const STARTS: &str = "utf8 ascii usascii iso8859 latin1 latin2 latin3 latin4 latin5 latin6 latin7 \
+        latin8 latin9 windows125 windows31j windows874 cp125 cp437 cp85 cp86 cp874 cp932 cp936 cp949 \
+        cp950 koi8 euc shiftjis sjis gb big5 tis620 macintosh";
     let letters = encoding.iter().filter(|byte| byte.is_ascii_alphanumeric());
     let name: Vec<u8> = letters.map(u8::to_ascii_lowercase).collect();
-    STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+    STARTS.split(' ').any(|start| name.starts_with(start.as_bytes()))
 }
 
 /// Takes the header that starts with `own_header` out of a commit, and returns the rest and its value.

@@ -9,7 +9,7 @@ use crate::codec::{Reader, Writer};
 use crate::error::signature_names;
 use crate::file::FileSignature;
 use crate::key::Purpose;
-use crate::witness::Receipt;
+use crate::witness::{Policy, Receipt};
 use crate::{Error, Result, magic};
 
 const VERSION: u8 = 1;
@@ -26,10 +26,12 @@ pub struct GitSignature {
 }
 
 impl GitSignature {
-    /// Whether `receipt` leads from this signature to its checkpoint, whoever has cosigned that.
-    pub fn is_covered_by(&self, receipt: &Receipt) -> bool {
+    /// Whether `receipt` leads from this signature to a checkpoint that has a quorum under `policy`.
+    /// It does not verify the signature.
+    pub fn is_covered_by(&self, receipt: &Receipt, policy: &Policy) -> bool {
         let signed = &self.signed;
         receipt.includes(signed.claimed_fingerprint(), signed.claimed_period(), signed.leaf())
+            && matches!(policy.time_of_quorum(&receipt.note), Ok(Some(_)))
     }
 
     /// Returns `None` for another program's signature, such as gpg's, ssh's or gitsign's.

@@ -158,9 +158,12 @@ impl Payload {
         if allowed.is_empty() || allowed.iter().any(is_own) {
             return Ok(());
         }
-        let claimed = match address {
-            Some(address) => format!("<{}>", String::from_utf8_lossy(address)),
-            None => "someone without one clear address".to_owned(),
+        let claimed = match (address, self.unclear_encoding()) {
+            (Some(address), _) => format!("<{}>", String::from_utf8_lossy(address)),
+            (None, Some(encoding)) => {
+                format!("someone whose address the encoding {} may hide", encoding.escape_ascii())
+            }
+            (None, None) => "someone without one clear address".to_owned(),
         };
         Err(Error::WrongAddress { claimed, allowed })
     }

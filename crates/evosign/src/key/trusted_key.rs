@@ -126,7 +126,8 @@ impl TrustedKey {
     }
 
     /// The earliest time that any stated theft gives.
-    pub(crate) fn theft_time(&self) -> Option<Timestamp> {
+    #[doc(hidden)]
+    pub fn theft_time(&self) -> Option<Timestamp> {
         self.theft_time
     }
 

@@ -36,11 +36,12 @@ impl Receipts {
         if let Some(reason) = &round.conflict {
             return Err(conflict(reason).concerning(&path));
         }
+        let policy = reporter.policy()?;
         let owed = self.range.map(|Listed { id, commit, .. }| {
             let signature = GitSignature::parse(&commit.signature?).ok()??;
             let noted = notes.get(id).and_then(|text| Receipt::parse(text).ok());
-            let has_receipt =
-                signature.receipt.is_some() || noted.is_some_and(|it| signature.is_covered_by(&it));
+            let has_receipt = (signature.receipt.iter().chain(&noted))
+                .any(|receipt| signature.is_covered_by(receipt, &policy));
             let signed = signature.signed;
             let is_owed = signed.claimed_fingerprint() == round.tree.key() && !has_receipt;
             is_owed.then(|| (id.to_owned(), signed))

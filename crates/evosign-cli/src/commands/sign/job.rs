@@ -1,6 +1,6 @@
 //! What one `sign` command is to sign, and where the signatures go.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Digest, HashAlgorithm, Request, SignatureFile};
@@ -87,16 +87,26 @@ impl Job {
         Ok(Request::of_files(digests.into_iter().zip(names).collect(), comment)?)
     }
 
-    /// Warns of the other keys' signatures that a single new one is about to replace.
+    /// Warns of the other keys' signatures that the new ones are about to replace.
     pub(super) fn warn_of_lost_signers(&self, key: &VerifyingKey) {
-        if let [output] = &self.outputs[..]
-            && self.existing.is_none()
-            && let Some(path) = output.real_path().filter(|path| path.is_file())
-            && let Ok(old) = input::read_signature(path)
-        {
+        if self.existing.is_some() {
+            return;
+        }
+        let mut losses: BTreeMap<String, Vec<&Path>> = BTreeMap::new();
+        for path in self.outputs.iter().filter_map(Output::real_path).filter(|it| it.is_file()) {
+            let Ok(old) = input::read_signature(path) else { continue };
             let signers = old.signatures().iter().map(|it| it.claimed_fingerprint());
             for other in signers.filter(|signer| *signer != key.fingerprint()) {
-                say::warning(format_args!("{} loses the signature of {other}", path.display()));
+                losses.entry(other.to_string()).or_default().push(path);
+            }
+        }
+        for (other, paths) in losses {
+            let first = paths[0].display();
+            match paths.len() - 1 {
+                0 => say::warning(format_args!("{first} loses the signature of {other}")),
+                more => say::warning(format_args!(
+                    "{first} and {more} more lose the signature of {other}"
+                )),
             }
         }
     }

@@ -139,15 +139,19 @@ fn a_gap_in_the_numbers_leaves_no_way_past_a_forgotten_block() {
 
 #[test]
 fn a_forgotten_flow_cannot_begin_again() {
-    let sender = Sender::new();
-    let mut verifier = sender.verifier(VerifyOptions::recorded());
-    let mut whole_flow = |flow, second| {
-        let time = Timestamp::from_second(second).unwrap();
-        let block = Block { flow, number: 0, first: 0, count: 1, degree: 2, time, is_last: true };
-        verifier.receive(&sender.sign(block, WHOLE, b"x"), time, |_| ())
-    };
-    assert!((0..=256).all(|flow| whole_flow(flow, flow as i64) == Outcome::Accepted));
-    assert_eq!(whole_flow(0, 1000), Outcome::Dropped);
+    for (is_last, going_on) in [(true, Outcome::Dropped), (false, Outcome::Accepted)] {
+        let sender = Sender::new();
+        let mut verifier = sender.verifier(VerifyOptions::recorded());
+        let mut receive = |flow, number, second| {
+            let time = Timestamp::from_second(second).unwrap();
+            let block = Block { flow, number, first: number, count: 1, degree: 2, time, is_last };
+            verifier.receive(&sender.sign(block, WHOLE, b"x"), time, |_| ())
+        };
+        assert!((0..=256).all(|flow| receive(flow, 0, flow as i64) == Outcome::Accepted));
+        assert_eq!(receive(0, 0, 1000), Outcome::Dropped);
+        assert_eq!(receive(0, 1, 1000), going_on);
+        assert_eq!(receive(0, 0, 1000), Outcome::Dropped);
+    }
 }
 
 #[test]

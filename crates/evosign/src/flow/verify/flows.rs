@@ -3,7 +3,7 @@
 //! Invariant: forgetting never lets a replay in. When a flow is forgotten, its key's *horizon*
 //! moves to the flow's latest time, and flows that are heard of later must be newer than that.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::outline::{Fit, Outline};
@@ -17,7 +17,7 @@ use crate::{Fingerprint, Timestamp};
 const MAX_FLOWS: usize = 256;
 /// Only so many of the most recent flows keep a long outline.
 const BUSY_FLOWS: usize = 8;
-const MAX_ENDED: usize = 1 << 16;
+const MAX_FLOORS: usize = 1 << 16;
 const MAX_CONTEXTS: usize = 32;
 
 #[derive(Default)]
@@ -27,13 +27,16 @@ pub(super) struct Flows {
     /// The latest period of each key among the forgotten flows.
     forgotten_periods: HashMap<Fingerprint, u64>,
     forgotten: Counts,
-    /// The forgotten flows that had ended, so that none can begin again under a later time.
-    ended: HashSet<FlowId>,
+    /// For each forgotten flow, the first place that it may still fill, so that none can begin again
+    /// under a later time.
+    floors: HashMap<FlowId, u64>,
 }
 
 struct Flow {
     summary: FlowSummary,
     horizon: Option<Timestamp>,
+    /// The places before this one were forgotten with an earlier part of the flow.
+    floor: u64,
     seen: Window,
     outline: Outline,
     pieces: Pieces,
@@ -75,12 +78,11 @@ impl Flows {
     ) -> Novelty {
         let id = FlowId { key: context.key, number: claim.block.flow };
         let Some(at) = self.recent_first.iter().position(|flow| flow.summary.id == id) else {
-            let mut flow = Flow::new(id, claim, context, self.horizons.get(&id.key).copied());
+            let mut flow = Flow::new(id, claim, context);
+            flow.horizon = self.horizons.get(&id.key).copied();
+            flow.floor = self.floors.get(&id).copied().unwrap_or_default();
             let novelty = flow.note(claim, context, statement);
             if matches!(novelty, Novelty::New { .. }) {
-                if self.ended.contains(&id) {
-                    return Novelty::Forgotten;
-                }
                 self.recent_first.insert(0, flow);
                 self.forget_excess();
             }
@@ -124,8 +126,9 @@ impl Flows {
             let latest = self.forgotten_periods.entry(summary.id.key).or_default();
             *latest = *summary.periods.end().max(latest);
             add(&flow, &mut self.forgotten);
-            if summary.has_ended && self.ended.len() < MAX_ENDED {
-                self.ended.insert(summary.id);
+            if self.floors.len() < MAX_FLOORS || self.floors.contains_key(&summary.id) {
+                let floor = if summary.has_ended { u64::MAX } else { summary.sequences.end };
+                self.floors.insert(summary.id, floor);
             } else if summary.has_ended {
                 // Nothing would show it if this flow went on.
                 self.forgotten.unfinished_flows += 1;
@@ -135,7 +138,7 @@ impl Flows {
 }
 
 impl Flow {
-    fn new(id: FlowId, claim: &Claim, context: &Context, horizon: Option<Timestamp>) -> Self {
+    fn new(id: FlowId, claim: &Claim, context: &Context) -> Self {
         let summary = FlowSummary {
             id,
             name: context.name.to_vec(),
@@ -146,7 +149,7 @@ impl Flow {
             has_ended: false,
         };
         let (seen, outline, pieces, contexts) = Default::default();
-        Self { summary, horizon, seen, outline, pieces, contexts }
+        Self { summary, horizon: None, floor: 0, seen, outline, pieces, contexts }
     }
 
     fn note(&mut self, claim: &Claim, context: &Arc<Context>, statement: Option<Hash>) -> Novelty {
@@ -154,6 +157,9 @@ impl Flow {
         let end = block.first + u64::from(block.count);
         if self.horizon.is_some_and(|horizon| block.time <= horizon) {
             return Novelty::TooOld;
+        }
+        if block.first < self.floor {
+            return Novelty::Forgotten;
         }
         let fit = match statement {
             Some(_) if *context.name != *summary.name => Fit::Conflicts,
