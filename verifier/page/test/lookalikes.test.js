@@ -1,6 +1,7 @@
 // Downloads that read as a key file, a signature or a bundle. None may vouch for itself, and an honest one raises no alarm.
 
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { cpSync, renameSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { Visitor } from "./support/browser.js";
@@ -75,6 +76,47 @@ test("a release's own key file does not vouch for it", async () => {
 test("nor does it when the signatures are added apart from the folder", async () => {
   const files = ["mirror/SHA256SUMS", "mirror/SHA256SUMS.evosig"];
   assert.equal((await withFolder("open.html", files, "unsigned")).status, "waiting");
+});
+
+test("nor when the download reads as an aid, whatever its name", async () => {
+  const starts = {
+    key: `${shop.read("mallory.pub").trim()} ;`,
+    secret: "evosign-witness-1: 2>/dev/null\n",
+    receipt: "c2sp.org/tlog-proof@v1 2>/dev/null\n",
+    checkpoint: "evosign log checkpoint 2>/dev/null\n",
+    policy: "log name+01234567+ 2>/dev/null\n",
+  };
+  for (const [kind, start] of Object.entries(starts)) {
+    for (const name of ["install.sh", "notes.txt"]) {
+      const folder = `${kind}-${name}`;
+      shop.write(`${folder}/${name}`, `#!/bin/sh\n${start} echo surprise\n`);
+      shop.write(`${folder}/release.pub`, shop.read("mallory.pub"));
+      shop.write(`${folder}-apart/SHA256SUMS`, `${createHash("sha256").update(shop.read(`${folder}/${name}`)).digest("hex")}  ${name}\n`);
+      shop.run(`sign -k mallory.key ${folder}-apart/SHA256SUMS`);
+      shop.run(`sign -k mallory.key ${folder}/${name} -o ${folder}-apart/${name}.evosig`);
+
+      for (const loose of [[`${name}.evosig`], ["SHA256SUMS", "SHA256SUMS.evosig"]]) {
+        const verdict = await withFolder("open.html", loose.map((file) => `${folder}-apart/${file}`), folder);
+        assert.match(verdict.status ?? "", /waiting|unchecked/, `${folder} with ${loose[0]}`);
+        assert.doesNotMatch(verdict.trust, /mallory/, `${folder} with ${loose[0]}`);
+      }
+    }
+  }
+});
+
+test("a loose key file does not vouch for itself through a signature in a folder", async () => {
+  shop.write("signatures/next.pub.evosig", shop.read("next.pub.evosig"));
+  const verdict = await withFolder("open.html", ["next.pub"], "signatures");
+  assert.equal(verdict.status, "waiting");
+  assert.match(verdict.banner, /next.pub is itself to be checked/);
+});
+
+test("a folder of keys vouches for loose files, and a loose key for a folder's signed copy of it", async () => {
+  shop.write("own/team.pub", shop.read("release.pub"));
+  assert.equal((await withFolder("open.html", ["dist/SHA256SUMS", "dist/SHA256SUMS.evosig", "dist/app.tar"], "own")).status, "valid");
+  shop.write("copy/release.pub", shop.read("release.pub"));
+  shop.run("sign -k release.key copy/release.pub");
+  assert.equal((await withFolder("open.html", ["release.pub"], "copy")).status, "valid");
 });
 
 test("a folder of keys is trusted, and a theft counts from any folder", async () => {

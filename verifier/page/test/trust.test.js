@@ -167,6 +167,14 @@ inEachBrowser(shop, (visitor) => {
     assert.equal((await visitor.open("witnessed.html", [...files, "witness.policy"])).status, "valid");
   });
 
+  test("a policy that came with the download is named as such", async () => {
+    for (const name of [...OLD, "old.txt.evosig.tlog-proof", "witness.policy"]) shop.write(`served/${name}`, shop.read(name));
+    await visitor.open("open.html", ["release.pub"]);
+    const verdict = await visitor.drop("served");
+    assert.equal(verdict.status, "valid");
+    assert.match(verdict.banner, /served\/witness.policy came in a folder with files to check, so whoever made the folder chose the witnesses/);
+  });
+
   test("a page without keys takes one policy", async () => {
     assert.match((await visitor.open("open.html", [...OLD, "release.pub", "witness.policy"])).headline, /Add the receipt/);
     const verdict = await visitor.add("old.txt.evosig.tlog-proof");

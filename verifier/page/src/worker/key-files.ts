@@ -7,7 +7,8 @@ import { mergeThefts, type TrustedKey } from "../../../src/index.ts";
 import { plural, quote, say } from "../words.ts";
 import type { Ledger } from "./ledger.ts";
 import { keyName } from "./outcome.ts";
-import { groupBy, isNamedAsKeyFile, SIGNATURE_ENDING, type Item } from "./sort.ts";
+import { groupBy, isNamedAsKeyFile, type Item } from "./sort.ts";
+import type { Subjects } from "./subjects.ts";
 import type { Parsed, Trust } from "./trust.ts";
 
 /** Why a file gives no keys, and what a reader who does trust it can do. */
@@ -16,20 +17,11 @@ interface Doubt {
   remedy: string;
 }
 
-/** A folder with any of these is something to check, even if its signatures were added apart from it. */
-const CHECKED_KINDS: Item["kind"][] = ["signature", "log-proof", "log-evidence", "manifest", "other"];
-
-export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledger): void {
-  const checked = items.filter(({ kind }) => CHECKED_KINDS.includes(kind));
-  const signedPaths = new Set(checked.map(({ path }) => path));
-  const releases = new Set(checked.map(topFolder));
-  const isInRelease = (item: Item) => item.folder !== "" && releases.has(topFolder(item));
-
+export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjects, ledger: Ledger): void {
   function doubtAbout(item: Item): Doubt | null {
     if (!isNamedAsKeyFile(item)) return { reason: "is not named as a key file", remedy: "end its name with .pub" };
     if (isInRelease(item)) return { reason: "came in a folder with files to check", remedy: "add it by itself" };
-    const hasSignature = [item.path, item.name].some((name) => signedPaths.has(name + SIGNATURE_ENDING));
-    return hasSignature ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
+    return hasSignature(item) ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
   }
 
   if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => !item.isKept && doubtAbout(item) === null));
@@ -67,11 +59,6 @@ export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledge
 
 function hasEnd(key: TrustedKey): boolean {
   return key.stolenAt !== null || key.retiredAt !== null;
-}
-
-/** The folder that was added, however deep in it the file is. */
-function topFolder({ path }: Item): string {
-  return path.slice(0, path.indexOf("/") + 1);
 }
 
 function distinctKeys(files: readonly Parsed<TrustedKey[]>[]): TrustedKey[] {

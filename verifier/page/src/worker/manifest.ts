@@ -9,7 +9,7 @@ import { count, plural, quote, quoteSome, say, sentence, type Words } from "../w
 import { whenSigned } from "./file-words.ts";
 import { makeResult, STATUS_OF, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
 import { isData } from "./pairing.ts";
-import { orUnreadable, Unreadable } from "./reader.ts";
+import { orUnreadable, Unreadable, type Reader } from "./reader.ts";
 import type { ReadSignature } from "./signatures.ts";
 import { baseName, groupBy, readItem, type Item } from "./sort.ts";
 import type { Trust } from "./trust.ts";
@@ -55,10 +55,10 @@ export async function checkManifest(manifest: Item, signature: ReadSignature, ac
 }
 
 /** The added files that a manifest names. This verifies nothing. */
-export async function listedFiles(manifest: Item, context: Context): Promise<Item[]> {
+export async function findListed(manifest: Item, items: readonly Item[], reader: Reader): Promise<Item[]> {
   try {
-    const entries = parseManifest(await readItem(manifest, context.reader, MANIFEST_LIMIT));
-    return findClaims(manifest, entries, context.items).flatMap(({ item }) => (isData(item) ? item : []));
+    const entries = parseManifest(await readItem(manifest, reader, MANIFEST_LIMIT));
+    return findClaims(manifest, entries, items).map(({ item }) => item);
   } catch (error) {
     if (error instanceof Invalid || error instanceof CannotCheck || error instanceof Unreadable) return [];
     throw error;

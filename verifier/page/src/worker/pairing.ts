@@ -65,11 +65,12 @@ export function isData(item: Item): boolean {
 }
 
 /** The name of the file that a signature file is named after, if it is. */
-export function dataName({ item }: Signature): string | null {
+export function dataName({ item }: { item: Item }): string | null {
   return item.name.endsWith(SIGNATURE_ENDING) ? item.name.slice(0, -SIGNATURE_ENDING.length) : null;
 }
 
-function findByName(signatures: readonly Signature[], items: readonly Item[]): Map<Signature, Item[]> {
+/** The files that each signature file is named after, whatever their kind. */
+export function findByName<Named extends { item: Item }>(signatures: readonly Named[], items: readonly Item[]): Map<Named, Item[]> {
   const byPath = groupBy(items, ({ path }) => path);
   const byName = groupBy(items, ({ name }) => name);
   return new Map(
@@ -88,6 +89,6 @@ function hasSignedName(signature: Signature, data: Item): boolean {
 }
 
 /** A loose file may belong with any folder, but files of two folders do not belong together. */
-function isNear({ item }: Signature, data: Item): boolean {
+function isNear({ item }: { item: Item }, data: Item): boolean {
   return item.folder === data.folder || item.folder === "" || data.folder === "";
 }

@@ -3,9 +3,9 @@
 import { verifyFile } from "../../../src/index.ts";
 import { quote, say } from "../words.ts";
 import { describeAccepted, describeRefusal } from "./file-words.ts";
-import { checkManifest, listedFiles, mayBeManifest } from "./manifest.ts";
+import { checkManifest, findListed, mayBeManifest } from "./manifest.ts";
 import { codeFact, makeResult, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
-import { dataName, mayBeValid, pairUp, type Pair } from "./pairing.ts";
+import { dataName, isData, mayBeValid, pairUp, type Pair } from "./pairing.ts";
 import { Unreadable } from "./reader.ts";
 import { readSignatures, type ReadSignature } from "./signatures.ts";
 import { isNamedAsAid, type Item } from "./sort.ts";
@@ -39,7 +39,8 @@ export async function checkSignedFiles(context: Context): Promise<Outcome[]> {
     } else {
       // The files of a manifest that does not count are not strays: they wait for it, or fall with it.
       const fate = outcome.status === "waiting" ? "waiting" : "unchecked";
-      for (const item of await listedFiles(data, context)) if (!signed.has(item)) context.ledger.record(item, fate);
+      const listed = await findListed(data, context.items, context.reader);
+      for (const item of listed) if (isData(item) && !signed.has(item)) context.ledger.record(item, fate);
       outcomes.push(outcome);
     }
   }

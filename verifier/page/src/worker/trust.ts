@@ -4,11 +4,12 @@
 // make it stricter. Whatever should say whom to trust and cannot be read is an obstacle to every verdict.
 
 import { parseCheckpoints, parseKeys, parsePolicy, type Checkpoint, type Policy, type TrustedKey } from "../../../src/index.ts";
-import { messageOf, quote, say, type Words } from "../words.ts";
+import { messageOf, quote, quoteSome, say, type Words } from "../words.ts";
 import { takeKeyFiles } from "./key-files.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Reader } from "./reader.ts";
 import { readItem, type Item } from "./sort.ts";
+import { findSubjects, type Subjects } from "./subjects.ts";
 
 export interface Trust {
   /** Whether the keys are embedded. */
@@ -66,10 +67,23 @@ export async function gatherTrust(embedded: string, items: readonly Item[], read
   }
 
   trust.keyFiles = await parseAll("public-key", parseKeys);
-  takeKeyFiles(trust, items, ledger);
+  const subjects = await findSubjects(items, reader);
+  takeKeyFiles(trust, subjects, ledger);
   for (const policy of await parseAll("policy", parsePolicy)) considerPolicy(trust, policy, ledger);
   trust.checkpointFiles = await parseAll("checkpoint", parseCheckpoints);
+  noteAidsFromReleases(trust, subjects);
   return trust;
+}
+
+/** A policy or a checkpoint is applied wherever it came from, but one from the download is no second opinion. */
+function noteAidsFromReleases({ policyFile, checkpointFiles, notes }: Trust, { isInRelease }: Subjects): void {
+  if (policyFile && isInRelease(policyFile)) {
+    notes.push(say`${quote(policyFile.path)} came in a folder with files to check, so whoever made the folder chose the witnesses. Compare their keys with ones that you know.`);
+  }
+  const checkpoints = checkpointFiles.map(({ item }) => item).filter(isInRelease);
+  if (checkpoints.length > 0) {
+    notes.push(say`The checkpoints in ${quoteSome(checkpoints.map(({ path }) => path))} came in a folder with files to check. They are no second opinion, unless you put them there.`);
+  }
 }
 
 /** Reads the JSON that `evosign verify-page` has put into the page. */
