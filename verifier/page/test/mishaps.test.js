@@ -19,6 +19,12 @@ before(async () => {
   shop.amendKey("release.pub", "stolen.pub", "stolen-at=0");
   shop.amendKey("release.pub", "mirror/release.pub", "stolen-at=5");
   shop.write("mirror/readme", "text");
+  shop.run("keygen -o old");
+  shop.write("team.pub", shop.read("release.pub") + shop.read("old.pub"));
+  for (const period of [3, 4]) shop.write(`retired-${period}.pub`, `${shop.read("team.pub").trim()} retired-at=${period}\n`);
+  shop.write("signers/SIGNERS", shop.read("retired-3.pub"));
+  shop.run("sign -k release.key --manifest signers");
+  for (const name of ["team", "retired-3", "retired-4"]) shop.makePage(`${name}.html`, `-p ${name}.pub`);
   shop.makePage("open.html");
   shop.makePage("pinned.html", "-p release.pub");
   await visitor.arrive();
@@ -26,7 +32,7 @@ before(async () => {
 
 async function removeAll() {
   await visitor.page.click("#clear");
-  await visitor.page.waitForSelector('#verdict[data-status="waiting"]');
+  await visitor.page.waitForSelector('#verdict[data-status="waiting"], #verdict[data-status="empty"]');
   return visitor.verdict();
 }
 
@@ -66,4 +72,20 @@ test("a download's key does not become trusted by being kept", async () => {
   await removeAll();
   assert.equal((await visitor.add(...APP)).status, "waiting");
   assert.equal((await visitor.add("release.pub")).status, "valid");
+});
+
+test("a kept file raises no alarm, whatever its name", async () => {
+  for (const page of ["team.html", "retired-4.html"]) {
+    await visitor.open(page);
+    assert.equal((await visitor.drop("signers")).status, "valid");
+    assert.deepEqual((await removeAll()).files, { "signers/SIGNERS": "Used" });
+    const { status, files } = await visitor.add(...APP);
+    assert.deepEqual([status, files["signers/SIGNERS"]], ["valid", "Used"]);
+  }
+});
+
+test("Remove all keeps no file that states only what the page embeds", async () => {
+  await visitor.open("retired-3.html", ["retired-4.pub"]);
+  assert.equal((await visitor.drop("signers")).status, "valid");
+  assert.equal((await removeAll()).status, "empty");
 });

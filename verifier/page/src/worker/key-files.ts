@@ -24,6 +24,10 @@ export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjec
     return hasSignature(item) ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
   }
 
+  // Until the thefts are merged, `trust.keys` is what the page embeds.
+  const isNews = ({ content }: Parsed<TrustedKey[]>) => (trust.isPinned ? endsAnySooner(trust.keys, content) : content.some(hasEnd));
+  trust.worthKeeping = trust.keyFiles.filter(isNews).map(({ item }) => item.id);
+
   if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => !item.isKept && doubtAbout(item) === null));
   trust.keys = mergeThefts(trust.keys, trust.keyFiles.flatMap(({ content }) => content));
 
@@ -31,9 +35,8 @@ export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjec
   for (const { item, content } of trust.keyFiles) {
     const known = content.filter((key) => trusted.has(key.fingerprint));
     const foreign = content.length - known.length;
-    if (content.some((key) => hasEnd(key) && (!trust.isPinned || trusted.has(key.fingerprint)))) trust.worthKeeping.push(item.id);
     if (item.isKept) {
-      ledger.recordAid(item, known.length > 0 ? "used" : "unused");
+      ledger.recordAid(item, "used");
       trust.notes.push(say`${quote(item.path)} was kept for the theft or retirement that it states, and gives no keys. To forget it, remove it by itself.`);
       continue;
     }
@@ -59,6 +62,12 @@ export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjec
 
 function hasEnd(key: TrustedKey): boolean {
   return key.stolenAt !== null || key.retiredAt !== null;
+}
+
+/** Whether `stated` has a theft or retirement of one of `keys` that they lack, or have only later. */
+function endsAnySooner(keys: readonly TrustedKey[], stated: readonly TrustedKey[]): boolean {
+  const ends = ["stolenAt", "stolenTime", "retiredAt"] as const;
+  return mergeThefts(keys, stated).some((merged, place) => ends.some((end) => merged[end] !== keys[place]?.[end]));
 }
 
 function distinctKeys(files: readonly Parsed<TrustedKey[]>[]): TrustedKey[] {

@@ -41,8 +41,9 @@ export class Ledger {
     this.#reasons.set(item, reason);
   }
 
+  /** A kept file is not among those to check, so its name does not matter. */
   has(item: Item): boolean {
-    return this.#verdicts.has(item) || (this.#aids.has(item) && isNamedAsAid(item));
+    return this.#verdicts.has(item) || (this.#aids.has(item) && (item.isKept === true || isNamedAsAid(item)));
   }
 
   statusOf(item: Item): Status | undefined {

@@ -18,7 +18,7 @@ export interface Trust {
   version: string | null;
   keys: TrustedKey[];
   keyFiles: Parsed<TrustedKey[]>[];
-  /** The ids of the key files that state a theft or retirement which could matter here. */
+  /** The ids of the key files that state a theft or retirement which could matter here, and which the page does not embed. */
   worthKeeping: number[];
   policy: Policy | undefined;
   /** Null if the policy is embedded, or there is none. */
