@@ -89,3 +89,38 @@ test("Remove all keeps no file that states only what the page embeds", async () 
   assert.equal((await visitor.drop("signers")).status, "valid");
   assert.equal((await removeAll()).status, "empty");
 });
+
+for (const [listed, numbered] of Object.entries({ "release.pub": "release (1).pub", "team.keys": "team(2).keys", "release.pub.txt": "release.pub (1).txt" })) {
+  test(`a loose ${listed} that differs from the listed one is judged by its keys, with or without a browser's number`, async () => {
+    const key = shop.read("release.pub").trim();
+    const folder = `lists-${listed}`;
+    shop.write(`${folder}/${listed}`, key);
+    shop.write(`${folder}/app.tar`, "version one");
+    shop.run(`sign -k release.key --manifest ${folder}`);
+    const release = ["SHA256SUMS", "SHA256SUMS.evosig", "app.tar"].map((name) => `${folder}/${name}`);
+    const next = shop.read("old.pub").replace(/ old\b/, " successor");
+
+    const cases = [
+      [key, "valid"],
+      [`${key} stolen-at=50\n`, "uncovered"],
+      [`${key} stolen-at=50\n${next}`, "uncovered"],
+      [`${key} retired-at=50\n${next}`, "uncovered"],
+      [`${key}\n${next}`, "rejected"],
+      [`${key}\n${next.trim()} stolen-at=50\n`, "rejected"],
+      [next, "rejected"],
+    ];
+    for (const [place, [text, status]] of cases.entries()) {
+      for (const name of [listed, numbered]) {
+        const path = `${folder}-${place}/${name}`;
+        shop.write(path, text);
+        const verdict = await visitor.open("pinned.html", [...release, path]);
+        assert.equal(verdict.status, status, path);
+        if (status !== "uncovered") continue;
+        assert.match(verdict.results, /It differs from the listed key file/, path);
+        assert.equal(verdict.banner.includes("does not trust its key successor"), text.includes(next), path);
+      }
+    }
+    assert.equal((await visitor.open("pinned.html", [...release, `${folder}/${listed}`, `${folder}-4/${numbered}`])).status, "rejected");
+    for (const name of [listed, numbered]) assert.equal((await visitor.open("open.html", [...release, `${folder}-2/${name}`])).status, "valid", name);
+  });
+}

@@ -60,7 +60,8 @@ export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjec
   }
 }
 
-function hasEnd(key: TrustedKey): boolean {
+/** Whether the key is stolen or retired. */
+export function hasEnd(key: TrustedKey): boolean {
   return key.stolenAt !== null || key.retiredAt !== null;
 }
 

@@ -3,15 +3,16 @@
 // Someone who fetched one file of a release gets a verdict on that file. But if the manifest came in a
 // folder, that folder is the release, and it is incomplete while a listed file is missing.
 
-import { CannotCheck, Invalid, parseManifest, verifyManifest, type ManifestEntry } from "../../../src/index.ts";
+import { CannotCheck, Invalid, parseManifest, verifyManifest, type ManifestEntry, type TrustedKey } from "../../../src/index.ts";
 import type { Entry, Status } from "../protocol.ts";
 import { count, plural, quote, quoteSome, say, sentence, type Words } from "../words.ts";
 import { whenSigned } from "./file-words.ts";
-import { makeResult, STATUS_OF, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
+import { hasEnd } from "./key-files.ts";
+import { keyName, makeResult, STATUS_OF, toHex, unreadableResult, type Context, type Outcome } from "./outcome.ts";
 import { isData } from "./pairing.ts";
 import { orUnreadable, Unreadable, type Reader } from "./reader.ts";
 import type { ReadSignature } from "./signatures.ts";
-import { baseName, groupBy, readItem, type Item } from "./sort.ts";
+import { baseName, groupBy, isNamedAsKeyFile, originalName, readItem, type Item } from "./sort.ts";
 import type { Trust } from "./trust.ts";
 
 const MANIFEST_LIMIT = 256 * 2 ** 20;
@@ -27,6 +28,8 @@ interface Row extends Entry {
   status: Status | "absent";
   entry: ManifestEntry;
   item: Item | null;
+  /** The keys that the page does not trust, in a key file that is not covered. */
+  foreign?: TrustedKey[];
 }
 
 export function mayBeManifest(item: Item): boolean {
@@ -80,8 +83,10 @@ function findClaims(manifest: Item, entries: readonly ManifestEntry[], items: re
   // Files and their manifest may have been added apart, so that one side has lost its folder.
   const placed = new Set([...exact.values()].flat());
   const byName = groupBy(entries.filter((entry) => !placed.has(entry)), ({ path }) => baseName(path ?? "/"));
+  const underOriginalName = (item: Item) => (manifest.folder === "" ? byPath.get(originalName(item)) : undefined) ?? byName.get(originalName(item));
   const nearly = (item: Item) => {
-    if (item.folder === "") return byName.get(item.name);
+    // Numbered data that matches nothing is not covered. A key file would pass as an aid, so its number must not hide it.
+    if (item.folder === "") return byName.get(item.name) ?? (item.kind === "public-key" ? underOriginalName(item) : undefined);
     return manifest.folder === "" ? byPath.get(item.path.slice(item.path.indexOf("/") + 1)) : undefined;
   };
   return items.flatMap((item) => {
@@ -123,12 +128,15 @@ function rowsOfClaim({ item, entries, isExact }: Claim, digest: Uint8Array | Unr
   if (digest instanceof Unreadable) return entries.slice(0, 1).map((entry) => row(entry, "unchecked", say`${sentence(digest.message)}`));
 
   const same = entries.filter((entry) => toHex(entry.digest) === toHex(digest));
-  const isKeyFile = item.kind === "public-key" && !item.mayBeData && item.name.endsWith(".pub");
+  const isKeyFile = item.kind === "public-key" && !item.mayBeData && isNamedAsKeyFile(item);
   if (same.length === 0 && item.folder === "" && isKeyFile) {
     // On a page without keys, this is the reader's own word on whom to trust, and not the release's copy.
     if (!trust.isPinned) return [];
-    // It may be a newer one, with a theft, which is no forgery. But nothing vouches for it either.
-    if (hasOnlyTrustedKeys(item, trust)) return entries.slice(0, 1).map((entry) => row(entry, "uncovered", say`It differs from the listed key file`));
+    // It may be a newer one, with a theft and the key that follows, which is no forgery. But nothing vouches for it either.
+    const { known, foreign } = keysIn(item, trust);
+    if (known.length > 0 && (foreign.length === 0 || known.some(hasEnd))) {
+      return entries.slice(0, 1).map((entry) => ({ ...row(entry, "uncovered", say`It differs from the listed key file`), foreign }));
+    }
   }
   const judged = isExact ? entries : (same.length > 0 ? same : entries).slice(0, 1);
   return judged.map((entry) => {
@@ -137,14 +145,23 @@ function rowsOfClaim({ item, entries, isExact }: Claim, digest: Uint8Array | Unr
   });
 }
 
-function hasOnlyTrustedKeys(item: Item, { keys, keyFiles }: Trust): boolean {
-  const file = keyFiles.find((each) => each.item === item);
-  return file?.content.every((key) => keys.some(({ fingerprint }) => fingerprint === key.fingerprint)) ?? false;
+/** The keys of a key file as it states them: those that the page trusts, and the others. */
+function keysIn(item: Item, { keys, keyFiles }: Trust): { known: TrustedKey[]; foreign: TrustedKey[] } {
+  const content = keyFiles.find((each) => each.item === item)?.content ?? [];
+  const isTrusted = (key: TrustedKey) => keys.some(({ fingerprint }) => fingerprint === key.fingerprint);
+  return { known: content.filter(isTrusted), foreign: content.filter((key) => !isTrusted(key)) };
+}
+
+function warnOfKeys(foreign: readonly TrustedKey[]): Words {
+  if (foreign.length === 0) return [];
+  const which = foreign.length === 1 ? "key" : "keys";
+  return say` This page does not trust its ${which} ${quoteSome(foreign.map(keyName))}. If the signer has a new key, get a new page from them.`;
 }
 
 function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when: Words): Outcome {
   const having = (status: Entry["status"]) => rows.filter((row) => row.status === status);
   const [valid, absent, rejected, unread] = [having("valid"), having("absent"), having("rejected"), having("unchecked")];
+  const keyFiles = having("uncovered");
   const names = (some: readonly Row[]) => quoteSome(some.map(({ item, name }) => item?.path ?? name));
   const which = (some: readonly Row[]) => (some.length === 1 ? say`${names(some)} is` : say`${count(some.length)} files are`);
   const list = quote(manifest.path);
@@ -152,7 +169,7 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
 
   const isWholeRelease = manifest.folder !== "";
   const missing = absent.map((row) => ({ ...row, status: "missing" as const }));
-  const ordered = isWholeRelease ? [...rejected, ...unread, ...missing, ...valid] : [...rejected, ...unread, ...valid, ...absent];
+  const ordered = isWholeRelease ? [...rejected, ...unread, ...keyFiles, ...missing, ...valid] : [...rejected, ...unread, ...keyFiles, ...valid, ...absent];
   const entries = ordered.map(({ name, status, remark }) => ({ name, status, remark }));
   const result = (status: Status, headline: Words, detail: Words, notes: Words[] = []): Outcome => {
     return { ...accepted, status, headline, detail, entries, notes: [...accepted.notes, ...notes], signedBy: valid.length > 0 ? accepted.signedBy : [] };
@@ -164,10 +181,10 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
     return result("rejected", say`${which(rejected)} not what was signed`, detail);
   }
   if (unread.length > 0) return result("unchecked", say`Cannot read ${names(unread)}`, unread[0]?.remark ?? []);
-  const keyFiles = having("uncovered");
   if (keyFiles.length > 0) {
     const rest = valid.length > 0 ? say` Apart from that, ${which(valid)} as signed.` : [];
-    const detail = say`It was changed, or is a newer one. Its thefts and retirements count, but nothing vouches for the rest of it.${rest}`;
+    const warning = warnOfKeys(keyFiles.flatMap(({ foreign }) => foreign ?? []));
+    const detail = say`It was changed, or is a newer one. Its thefts and retirements count, but nothing vouches for the rest of it.${warning}${rest}`;
     return result("uncovered", say`${names(keyFiles)} is not the key file that ${list} lists`, detail);
   }
   if (valid.length === 0) {
