@@ -43,6 +43,17 @@ test("a download that is both cut and renamed matches nothing", async () => {
   }
 });
 
+test("an unrelated download is not called damaged", async () => {
+  for (const name of ["b.zip", "b (1).zip"]) shop.write(name, "another download");
+  shop.write("app.zip (1).evosig", shop.read("app.zip.evosig"));
+  for (const signed of [["app.zip.evosig"], ["app.zip (1).evosig"], ["dist/SHA256SUMS", "dist/SHA256SUMS.evosig"]]) {
+    const verdict = await visitor.open("pinned.html", [...signed, "b.zip", "b (1).zip"]);
+    assert.equal(verdict.status, "waiting");
+    assert.doesNotMatch(verdict.banner, /damaged/);
+    assert.equal((await visitor.add("cut/app (1).zip")).headline, "app (1).zip matches nothing that was signed");
+  }
+});
+
 test("a whole download is valid beside a cut one", async () => {
   const { status, files } = await visitor.open("pinned.html", ["cut/app.zip", "app (1).zip", "app.zip.evosig"]);
   assert.deepEqual([status, files["app.zip"], files["app (1).zip"]], ["rejected", "Rejected", "Valid"]);

@@ -189,7 +189,7 @@ function describe(manifest: Item, rows: readonly Row[], accepted: Outcome, when:
   }
   if (valid.length === 0) {
     const detail = say`The manifest is signed by ${signers}. None of its files is here yet, so none has been checked.`;
-    return { ...result("waiting", say`Add the files that ${list} lists`, detail), lacksFile: true };
+    return { ...result("waiting", say`Add the files that ${list} lists`, detail), awaited: absent.map(({ entry }) => baseName(entry.path ?? "")) };
   }
   if (absent.length > 0 && isWholeRelease) {
     const detail = say`${list} is signed by ${signers}, and the folder lacks ${names(absent)}. What is here of the listed files is as it was signed.`;

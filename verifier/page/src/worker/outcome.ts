@@ -18,8 +18,8 @@ export interface Context {
 export interface Outcome extends Result {
   /** The names of the keys on whose word something was accepted; empty if nothing was. */
   signedBy: string[];
-  /** Whether a valid signature waits for its file, after every loose file was compared with it. */
-  lacksFile?: boolean;
+  /** The names of the files that a valid signature or manifest waits for, after every loose file was compared with it. */
+  awaited?: string[];
 }
 
 export const STATUS_OF: Record<LibraryStatus, Status> = {

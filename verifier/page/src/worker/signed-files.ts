@@ -64,10 +64,11 @@ function checkPair({ signature, data }: Pair, context: Context): Outcome {
 }
 
 function awaitData(signature: ReadSignature): Outcome {
-  const name = dataName(signature) || signature.verdict.signers.find(({ statement }) => statement)?.statement?.name;
+  const awaited = [dataName(signature), ...signature.verdict.signers.map(({ statement }) => statement?.name)].flatMap((name) => name || []);
+  const [name] = awaited;
   const headline = name ? say`Add the file ${quote(name)}` : say`Add the file that was signed`;
   const detail = say`${quote(signature.item.path)} is its signature, and no file here has the content that was signed.`;
-  return makeResult(signature.item.path, "waiting", headline, detail, { lacksFile: true });
+  return makeResult(signature.item.path, "waiting", headline, detail, { awaited });
 }
 
 /** The signature is valid for its own digest, so it is the data that the library has refused. */

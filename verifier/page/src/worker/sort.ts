@@ -69,7 +69,7 @@ export function isNamedAsKeyFile({ name }: Item): boolean {
 }
 
 /** Without the number that a browser gives a second download, as in `app (1).zip`. */
-export function originalName({ name }: Item): string {
+export function originalName({ name }: { name: string }): string {
   return name.replace(/ ?\(\d+\)(?=\.|$)/, "");
 }
 

@@ -41,8 +41,8 @@ export function summarise(outcomes: readonly Outcome[], items: readonly Item[], 
     if (verdict.status === "valid") {
       const hasPolicy = strays.some(({ kind }) => kind === "policy");
       verdict = { status: "uncovered", headline: uncovered.headline, detail: say`${uncovered.detail} ${hasPolicy ? "Without the policy, the" : "The"} rest is valid.`, notes: [] };
-    } else if (verdict.status === "waiting" && ordered[0]?.lacksFile) {
-      verdict = warnOfUnmatched(verdict, strays);
+    } else if (verdict.status === "waiting") {
+      verdict = warnOfUnmatched(verdict, strays, outcomes);
     }
   }
 
@@ -82,14 +82,14 @@ function combine(outcomes: readonly Outcome[]): Verdict | null {
   return { status, headline: share, detail: say`These are ${subjects}. The result of each says why.`, notes: tally.length > 1 ? [overview] : [] };
 }
 
-/** A signature waits for its file, and the loose files are not it. One that a browser has numbered was most likely meant to be. */
-function warnOfUnmatched(waiting: Verdict, strays: readonly Item[]): Verdict {
-  const unmatched = strays.filter((item) => isData(item) && item.folder === "" && !item.page);
+/** A loose file that has an awaited name, but for a browser's number, was meant to be that file. Any other may just lack its signature. */
+function warnOfUnmatched(waiting: Verdict, strays: readonly Item[], outcomes: readonly Outcome[]): Verdict {
+  const names = new Set(outcomes.flatMap(({ awaited }) => awaited ?? []).map((name) => originalName({ name })));
+  const unmatched = strays.filter((item) => isData(item) && item.folder === "" && names.has(originalName(item)));
   if (unmatched.length === 0) return waiting;
   const isOne = unmatched.length === 1;
   const headline = say`${quoteSome(unmatched.map(({ path }) => path))} ${isOne ? "matches" : "match"} nothing that was signed`;
   const detail = say`${isOne ? "It" : "Each"} may be damaged, or may not have downloaded in full. Do not use it, unless another signature covers it.`;
-  if (unmatched.every((item) => originalName(item) === item.name)) return { ...waiting, notes: [say`${headline}. ${detail}`, ...waiting.notes] };
   return { status: "uncovered", headline, detail, notes: [say`${waiting.headline}.`, ...waiting.notes] };
 }
 
