@@ -1,7 +1,7 @@
 // Thefts that are times, from the vectors: the page must merge them as a command merges the entries of one key file.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Visitor } from "./support/browser.js";
@@ -25,6 +25,8 @@ test("a receipt must precede the earliest time, whether that is embedded or adde
     shop.write("first.pub", first);
     shop.write("second.pub", second);
     shop.write("renamed.txt", shop.read("file.evosig.tlog-proof"));
+    // The command replaces no page with one that puts a theft later.
+    rmSync(shop.path("page.html"), { force: true });
     shop.makePage("page.html", "-p first.pub --policy policy");
 
     const verdict = await visitor.open("page.html", ["file", "file.evosig", "renamed.txt", "second.pub"]);
