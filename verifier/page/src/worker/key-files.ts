@@ -7,7 +7,8 @@ import { mergeThefts, type TrustedKey } from "../../../src/index.ts";
 import { plural, quote, say } from "../words.ts";
 import type { Ledger } from "./ledger.ts";
 import { keyName } from "./outcome.ts";
-import { groupBy, isNamedAsKeyFile, SIGNATURE_ENDING, type Item } from "./sort.ts";
+import { groupBy, isNamedAsKeyFile, type Item } from "./sort.ts";
+import type { Subjects } from "./subjects.ts";
 import type { Parsed, Trust } from "./trust.ts";
 
 /** Why a file gives no keys, and what a reader who does trust it can do. */
@@ -16,21 +17,16 @@ interface Doubt {
   remedy: string;
 }
 
-/** A folder with any of these is something to check, even if its signatures were added apart from it. */
-const CHECKED_KINDS: Item["kind"][] = ["signature", "log-proof", "log-evidence", "manifest", "other"];
-
-export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledger): void {
-  const checked = items.filter(({ kind }) => CHECKED_KINDS.includes(kind));
-  const signedPaths = new Set(checked.map(({ path }) => path));
-  const releases = new Set(checked.map(topFolder));
-  const isInRelease = (item: Item) => item.folder !== "" && releases.has(topFolder(item));
-
+export function takeKeyFiles(trust: Trust, { hasSignature, isInRelease }: Subjects, ledger: Ledger): void {
   function doubtAbout(item: Item): Doubt | null {
     if (!isNamedAsKeyFile(item)) return { reason: "is not named as a key file", remedy: "end its name with .pub" };
     if (isInRelease(item)) return { reason: "came in a folder with files to check", remedy: "add it by itself" };
-    const hasSignature = [item.path, item.name].some((name) => signedPaths.has(name + SIGNATURE_ENDING));
-    return hasSignature ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
+    return hasSignature(item) ? { reason: "is itself to be checked", remedy: "remove its signature" } : null;
   }
+
+  // Until the thefts are merged, `trust.keys` is what the page embeds.
+  const isNews = ({ content }: Parsed<TrustedKey[]>) => (trust.isPinned ? endsAnySooner(trust.keys, content) : content.some(hasEnd));
+  trust.worthKeeping = trust.keyFiles.filter(isNews).map(({ item }) => item.id);
 
   if (!trust.isPinned) trust.keys = distinctKeys(trust.keyFiles.filter(({ item }) => !item.isKept && doubtAbout(item) === null));
   trust.keys = mergeThefts(trust.keys, trust.keyFiles.flatMap(({ content }) => content));
@@ -39,9 +35,8 @@ export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledge
   for (const { item, content } of trust.keyFiles) {
     const known = content.filter((key) => trusted.has(key.fingerprint));
     const foreign = content.length - known.length;
-    if (content.some((key) => hasEnd(key) && (!trust.isPinned || trusted.has(key.fingerprint)))) trust.worthKeeping.push(item.id);
     if (item.isKept) {
-      ledger.recordAid(item, known.length > 0 ? "used" : "unused");
+      ledger.recordAid(item, "used");
       trust.notes.push(say`${quote(item.path)} was kept for the theft or retirement that it states, and gives no keys. To forget it, remove it by itself.`);
       continue;
     }
@@ -65,13 +60,15 @@ export function takeKeyFiles(trust: Trust, items: readonly Item[], ledger: Ledge
   }
 }
 
-function hasEnd(key: TrustedKey): boolean {
+/** Whether the key is stolen or retired. */
+export function hasEnd(key: TrustedKey): boolean {
   return key.stolenAt !== null || key.retiredAt !== null;
 }
 
-/** The folder that was added, however deep in it the file is. */
-function topFolder({ path }: Item): string {
-  return path.slice(0, path.indexOf("/") + 1);
+/** Whether `stated` has a theft or retirement of one of `keys` that they lack, or have only later. */
+function endsAnySooner(keys: readonly TrustedKey[], stated: readonly TrustedKey[]): boolean {
+  const ends = ["stolenAt", "stolenTime", "retiredAt"] as const;
+  return mergeThefts(keys, stated).some((merged, place) => ends.some((end) => merged[end] !== keys[place]?.[end]));
 }
 
 function distinctKeys(files: readonly Parsed<TrustedKey[]>[]): TrustedKey[] {
