@@ -87,7 +87,8 @@ fn audit(folder: &Path) -> io::Result<()> {
     );
     assert!(Command::new("sh").arg("-ec").arg(script).current_dir(folder).status()?.success());
     let (peer, own) = (("git", "log --format=%G? ssh"), (EVOSIGN, "git audit -p ../my.pub x509"));
-    compare(&folder.join("repo"), "audit 10,000, over git with ssh", (3, 1.0 / 20.0), peer, own)
+    // One round, since git takes minutes.
+    compare(&folder.join("repo"), "audit 10,000, over git with ssh", (1, 1.0 / 20.0), peer, own)
 }
 
 /// `target` is the most that evosign's time may be, over the peer's.

@@ -88,6 +88,9 @@ mod tests {
         let smaps = std::fs::read_to_string("/proc/self/smaps").unwrap();
         let mut mapping = smaps.lines().skip_while(|line| holds_address(line) != Some(true));
         let flags = mapping.find(|line| line.starts_with("VmFlags:")).unwrap();
-        assert!(flags.contains(" lo") && flags.contains(" dd"), "{flags}");
+        assert!(flags.contains(" lo"), "{flags}");
+        // qemu-user answers the request not to dump with success, and does not pass it on.
+        let is_emulated = std::env::var_os("EVOSIGN_TEST_EMULATOR").is_some();
+        assert!(flags.contains(" dd") || is_emulated, "{flags}");
     }
 }

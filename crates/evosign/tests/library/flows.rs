@@ -136,7 +136,8 @@ fn no_changed_bit_passes_whether_or_not_its_block_is_cached() {
         for (known, target) in
             [(&others[..usize::from(compact)], last), (others, last), (&[], &packets[0])]
         {
-            let mut verifier = live(|options| options.max_age(None));
+            // On a slow machine, the failed checks would use up the time that a live verifier allows.
+            let mut verifier = live(|options| options.max_age(None).budget(u32::MAX));
             known.iter().for_each(|packet| _ = outcome(&mut verifier, packet));
             let flipped = (0..target.len()).flat_map(|at| {
                 [1, 0x80].map(|bit| {
