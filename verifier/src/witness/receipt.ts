@@ -14,7 +14,7 @@ export const RECEIPT_PREFIX = "c2sp.org/tlog-proof@v";
 const WHAT = "the receipt";
 
 /** The start of a receipt whose blanks are single. */
-const HEAD = /^c2sp\.org\/tlog-proof@v1 extra (.+?) index (\d+) (.*)$/;
+const HEAD = /^c2sp\.org\/tlog-proof@v ?1 extra (.+?) index (\d+) (.*)$/;
 /** What follows that, without any blanks. All but the checkpoint's size has a fixed length. */
 const HASHES_AND_CHECKPOINT = /^((?:.{44}){0,64}?)(evosign\/key\/.{64})(\d{1,20})(.{44})$/;
 

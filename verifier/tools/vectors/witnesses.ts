@@ -41,6 +41,7 @@ export function receipts(): Suite {
   suite.valid("CRLF and a BOM", as(`\ufeff${SOUND.replaceAll("\n", "\r\n")}`));
   suite.valid("UTF-16", as(utf16(SOUND)));
   suite.valid("rewrapped", as(SOUND.replace(/.{40}/g, "$&\n")));
+  suite.valid("blanks before the version", as(SOUND.replace("@v1", "@v\n\t\f1")));
   suite.valid("a checkpoint without line breaks", as(SOUND.replace("\n5\n", "5").replace("evosign/key", "evosign /key")));
   suite.valid("an unknown name that starts with the origin", as(SOUND.replace(`— ${head.origin}`, "$&-2")));
   suite.rejected("no blank after a name", MALFORMED, as(SOUND.replace(`— ${head.origin} `, `— ${head.origin}`)));
