@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 /// Hashes messages in pairs, reusing its buffers.
 #[derive(Debug, Default)]
 pub struct TwoLanes {
+    #[cfg(target_arch = "x86_64")]
     padded: [Vec<u8>; 2],
 }
 
