@@ -43,6 +43,24 @@ pub(crate) fn faults() {
     }
 }
 
+/// `copytruncate` truncates after the sealer has listed the log and its copy, and before it compares them.
+pub(crate) fn truncation_during_a_look() {
+    for (unsealed, lines) in [("", 201), ("echo more >> log/syslog", 202)] {
+        let sandbox = Sandbox::new();
+        sandbox.script(&format!(
+            r#"mkdir log; seq 200 > log/syslog; evosign {SEAL} log/syslog
+            {unsealed}
+            cp log/syslog log/syslog.1; : > trace
+            strace -f -o trace -P "$PWD/log/syslog.1" -e inject=openat:delay_enter=1s:when=1 evosign {SEAL} log/syslog &
+            timeout 60 sh -c 'until grep -q openat trace; do sleep 0.01; done'
+            echo new > log/syslog; wait $!
+            evosign {SEAL} log/syslog"#
+        ));
+        assert_eq!(sandbox.findings("log", 0), [""; 0]);
+        assert_eq!(proven_lines(&sandbox, "log"), lines);
+    }
+}
+
 pub(crate) fn a_follower_outlasts_a_full_disk() {
     for first_failure in 3..9 {
         let sandbox = Sandbox::new();

@@ -94,6 +94,7 @@ fn main() {
         ("rejections::reads", strace, rejections::a_failed_read_excuses_nothing),
         ("rejections::temporary_file", strace, rejections::a_failed_temporary_file_ends_the_audit),
         ("logs::faults", strace, logs::faults),
+        ("logs::truncation_during_a_look", strace, logs::truncation_during_a_look),
         ("logs::full_disk", strace, logs::a_follower_outlasts_a_full_disk),
         (
             "logs::wrong_clock",

@@ -145,9 +145,13 @@ impl Search<'_> {
                 )
             }
         };
-        Ok(if is_rotation && self.is_copy(&file, &content, originals, waiting_since)? {
-            Kind::Copy
-        } else if content.len == 0 || (has_packed_name(&file.path) && is_stub(start)) {
+        if is_rotation {
+            if self.is_copy(&file, &content, originals, waiting_since)? {
+                return Ok(Kind::Copy);
+            }
+            self.check_none_was_cut(originals)?;
+        }
+        Ok(if content.len == 0 || (has_packed_name(&file.path) && is_stub(start)) {
             Kind::LeftOut(Reason::Empty)
         } else if self.chain.table.len() + self.plan.newcomers.len() >= MAX_TRACKS {
             Kind::LeftOut(Reason::TooMany)
@@ -219,6 +223,20 @@ impl Search<'_> {
             self.plan.outlook.waits = true;
         }
         Ok(is_under_way)
+    }
+
+    /// Fails with `Unknown::Raced` if an original has lost its track's lines since this look matched
+    /// the two. Its copy then no longer looks like one, and would be sealed as a second log.
+    fn check_none_was_cut(&mut self, originals: &Originals) -> Answer<()> {
+        for &index in &originals.newest {
+            let Some(&(track, Reading::Raw)) = self.owners.get(&index) else { continue };
+            let listed = &self.files[index].file;
+            let is_as_listed = Listed::at(&listed.path).is_ok_and(|now| now.stamp == listed.stamp);
+            if !is_as_listed && self.holds(track, index, false)?.is_none() {
+                return Err(Unknown::Raced);
+            }
+        }
+        Ok(())
     }
 
     fn has_same_middle(&mut self, file: &Listed, content: &Surveyed, log: &Listed) -> Answer<bool> {
