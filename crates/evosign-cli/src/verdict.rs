@@ -154,6 +154,7 @@ fn doubt_about_retirement(trusted: &TrustedKey) -> Option<String> {
 fn doubt_about_name(trusted: &TrustedKey) -> Option<String> {
     let name = trusted.name().filter(|_| trusted.retired_at().is_none())?.to_lowercase();
     let (_, rest) = name.split_once("retire")?;
+    // Pass over the rest of `retired at`, however it is spaced or punctuated.
     let value = rest.trim_start_matches(|c: char| "dat".contains(c) || !c.is_alphanumeric());
     let advice = "the key's name retires nothing; for that, write `retired-at=PERIOD` after it";
     value.starts_with(|c: char| c.is_ascii_digit()).then(|| advice.to_owned())

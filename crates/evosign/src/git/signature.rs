@@ -30,8 +30,9 @@ impl GitSignature {
     /// It does not verify the signature.
     pub fn is_covered_by(&self, receipt: &Receipt, policy: &Policy) -> bool {
         let signed = &self.signed;
-        receipt.includes(signed.claimed_fingerprint(), signed.claimed_period(), signed.leaf())
-            && matches!(policy.time_of_quorum(&receipt.note), Ok(Some(_)))
+        receipt
+            .check(policy, signed.claimed_fingerprint(), signed.claimed_period(), signed.leaf())
+            .is_ok()
     }
 
     /// Returns `None` for another program's signature, such as gpg's, ssh's or gitsign's.

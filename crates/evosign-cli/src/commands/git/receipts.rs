@@ -39,12 +39,13 @@ impl Receipts {
         let policy = reporter.policy()?;
         let owed = self.range.map(|Listed { id, commit, .. }| {
             let signature = GitSignature::parse(&commit.signature?).ok()??;
+            if signature.signed.claimed_fingerprint() != round.tree.key() {
+                return None;
+            }
             let noted = notes.get(id).and_then(|text| Receipt::parse(text).ok());
             let has_receipt = (signature.receipt.iter().chain(&noted))
                 .any(|receipt| signature.is_covered_by(receipt, &policy));
-            let signed = signature.signed;
-            let is_owed = signed.claimed_fingerprint() == round.tree.key() && !has_receipt;
-            is_owed.then(|| (id.to_owned(), signed))
+            (!has_receipt).then(|| (id.to_owned(), signature.signed))
         })?;
         let owed: Vec<_> = owed.into_iter().flatten().collect();
         let receipts = reporter.stored_receipts(&round, owed.iter().map(|(_, signed)| signed))?;
