@@ -86,6 +86,10 @@ impl Failure {
         Self { status, ..self }
     }
 
+    pub(crate) fn with_kind(self, kind: &'static str) -> Self {
+        Self { kind: Some(kind), ..self }
+    }
+
     /// The message and the hint, for a failure that another process will print.
     pub(crate) fn with_hint(&self) -> String {
         self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}; {hint}"))

@@ -188,7 +188,10 @@ impl PublicKey {
         message: Data,
         signature: Data,
     ) -> Result<Accepted> {
-        let accepted = py.detach(|| self.0.verify(&encoding.0, &*message, &signature))?;
+        let accepted = py.detach(|| {
+            let verified = self.0.verify(&encoding.0, &*message, &signature);
+            verified.map_err(|error| explained(error, &self.0, &encoding.0, &signature))
+        })?;
         accepted.weaknesses.iter().try_for_each(|weakness| warn(py, Some(weakness)))?;
         let trailer = accepted.trailer.map(|trailer| trailer.to_string());
         Ok(Accepted { hash: accepted.hash.to_string(), hash_bits: accepted.hash_bits, trailer })
@@ -204,7 +207,10 @@ impl PublicKey {
         rest: Option<Data>,
     ) -> Result<Bytes> {
         let rest = rest.as_deref().unwrap_or_default();
-        let (message, accepted) = py.detach(|| self.0.recover(&encoding.0, &signature, rest))?;
+        let (message, accepted) = py.detach(|| {
+            let recovered = self.0.recover(&encoding.0, &signature, rest);
+            recovered.map_err(|error| explained(error, &self.0, &encoding.0, &signature))
+        })?;
         accepted.weaknesses.iter().try_for_each(|weakness| warn(py, Some(weakness)))?;
         Ok(Bytes(message))
     }
@@ -237,6 +243,20 @@ impl From<rsa::Audit> for Audit {
             changes: audit.changes,
             weaknesses: audit.weaknesses,
         }
+    }
+}
+
+/// Replaces a plain rejection of `signature` with one that names a fault in its encoding, if it has
+/// one.
+fn explained(
+    error: evosign::Error,
+    key: &rsa::PublicKey,
+    encoding: &rsa::Encoding,
+    signature: &[u8],
+) -> evosign::Error {
+    match error {
+        evosign::Error::BadSignature => key.explain_rejection(encoding, signature),
+        _ => error,
     }
 }
 

@@ -46,6 +46,12 @@ def test_a_weak_hash_is_refused_or_warned_of(key):
     assert key.audit("shake256", hash_bits="half").proof == "tight"
 
 
+def test_a_rejection_names_the_wrong_encoding(key):
+    signature = key.sign(rsa.Encoding("pkcs1", "sha384"), b"pay 10")
+    with pytest.raises(evosign.BadSignatureError, match="made with sha384, not with sha256"):
+        key.public_key.verify(rsa.Encoding("pkcs1", "sha256"), b"pay 10", signature)
+
+
 def test_cardano_keys_go_through_their_files():
     key = SigningKey.generate("cardano")
     public = cardano.parse_verification_key(cardano.export_verification_key(key.public_key))

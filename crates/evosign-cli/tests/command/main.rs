@@ -6,6 +6,7 @@ mod edges;
 #[cfg(target_os = "linux")]
 mod flows;
 mod kes;
+mod kes_certificates;
 mod keys;
 mod lab;
 mod log_bundles;
@@ -23,6 +24,7 @@ mod passwd;
 mod rejections;
 mod relays;
 mod rsa;
+mod rsa_rejections;
 mod sandbox;
 mod sas;
 mod sas_replicas;

@@ -26,6 +26,7 @@ mod rejections;
 #[path = "../command/relays.rs"]
 mod relays;
 mod replicas;
+mod rsa_encodings;
 #[allow(dead_code, reason = "shared with the other tests of the command")]
 #[path = "../command/sandbox.rs"]
 mod sandbox;
@@ -141,9 +142,16 @@ fn main() {
         ("logs::real_logs", data, logs::real_logs),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),
+        ("real_files::genesis_files", data, real_files::genesis_files),
         ("real_files::emv_certificates", data, real_files::emv_certificates),
         ("openssl::signatures", has_openssl, openssl::signatures_go_both_ways),
         ("openssl::key_files", has_openssl, openssl::every_key_file_is_read),
+        ("openssl::odd_keys", has_openssl, rsa_encodings::keys_that_break_der_read_as_in_openssl),
+        (
+            "openssl::odd_signatures",
+            has_openssl,
+            rsa_encodings::a_refused_encoding_is_named_and_the_data_is_not_blamed,
+        ),
         ("openssl::dsa", has_openssl, openssl::the_dsa_group_follows_from_its_seed),
         ("openssl::other_keys", has_openssl, openssl::other_keys_are_named),
         ("networks::multicast_ipv4", hosts, || {

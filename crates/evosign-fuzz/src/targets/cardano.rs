@@ -29,14 +29,17 @@ pub(super) fn check(input: &[u8]) -> bool {
 pub(super) fn seeds() -> Vec<Vec<u8>> {
     let small = hazmat::key_from_seed(&"cardano(2)".parse().unwrap(), &[1; 32], &KeyOptions::new());
     let small = write_signing_key(&small.unwrap()).unwrap().expose().to_vec();
-    let files =
-        [small, read("cardano.skey"), read("cardano.vkey"), envelope(TYPES[2], &certificate())];
+    let files = [small, read("cardano.skey"), read("cardano.vkey"), certificate_file()];
     let cbor = files.each_ref().map(|file| {
         let envelope: Value = serde_json::from_slice(file).unwrap();
         hex::decode(envelope["cborHex"].as_str().unwrap()).unwrap()
     });
     let signatures = [SIGNED.2.clone(), hex::encode(&SIGNED.2).into()];
     files.into_iter().chain(cbor).chain(signatures).collect()
+}
+
+pub(super) fn certificate_file() -> Vec<u8> {
+    envelope(TYPES[2], &certificate())
 }
 
 fn file(file: &[u8]) -> bool {

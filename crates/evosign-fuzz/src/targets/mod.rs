@@ -7,6 +7,7 @@ mod commits;
 mod databases;
 mod expressions;
 mod flows;
+mod genesis;
 mod journals;
 mod key_files;
 mod key_states;
@@ -41,6 +42,7 @@ pub static TARGETS: &[Target] = targets![
     key_files,
     rsa,
     cardano,
+    genesis,
     signatures,
     releases,
     commits,

@@ -41,11 +41,15 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
         let signed = sequence(&[&[2, 1, 1], &[0x30, 0].repeat(4), &spki]);
         let [_, certificate] =
             bare_and_armored("CERTIFICATE", &sequence(&[&signed, &[0x30, 0, 3, 1, 0]]));
+        // BER, with an indefinite length, a long one, and no zero before the modulus.
+        let modulus = key.public_key().modulus();
+        let head = [0x30, 0x80, 2, 0x82, 0, modulus.len().try_into().unwrap()];
+        seeds.push([&head[..], &modulus, &[2, 3, 1, 0, 1, 0, 0]].concat());
         // The PKCS#1 key starts at byte 26 of PKCS#8, after the version, algorithm and two headers.
         seeds.extend([pkcs8[26..].to_vec(), pkcs8, spki, unarmored(&certificate), certificate]);
         seeds.extend([private.expose().to_vec(), utf16(public.as_bytes())]);
         seeds.push(format!("Modulus={}", hex::encode(key.public_key().modulus())).into());
-        if seeds.len() < 10 {
+        if seeds.len() < 11 {
             let encrypted = key.to_pem(Some(&Passphrase::new(b"secret").unwrap())).unwrap();
             seeds.push(unarmored(encrypted.expose()));
         }
@@ -71,7 +75,10 @@ fn signature(signature: &[u8]) -> bool {
         if let Ok((message, _)) = key.public_key().recover(&encoding, signature, b"") {
             assert_eq!(message, MESSAGE);
         }
+        let explained = key.public_key().explain_rejection(&encoding, signature);
+        assert!(explained.is_rejection());
         let Ok(how) = key.public_key().verify(&encoding, MESSAGE, signature) else { return false };
+        assert!(matches!(explained, Error::BadSignature), "a valid signature: {explained}");
         let encoding = encoding.hash(how.hash).hash_bits(HashBits::Exactly(how.hash_bits));
         let mut encoding = encoding.allow_weak(true);
         if let Some(trailer) = how.trailer {

@@ -1,8 +1,9 @@
 //! Cardano's key-evolving signatures (KES) in Cardano's own byte layouts and cardano-cli's files.
 //!
 //! A key of a `cardano` scheme is an ordinary [`SigningKey`] that signs raw bytes. Periods here
-//! are relative, from 0; an [`OperationalCertificate`] relates them to the chain's. Secret keys go
-//! in and out through [`hazmat::cardano`](crate::hazmat::cardano).
+//! are relative, from 0; an [`OperationalCertificate`] relates them to the chain's, and a [`Genesis`]
+//! says when the certificate ends. Secret keys go in and out through
+//! [`hazmat::cardano`](crate::hazmat::cardano).
 //!
 //! ```
 //! use evosign::{SigningKey, cardano};
@@ -19,11 +20,16 @@
 //! ```
 
 mod envelope;
+mod genesis;
+mod network;
 mod opcert;
 pub(crate) mod secret;
+mod status;
 
 pub use envelope::{read_signature, read_verification_key, write_verification_key};
+pub use genesis::Genesis;
 pub use opcert::OperationalCertificate;
+pub use status::{CertificateStatus, Validity};
 
 use crate::compose::Tree;
 use crate::{

@@ -68,9 +68,11 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         use ErrorKind::*;
         match self {
-            Self::BadSignature | Self::NotWitnessed { .. } | Self::TooFewSigners { .. } => {
-                BadSignature
-            }
+            Self::BadSignature
+            | Self::BadRsaEncoding { .. }
+            | Self::OutsideCertificate { .. }
+            | Self::NotWitnessed { .. }
+            | Self::TooFewSigners { .. } => BadSignature,
             Self::Malformed { what, .. } if signature_names::ALL.contains(what) => {
                 MalformedSignature
             }

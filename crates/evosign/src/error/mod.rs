@@ -234,6 +234,19 @@ pub enum Error {
     #[error("the key counts only for <{}>, and this is by {claimed}", allowed.join("> or <"))]
     #[non_exhaustive]
     WrongAddress { claimed: String, allowed: Vec<String> },
+
+    /// A plain RSA signature was rejected, and its own form may be the cause. Only
+    /// [`explain_rejection`](crate::rsa::PublicKey::explain_rejection) gives this.
+    #[error("the signature is not valid: {reason}")]
+    #[non_exhaustive]
+    BadRsaEncoding { reason: String },
+
+    /// Cardano's ledger does not take an operational certificate in this KES period.
+    #[error(
+        "period {period} is outside the certificate, which the ledger takes in periods {first} to {last}"
+    )]
+    #[non_exhaustive]
+    OutsideCertificate { period: u64, first: u64, last: u64 },
 }
 
 impl Error {
@@ -248,6 +261,8 @@ impl Error {
         matches!(
             self,
             Self::BadSignature
+                | Self::BadRsaEncoding { .. }
+                | Self::OutsideCertificate { .. }
                 | Self::OtherKey { .. }
                 | Self::SignedAfterTheft { .. }
                 | Self::SignedAfterRetirement { .. }

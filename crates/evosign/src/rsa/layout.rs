@@ -117,6 +117,23 @@ impl Layout {
         representative.get(nibbles_len(representative)..self.room).unwrap_or_default()
     }
 
+    /// Whether `representative` has this layout for some message, as far as it shows by itself. This
+    /// only explains rejections: it checks the hash only if all of the message is inside.
+    pub(super) fn describes(&self, representative: &[u8]) -> bool {
+        let (held, digest) =
+            (self.held(representative), &representative[self.room + self.frame[0].len()..]);
+        let is_full = self.padding == Padding::Iso9796 && representative[0] & 0xf0 == FULL_RECOVERY;
+        if !is_full {
+            let longer = [held, &[0]].concat();
+            return self.encode(&longer, digest) == representative;
+        }
+        self.encode(held, digest) == representative && {
+            let mut hasher = self.hash.hasher();
+            hasher.update(held);
+            hasher.finish(self.hash_len) == digest[..self.hash_len]
+        }
+    }
+
     pub(super) fn weakness(&self) -> Option<String> {
         self.hash.weakness(self.hash_len)
     }

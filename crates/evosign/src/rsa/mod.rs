@@ -16,14 +16,18 @@
 //! ```
 
 mod audit;
+pub(crate) mod ber;
 mod detect;
 mod encoding;
+mod explain;
 mod generate;
 mod hash;
 mod layout;
 mod message;
+mod near_miss;
 mod private;
 mod public;
+mod signature_file;
 mod spec;
 mod verify;
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use evosign_sys::big::{Modulus, Nat};
 
 use super::{Exponent, Padding, invalid_key};
-use crate::error::signature_names;
 use crate::{Error, Result, primes, text};
 
 /// A modulus of 512 to 16,384 bits, and an odd exponent from 3 to below it.
@@ -53,19 +52,6 @@ impl PublicKey {
         primes::modulus_weakness(self.bits())
     }
 
-    /// Reads one of this key's signatures from raw bytes, hexadecimal or base64.
-    pub fn parse_signature(&self, file: &[u8]) -> Result<Vec<u8>> {
-        let invalid = |reason| Error::malformed(signature_names::RSA, reason);
-        let len = self.modulus.bytes();
-        let signature = text::raw_hex_or_base64(file, len).map_err(|found| {
-            invalid(format!("it has {found} bytes, and those of this key have {len}"))
-        })?;
-        match self.modulus.residue(&signature) {
-            Some(_) => Ok(signature),
-            None => Err(invalid("it is not below the key's modulus".to_owned())),
-        }
-    }
-
     pub(super) fn from_numbers(modulus: &Nat, exponent: &Nat) -> Result<Self> {
         primes::check_modulus_size(modulus.bits())?;
         let modulus = Modulus::new(modulus).ok_or_else(|| invalid_key("its modulus is even"))?;
@@ -83,6 +69,13 @@ impl PublicKey {
         let len = self.modulus.bytes();
         let top = self.modulus.value()[(len - 1) / 8] >> (8 * ((len - 1) % 8));
         len - usize::from(padding != Padding::Pkcs1 && top <= 0x6b)
+    }
+
+    /// `signature` raised to the exponent, if it has the modulus's length and is below it.
+    pub(super) fn block(&self, signature: &[u8]) -> Option<Vec<u8>> {
+        let len = self.modulus.bytes();
+        let root = (signature.len() == len).then(|| self.modulus.residue(signature))??;
+        Some(self.modulus.pow_public(&root, &self.exponent).publish(len))
     }
 
     /// The representative that `signature` is the root of.

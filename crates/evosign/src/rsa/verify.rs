@@ -28,7 +28,8 @@ pub struct Accepted {
 }
 
 impl PublicKey {
-    /// Checks that this key signed the whole of `message`.
+    /// Checks that this key signed the whole of `message`. Every rejection is
+    /// [`Error::BadSignature`], and [`explain_rejection`](Self::explain_rejection) may tell more.
     pub fn verify(
         &self,
         encoding: &Encoding,

@@ -1,11 +1,10 @@
 //! Finds the DER in a file, and tells by its shape what it is. PEM's labels are often wrong.
 
-use der::asn1::AnyRef;
-use der::{Decode, Reader, SliceReader, Tag, Tagged};
+use asn1_rs::Tag;
 use evosign_sys::Secret;
 
 use crate::magic::{self, Kind};
-use crate::rsa::invalid_key;
+use crate::rsa::{ber, invalid_key};
 use crate::{Result, pem, text};
 
 const OLD_ENCRYPTION: &str = "Proc-Type:";
@@ -97,19 +96,22 @@ impl Document {
     }
 
     fn from_der(bytes: &[u8]) -> Option<Self> {
-        use Tag::{BitString, Integer, OctetString, Sequence};
-        let tags: Vec<_> = fields(bytes)?.iter().map(Tagged::tag).collect();
-        let form = match tags[..] {
-            [Integer, Integer] => Form::Pkcs1Public,
-            [Integer, Integer, Integer, Integer, ..] => Form::Pkcs1Private,
-            [Integer, Sequence, OctetString, ..] => Form::Pkcs8,
-            [Sequence, OctetString] => Form::EncryptedPkcs8,
-            [Sequence, BitString] => Form::Spki,
-            [Sequence, Sequence, BitString] => Form::Certificate,
+        const INTEGER: Option<Tag> = Some(Tag::Integer);
+        const SEQUENCE: Option<Tag> = Some(Tag::Sequence);
+        const OCTETS: Option<Tag> = Some(Tag::OctetString);
+        const BITS: Option<Tag> = Some(Tag::BitString);
+        let (fields, after) = ber::sequence(bytes)?;
+        let types: Vec<_> = fields.iter().map(ber::type_of).collect();
+        let form = match types[..] {
+            [INTEGER, INTEGER] => Form::Pkcs1Public,
+            [INTEGER, INTEGER, INTEGER, INTEGER, ..] => Form::Pkcs1Private,
+            [INTEGER, SEQUENCE, OCTETS, ..] => Form::Pkcs8,
+            [SEQUENCE, OCTETS] => Form::EncryptedPkcs8,
+            [SEQUENCE, BITS] => Form::Spki,
+            [SEQUENCE, SEQUENCE, BITS] => Form::Certificate,
             _ => return None,
         };
         // An editor's final newline, or the trust settings after a certificate, are left behind.
-        let (_, after) = AnyRef::from_der_partial(bytes).ok()?;
         Some(Self { form, der: Secret::copy_of(&bytes[..bytes.len() - after.len()]) })
     }
 }
@@ -118,16 +120,4 @@ impl Form {
     pub(super) fn is_private(self) -> bool {
         matches!(self, Self::Pkcs1Private | Self::Pkcs8 | Self::EncryptedPkcs8)
     }
-}
-
-/// The fields of the sequence that `der` starts with.
-pub(super) fn fields(der: &[u8]) -> Option<Vec<AnyRef<'_>>> {
-    fields_of(AnyRef::from_der_partial(der).ok()?.0)
-}
-
-pub(super) fn fields_of(sequence: AnyRef<'_>) -> Option<Vec<AnyRef<'_>>> {
-    let mut reader =
-        SliceReader::new(sequence.value()).ok().filter(|_| sequence.tag() == Tag::Sequence)?;
-    std::iter::from_fn(|| (!reader.is_finished()).then(|| AnyRef::decode(&mut reader).ok()))
-        .collect()
 }

@@ -1,10 +1,13 @@
 //! Plain RSA key files as OpenSSL has them: PKCS#1, PKCS#8, SPKI and X.509, in PEM or DER.
+//!
+//! Keys are written in strict DER, and read as leniently as OpenSSL reads them.
 
 mod envelope;
 mod numbers;
+mod wrapped;
 
-use der::asn1::{AnyRef, BitStringRef, ObjectIdentifier, OctetStringRef};
-use der::{Decode, Encode};
+use der::Encode;
+use der::asn1::{AnyRef, BitStringRef, OctetStringRef};
 use evosign_sys::{Secret, scrubbed};
 use pkcs8::PrivateKeyInfoRef;
 use pkcs8::spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
@@ -16,9 +19,8 @@ use crate::rsa::{PrivateKey, PublicKey, invalid_key};
 use crate::store::{self, Passphrase};
 use crate::{Error, Fingerprint, Result, pem};
 use envelope::{Document, Form};
+use wrapped::{RSA, Wrapped};
 
-const RSA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.1");
-const RSA_PSS: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.1.10");
 const ALGORITHM: AlgorithmIdentifierRef =
     AlgorithmIdentifierRef { oid: RSA, parameters: Some(AnyRef::NULL) };
 
@@ -58,10 +60,10 @@ impl PublicKey {
             scrubbed(STACK, || Document::find(file, |form| !form.is_private()))?;
         match form {
             Form::Pkcs1Public => numbers::read_public(der.expose()),
-            Form::Spki => {
-                from_spki(SubjectPublicKeyInfoRef::from_der(der.expose()).map_err(damaged)?)
+            Form::Spki => numbers::read_public(Wrapped::in_spki(der.expose())?.rsa_numbers()?),
+            Form::Certificate => {
+                numbers::read_public(Wrapped::in_certificate(der.expose())?.rsa_numbers()?)
             }
-            Form::Certificate => from_spki(subject_key(der.expose())?),
             _ => Ok(PrivateKey::parse(file, None)?.public_key().clone()),
         }
     }
@@ -96,13 +98,11 @@ impl Document {
     fn may_be_rsa(&self) -> bool {
         let der = self.der.expose();
         match self.form {
-            Form::Pkcs8 => {
-                PrivateKeyInfoRef::from_der(der).is_ok_and(|info| info.algorithm.oid == RSA)
+            Form::Pkcs8 => Wrapped::in_pkcs8(der).and_then(Wrapped::rsa_numbers).is_ok(),
+            Form::Spki => Wrapped::in_spki(der).and_then(Wrapped::rsa_numbers).is_ok(),
+            Form::Certificate => {
+                Wrapped::in_certificate(der).and_then(Wrapped::rsa_numbers).is_ok()
             }
-            Form::Spki => {
-                SubjectPublicKeyInfoRef::from_der(der).is_ok_and(|info| info.algorithm.oid == RSA)
-            }
-            Form::Certificate => subject_key(der).is_ok_and(|info| info.algorithm.oid == RSA),
             Form::Pkcs1Public => numbers::read_public(der).is_ok(),
             Form::Pkcs1Private | Form::EncryptedPkcs8 => true,
         }
@@ -110,31 +110,7 @@ impl Document {
 }
 
 fn from_pkcs8(der: &[u8]) -> Result<PrivateKey> {
-    let info = PrivateKeyInfoRef::from_der(der).map_err(damaged)?;
-    check_algorithm(&info.algorithm)?;
-    numbers::read_private(info.private_key.as_bytes())
-}
-
-fn from_spki(info: SubjectPublicKeyInfoRef) -> Result<PublicKey> {
-    check_algorithm(&info.algorithm)?;
-    numbers::read_public(info.subject_public_key.raw_bytes())
-}
-
-/// Finds the public key in a certificate without parsing the other fields, because old certificates
-/// break rules on names, times and serial numbers that do not concern the key.
-fn subject_key(certificate: &[u8]) -> Result<SubjectPublicKeyInfoRef<'_>> {
-    let signed =
-        envelope::fields(certificate).and_then(|fields| envelope::fields_of(*fields.first()?));
-    let key = signed.into_iter().flatten().skip(5).find_map(|field| field.decode_as().ok());
-    key.ok_or_else(|| invalid_key("its certificate holds no key"))
-}
-
-fn check_algorithm(algorithm: &AlgorithmIdentifierRef) -> Result<()> {
-    match algorithm.oid {
-        RSA => Ok(()),
-        RSA_PSS => Err(invalid_key("it is marked for RSA-PSS only")),
-        other => Err(invalid_key(format!("it is a key of another algorithm, {other}"))),
-    }
+    numbers::read_private(Wrapped::in_pkcs8(der)?.rsa_numbers()?)
 }
 
 fn secret_der(value: &impl Encode) -> Result<Secret> {
@@ -142,8 +118,4 @@ fn secret_der(value: &impl Encode) -> Result<Secret> {
     let mut der = Secret::zeroed(len);
     value.encode_to_slice(der.expose_mut()).map_err(Error::base)?;
     Ok(der)
-}
-
-fn damaged(error: impl std::fmt::Display) -> Error {
-    invalid_key(format!("its DER is damaged: {error}"))
 }

@@ -1,19 +1,22 @@
 //! The numbers of a key as PKCS#1 lists them (RFC 8017, appendix A.1).
 
+use asn1_rs::{Any, Tag};
+use der::Encode;
 use der::asn1::UintRef;
-use der::{Decode, Encode};
 use evosign_sys::Secret;
 use evosign_sys::big::Nat;
 use pkcs1::{OtherPrimeInfo, RsaPrivateKeyRef, RsaPublicKeyRef};
 
-use super::{damaged, secret_der};
+use super::secret_der;
 use crate::primes::MAX_BITS;
-use crate::rsa::{PrivateKey, PublicKey, invalid_key, multiply};
+use crate::rsa::{PrivateKey, PublicKey, ber, invalid_key, multiply};
 use crate::{Error, Result};
 
 pub(super) fn read_public(der: &[u8]) -> Result<PublicKey> {
-    let key = RsaPublicKeyRef::from_der(der).map_err(damaged)?;
-    PublicKey::new(key.modulus.as_bytes(), key.public_exponent.as_bytes())
+    let numbers = ber::sequence(der).and_then(|(fields, _)| integers(&fields));
+    let [modulus, exponent] = numbers
+        .ok_or_else(|| invalid_key("its DER is damaged: it is not a modulus and an exponent"))?;
+    PublicKey::new(modulus.as_bytes(), exponent.as_bytes())
 }
 
 pub(super) fn write_public(key: &PublicKey) -> der::Result<Vec<u8>> {
@@ -24,7 +27,8 @@ pub(super) fn write_public(key: &PublicKey) -> der::Result<Vec<u8>> {
 
 /// Computes again all that follows from the primes and `d`, and refuses a file that differs.
 pub(super) fn read_private(der: &[u8]) -> Result<PrivateKey> {
-    let file = RsaPrivateKeyRef::from_der(der).map_err(damaged)?;
+    let file = private_numbers(der)
+        .ok_or_else(|| invalid_key("its DER is damaged: it lacks the numbers of a private key"))?;
     let number = |uint: &UintRef| Nat::from_bytes(uint.as_bytes());
     let stated = PublicKey::new(file.modulus.as_bytes(), file.public_exponent.as_bytes())?;
     let exponent = number(&file.private_exponent);
@@ -90,6 +94,41 @@ pub(super) fn write_private(key: &PrivateKey) -> Result<Secret> {
         coefficient: coefficients[0],
         other_prime_infos: (primes.len() > 2).then(|| (2..primes.len()).map(other).collect()),
     })
+}
+
+fn private_numbers(der: &[u8]) -> Option<RsaPrivateKeyRef<'_>> {
+    let (fields, _) = ber::sequence(der)?;
+    let (usual, further) = fields.split_at_checked(9)?;
+    let [_version, modulus, public_exponent, private_exponent, crt @ ..] = integers::<9>(usual)?;
+    let [prime1, prime2, exponent1, exponent2, coefficient] = crt;
+    let other_prime_infos = match further {
+        [] => None,
+        [list] => Some(ber::fields(list)?.iter().map(other_prime).collect::<Option<_>>()?),
+        _ => return None,
+    };
+    Some(RsaPrivateKeyRef {
+        modulus,
+        public_exponent,
+        private_exponent,
+        prime1,
+        prime2,
+        exponent1,
+        exponent2,
+        coefficient,
+        other_prime_infos,
+    })
+}
+
+fn other_prime<'a>(info: &Any<'a>) -> Option<OtherPrimeInfo<UintRef<'a>>> {
+    let [prime, exponent, coefficient] = integers(&ber::fields(info)?)?;
+    Some(OtherPrimeInfo { prime, exponent, coefficient })
+}
+
+/// Reads exactly `N` integers. No number of a key is negative, so a top bit is a digit and never a
+/// sign.
+fn integers<'a, const N: usize>(fields: &[Any<'a>]) -> Option<[UintRef<'a>; N]> {
+    let unsigned = |field| UintRef::new(ber::content(field, Tag::Integer)?).ok();
+    fields.iter().map(unsigned).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 fn uints(numbers: &[Secret]) -> Result<Vec<UintRef<'_>>> {

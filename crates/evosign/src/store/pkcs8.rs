@@ -3,12 +3,13 @@
 use der::asn1::OctetStringRef;
 use der::{Decode, Encode};
 use evosign_sys::Secret;
+use pkcs8::EncryptedPrivateKeyInfoRef;
 use pkcs8::pkcs5::EncryptionScheme;
 use pkcs8::pkcs5::pbes2::Parameters;
-use pkcs8::{EncryptedPrivateKeyInfoRef, PrivateKeyInfoRef};
 
 use super::Passphrase;
 use crate::random::fill_random;
+use crate::rsa::ber;
 use crate::{Error, Result, pem};
 
 const ITERATIONS: u32 = 600_000;
@@ -58,7 +59,10 @@ pub fn decrypt(der: &[u8], passphrase: Option<&Passphrase>) -> Result<Secret> {
     let mut room = Secret::copy_of(info.encrypted_data.as_bytes());
     let plain = parameters.decrypt_in_place(passphrase.expose(), room.expose_mut()).ok();
     // One wrong passphrase in 256 passes the check of CBC's padding.
-    let plain = plain.filter(|plain| PrivateKeyInfoRef::from_der(plain).is_ok());
+    let is_key = |plain| {
+        ber::sequence(plain).is_some_and(|(fields, after)| fields.len() >= 3 && after.is_empty())
+    };
+    let plain = plain.filter(|plain| is_key(plain));
     plain.map(Secret::copy_of).ok_or(Error::WrongPassphrase)
 }
 

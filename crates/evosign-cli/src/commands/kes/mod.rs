@@ -3,11 +3,13 @@
 mod export;
 mod import;
 mod sign;
+mod status;
 mod verify;
 
 use std::path::{Path, PathBuf};
 
-use evosign::cardano::OperationalCertificate;
+use evosign::cardano::{Genesis, OperationalCertificate};
+use evosign::{Registry, TrustedKey, TrustedKeys};
 
 use crate::failure::{Failure, Result, Status};
 use crate::input;
@@ -23,6 +25,8 @@ pub(crate) enum Kes {
     Sign(sign::Sign),
     /// Check a raw Cardano signature
     Verify(verify::Verify),
+    /// Show the current KES period, and when an operational certificate ends
+    Status(status::ShowStatus),
 }
 
 impl Kes {
@@ -32,6 +36,7 @@ impl Kes {
             Self::Export(command) => command.run()?,
             Self::Sign(command) => command.run()?,
             Self::Verify(command) => return Ok(command.run()),
+            Self::Status(command) => return Ok(command.run()),
         }
         Ok(Status::Done)
     }
@@ -50,15 +55,39 @@ impl Counting {
     /// The value of `--period` that means period 0 of `kes_key`: the certificate's start, or else
     /// 0.
     fn first_period(&self, kes_key: [u8; 32]) -> Result<u64> {
-        let Some(path) = &self.opcert else { return Ok(0) };
-        let certificate = read_certificate(path)?;
-        if certificate.kes_key != kes_key {
-            let (certified, given) = (hex::encode(certificate.kes_key), hex::encode(kes_key));
-            let message = format!("it certifies KES key {certified}, not {given}");
-            return Err(Failure::new(message).concerning(path));
-        }
-        Ok(certificate.start_period)
+        Ok(self.certificate(kes_key)?.map_or(0, |certificate| certificate.start_period))
     }
+
+    /// The certificate, if one was given. It must be for `kes_key`.
+    fn certificate(&self, kes_key: [u8; 32]) -> Result<Option<OperationalCertificate>> {
+        let Some(path) = &self.opcert else { return Ok(None) };
+        let certificate = read_certificate(path)?;
+        check_certified(&certificate, kes_key).map_err(|failure| failure.concerning(path))?;
+        Ok(Some(certificate))
+    }
+}
+
+fn check_certified(certificate: &OperationalCertificate, kes_key: [u8; 32]) -> Result<()> {
+    if certificate.kes_key != kes_key {
+        let (certified, given) = (hex::encode(certificate.kes_key), hex::encode(kes_key));
+        return Err(Failure::new(format!("it certifies KES key {certified}, not {given}")));
+    }
+    Ok(())
+}
+
+/// The one Cardano key in `file`, an evosign public key file that was read from `path`.
+fn only_cardano_key(path: &Path, file: &[u8]) -> Result<TrustedKey> {
+    let all = TrustedKeys::parse(file, &Registry::new()).map_err(Failure::about(path))?;
+    let keys: Vec<_> = all.keys().iter().filter(|it| it.key().scheme().is_cardano()).collect();
+    let [only] = keys[..] else {
+        let count = format!("it holds {} Cardano keys, and exactly one is needed", keys.len());
+        return Err(Failure::new(count).concerning(path));
+    };
+    Ok(only.clone())
+}
+
+fn read_genesis(path: &Path) -> Result<Genesis> {
+    Genesis::parse(&input::read_small(path)?).map_err(Failure::about(path))
 }
 
 fn read_certificate(path: &Path) -> Result<OperationalCertificate> {

@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
+use evosign::cardano::{Genesis, OperationalCertificate};
 use evosign::file::Kind;
-use evosign::{Error, Registry, Theft, TrustedKey, TrustedKeys, cardano};
+use evosign::{Error, Theft, TrustedKey, TrustedKeys, cardano};
 
-use super::{Counting, relative};
+use super::{Counting, only_cardano_key, read_genesis, relative};
 use crate::failure::{Failure, Result, Status};
 use crate::input;
 use crate::verdict::{Verdict, with_theft};
+
+/// `maxKESEvolutions` on mainnet, preprod and preview.
+const USUAL_EVOLUTIONS: u64 = 62;
 
 #[derive(clap::Args)]
 pub(crate) struct Verify {
@@ -22,6 +26,11 @@ pub(crate) struct Verify {
 
     #[command(flatten)]
     counting: Counting,
+
+    /// The network's shelley-genesis.json. With it, a period after the certificate's end is
+    /// rejected, as the ledger rejects it
+    #[arg(long, value_name = "FILE", requires = "opcert")]
+    genesis: Option<PathBuf>,
 
     /// The signature, raw or in hexadecimal
     #[arg(short, long, value_name = "SIG")]
@@ -49,12 +58,16 @@ impl Verify {
 
     fn check(&self, verdict: &mut Verdict) -> Result<()> {
         let inputs = [&self.public_key, &self.signature, &self.file];
-        input::check_stdin_once(inputs.into_iter().chain(&self.counting.opcert))?;
+        input::check_stdin_once(
+            inputs.into_iter().chain(&self.counting.opcert).chain(&self.genesis),
+        )?;
+        let genesis = self.genesis.as_deref().map(read_genesis).transpose()?;
         let signature = cardano::read_signature(&input::read_small(&self.signature)?);
         let message = input::read_message(&self.file)?;
         let candidates = self.candidates(signature.len())?;
         let kes_key = cardano::verification_key(candidates[0].key())?;
-        let first = self.counting.first_period(kes_key)?;
+        let certificate = self.counting.certificate(kes_key)?;
+        let first = certificate.as_ref().map_or(0, |certificate| certificate.start_period);
         let period = relative(self.period, first)
             .map_err(|failure| failure.with_status(Status::Rejected))?;
 
@@ -70,8 +83,14 @@ impl Verify {
         verdict.report.text("kes_key", hex::encode(kes_key));
         let signer = TrustedKeys::from(trusted.clone());
         let judged = signer.verify_kes(period, &message, &signature);
+        if let Some(certificate) = &certificate {
+            self.check_end(certificate, genesis.as_ref(), verdict)?;
+        }
         if let Err(error @ Error::BadSignature) = judged {
             let hint = match trusted.key().scheme().periods() {
+                periods if period >= periods && certificate.is_some() => format!(
+                    "the key has only {periods} periods, and the certificate starts at period {first}"
+                ),
                 periods if period >= periods => format!(
                     "the key has only {periods} periods; for a period as the chain counts it, add --opcert"
                 ),
@@ -89,21 +108,34 @@ impl Verify {
         verdict.record(&trusted, judged).map(drop)
     }
 
+    /// Rejects a period after the end of `certificate`, or reports that only a genesis file could.
+    fn check_end(
+        &self,
+        certificate: &OperationalCertificate,
+        genesis: Option<&Genesis>,
+        verdict: &mut Verdict,
+    ) -> Result<()> {
+        let report = &mut verdict.report;
+        report.field("end_period", genesis.map(|genesis| genesis.end_period(certificate)));
+        let Some(genesis) = genesis else {
+            report.line("certificate ends", "not checked without --genesis");
+            let is_late = self.period - certificate.start_period >= USUAL_EVOLUTIONS;
+            report.warn(is_late.then(|| format!(
+                "mainnet's ledger would reject this period, since a certificate lasts {USUAL_EVOLUTIONS} periods there; add --genesis to enforce your network's limit"
+            )));
+            return Ok(());
+        };
+        report.line("certificate ends", format!("at period {}", genesis.end_period(certificate)));
+        genesis.check_period(certificate, self.period).map_err(Failure::about(&self.file))
+    }
+
     /// The keys that `--public-key` could stand for, given a signature of `len` bytes. The list is
     /// never empty.
     fn candidates(&self, len: usize) -> Result<Vec<TrustedKey>> {
         let about_key = Failure::about(&self.public_key);
         let file = input::read_small(&self.public_key)?;
         if Kind::of(&file) == Some(Kind::PublicKey) {
-            let mut keys =
-                TrustedKeys::parse(&file, &Registry::new()).map_err(about_key)?.keys().to_vec();
-            keys.retain(|trusted| trusted.key().scheme().is_cardano());
-            let count = format!("it holds {} Cardano keys, and exactly one is needed", keys.len());
-            return if keys.len() == 1 {
-                Ok(keys)
-            } else {
-                Err(Failure::new(count).concerning(&self.public_key))
-            };
+            return Ok(vec![only_cardano_key(&self.public_key, &file)?]);
         }
         let kes_key = cardano::read_verification_key(&file).map_err(about_key)?;
         let schemes = cardano::schemes_with_signature_len(len);

@@ -121,14 +121,9 @@ fn open_private(path: &Path, file: &[u8], protection: &Protection) -> Result<Pri
 
 /// For `map_err` on a call that reads `message`, and may also refuse its parameters.
 fn about_message(message: &Path) -> impl Fn(Error) -> Failure {
-    move |error| {
-        match error {
+    move |error| match error {
         Error::Io { source, .. } => Failure::io("read", message)(source),
-        _ if error.is_rejection() => Failure::about(message)(error).hint(
-            "another key or --padding fails the same way, and so does an unusual hash without --hash and --hash-bits",
-        ),
         _ => error.into(),
-    }
     }
 }
 

@@ -90,7 +90,8 @@ impl Verify {
             Some(file) if output.is_none() && self.rest.is_none() => {
                 let message = progress.count_reads(input::open(file)?);
                 let verify = || key.verify(&encoding, message, &signature);
-                meter::bytes(&progress, size_of(file), verify).map_err(about_message(file))
+                meter::bytes(&progress, size_of(file), verify)
+                    .map_err(self.explain(&key, &signature))
             }
             _ => self.in_memory(&key, &encoding, &signature, output.as_ref()),
         };
@@ -104,6 +105,20 @@ impl Verify {
         }
         report.field("recoverable_bytes", accepted.recoverable_len).warn(accepted.weaknesses);
         Ok(())
+    }
+
+    /// For `map_err` on verifying. It blames the signature's file, and not the data, for a rejection
+    /// that the signature's own form explains.
+    fn explain(&self, key: &PublicKey, signature: &[u8]) -> impl Fn(Error) -> Failure {
+        move |error| match error {
+            Error::BadSignature => {
+                match key.explain_rejection(&self.encoding.encoding(), signature) {
+                    Error::BadSignature => Failure::about(self.subject())(error),
+                    explained => Failure::about(&self.signature)(explained),
+                }
+            }
+            _ => about_message(self.subject())(error),
+        }
     }
 
     /// Checks the command line, and returns where the message is to go.
@@ -143,7 +158,7 @@ impl Verify {
         signature: &[u8],
         output: Option<&Output>,
     ) -> Result<Accepted> {
-        let about = about_message(self.subject());
+        let about = self.explain(key, signature);
         let rest = self.rest.as_deref().map(input::read_message).transpose()?;
         let (message, accepted) = match &self.file {
             Some(file) => {
