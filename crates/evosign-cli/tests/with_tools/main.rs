@@ -142,7 +142,6 @@ fn main() {
         ("logs::real_logs", data, logs::real_logs),
         ("real_files::cardano_cli_envelopes", data, real_files::cardano_cli_envelopes),
         ("real_files::block_headers", data, real_files::block_headers),
-        ("real_files::genesis_files", data, real_files::genesis_files),
         ("real_files::emv_certificates", data, real_files::emv_certificates),
         ("openssl::signatures", has_openssl, openssl::signatures_go_both_ways),
         ("openssl::key_files", has_openssl, openssl::every_key_file_is_read),

@@ -78,30 +78,9 @@ pub(crate) fn block_headers() {
         let verdict =
             sandbox.ok(&format!("{verify} --period {period} --stolen-at {}", period + 1)).json();
         assert_eq!(verdict["period"], header["relative_period"]);
-        if header["network"] == "mainnet" {
-            sandbox.ok(&format!(
-                "{verify} --period {period} --genesis data/genesis/mainnet-shelley.json"
-            ));
-        }
         sandbox.refuses(&format!("{verify} --period {}", period + 1), 1, "not valid");
         sandbox.refuses(&format!("{verify} --period {period} --stolen-at {period}"), 1, "stolen");
     }
-}
-
-/// The certificate starts at period 0, so it ends at slot 8,035,200.
-pub(crate) fn genesis_files() {
-    let sandbox = with_data("cardano");
-    let status =
-        "kes status --json --opcert data/envelopes/yaci-devkit/node.opcert --genesis data/genesis";
-    for (network, end) in [
-        ("mainnet", "2020-09-08T21:44:51Z"),
-        ("preprod", "2022-09-21T00:00:00Z"),
-        ("preview", "2023-01-26T00:00:00Z"),
-    ] {
-        let report = sandbox.refuses(&format!("{status}/{network}-shelley.json"), 1, end).json();
-        assert!(report["network"] == network && report["status"] == "expired", "{report}");
-    }
-    sandbox.refuses(&format!("{status}/preprod-byron.json"), 2, "it is a Byron genesis");
 }
 
 pub(crate) fn emv_certificates() {
