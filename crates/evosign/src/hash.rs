@@ -55,6 +55,7 @@ tags! {
     ELGAMAL_NONCE = "elgamal-nonce",
     ELGAMAL_HASH = "elgamal-hash",
     FLOW = "flow",
+    X509 = "x509",
     SAS = "sas",
     SAS_CONTENT = "sas-content",
     SAS_CHAIN = "sas-chain",

@@ -36,6 +36,7 @@
 //! | demand that witnesses have seen a signature | [`witness`] |
 //! | sign packets that may be lost | [`flow`] |
 //! | sign with a mediator that revokes at once | the `evosign-mediator` crate, on [`sas`] |
+//! | sign certificates and CRLs with a key that evolves | [`x509`] |
 //! | make and check PKCS#1, X9.31 and ISO 9796-2 signatures | [`rsa`] |
 //! | work with Cardano's KES | [`cardano`] |
 //! | choose a scheme, or add your own | [`Scheme`], [`plugin`] |
@@ -61,6 +62,7 @@ pub mod sas;
 pub mod store;
 pub mod text;
 pub mod witness;
+pub mod x509;
 
 mod armor;
 mod base;

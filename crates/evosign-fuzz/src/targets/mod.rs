@@ -25,6 +25,7 @@ mod stolen_seals;
 mod thefts;
 mod witness_records;
 mod witness_texts;
+mod x509;
 
 use crate::Target;
 
@@ -57,6 +58,7 @@ pub static TARGETS: &[Target] = targets![
     witness_records,
     flows,
     sas,
+    x509,
     thefts,
     mail,
     databases,

@@ -13,9 +13,10 @@ pub(crate) mod signature_names {
     pub(crate) const BUNDLE: &str = "bundle of evidence";
     pub(crate) const RECEIPT: &str = "receipt";
     pub(crate) const GIT: &str = "signature of a commit or a tag";
+    pub(crate) const X509: &str = "signed X.509 document";
 
-    pub(in crate::error) const ALL: [&str; 8] =
-        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, BUNDLE, RECEIPT, GIT];
+    pub(in crate::error) const ALL: [&str; 9] =
+        [MESSAGE, FILE, RSA, LOG_PROOF, SERVER_AIDED, BUNDLE, RECEIPT, GIT, X509];
 }
 
 /// What sort of failure an [`Error`] is.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use evosign_sys::sync_folder_of;
 
-use super::FileSignature;
+use super::{FileSignature, Statement};
 use crate::{Error, Fingerprint, Result, magic, text};
 
 /// How much of the journal's end is searched for a key's last period. It is enough for one line
@@ -59,11 +59,27 @@ impl Journal {
         client: Option<&str>,
         signatures: &[FileSignature],
     ) -> Result<()> {
+        self.append_lines(signatures.iter().map(|it| {
+            line(it.claimed_period(), it.claimed_statement(), it.claimed_fingerprint(), client)
+        }))
+    }
+
+    /// Records durably that `key` has signed, in `period`, what `statement` describes.
+    pub(super) fn append_one(
+        &mut self,
+        period: u64,
+        statement: &Statement,
+        key: Fingerprint,
+    ) -> Result<()> {
+        self.append_lines([line(period, statement, key, None)])
+    }
+
+    fn append_lines(&mut self, new_lines: impl IntoIterator<Item = String>) -> Result<()> {
         let last_byte = self.tail(1)?.pop();
         // A crash can leave half a line, which must not swallow the next.
         let mut lines =
             String::from(if matches!(last_byte, None | Some(b'\n')) { "" } else { "\n" });
-        lines.extend(signatures.iter().map(|signature| line(signature, client)));
+        lines.extend(new_lines);
         self.file.write_all(lines.as_bytes()).map_err(Error::io("write", &self.path))?;
         match self.file.sync_data() {
             // /dev/null cannot be synced. An owner who wants no journal links it there, so this is
@@ -84,11 +100,9 @@ impl Journal {
     }
 }
 
-fn line(signature: &FileSignature, client: Option<&str>) -> String {
-    let statement = signature.claimed_statement();
+fn line(period: u64, statement: &Statement, key: Fingerprint, client: Option<&str>) -> String {
     let (time, name, digest) =
         (statement.claimed_time(), cell(statement.name()), statement.digest());
-    let (period, key) = (signature.claimed_period(), signature.claimed_fingerprint());
     let client = client.map(|client| format!("\t{}", cell(client.as_bytes()))).unwrap_or_default();
     format!("{period}\t{time}\t{name}\t{digest}\t{key}{client}\n")
 }

@@ -13,7 +13,7 @@ use crate::key::Purpose;
 use crate::store::{
     Access, HeldPeriod, KeyFile, beside_key, check_secret_name, companions_of, journal_of,
 };
-use crate::{Error, Result, SigningKey, TrustedKey, VerifyingKey, witness};
+use crate::{Error, Result, Signature, SigningKey, TrustedKey, VerifyingKey, witness};
 
 /// A key as the `evosign` command keeps it. Its key file stays locked until this is dropped.
 ///
@@ -171,6 +171,25 @@ impl KeyPair {
             file.sign_with(|key| Ok((sign(key)?, Journal::open(journal)?)))?;
         journal.append_for(client, &signatures)?;
         Ok(signatures)
+    }
+
+    /// Signs `content`, whose format has no statement of its own. The journal gets `description`.
+    pub(crate) fn sign_described(
+        &mut self,
+        purpose: Purpose,
+        content: &[u8],
+        description: &Statement,
+    ) -> Result<Signature> {
+        let sign = |key: &SigningKey| key.sign_for(purpose, content);
+        let (file, journal) = match &mut self.0 {
+            Place::Memory(key) => return sign(key),
+            Place::Disk { file, journal, .. } => (file, journal),
+        };
+        let (signature, mut journal) =
+            file.sign_with(|key| Ok((sign(key)?, Journal::open(journal)?)))?;
+        let key = file.key().verifying_key().fingerprint();
+        journal.append_one(signature.period, description, key)?;
+        Ok(signature)
     }
 
     fn on_disk(file: KeyFile, path: &Path) -> Result<Self> {

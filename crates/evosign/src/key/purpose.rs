@@ -18,6 +18,7 @@ pub(crate) enum Purpose {
     Log,
     Flow,
     Sas,
+    X509,
 }
 
 impl Purpose {
@@ -47,6 +48,7 @@ impl Purpose {
             Self::Log => Tag::LOG,
             Self::Flow => Tag::FLOW,
             Self::Sas => Tag::SAS,
+            Self::X509 => Tag::X509,
         };
         tag.prefix(&[key.as_bytes(), &period.to_be_bytes(), &Tag::CONTENT.hash(&[content])])
     }

@@ -20,6 +20,9 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// The bytes of the encoding besides the proof and the leaf's signature.
+    pub(crate) const FRAMING_LEN: usize = 17;
+
     /// The period that the signature claims. Only [`Verified::period`] can be trusted.
     pub fn claimed_period(&self) -> u64 {
         self.period
@@ -27,7 +30,7 @@ impl Signature {
 
     /// The one binary encoding.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(17 + self.proof.len() + self.leaf.len());
+        let mut bytes = Vec::with_capacity(Self::FRAMING_LEN + self.proof.len() + self.leaf.len());
         bytes.put_u8(VERSION);
         bytes.put_u64(self.period);
         bytes.put_sized(&self.proof);

@@ -20,6 +20,7 @@ mod rejections_of_packets;
 mod releases;
 mod rsa;
 mod trust;
+mod x509;
 
 use evosign::{KeyOptions, Scheme, SigningKey, hazmat};
 
