@@ -182,6 +182,12 @@ impl KeyArgs {
 }
 
 impl Protection {
+    /// The same flags, for the evolving key at `key`.
+    pub(crate) fn for_key(&self, key: PathBuf) -> KeyArgs {
+        let (passphrase_file, wrap_file) = (self.passphrase_file.clone(), self.wrap_file.clone());
+        KeyArgs { key, protection: Self { passphrase_file, wrap_file, ..Self::default() } }
+    }
+
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.passphrase_file.iter().chain(&self.wrap_file)
     }
@@ -254,15 +260,19 @@ impl Protection {
     }
 
     pub(crate) fn access(&self, passphrase: Option<Passphrase>) -> Access {
-        let mut access = Access::new();
-        if let Some(passphrase) = passphrase {
-            access = access.passphrase(passphrase);
-        }
-        if let Some(wrap_file) = &self.wrap_file {
-            access = access.wrap_file(wrap_file);
-        }
-        access
+        access_with(passphrase, self.wrap_file.as_deref())
     }
+}
+
+pub(crate) fn access_with(passphrase: Option<Passphrase>, wrap_file: Option<&Path>) -> Access {
+    let mut access = Access::new();
+    if let Some(passphrase) = passphrase {
+        access = access.passphrase(passphrase);
+    }
+    if let Some(wrap_file) = wrap_file {
+        access = access.wrap_file(wrap_file);
+    }
+    access
 }
 
 /// Makes a progress meter for evolving `key` to `period`. Without `period`, the target is the

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use evosign::Timestamp;
 use evosign::sas::SasSignature;
+use evosign::x509::Document;
 use evosign_sys::read_start;
 
 use crate::client::evidence_summary;
@@ -29,7 +30,9 @@ pub enum Found {
     /// An unencrypted `NAME.pem` or `ca.key`: its identity fingerprint.
     Identity([u8; 32]),
     /// `ca.crl`.
-    Crl { number: i64, serials: Vec<Vec<u8>> },
+    Crl { number: i64, serials: Vec<Vec<u8>>, period: Option<u64> },
+    /// Any other certificate, CRL or request that an evolving key has signed.
+    Signed(Box<Document>),
     /// `NAME.suicide`.
     Suicide,
     /// `NAME.evidence`.
@@ -64,6 +67,12 @@ pub fn identify(path: &Path, bytes: &[u8]) -> Result<Option<Found>> {
     Ok(by_content(bytes).or_else(|| by_name(path, bytes)))
 }
 
+/// The certificate, CRL or request in `bytes`, if it claims to be signed by an evolving key.
+pub fn signed_document(bytes: &[u8]) -> Option<Document> {
+    let mut ders = ["CERTIFICATE", "X509CRL", "CERTIFICATEREQUEST"].into_iter();
+    Document::parse(ders.find_map(|label| evosign::pem::read(bytes, label))?.expose()).ok()?
+}
+
 /// Looks for the mediator's table, without opening the database, which would change its files.
 /// While a new one is in use, its tables are only in SQLite's write-ahead log.
 fn is_ledger(path: &Path, bytes: &[u8]) -> bool {
@@ -79,8 +88,10 @@ fn by_content(bytes: &[u8]) -> Option<Found> {
         Found::Certificate(Box::new(certificate))
     } else if let Ok((subject, fingerprint)) = requested(bytes) {
         Found::Request(Box::new(subject), fingerprint)
-    } else if let Ok(Crl { number, serials }) = Crl::unverified(bytes) {
-        Found::Crl { number, serials }
+    } else if let Ok(Crl { number, serials, period }) = Crl::unverified(bytes) {
+        Found::Crl { number, serials, period }
+    } else if let Some(document) = signed_document(bytes) {
+        Found::Signed(Box::new(document))
     } else if let Ok(Some(identity)) = Identity::parse(bytes, None) {
         Found::Identity(key_fingerprint(identity.key_pair().ok()?.public_key_raw()))
     } else if Suicide::parse(bytes).is_some() {

@@ -1,4 +1,4 @@
-//! The thefts file: a line for each stolen key, a user's or a replica's.
+//! The thefts file: a line for each stolen key, a user's, a replica's or the CA's.
 //!
 //! Invariant: a `stolen-at=` is applied or refused, never overlooked or given to another key.
 
@@ -16,16 +16,16 @@ const ID_DIGITS: usize = 64;
 const LEAST_DIGITS: usize = 16;
 
 /// No user has a counter this large, and it may be meant as a date, which would reject nothing.
-const LIKE_A_DATE: u64 = 20_000_000;
+pub(crate) const LIKE_A_DATE: u64 = 20_000_000;
 
 /// What is known of stolen keys. [`Trust::with_stolen_keys`](crate::Trust::with_stolen_keys)
 /// applies it.
 #[derive(Clone, Debug, Default)]
 pub struct Thefts {
     /// By a key's fingerprint, an identity fingerprint or a certificate id: the first period of a
-    /// replica, or the first counter of a user, that the thief can sign for.
+    /// replica or a CA, or the first counter of a user, that the thief can sign for.
     stolen_at: HashMap<[u8; 32], u64>,
-    /// By a key's fingerprint: the first period in which a replica no longer signs.
+    /// By a key's fingerprint: the first period in which a replica or a CA no longer signs.
     retired_at: HashMap<[u8; 32], u64>,
     /// Whether a line starts with an id, so that the file is more than a public key file.
     pub(crate) has_ids: bool,
@@ -41,9 +41,9 @@ enum Open {
 }
 
 impl Thefts {
-    /// Reads a thefts file. Each line is that of a public key file, for a replica, or
+    /// Reads a thefts file. Each line is that of a public key file, for a replica or a CA, or
     /// `ID [NAME] stolen-at=N`. `ID` is a certificate id, an identity fingerprint or the fingerprint
-    /// of a replica's key, and `N` is a user's counter or a replica's period.
+    /// of an evolving key, and `N` is a user's counter or that key's period.
     pub fn parse(file: &[u8]) -> Result<Self> {
         let text = decode_thefts(file).ok_or_else(|| Error::unusable(MIXED))?;
         let (public_keys, ids) = separate(&text)?;
@@ -89,9 +89,11 @@ impl Thefts {
     }
 
     /// The earliest theft that is known for the keys of `certificate`: a user's counter, or a
-    /// replica's period.
+    /// replica's or a CA's period.
     pub fn of(&self, certificate: &Certificate) -> Option<u64> {
-        self.stolen_at(&certificate.subject, &[certificate.id, certificate.key_fingerprint()])
+        let mut ids = vec![certificate.id, certificate.key_fingerprint()];
+        ids.extend(certificate.evolving_key().map(|key| *key.fingerprint().as_bytes()));
+        self.stolen_at(&certificate.subject, &ids)
     }
 
     /// The earliest theft of any of `ids`, or of the key with which `subject` signs as a replica.
@@ -103,9 +105,12 @@ impl Thefts {
         ids.iter().chain(&signing_key).filter_map(|id| self.stolen_at.get(id)).min().copied()
     }
 
-    /// The first period in which the replica with this `certificate` no longer signs.
+    /// The first period in which the replica or the CA with this `certificate` no longer signs.
     pub(crate) fn retirement_of(&self, certificate: &Certificate) -> Option<u64> {
-        let Subject::Mediator { key, .. } = &certificate.subject else { return None };
+        let key = match &certificate.subject {
+            Subject::Mediator { key, .. } => key,
+            _ => certificate.evolving_key()?,
+        };
         self.retired_at.get(key.fingerprint().as_bytes()).copied()
     }
 
@@ -118,7 +123,7 @@ impl Thefts {
         }
     }
 
-    /// Records the theft and the retirement of a replica's key.
+    /// Records the theft and the retirement of a replica's or a CA's key.
     pub(crate) fn record_key(&mut self, key: &TrustedKey) {
         let id = *key.key().fingerprint().as_bytes();
         if let Some(period) = key.stolen_at() {
@@ -133,7 +138,7 @@ impl Thefts {
         self.stolen_at.len()
     }
 
-    fn record(&mut self, id: [u8; 32], stolen_at: u64) {
+    pub(crate) fn record(&mut self, id: [u8; 32], stolen_at: u64) {
         keep_earliest(&mut self.stolen_at, id, stolen_at);
     }
 }

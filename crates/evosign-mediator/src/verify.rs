@@ -3,8 +3,10 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use evosign::sas::{Content, HalfSignature, SasSignature, hash_times};
-use evosign::{Timestamp, TrustedKey, is_before_theft};
+use evosign::{Theft, Timestamp, TrustedKey, is_before_theft};
 
+use crate::pki::Anchor;
+use crate::thefts::LIKE_A_DATE;
 use crate::walked::Walked;
 use crate::{Certificate, Error, Rejection, Result, Subject, Thefts};
 
@@ -13,7 +15,8 @@ const CACHED_REPLICAS: usize = 16;
 /// What a verifier trusts: a CA's certificate, and what it knows of stolen keys.
 #[derive(Clone, Debug)]
 pub struct Trust {
-    pub(crate) ca: Certificate,
+    /// The CA, with what the two lists below say of it.
+    pub(crate) ca: Anchor,
     mediator_keys: Thefts,
     thefts: Thefts,
     walked: Arc<Walked>,
@@ -27,7 +30,7 @@ pub struct Trust {
 #[non_exhaustive]
 pub enum Depth {
     /// Checks the mediator's half, and that the user's half fits it. This trusts the mediator
-    /// entirely.
+    /// entirely, except that a theft of the CA's key is applied to the user's certificate too.
     Light,
     /// Also checks the user's certificate, and that the revealed link belongs to her hash chain.
     Full,
@@ -71,7 +74,7 @@ impl Trust {
     pub fn new(ca: Certificate) -> Result<Self> {
         match ca.subject {
             Subject::Ca => Ok(Self {
-                ca,
+                ca: Anchor::new(ca, &[]),
                 mediator_keys: Thefts::default(),
                 thefts: Thefts::default(),
                 walked: Arc::default(),
@@ -89,15 +92,31 @@ impl Trust {
         for key in keys {
             mediator_keys.record_key(&key);
         }
-        Self { mediator_keys, ..self }
+        Self { mediator_keys, ..self }.with_ca_updated()
     }
 
-    /// Records the thefts of a thefts file, of users' keys and of mediators'. They count beside
+    /// Records the thefts of a thefts file, of users' keys, mediators' and the CA's. They count beside
     /// those recorded before, and those of [`with_thefts`](Self::with_thefts).
     #[must_use]
     pub fn with_stolen_keys(mut self, thefts: Thefts) -> Self {
         self.thefts.add_all(thefts);
-        self
+        self.with_ca_updated()
+    }
+
+    /// Records that the CA's key was stolen in `period`: its certificates and CRLs from that period
+    /// on are rejected. If the key does not evolve, all of them are.
+    pub fn with_ca_stolen_at(mut self, period: u64) -> Result<Self> {
+        let ca = &self.ca.certificate;
+        if let Some(key) = ca.evolving_key() {
+            Theft::Period(period).period(key)?;
+            if period >= LIKE_A_DATE {
+                return Err(Error::unusable(format!(
+                    "{period} looks like a date, and would reject nothing: give a period of the CA's key"
+                )));
+            }
+        }
+        self.thefts.record(ca.id, period);
+        Ok(self.with_ca_updated())
     }
 
     /// Checks that `signature` signs `content`, and was made before any theft that is recorded. The
@@ -128,6 +147,10 @@ impl Trust {
         (if is_any_valid { Ruling::UserBound } else { Ruling::NobodyBound }, checked)
     }
 
+    fn with_ca_updated(self) -> Self {
+        Self { ca: Anchor::new(self.ca.certificate, &[&self.thefts, &self.mediator_keys]), ..self }
+    }
+
     fn check_users_theft(&self, signed: Signed) -> Result<Signed> {
         match self.thefts.of(&signed.user) {
             Some(counter) => signed.before(counter),
@@ -147,7 +170,7 @@ impl Trust {
             (signature.half.claimed_request(), Certificate::from_der(&signature.certificate));
         let user = user.map_err(|_| forged())?;
         let Subject::User { root, length, .. } = user.subject else { return Err(forged()) };
-        if user.issuer != self.ca.issuer {
+        if user.issuer != self.ca.certificate.issuer {
             return Err(Error::rejected("the signature names another CA than the one given"));
         }
         if signature.content.purpose != content.purpose {
@@ -164,11 +187,17 @@ impl Trust {
         let half = self.check_half(&signature.half, &user);
         let mut holds = (signature.content == *content) & (request.digest == content.digest());
         holds &= hash_times(&signature.release, 1) == request.token;
+        // Even an honest mediator takes a thief's certificate, until it hears of the CA's theft.
+        if depth == Depth::Full || self.ca.has_ended() {
+            holds &= user.is_issued_by(&self.ca.certificate);
+        }
         if depth == Depth::Full {
-            holds &=
-                user.is_issued_by(&self.ca) & self.walked.leads_to(&root, &request.token, counter);
+            holds &= self.walked.leads_to(&root, &request.token, counter);
         }
         let (mediator, mediator_period) = half.filter(|_| holds).ok_or_else(forged)?;
+
+        self.ca.check_period("the user's certificate", user.claimed_period())?;
+        self.ca.check_period("the replica's certificate", mediator.claimed_period())?;
 
         let stolen_at =
             self.thefts.of(&mediator).into_iter().chain(self.mediator_keys.of(&mediator)).min();
@@ -192,7 +221,7 @@ impl Trust {
 
     /// Verifies the mediator's half, and returns the replica's certificate and period. Returns
     /// `None` unless a replica named in `user` signed it for `user`, while both certificates were
-    /// valid.
+    /// valid. It applies no theft.
     pub(crate) fn check_half(
         &self,
         half: &HalfSignature,
@@ -218,7 +247,9 @@ impl Trust {
             return Some(Arc::clone(replica));
         }
         let replica = Arc::new(
-            Certificate::from_der(der).ok().filter(|replica| replica.is_issued_by(&self.ca))?,
+            Certificate::from_der(der)
+                .ok()
+                .filter(|replica| replica.is_issued_by(&self.ca.certificate))?,
         );
         known.truncate(CACHED_REPLICAS - 1);
         known.insert(0, Arc::clone(&replica));

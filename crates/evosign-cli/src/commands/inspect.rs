@@ -9,7 +9,7 @@ use evosign::sas::SasSignature;
 use evosign::store::KeyFile;
 use evosign::witness::{Policy, Receipt};
 use evosign::{Error, KeyOptions, Registry, TrustedKey, TrustedKeys, hazmat, rsa};
-use evosign_mediator::inspect::identify;
+use evosign_mediator::inspect::{identify, signed_document};
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -44,7 +44,9 @@ impl Inspect {
             report.field(field, ());
         }
         let kind = Kind::of(&bytes);
-        if matches!(kind, None | Some(Kind::SasState | Kind::PublicKey))
+        // A certificate for an RSA key is taken for that key, unless its signature has a period.
+        let has_period = kind == Some(Kind::RsaPublicKey) && signed_document(&bytes).is_some();
+        if (has_period || matches!(kind, None | Some(Kind::SasState | Kind::PublicKey)))
             && let Some(found) = identify(path, &bytes)?
         {
             return report.sas_file(found).print(self.json);

@@ -130,6 +130,7 @@ impl Init {
 
 impl Serve {
     fn run(self) -> Result<()> {
+        input::check_stdin_once(self.ca.paths())?;
         let database = self.db.as_deref().map(Database::parse).transpose();
         let database = database.map_err(Failure::about_sas("--db".as_ref()))?;
         let (name, trust) = (name_of(&self.name), self.ca.trust()?);

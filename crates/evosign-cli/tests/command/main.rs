@@ -3,6 +3,7 @@
 mod agent;
 mod docs;
 mod edges;
+mod evolving_ca;
 #[cfg(target_os = "linux")]
 mod flows;
 mod kes;

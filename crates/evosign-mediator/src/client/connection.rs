@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use rustls::CertificateError;
 use ureq::Agent;
 use ureq::tls::{self, ClientCert, RootCerts, TlsConfig};
 
-use crate::pki::{provider, roots};
+use crate::pki::Anchor;
 use crate::protocol::Refusal;
-use crate::{Certificate, Error, Result, Url};
+use crate::{Error, Result, Url};
 
 /// How long a replica may stay silent before the next is tried.
 const STEP_TIMEOUT: Duration = Duration::from_secs(3);
@@ -27,17 +28,18 @@ impl Replicas {
     /// Trusts only `ca`, follows no redirect and uses no proxy.
     pub(super) fn new(
         urls: Vec<Url>,
-        ca: &Certificate,
+        ca: &Anchor,
         identity: Option<ClientCert>,
         patience: Duration,
     ) -> Result<Self> {
         // ureq would leave out a root that it cannot use, and say nothing.
-        roots(&ca.der)?;
+        ca.tls_roots()?;
         let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(provider())
-            .root_certs(RootCerts::new_with_certs(
-                &[tls::Certificate::from_der(&ca.der).to_owned()],
-            ))
+            .unversioned_rustls_crypto_provider(ca.tls_provider())
+            .root_certs(RootCerts::new_with_certs(&[tls::Certificate::from_der(
+                &ca.certificate.der,
+            )
+            .to_owned()]))
             .client_cert(identity);
         let config = Agent::config_builder()
             .tls_config(tls.build())
@@ -96,7 +98,7 @@ impl Replicas {
                 Err(ureq::Error::Timeout(_)) => "it does not answer".to_owned(),
                 // The replica may only have closed an idle connection, so try it once more.
                 Err(_) if was_connected => continue,
-                Err(error) => error.into_io().to_string(),
+                Err(error) => describe(&error.into_io()),
             };
             reasons.push(format!("{}: {reason}", self.urls[0]));
             self.is_connected = false;
@@ -122,5 +124,15 @@ impl Replicas {
         let body = answer.body_mut().with_config().limit(MAX_ANSWER_LEN).read_to_vec()?;
         self.is_connected = true;
         Ok((answer.status().as_u16(), body))
+    }
+}
+
+/// Why a replica could not be reached.
+fn describe(error: &std::io::Error) -> String {
+    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(CertificateError::BadSignature)) => {
+            "its certificate is forged, or is from after the theft of the CA's key".to_owned()
+        }
+        _ => error.to_string(),
     }
 }

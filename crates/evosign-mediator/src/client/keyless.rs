@@ -61,7 +61,11 @@ pub(super) fn own_certificate(name: &Path, trust: &Trust) -> Result<(PathBuf, Ce
     let path = with_suffix(name, ".crt");
     let certificate = Certificate::read(&path)?;
     match certificate.subject {
-        Subject::User { .. } if certificate.is_issued_by(&trust.ca) => Ok((path, certificate)),
+        Subject::User { .. } if certificate.is_issued_by(&trust.ca.certificate) => {
+            let in_time = trust.ca.check_period("this certificate", certificate.claimed_period());
+            in_time.map_err(Error::unusable).map_err(Error::about(&path))?;
+            Ok((path, certificate))
+        }
         _ => Err(Error::about(&path)(Error::unusable(
             "it is not a certificate that this CA has issued to a user",
         ))),

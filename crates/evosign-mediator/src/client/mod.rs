@@ -187,7 +187,8 @@ impl Client {
             Request::new(self.certificate.id, content.digest(), index, self.chain.reveal());
         let answer = self.replicas.ask(protocol::SIGN, Some(&request.to_bytes()), |body| {
             let half = HalfSignature::from_bytes(body).ok()?;
-            self.trust.check_half(&half, &self.certificate)?;
+            let (replica, _) = self.trust.check_half(&half, &self.certificate)?;
+            self.trust.ca.check_period("its certificate", replica.claimed_period()).ok()?;
             let signed = half.claimed_request();
             ((signed.index, signed.token) == (index, request.token)).then_some(half)
         })?;

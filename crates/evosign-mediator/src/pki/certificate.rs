@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use evosign::Timestamp;
 use evosign::sas::certificate_id;
+use evosign::x509::{self, Document};
+use evosign::{Registry, Timestamp, TrustedKey, VerifyingKey};
+use sha2::{Digest, Sha256};
 use x509_parser::prelude::{ASN1Time, FromDer, X509Certificate};
 
 use super::Subject;
@@ -27,6 +29,8 @@ pub struct Certificate {
     pub(crate) issuer: Vec<u8>,
     pub(crate) public_key: Vec<u8>,
     pub(crate) history: History,
+    period: Option<u64>,
+    evolving_key: Option<VerifyingKey>,
 }
 
 impl Certificate {
@@ -38,7 +42,20 @@ impl Certificate {
     /// The identity fingerprint: the SHA-256 of the certified key's SubjectPublicKeyInfo.
     /// [`Enrolment::create`](crate::Enrolment::create) returns the same value.
     pub fn key_fingerprint(&self) -> [u8; 32] {
-        super::key_fingerprint(&self.public_key)
+        match self.evolving_key.as_ref().and_then(|key| x509::public_key_info(key).ok()) {
+            Some(info) => Sha256::digest(info).into(),
+            None => super::key_fingerprint(&self.public_key),
+        }
+    }
+
+    /// The period in which the CA claims to have signed, if its key evolves.
+    pub fn claimed_period(&self) -> Option<u64> {
+        self.period
+    }
+
+    /// The certified key, if this is the certificate of a CA whose key evolves.
+    pub fn evolving_key(&self) -> Option<&VerifyingKey> {
+        self.evolving_key.as_ref()
     }
 
     /// The serial number, by which a CRL and the mediator's log name the certificate.
@@ -59,6 +76,11 @@ impl Certificate {
         let parsed = parse(der)?;
         let time =
             |time: ASN1Time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX);
+        let evolving_key = if parsed.is_ca() {
+            x509::parse_public_key_info(parsed.public_key().raw, &Registry::new())?
+        } else {
+            None
+        };
         Ok(Self {
             subject: if parsed.is_ca() {
                 Subject::Ca
@@ -73,13 +95,22 @@ impl Certificate {
             issuer: parsed.issuer().as_raw().to_vec(),
             public_key: parsed.public_key().subject_public_key.data.to_vec(),
             history: History::from_extensions(parsed.extensions()),
+            period: Document::parse(der)
+                .map_err(Error::unusable)?
+                .map(|document| document.signature.claimed_period()),
+            evolving_key,
         })
     }
 
     /// Whether `ca` signed this certificate. Only the canonical encoding passes: a re-encoded copy
     /// would have another certificate id, under which every index could be signed a second time.
+    ///
+    /// This does not check for a theft of the CA's key: [`Anchor`](super::Anchor) does.
     pub(crate) fn is_issued_by(&self, ca: &Self) -> bool {
         let (Ok(own), Ok(issuer)) = (parse(&self.der), parse(&ca.der)) else { return false };
+        if let Some(key) = &ca.evolving_key {
+            return (own.issuer() == issuer.subject()) & period_signed_by(key, &self.der).is_some();
+        }
         let tail =
             [b"\x30\x05\x06\x03\x2b\x65\x70\x03\x41\x00", &*own.signature_value.data].concat();
         let canonical =
@@ -95,6 +126,12 @@ impl Certificate {
             false => Err(Error::Expired { from: self.valid_from, until: self.valid_until }),
         }
     }
+}
+
+/// The period in which `key` signed the certificate or CRL in `der`, or `None` if it did not.
+pub(super) fn period_signed_by(key: &VerifyingKey, der: &[u8]) -> Option<u64> {
+    let (document, key) = (Document::parse(der).ok()??, TrustedKey::new(key.clone()));
+    Some(x509::verify(&key, &document.to_be_signed, &document.signature).ok()?.period())
 }
 
 pub(super) fn parse(der: &[u8]) -> Result<X509Certificate<'_>> {

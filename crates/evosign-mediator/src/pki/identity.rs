@@ -2,13 +2,10 @@
 //! the same seed.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use evosign::pem;
 use evosign::store::{Passphrase, pkcs8};
 use evosign_sys::Secret;
-use rustls::RootCertStore;
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use sha2::{Digest, Sha256};
 use ureq::tls::{ClientCert, PrivateKey};
@@ -94,14 +91,4 @@ pub(crate) fn key_fingerprint(key: &[u8]) -> [u8; 32] {
         .chain_update(key)
         .finalize()
         .into()
-}
-
-pub(crate) fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
-}
-
-pub(crate) fn roots(ca: &[u8]) -> Result<RootCertStore> {
-    let mut roots = RootCertStore::empty();
-    roots.add(ca.into()).map_err(Error::unusable)?;
-    Ok(roots)
 }

@@ -1,5 +1,6 @@
 //! X.509: keys, requests, certificates, CRLs, and the CA that makes them.
 
+mod anchor;
 mod ca;
 mod certificate;
 mod crl;
@@ -10,6 +11,7 @@ mod request;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod url;
 
 pub use ca::{Ca, IssueOptions, Issued, Listed, Revoked};
@@ -18,9 +20,10 @@ pub use request::requested;
 pub use subject::Subject;
 pub use url::Url;
 
+pub(crate) use anchor::Anchor;
 pub(crate) use crl::Crl;
 pub(crate) use history::{History, Predecessor};
-pub(crate) use identity::{Identity, key_fingerprint, provider, roots};
+pub(crate) use identity::{Identity, key_fingerprint};
 pub(crate) use request::{Request, read_request};
 pub(crate) use subject::Suicide;
 

@@ -19,7 +19,7 @@ use super::key::SharedKey;
 use super::ledger::{Answer, Home, Ledger};
 use super::metrics::Metrics;
 use super::replica::Replica;
-use crate::pki::Crl;
+use crate::pki::{Anchor, Crl};
 use crate::protocol::Refusal;
 use crate::{Certificate, Error, Result, files};
 
@@ -56,7 +56,7 @@ pub(super) struct Engine {
     jobs: Receiver<Job>,
     home: Home,
     ledger: Option<Ledger>,
-    ca: Certificate,
+    ca: Anchor,
     crl: PathBuf,
     /// The inode, size and change time of the CRL file when it was last read. `Some(None)` means
     /// that the file was missing, and `None` that it must be read again.
@@ -78,10 +78,10 @@ impl Engine {
         replica: Replica,
         key: SharedKey,
         home: Home,
-        (ca, crl): (Certificate, PathBuf),
+        (ca, crl): (Anchor, PathBuf),
         status: Arc<Status>,
     ) -> Result<(Self, SyncSender<Job>)> {
-        Crl::verify(&files::read(&crl)?, &ca).map_err(Error::about(&crl))?;
+        ca.verify_crl(&files::read(&crl)?).map_err(Error::about(&crl))?;
         let (sender, jobs) = mpsc::sync_channel(MAX_WAITING);
         let (ledger, crl_seen, trouble) = (None, None, None);
         let mut engine =
@@ -202,7 +202,7 @@ impl Engine {
             return Ok(());
         }
         let file = files::read(&self.crl);
-        let verdict = match file.and_then(|file| Crl::verify(&file, &self.ca)) {
+        let verdict = match file.and_then(|file| self.ca.verify_crl(&file)) {
             Ok(crl) => self.apply(&crl)?,
             Err(reason) => format!("the last CRL stays in force, since {reason}:"),
         };
@@ -228,7 +228,7 @@ impl Engine {
         Ok(match &mut self.ledger {
             Some(ledger) => ledger,
             none => {
-                let ledger = Ledger::open(&self.home, &self.ca, &self.replica)?;
+                let ledger = Ledger::open(&self.home, &self.ca.certificate, &self.replica)?;
                 // A running replica must come back to the same database, even if it never signed.
                 self.replica.database = Some(ledger.name);
                 none.insert(ledger)

@@ -12,8 +12,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
-use evosign::Timestamp;
 use evosign::sas::Request;
+use evosign::{Timestamp, x509};
 use evosign_server::{Caller, Door, RateLimit};
 use evosign_sys::Secret;
 use tokio::sync::oneshot;
@@ -21,7 +21,7 @@ use tokio::time::timeout;
 
 use super::engine::{Job, Status, Task};
 use super::ledger::Answer;
-use crate::pki::Suicide;
+use crate::pki::{Anchor, Suicide};
 use crate::protocol::{self, Refusal};
 use crate::{Certificate, Subject, Url};
 
@@ -36,7 +36,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Service {
     url: Url,
-    ca: Certificate,
+    ca: Anchor,
     jobs: SyncSender<Job>,
     status: Arc<Status>,
     rate: u32,
@@ -49,7 +49,7 @@ type Shared = State<Arc<Service>>;
 impl Service {
     pub(super) fn new(
         url: Url,
-        ca: Certificate,
+        ca: Anchor,
         jobs: SyncSender<Job>,
         status: Arc<Status>,
         rate: u32,
@@ -66,7 +66,7 @@ impl Service {
     ) -> io::Result<()> {
         let (ca, log) = (self.ca.clone(), self.status.log.clone());
         let recognise = move |der: &[u8]| {
-            let user = Certificate::from_der(der).ok().filter(|user| user.is_issued_by(&ca))?;
+            let user = Certificate::from_der(der).ok().filter(|user| ca.vouches_for(user))?;
             Some((user.id, Arc::new(user)))
         };
         let door = Door { listener, tls: Some(tls), anonymous_lifetime: ANONYMOUS_LIFETIME };
@@ -118,7 +118,7 @@ impl Service {
     }
 
     async fn sign(&self, peer: &Peer, body: Body) -> Answer {
-        let body = read(body).await?;
+        let body = self.read(body).await?;
         let user = self.admit(peer)?;
         let request = Request::from_bytes(&body).map_err(|_| Refusal::Malformed)?;
         // Every signature publishes the next token, so a token proves nothing about who sends it.
@@ -137,12 +137,11 @@ impl Service {
     }
 
     async fn revoke(&self, peer: &Peer, body: Body) -> Answer {
-        let body = read(body).await?;
+        let body = self.read(body).await?;
         self.limit(Caller::Address(peer.address), ANONYMOUS_RATE.min(self.rate))?;
         let (secret, der) = body.split_at_checked(32).ok_or(Refusal::Malformed)?;
         let user = Certificate::from_der(der).map_err(|_| Refusal::Malformed)?;
-        if !Suicide(Secret::copy_of(secret)).revokes(&user.subject) || !user.is_issued_by(&self.ca)
-        {
+        if !Suicide(Secret::copy_of(secret)).revokes(&user.subject) || !self.ca.vouches_for(&user) {
             return Err(Refusal::OtherCertificate);
         }
         self.submit(Arc::new(user), Task::Revoke).await
@@ -174,8 +173,11 @@ impl Service {
             }
         }
     }
-}
 
-async fn read(body: Body) -> Result<axum::body::Bytes, Refusal> {
-    axum::body::to_bytes(body, MAX_BODY_LEN).await.map_err(|_| Refusal::Malformed)
+    /// A self-revocation holds a certificate, so the limit leaves room for the CA's signature.
+    async fn read(&self, body: Body) -> Result<axum::body::Bytes, Refusal> {
+        let key = self.ca.certificate.evolving_key();
+        let limit = MAX_BODY_LEN + key.map_or(0, |key| x509::largest_signature(key.scheme()));
+        axum::body::to_bytes(body, limit).await.map_err(|_| Refusal::Malformed)
+    }
 }

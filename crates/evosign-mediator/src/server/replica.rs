@@ -10,7 +10,7 @@ use rustls::ServerConfig;
 use rustls::server::WebPkiClientVerifier;
 
 use crate::files::{self, with_suffix};
-use crate::pki::{Identity, key_fingerprint, provider, roots};
+use crate::pki::{Anchor, Identity, key_fingerprint};
 use crate::{Certificate, Error, Result, Subject, Url};
 
 const MARK_PREFIX: &str = "evosign-batch-1:";
@@ -52,13 +52,14 @@ impl Replica {
         name: &Path,
         file: &KeyFile,
         passphrase: Option<&Passphrase>,
-        ca: &Certificate,
+        ca: &Anchor,
     ) -> Result<(Self, ServerConfig)> {
         let path = with_suffix(name, ".crt");
         let (certificate, about) = (Certificate::read(&path)?, Error::about(&path));
         let url = match &certificate.subject {
             Subject::Mediator { url, key }
-                if certificate.is_issued_by(ca) && key == file.key().verifying_key() =>
+                if certificate.is_issued_by(&ca.certificate)
+                    && key == file.key().verifying_key() =>
             {
                 url.clone()
             }
@@ -68,6 +69,8 @@ impl Replica {
                 )));
             }
         };
+        let in_time = ca.check_period("this certificate", certificate.claimed_period());
+        in_time.map_err(Error::unusable).map_err(&about)?;
         certificate.check_valid_at(Timestamp::now())?;
         if file.key().is_used_up() {
             return Err(evosign::Error::UsedUp.into());
@@ -76,9 +79,10 @@ impl Replica {
             .for_tls(&certificate)
             .map_err(about)?;
         // Health, metrics and a self-revocation need no certificate.
-        let users = WebPkiClientVerifier::builder_with_provider(roots(&ca.der)?.into(), provider())
-            .allow_unauthenticated();
-        let tls = ServerConfig::builder_with_provider(provider())
+        let users =
+            WebPkiClientVerifier::builder_with_provider(ca.tls_roots()?.into(), ca.tls_provider())
+                .allow_unauthenticated();
+        let tls = ServerConfig::builder_with_provider(ca.tls_provider())
             .with_safe_default_protocol_versions()
             .map_err(Error::unusable)?;
         let tls = tls

@@ -65,8 +65,9 @@ impl Issue {
         options.renewal = renewal.exists().then(|| read_sas(&renewal)).transpose()?;
         options.allowed_urls = self.allow_url.clone();
         options.thefts = self.thefts.read()?;
-        let issued = self.ca.open()?.issue_with(&request, &options);
-        let issued = issued.map_err(Failure::about_sas(&self.request))?;
+        let issued = self.ca.with_open(|ca| {
+            ca.issue_with(&request, &options).map_err(Failure::about_sas(&self.request))
+        })?;
         output.write(issued.certificate.to_pem().as_bytes())?;
 
         let mut report = Report::default();

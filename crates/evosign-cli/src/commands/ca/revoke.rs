@@ -34,9 +34,15 @@ pub(crate) struct Revoke {
 
 impl Revoke {
     pub(super) fn run(self) -> Result<()> {
-        let (ca, mut report) = (self.ca.open()?, Report::default());
+        let mut report = self.ca.with_open(|ca| self.revoke(ca))?;
+        report.text("crl_file", self.ca.folder.join("ca.crl").display());
+        report.line("next", "copy that file to the mediator").print(self.ca.json)
+    }
+
+    fn revoke(&self, ca: &Ca) -> Result<Report> {
+        let mut report = Report::default();
         if let Some(path) = &self.certificate {
-            let revoked = ca.revoke_with(&Self::read(&ca, path)?, self.with_renewals);
+            let revoked = ca.revoke_with(&Self::read(ca, path)?, self.with_renewals);
             self.describe(&revoked.map_err(Failure::about_sas(path))?, &mut report);
         } else if let Some(email) = &self.email {
             let revoked = ca.revoke_address(email)?;
@@ -45,8 +51,7 @@ impl Revoke {
         } else {
             ca.publish_crl()?;
         }
-        report.text("crl_file", self.ca.folder.join("ca.crl").display());
-        report.line("next", "copy that file to the mediator").print(self.ca.json)
+        Ok(report)
     }
 
     /// The file at `path`, or else the certificate that has `path` as its id or its serial.

@@ -2,6 +2,7 @@
 
 use evosign::file::Kind;
 use evosign::sas::SasSignature;
+use evosign::x509::DocumentKind;
 use evosign_mediator::inspect::Found;
 use evosign_mediator::{Certificate, Subject};
 
@@ -14,6 +15,22 @@ impl Report {
             .labelled("certificate_id", "fingerprint", hex::encode(certificate.id))
             .text("serial", hex::encode(certificate.serial()))
             .text("valid_until", certificate.valid_until)
+            .signing_period(certificate.claimed_period());
+        if let Some(key) = certificate.evolving_key() {
+            self.text("scheme", key.scheme()).number("periods", key.scheme().periods());
+            self.text("public_key", key).warn(weakness(key));
+        }
+        self
+    }
+
+    /// The period in which an evolving CA signed a certificate or a CRL.
+    pub(crate) fn signing_period(&mut self, period: Option<u64>) -> &mut Self {
+        match period {
+            Some(period) => self
+                .line("period", format!("{period} (of the key that signed it)"))
+                .field("period", period),
+            None => self,
+        }
     }
 
     pub(crate) fn identity(&mut self, fingerprint: [u8; 32]) -> &mut Self {
@@ -43,14 +60,22 @@ impl Report {
                 .identity(key)
                 .line("protection", "file permissions only")
                 .field("passphrase", false),
-            Found::Crl { number, serials } => {
+            Found::Crl { number, serials, period } => {
                 let serials: Vec<_> = serials.iter().map(hex::encode).collect();
-                self.text("kind", "sas-crl").text("number", number);
+                self.text("kind", "sas-crl").text("number", number).signing_period(period);
                 self.line("unverified", "the CA's signature is not checked");
                 for serial in &serials {
                     self.line("revoked_serial", serial);
                 }
                 self.field("revoked", serials)
+            }
+            Found::Signed(document) => {
+                self.text("kind", format!("x509-{}", document.kind()));
+                if let DocumentKind::Certificate(serial) = document.kind() {
+                    self.text("serial", hex::encode(serial));
+                }
+                self.signing_period(Some(document.signature.claimed_period()));
+                self.line("unverified", "the signature is not checked").field("verified", false)
             }
             Found::Mail(signature) => self.text("kind", "sas-mail").sas_claims(&signature),
             Found::Thefts(count) => self.text("kind", "sas-thefts").number("thefts", count as u64),

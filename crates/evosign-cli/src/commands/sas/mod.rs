@@ -60,12 +60,21 @@ pub(super) struct CaArg {
     /// The CA's certificate
     #[arg(long, value_name = "ca.crt")]
     ca: PathBuf,
+
+    /// The CA's key was stolen: reject the certificates and CRLs of this period and all later ones.
+    /// If that key does not evolve, reject them all
+    #[arg(long, value_name = "PERIOD", value_parser = parse_ca_period)]
+    ca_stolen_at: Option<u64>,
+
+    #[command(flatten)]
+    thefts: TheftsArg,
 }
 
 #[derive(clap::Args)]
 pub(super) struct TheftsArg {
-    /// A file with a line for each stolen key: `ID stolen-at=N`, or a replica's public key and
-    /// `stolen-at=PERIOD`. What such a key signed from then on is rejected
+    /// A file with a line for each stolen key: `ID stolen-at=N`, or a replica's or the CA's public
+    /// key and `stolen-at=PERIOD`. What such a key signed from then on is rejected. A mediator and its
+    /// clients apply only the CA's line
     #[arg(long, value_name = "FILE")]
     pub(super) thefts: Option<PathBuf>,
 }
@@ -110,10 +119,27 @@ impl TheftsArg {
 
 impl CaArg {
     pub(super) fn trust(&self) -> Result<Trust> {
-        Certificate::parse(&input::read_small(&self.ca)?)
+        let mut trust = Certificate::parse(&input::read_small(&self.ca)?)
             .and_then(Trust::new)
-            .map_err(Failure::about_sas(&self.ca))
+            .map_err(Failure::about_sas(&self.ca))?;
+        if let Some(period) = self.ca_stolen_at {
+            let about_flag = Failure::about_sas("--ca-stolen-at".as_ref());
+            trust = trust.with_ca_stolen_at(period).map_err(about_flag)?;
+        }
+        Ok(trust.with_stolen_keys(self.thefts.read()?))
     }
+
+    /// The input files that these arguments name.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.ca].into_iter().chain(&self.thefts.thefts)
+    }
+}
+
+fn parse_ca_period(text: &str) -> std::result::Result<u64, &'static str> {
+    text.trim().parse().map_err(|_| {
+        "it takes a period and no date, since a thief can backdate a certificate. Find the period \
+         in a copy of ca.journal, or with `evosign witness period`"
+    })
 }
 
 impl ClientArgs {
@@ -133,6 +159,6 @@ impl ClientArgs {
 
     /// The input files that these arguments name, apart from the key's own files.
     pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.ca.ca].into_iter().chain(&self.protection.passphrase_file)
+        self.ca.paths().chain(&self.protection.passphrase_file)
     }
 }

@@ -7,7 +7,7 @@ use evosign::file::Digest;
 use evosign::sas::{Content, Use};
 use evosign_mediator::{Depth, Ruling, Signed, Subject, Trust};
 
-use super::{CaArg, TheftsArg, read_sas};
+use super::{CaArg, read_sas};
 use crate::failure::{Failure, Result, STOLEN, Status};
 use crate::report::Report;
 use crate::verdict::Verdict;
@@ -22,9 +22,6 @@ pub(crate) struct TrustArgs {
     /// What they signed from that period on is rejected
     #[arg(long, value_name = "FILE")]
     mediator_keys: Option<PathBuf>,
-
-    #[command(flatten)]
-    thefts: TheftsArg,
 
     /// Reject a signature by anyone but the user with this e-mail address
     #[arg(long, value_name = "ADDR")]
@@ -80,13 +77,12 @@ impl TrustArgs {
                 "--mediator-keys reads an id as the name of the key above it: give a user's theft with --thefts",
             );
         }
-        let trust = self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec()));
-        Ok(trust.with_stolen_keys(self.thefts.read()?))
+        Ok(self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec())))
     }
 
     /// The input files that these arguments name.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.ca.ca].into_iter().chain(&self.mediator_keys).chain(&self.thefts.thefts)
+        self.ca.paths().chain(&self.mediator_keys)
     }
 
     /// Adds a verified signature to `verdict`, and applies `--signer` and `--stolen-at`.

@@ -13,7 +13,7 @@ use time::OffsetDateTime;
 use super::{Ca, Listed, SKEW, YEAR};
 use crate::pki::history::{History, MAX_PREDECESSORS, Predecessor};
 use crate::pki::request::Request;
-use crate::pki::{key_fingerprint, read_request};
+use crate::pki::{Anchor, key_fingerprint, read_request};
 use crate::{Certificate, Error, Result, Signed, Subject, Thefts, Url};
 
 /// What the CA's operator knows about a request.
@@ -71,6 +71,9 @@ impl Ca {
     /// [`fingerprint`](IssueOptions::fingerprint). That holds for a renewal too, which a thief of
     /// the old key can sign.
     pub fn issue_with(&self, request: &[u8], options: &IssueOptions) -> Result<Issued> {
+        Anchor::new(self.certificate.clone(), &[&options.thefts])
+            .check_period("the new certificate", self.key().period())
+            .map_err(|_| Error::unusable("the CA's own key is listed as stolen or retired"))?;
         let request = read_request(request)?;
         check_request(&request, options)?;
         let renewal = options.renewal.as_ref();
@@ -85,6 +88,7 @@ impl Ca {
             return Ok(Issued { certificate, is_repeat: true, renews, replaces: Vec::new() });
         }
 
+        self.key().check_can_certify()?;
         let (history, replaces) = self.enter_in_history(&request.subject)?;
         let (mut params, now) = (request.subject.params()?, OffsetDateTime::now_utc());
         let usual = if options.is_mediator { 5 * YEAR } else { YEAR };
@@ -94,7 +98,7 @@ impl Ca {
         params.use_authority_key_identifier_extension = true;
         params.custom_extensions.extend(history.to_extensions()?);
         let signed = params.signed_by(&request, &self.issuer).map_err(Error::unusable)?;
-        let certificate = Certificate::from_der(signed.der())?;
+        let certificate = Certificate::from_der(&self.key().finish(signed.der())?)?;
         self.records.add(&certificate, renewal)?;
         Ok(Issued { certificate, is_repeat: false, renews, replaces })
     }

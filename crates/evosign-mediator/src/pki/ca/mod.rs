@@ -1,6 +1,7 @@
 //! The offline CA: a folder with its key, its certificate, its CRL and all that it has issued.
 
 mod issue;
+mod key;
 mod records;
 mod renewal;
 mod revoke;
@@ -9,8 +10,13 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use evosign::store::Passphrase;
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use evosign::file::{KeyPair, Kind};
+use evosign::store::{Access, Passphrase};
+use evosign::{KeyOptions, Progress, Scheme, SigningKey};
+use evosign_sys::read_start;
+use rcgen::{
+    BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyUsagePurpose, PublicKeyData,
+};
 use time::OffsetDateTime;
 
 pub use issue::{IssueOptions, Issued};
@@ -19,6 +25,7 @@ pub use revoke::Revoked;
 
 use super::{Certificate, Identity, pem};
 use crate::{Error, Result, files};
+use key::CaKey;
 use records::Records;
 
 const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -29,34 +36,64 @@ const SKEW: Duration = Duration::from_secs(60 * 60);
 pub struct Ca {
     records: Records,
     certificate: Certificate,
-    issuer: Issuer<'static, KeyPair>,
+    issuer: Issuer<'static, CaKey>,
     _lock: File,
 }
 
 impl Ca {
-    /// Makes `ca.key`, `ca.crt` and `ca.crl` in `folder`, and the folder if need be.
+    /// Makes `ca.key`, `ca.crt` and `ca.crl` in `folder`, and the folder if need be. The key is
+    /// plain Ed25519, which any X.509 software reads, and its theft voids all that it ever signed.
     pub fn init(folder: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
         files::check_absent(&folder.join("ca"), &[".key", ".crt", ".crl"])?;
         Records::in_folder(folder).create()?;
         let identity = Identity::generate()?;
-        let (key, now) = (identity.key_pair()?, OffsetDateTime::now_utc());
-        let mut params = own_params(&key);
-        (params.not_before, params.not_after) = (now - SKEW, now + 30 * YEAR);
-        let certificate = params.self_signed(&key).map_err(Error::unusable)?;
         identity.create_file(&folder.join("ca.key"), passphrase)?;
-        files::create(
-            &folder.join("ca.crt"),
-            0o666,
-            pem("CERTIFICATE", certificate.der()).as_bytes(),
-        )?;
-        let ca = Self::with(folder, &identity)?;
-        ca.publish_crl()?;
-        Ok(ca)
+        Self::found(folder, CaKey::Plain(identity.key_pair()?.into()))
     }
 
-    /// Opens the CA in `folder`, waiting while another handle has it open.
+    /// Like [`init`](Self::init), with a key of `scheme` that evolves at each certificate and CRL.
+    /// It also makes `ca.pub` and `ca.journal`. `progress` counts the base keys that are generated.
+    pub fn init_evolving(
+        folder: &Path,
+        scheme: &Scheme,
+        access: &Access,
+        progress: &Progress,
+    ) -> Result<Self> {
+        CaKey::check_scheme(scheme)?;
+        files::check_absent(&folder.join("ca"), &[".key", ".crt", ".crl", ".pub"])?;
+        Records::in_folder(folder).create()?;
+        let path = folder.join("ca.key");
+        KeyPair::check_free(&path, access)?;
+        let key = SigningKey::generate_with(scheme, &KeyOptions::new().progress(progress.clone()))?;
+        Self::found(folder, CaKey::evolving(KeyPair::create(path, key, access)?))
+    }
+
+    /// Opens the CA in `folder`, of either kind, waiting while another handle has it open.
     pub fn open(folder: &Path, passphrase: Option<&Passphrase>) -> Result<Self> {
-        Self::with(folder, &Identity::open(&folder.join("ca.key"), passphrase)?)
+        if Self::has_evolving_key(folder) {
+            let protect =
+                |passphrase: &Passphrase| Access::new().passphrase(passphrase.duplicate());
+            return Self::open_evolving(folder, &passphrase.map(protect).unwrap_or_default());
+        }
+        let identity = Identity::open(&folder.join("ca.key"), passphrase)?;
+        Self::with(folder, CaKey::Plain(identity.key_pair()?.into()))
+    }
+
+    /// Like [`open`](Self::open), for a CA whose key evolves and may have a wrap file.
+    pub fn open_evolving(folder: &Path, access: &Access) -> Result<Self> {
+        Self::with(folder, CaKey::evolving(KeyPair::open(folder.join("ca.key"), access, false)?))
+    }
+
+    /// Whether `ca.key` in `folder` is an evolving key's file.
+    #[doc(hidden)]
+    pub fn has_evolving_key(folder: &Path) -> bool {
+        let start = File::open(folder.join("ca.key")).and_then(|file| read_start(&file, 32));
+        start.is_ok_and(|start| Kind::of(&start) == Some(Kind::SecretKey))
+    }
+
+    /// A warning if an evolving key is behind its journal, as after a restore from a backup.
+    pub fn warning(&self) -> Result<Option<String>> {
+        Ok(self.key().pair().map(|pair| pair.warning()).transpose()?.flatten())
     }
 
     /// The CA's own certificate.
@@ -69,12 +106,27 @@ impl Ca {
         Records::in_folder(folder).list()
     }
 
-    fn with(folder: &Path, identity: &Identity) -> Result<Self> {
+    fn key(&self) -> &CaKey {
+        self.issuer.key()
+    }
+
+    /// Writes the certificate and the first CRL of a CA whose `key` has just been stored.
+    fn found(folder: &Path, key: CaKey) -> Result<Self> {
+        let (mut params, now) = (own_params(&key), OffsetDateTime::now_utc());
+        (params.not_before, params.not_after) = (now - SKEW, now + 30 * YEAR);
+        let certificate = key.finish(params.self_signed(&key).map_err(Error::unusable)?.der())?;
+        files::create(&folder.join("ca.crt"), 0o666, pem("CERTIFICATE", &certificate).as_bytes())?;
+        let ca = Self::with(folder, key)?;
+        ca.publish_crl()?;
+        Ok(ca)
+    }
+
+    fn with(folder: &Path, key: CaKey) -> Result<Self> {
         let lock = File::open(folder)
             .and_then(|lock| lock.lock().map(|()| lock))
             .map_err(Error::io("lock", folder))?;
-        let (certificate, key) = (Certificate::read(&folder.join("ca.crt"))?, identity.key_pair()?);
-        if key.public_key_raw() != certificate.public_key {
+        let certificate = Certificate::read(&folder.join("ca.crt"))?;
+        if !key.is_certified_by(&certificate) {
             return Err(Error::about(folder)(Error::unusable(
                 "its ca.crt is not that of its ca.key",
             )));
@@ -94,12 +146,11 @@ impl std::fmt::Debug for Ca {
     }
 }
 
-fn own_params(key: &KeyPair) -> CertificateParams {
+fn own_params(key: &CaKey) -> CertificateParams {
     let mut params = CertificateParams::default();
-    params.distinguished_name.push(
-        DnType::CommonName,
-        format!("evosign CA {}", hex::encode(&key.public_key_raw()[..8])),
-    );
+    params
+        .distinguished_name
+        .push(DnType::CommonName, format!("evosign CA {}", hex::encode(&key.der_bytes()[..8])));
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     params

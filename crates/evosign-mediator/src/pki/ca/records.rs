@@ -5,6 +5,7 @@
 //! | `issued/SERIAL.crt` | A certificate |
 //! | `issued/SERIAL.sas` | If that certificate is a renewal, the old key's signature on its request |
 //! | `revoked/SERIAL` | The time of its revocation |
+//! | `crls/PERIOD.crl` | Each CRL of an evolving key, so that one from before a theft can be found |
 //! | `epoch` | How many replacements of replicas have been certified, once there is one |
 
 use std::collections::HashMap;
@@ -128,6 +129,12 @@ impl Records {
             Ok((serial, time.unwrap_or_else(|_| Timestamp::now())))
         };
         self.entries("revoked", "")?.into_iter().map(read).collect()
+    }
+
+    pub(super) fn keep_crl(&self, period: u64, crl: &str) -> Result<()> {
+        let folder = self.folder.join("crls");
+        fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
+        replace(&folder.join(format!("{period}.crl")), crl)
     }
 
     pub(super) fn epoch(&self) -> Result<i64> {

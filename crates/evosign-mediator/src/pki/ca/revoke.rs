@@ -101,7 +101,11 @@ impl Ca {
             revoked_certs,
             key_identifier_method: KeyIdMethod::Sha256,
         };
-        let crl = pem("X509 CRL", params.signed_by(&self.issuer).map_err(Error::unusable)?.der());
+        let draft = params.signed_by(&self.issuer).map_err(Error::unusable)?;
+        let crl = pem("X509 CRL", &self.key().finish(draft.der())?);
+        if let Some(period) = Crl::unverified(crl.as_bytes())?.period {
+            self.records.keep_crl(period, &crl)?;
+        }
         NewFile::replace(&path, 0o666, crl.as_bytes()).map_err(Error::io("write", &path))
     }
 

@@ -1,0 +1,57 @@
+//! `evosign ca init`.
+
+use std::path::PathBuf;
+
+use evosign::{Progress, Scheme};
+use evosign_mediator::Ca;
+
+use crate::failure::Result;
+use crate::meter;
+use crate::new_key::check_name;
+use crate::open_key::{NewPassphrase, access_with};
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub(crate) struct Init {
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+
+    /// Make a key that evolves at each certificate and CRL, so that what the CA issued before a theft
+    /// stays good, such as 'mmm(32, ed25519)'. Other software cannot read such a CA without evosign's
+    /// OpenSSL provider [default: a plain Ed25519 key]
+    #[arg(long, value_name = "EXPR")]
+    scheme: Option<Scheme>,
+
+    #[command(flatten)]
+    passphrase: NewPassphrase,
+
+    /// With --scheme, a separate file for the wrapping key, which encrypts DIR/ca.key. Leave it out
+    /// of backups, so that old copies of the folder cannot sign
+    #[arg(long, value_name = "FILE", requires = "scheme")]
+    wrap_file: Option<PathBuf>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Init {
+    pub(super) fn run(self) -> Result<()> {
+        self.wrap_file.as_deref().map(check_name).transpose()?;
+        let passphrase = self.passphrase.read()?;
+        let mut report = Report::default();
+        report.text("certificate_file", self.folder.join("ca.crt").display());
+        let ca = match &self.scheme {
+            None => Ca::init(&self.folder, passphrase.as_ref())?,
+            Some(scheme) => {
+                report.text("public_key_file", self.folder.join("ca.pub").display());
+                let access = access_with(passphrase, self.wrap_file.as_deref());
+                let progress = Progress::new();
+                meter::base_keys(&progress, Some(scheme.keygen_cost()), || {
+                    Ca::init_evolving(&self.folder, scheme, &access, &progress)
+                })?
+            }
+        };
+        report.certificate(ca.certificate()).print(self.json)
+    }
+}

@@ -1,0 +1,77 @@
+//! The CA as those who rely on it know it: its certificate, and whether its key was stolen.
+//!
+//! Invariant: a certificate or a CRL passes only if the thief of the CA's key could not have signed
+//! it. Its dates do not decide that, since he can write any.
+
+use evosign::is_before_theft;
+
+use super::{Certificate, Crl};
+use crate::{Error, Result, Thefts};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Anchor {
+    pub(crate) certificate: Certificate,
+    pub(super) ends: Ends,
+}
+
+/// The first periods of the CA's key that no longer count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Ends {
+    stolen_at: Option<u64>,
+    retired_at: Option<u64>,
+}
+
+impl Anchor {
+    /// Takes the earliest theft and retirement that any of `lists` has for this CA.
+    pub(crate) fn new(certificate: Certificate, lists: &[&Thefts]) -> Self {
+        let ends = Ends {
+            stolen_at: lists.iter().filter_map(|list| list.of(&certificate)).min(),
+            retired_at: lists.iter().filter_map(|list| list.retirement_of(&certificate)).min(),
+        };
+        Self { certificate, ends }
+    }
+
+    /// Whether the key is known to be stolen or retired.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ends.stolen_at.or(self.ends.retired_at).is_some()
+    }
+
+    /// Whether the CA issued `certificate`, before any theft or retirement.
+    pub(crate) fn vouches_for(&self, certificate: &Certificate) -> bool {
+        certificate.is_issued_by(&self.certificate)
+            && self.check_period("it", certificate.claimed_period()).is_ok()
+    }
+
+    /// Reads a CRL that the CA signed before any theft or retirement.
+    pub(crate) fn verify_crl(&self, file: &[u8]) -> Result<Crl> {
+        let crl = Crl::verify(file, &self.certificate)?;
+        self.check_period("this CRL", crl.period).map_err(Error::unusable)?;
+        Ok(crl)
+    }
+
+    /// Rejects `what`, which the CA's key signed in `period`, if that is too late. A key that does
+    /// not evolve has no period.
+    pub(crate) fn check_period(&self, what: &str, period: Option<u64>) -> Result<()> {
+        self.ends.check(what, period)
+    }
+}
+
+impl Ends {
+    pub(super) fn check(self, what: &str, period: Option<u64>) -> Result<()> {
+        let reason = match (period, self.stolen_at, self.retired_at) {
+            (None, Some(_), _) => format!(
+                "the CA's key was stolen and does not evolve, so the thief could have signed {what}"
+            ),
+            (Some(period), Some(stolen_at), _) if !is_before_theft(period, Some(stolen_at)) => {
+                format!(
+                    "the CA signed {what} in period {period}, and its key was stolen in period {stolen_at}"
+                )
+            }
+            (Some(period), _, Some(retired_at)) if period >= retired_at => format!(
+                "the CA signed {what} in period {period}, and its key was retired from period {retired_at} on"
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::rejected(reason))
+    }
+}
