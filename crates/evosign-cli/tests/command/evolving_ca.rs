@@ -250,3 +250,16 @@ fn witnesses_date_the_theft_and_notice_the_thief() {
     sandbox.ok(&format!("mediator init -o fake --url https://127.0.0.1:{}", free_port()));
     sandbox.run("ca issue loot fake.csr -o fake.crt --mediator").expect(2, "another copy");
 }
+
+/// The fixtures were made once, and must open for good: never remake them.
+#[test]
+fn a_ca_of_the_first_version_still_verifies_and_revokes() {
+    let sandbox = Sandbox::new();
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../evosign/tests/fixtures/ca-1");
+    sandbox.shell(&format!("cp -r '{fixtures}'/* .; chmod 600 ca/ca.key"));
+    verify(&sandbox, &format!("{STOLEN} order.txt")).expect(0, "");
+    verify(&sandbox, "--ca-stolen-at 3 order.txt").expect(1, "in period 3");
+    sandbox.ok("ca revoke ca");
+    let crl = sandbox.ok("inspect --json ca/ca.crl").json();
+    assert!(crl["period"] == 5 && crl["revoked"][0] == "4c5f291ee538c697a3c61ab307cda15ccb717da3");
+}
