@@ -3,9 +3,10 @@
 //! Invariant: a `stolen-at=` is applied or refused, never overlooked or given to another key.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use evosign::text::{MIXED, decode_thefts};
-use evosign::{Registry, TrustedKey, TrustedKeys, VerifyingKey};
+use evosign::{Registry, Theft, TrustedKey, TrustedKeys, VerifyingKey};
 
 use crate::{Certificate, Error, Result, Subject};
 
@@ -15,8 +16,9 @@ const ID_DIGITS: usize = 64;
 /// A run of this many hexadecimal digits is taken for an id, or a piece of one, and not for a name.
 const LEAST_DIGITS: usize = 16;
 
-/// No user has a counter this large, and it may be meant as a date, which would reject nothing.
-pub(crate) const LIKE_A_DATE: u64 = 20_000_000;
+/// No user has a counter this large. Such a number may be meant as a date, with or without its time,
+/// or as seconds or milliseconds since 1970. It would reject nothing.
+pub(crate) const LIKE_A_DATE: Range<u64> = 20_000_000..100_000_000_000_000;
 
 /// What is known of stolen keys. [`Trust::with_stolen_keys`](crate::Trust::with_stolen_keys)
 /// applies it.
@@ -58,7 +60,7 @@ impl Thefts {
         }
         for (number, entry) in ids {
             let (id, stolen_at) = parse_entry(&entry).map_err(|reason| at_line(number, reason))?;
-            if stolen_at >= LIKE_A_DATE {
+            if stolen_at >= LIKE_A_DATE.start {
                 thefts.warnings.push(format!(
                     "line {number}: {stolen_at} is read as a counter or a period, not as a date"
                 ));
@@ -68,16 +70,22 @@ impl Thefts {
         if public_keys.contains(VerifyingKey::PREFIX) {
             for key in TrustedKeys::parse(public_keys.as_bytes(), &Registry::new())?.keys() {
                 thefts.record_key(key);
+                let fingerprint = key.key().fingerprint();
+                if let Some(Theft::Period(period)) = key.theft()
+                    && LIKE_A_DATE.contains(&period)
+                {
+                    thefts.warnings.push(format!(
+                        "the key {fingerprint}: {period} is read as a period, not as a date"
+                    ));
+                }
                 if key.stolen_at().or(key.retired_at()).is_none() {
-                    let fingerprint = key.key().fingerprint();
                     thefts.warnings.push(format!(
                         "the key {fingerprint} has no {STOLEN_AT}, so it does not count as stolen"
                     ));
                 }
             }
         }
-        if thefts.stolen_at.is_empty() && thefts.retired_at.is_empty() && thefts.warnings.is_empty()
-        {
+        if thefts.is_empty() && thefts.warnings.is_empty() {
             thefts.warnings.push("it names no theft".to_owned());
         }
         Ok(thefts)
@@ -132,6 +140,10 @@ impl Thefts {
         if let Some(period) = key.retired_at() {
             keep_earliest(&mut self.retired_at, id, period);
         }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.stolen_at.is_empty() && self.retired_at.is_empty()
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use evosign::sas::{Content, HalfSignature, SasSignature, hash_times};
-use evosign::{Theft, Timestamp, TrustedKey, is_before_theft};
+use evosign::x509::Document;
+use evosign::{Timestamp, TrustedKey, is_before_theft};
 
 use crate::pki::Anchor;
-use crate::thefts::LIKE_A_DATE;
 use crate::walked::Walked;
 use crate::{Certificate, Error, Rejection, Result, Subject, Thefts};
 
 const CACHED_REPLICAS: usize = 16;
+const ED25519_KEY_LEN: usize = 32;
 
 /// What a verifier trusts: a CA's certificate, and what it knows of stolen keys.
 #[derive(Clone, Debug)]
@@ -73,6 +74,11 @@ impl Trust {
     /// Trusts what `ca` has issued.
     pub fn new(ca: Certificate) -> Result<Self> {
         match ca.subject {
+            Subject::Ca
+                if ca.evolving_key().is_none() && ca.public_key.len() != ED25519_KEY_LEN =>
+            {
+                Err(Error::unusable("its key is neither Ed25519 nor an evolving one"))
+            }
             Subject::Ca => Ok(Self {
                 ca: Anchor::new(ca, &[]),
                 mediator_keys: Thefts::default(),
@@ -105,18 +111,17 @@ impl Trust {
 
     /// Records that the CA's key was stolen in `period`: its certificates and CRLs from that period
     /// on are rejected. If the key does not evolve, all of them are.
-    pub fn with_ca_stolen_at(mut self, period: u64) -> Result<Self> {
-        let ca = &self.ca.certificate;
-        if let Some(key) = ca.evolving_key() {
-            Theft::Period(period).period(key)?;
-            if period >= LIKE_A_DATE {
-                return Err(Error::unusable(format!(
-                    "{period} looks like a date, and would reject nothing: give a period of the CA's key"
-                )));
-            }
-        }
-        self.thefts.record(ca.id, period);
-        Ok(self.with_ca_updated())
+    #[must_use]
+    pub fn with_ca_stolen_at(mut self, period: u64) -> Self {
+        self.thefts.record(self.ca.certificate.id, period);
+        self.with_ca_updated()
+    }
+
+    /// Fails if the CA's theft looks like a date and not a period. Nothing then verifies, so this
+    /// only lets a program say so sooner.
+    #[doc(hidden)]
+    pub fn check_ca_theft(&self) -> Result<()> {
+        self.ca.check_ends()
     }
 
     /// Checks that `signature` signs `content`, and was made before any theft that is recorded. The
@@ -147,12 +152,22 @@ impl Trust {
         (if is_any_valid { Ruling::UserBound } else { Ruling::NobodyBound }, checked)
     }
 
+    /// The first counter of `user` that a thief can sign for.
+    pub(crate) fn theft_of_user(&self, user: &Certificate) -> Option<u64> {
+        self.thefts.of(user)
+    }
+
+    /// Whether any key is known to be stolen or retired.
+    pub(crate) fn knows_of_thefts(&self) -> bool {
+        !(self.thefts.is_empty() && self.mediator_keys.is_empty())
+    }
+
     fn with_ca_updated(self) -> Self {
         Self { ca: Anchor::new(self.ca.certificate, &[&self.thefts, &self.mediator_keys]), ..self }
     }
 
     fn check_users_theft(&self, signed: Signed) -> Result<Signed> {
-        match self.thefts.of(&signed.user) {
+        match self.theft_of_user(&signed.user) {
             Some(counter) => signed.before(counter),
             None => Ok(signed),
         }
@@ -165,7 +180,7 @@ impl Trust {
         content: &Content,
         depth: Depth,
     ) -> Result<Signed> {
-        let forged = || Error::from(evosign::Error::BadSignature);
+        let forged = || forged_unless_newer(signature);
         let (request, user) =
             (signature.half.claimed_request(), Certificate::from_der(&signature.certificate));
         let user = user.map_err(|_| forged())?;
@@ -199,15 +214,22 @@ impl Trust {
         self.ca.check_period("the user's certificate", user.claimed_period())?;
         self.ca.check_period("the replica's certificate", mediator.claimed_period())?;
 
+        self.check_replica(&mediator, mediator_period)?;
+        let (content, index, time) = (*content, request.index, signature.half.claimed_time());
+        Ok(Signed { user, mediator, mediator_period, content, index, counter, time })
+    }
+
+    /// Rejects a period of a replica's key that is from its theft or retirement on.
+    pub(crate) fn check_replica(&self, mediator: &Certificate, mediator_period: u64) -> Result<()> {
         let stolen_at =
-            self.thefts.of(&mediator).into_iter().chain(self.mediator_keys.of(&mediator)).min();
+            self.thefts.of(mediator).into_iter().chain(self.mediator_keys.of(mediator)).min();
         if let Some(stolen_at) = stolen_at.filter(|at| !is_before_theft(mediator_period, Some(*at)))
         {
             return Err(Error::rejected(format!(
                 "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
             )));
         }
-        let retirements = [&self.thefts, &self.mediator_keys].map(|it| it.retirement_of(&mediator));
+        let retirements = [&self.thefts, &self.mediator_keys].map(|it| it.retirement_of(mediator));
         if let Some(retired_at) = retirements.into_iter().flatten().min()
             && mediator_period >= retired_at
         {
@@ -215,8 +237,7 @@ impl Trust {
                 "the mediator signed in period {mediator_period}, and its key was retired from period {retired_at} on"
             )));
         }
-        let (content, index, time) = (*content, request.index, signature.half.claimed_time());
-        Ok(Signed { user, mediator, mediator_period, content, index, counter, time })
+        Ok(())
     }
 
     /// Verifies the mediator's half, and returns the replica's certificate and period. Returns
@@ -255,6 +276,15 @@ impl Trust {
         known.insert(0, Arc::clone(&replica));
         Some(replica)
     }
+}
+
+/// The error for a signature that does not verify. If the CA's signature on one of its certificates
+/// has a newer format, it has not been checked, so it is not called forged.
+fn forged_unless_newer(signature: &SasSignature) -> Error {
+    let certificates = [&signature.certificate[..], signature.half.claimed_certificate()];
+    let mut errors = certificates.into_iter().filter_map(|der| Document::parse(der).err());
+    let newer = errors.find(|error| matches!(error, evosign::Error::NewerFormat { .. }));
+    newer.unwrap_or(evosign::Error::BadSignature).into()
 }
 
 impl Signed {

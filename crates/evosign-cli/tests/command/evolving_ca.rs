@@ -107,7 +107,11 @@ fn verifiers_keep_what_is_older_than_the_theft_and_reject_the_rest() {
     sandbox.write("retired.txt", format!("{} retired-at=4", line.trim()));
     verify(&sandbox, "--thefts retired.txt a b").expect(1, "retired from period 4");
     verify(&sandbox, "--ca-stolen-at 3 a").expect(1, "the user's certificate in period 3");
-    verify(&sandbox, "--ca-stolen-at 20270131 b").expect(2, "looks like a date");
+    assert_eq!(verify(&sandbox, "a").json()["ca_period"], 3);
+    sandbox.write("date.txt", format!("{} stolen-at=20270131", line.trim()));
+    for way in ["--ca-stolen-at 20270131", "--thefts date.txt", "--mediator-keys date.txt"] {
+        verify(&sandbox, &format!("{way} b")).expect(2, "looks like a date");
+    }
     sandbox.run(&format!("sas verify {CA} --ca-stolen-at 2027-01-31 b")).expect(2, "no date");
     sandbox.refuses("ca issue ca thief.csr -o other.crt --thefts 3.txt", 2, "CA's own key");
 }
@@ -122,13 +126,46 @@ fn a_replica_that_knows_takes_no_user_or_crl_of_the_thief() {
     let serve = format!("mediator serve med {CA} {STOLEN} --crl loot/ca.crl");
     sandbox.run(&serve).expect(2, "this CRL in period 5");
     let mut mediator = sandbox.serve("med", STOLEN);
-    sign(&sandbox, "thief", "b --timeout 200ms").expect(2, "alert");
+    sign(&sandbox, "thief", "b --timeout 200ms").expect(2, "it refuses your certificate");
     sandbox.run(&format!("sas self-revoke -k thief {CA}")).expect(2, "other-certificate");
     sign(&sandbox, "thief", &format!("b {STOLEN}")).expect(2, "this certificate in period 4");
     sandbox.copy("loot/ca.crl", "ca/ca.crl");
     mediator.wait_for("the last CRL stays in force, since the CA signed this CRL in period 5");
     sign(&sandbox, "alice", &format!("a {STOLEN}")).expect(0, "");
     sandbox.ok(&format!("sas self-revoke -k alice {CA} {STOLEN}"));
+}
+
+#[test]
+fn a_newer_crl_of_the_thief_hides_no_revocation() {
+    let (sandbox, mediator, _) = robbed("mmm(32,ed25519)");
+    mediator.stop().expect(0, "");
+    sandbox.ok("ca revoke ca alice.crt");
+    sandbox.shell("rm -r loot; cp -r ca loot; rm loot/revoked/*");
+    sandbox.ok("ca revoke loot");
+    let serve = format!("mediator serve med {CA} --crl loot/ca.crl");
+    let fooled = Relay::start(sandbox.command(EVOSIGN, &serve));
+    assert_eq!(status(&sandbox, "alice"), "ready");
+    fooled.stop().expect(0, "");
+    let _mediator = sandbox.serve("med", "--ca-stolen-at 5");
+    assert_eq!(status(&sandbox, "alice"), "revoked");
+}
+
+#[test]
+fn the_mediator_and_its_clients_apply_every_line_of_a_thefts_file() {
+    let (sandbox, mediator, _) = robbed("mmm(32,ed25519)");
+    let alice = sandbox.ok("inspect --json alice.crt").json()["fingerprint"].clone();
+    sandbox.write("user", format!("{} stolen-at=9", alice.as_str().unwrap()));
+    sandbox.write("replica", format!("{} stolen-at=0", sandbox.text("med.pub").trim()));
+    sign(&sandbox, "alice", "a --thefts user").expect(2, "listed as stolen");
+    sign(&sandbox, "alice", "a --thefts replica").expect(2, "would be rejected");
+    assert!(!sandbox.path("a.sas").exists());
+    sign(&sandbox, "alice", "a").expect(0, "signature 2");
+    mediator.stop().expect(0, "");
+
+    let serve = format!("mediator serve med {CA} --crl ca/ca.crl --thefts replica");
+    sandbox.run(&serve).expect(2, "listed as stolen");
+    let _mediator = sandbox.serve("med", "--thefts user");
+    assert_eq!(status(&sandbox, "alice"), "revoked");
 }
 
 #[test]
@@ -217,11 +254,16 @@ fn an_unfit_scheme_is_refused_and_the_last_periods_are_kept_for_crls() {
     let url = sandbox.add_replica("med", "");
     sandbox.ok(&format!("sas enroll -o late --email a@example.org --mediator {url} --length 9"));
     sandbox.refuses("ca issue ca late.csr -o late.crt", 2, "keeps for CRLs");
-    sandbox.ok("ca revoke ca med.crt");
+    let warning = &sandbox.ok("ca revoke ca --json").json()["warnings"][0];
+    assert!(warning.as_str().unwrap().contains("7 of 16 periods left"));
+    sandbox.ok("evolve -k ca/ca.key --to 15");
+    sandbox.ok("ca revoke ca");
+    sandbox.refuses("ca revoke ca med.crt", 2, "used up: move to a new CA");
+    assert_eq!(sandbox.ok("ca list ca --json").json()["certificates"][0]["status"], "live");
 }
 
 #[test]
-fn the_key_can_be_protected_and_an_old_copy_is_noticed() {
+fn the_key_can_be_protected_and_an_old_copy_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("words", "open sesame\n");
     let protection = "--passphrase-file words --wrap-file ca.wrap";
@@ -231,7 +273,10 @@ fn the_key_can_be_protected_and_an_old_copy_is_noticed() {
     sandbox.shell("mkdir backup; cp ca/ca.key ca.wrap backup");
     assert_eq!(sandbox.ok(&format!("ca revoke ca {protection}")).stderr, "");
     sandbox.shell("cp backup/ca.key ca; cp backup/ca.wrap .");
-    sandbox.run(&format!("ca revoke ca {protection}")).expect(0, "using periods again");
+    sandbox.refuses(&format!("ca revoke ca {protection}"), 2, "using periods again");
+    sandbox.ok(&format!("evolve -k ca/ca.key --to 3 {protection}"));
+    sandbox.ok(&format!("ca revoke ca {protection}"));
+    sandbox.refuses("ca init new --scheme mmm(32,ed25519) --wrap-file new/ca.crl", 2, "backups");
 }
 
 #[test]
@@ -249,6 +294,8 @@ fn witnesses_date_the_theft_and_notice_the_thief() {
     assert_eq!(sandbox.ok(&ask).json()["period"], 3);
     sandbox.ok(&format!("mediator init -o fake --url https://127.0.0.1:{}", free_port()));
     sandbox.run("ca issue loot fake.csr -o fake.crt --mediator").expect(2, "another copy");
+    sandbox.run("ca revoke loot med.crt").expect(2, "another copy");
+    assert_eq!([sandbox.period("loot/ca.key"), sandbox.period("loot/ca.crl")], [3, 1]);
 }
 
 /// The fixtures were made once, and must open for good: never remake them.

@@ -183,3 +183,29 @@ fn a_genesis_file_reads_the_same_however_it_was_saved() {
         assert_eq!(Genesis::parse(&file).unwrap().network(), Some("mainnet"));
     }
 }
+
+#[test]
+fn a_key_that_cannot_make_blocks_now_is_not_valid() {
+    let (sandbox, status) = (pool(500), format!("{STATUS} --slot {} -p", 510 * PERIOD));
+    for (mark, code) in [("stolen-at=30", 1), ("retired-at=10", 1), ("retired-at=11", 0)] {
+        sandbox.write("marked.pub", format!("{} {mark}", sandbox.text("my.pub").trim()));
+        let report =
+            sandbox.run(&format!("{status} marked.pub")).expect(code, "by the clock").json();
+        assert_eq!(report["status"], if code == 0 { "valid" } else { "stolen" });
+    }
+    for (period, code, cause) in [(10, 0, "by the clock"), (11, 1, "the chain needs 10")] {
+        sandbox.ok(&format!("evolve -k my.key --to {period}"));
+        sandbox.ok(&format!("kes export -k my.key -o at{period} --evolved"));
+        sandbox.run(&format!("{status} at{period}.skey")).expect(code, cause);
+    }
+}
+
+#[test]
+fn a_theft_is_reported_before_lateness() {
+    let sandbox = pool(500);
+    sandbox.ok("evolve -k my.key --to 62");
+    sandbox.ok("kes sign -k my.key --period 62 a -o sig");
+    let verify = "kes verify -p kes.vkey --opcert opcert --genesis genesis --period 562 -s sig a";
+    let verdict = sandbox.refuses(&format!("{verify} --stolen-at 550 --json"), 1, "stolen").json();
+    assert!(verdict["status"] == "stolen" && verdict["chain_period"] == 562, "{verdict}");
+}

@@ -112,6 +112,20 @@ pub(crate) fn keys_that_break_der_read_as_in_openssl() {
             sandbox.refuses("rsa verify -p cut --padding pkcs1 -s sig a", 2, "cut short");
         }
 
+        // OpenSSL refuses these, or reads another exponent.
+        let overflowing_tag =
+            [&[0x1f, 0x90, 0x80, 0x80, 0x80][..], &habit.field(2, &numbers[2])].concat();
+        let third_field = [&habit.field(6, &hex::decode(RSA_OID).unwrap())[..], &[5, 0, 5, 0]];
+        let unused_bit = [&[1], &Habit::ExtraZeros.integers(&numbers[1..3])[..]].concat();
+        for der in [
+            habit.sequence(&[&habit.field(2, &numbers[1]), &overflowing_tag]),
+            habit.sequence(&[&habit.sequence(&third_field), &key_bits]),
+            habit.sequence(&[&algorithm, &habit.field(3, &unused_bit)]),
+        ] {
+            sandbox.write("bad", der);
+            sandbox.refuses("rsa verify -p bad --padding pkcs1 -s sig a", 2, "bad");
+        }
+
         let private = habit.integers(&numbers);
         let pkcs8 = habit.sequence(&[&[2, 1, 0], &algorithm, &habit.field(4, &private)]);
         for (label, der) in [("RSA PRIVATE KEY", &private), ("PRIVATE KEY", &pkcs8)] {

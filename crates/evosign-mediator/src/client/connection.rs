@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustls::CertificateError;
+use rustls::{AlertDescription, CertificateError};
 use ureq::Agent;
 use ureq::tls::{self, ClientCert, RootCerts, TlsConfig};
 
@@ -132,6 +132,10 @@ fn describe(error: &std::io::Error) -> String {
     match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(CertificateError::BadSignature)) => {
             "its certificate is forged, or is from after the theft of the CA's key".to_owned()
+        }
+        Some(rustls::Error::AlertReceived(AlertDescription::DecryptError)) => {
+            "it refuses your certificate, as it does if that is from after a theft of the CA's key"
+                .to_owned()
         }
         _ => error.to_string(),
     }

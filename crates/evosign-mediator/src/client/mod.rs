@@ -26,7 +26,7 @@ pub use keyless::{self_revoke, stored_signature};
 use crate::files::{self, with_suffix};
 use crate::pki::Identity;
 use crate::protocol::{self, Refusal};
-use crate::{Certificate, Error, Result, Subject, Trust};
+use crate::{Certificate, Depth, Error, Result, Subject, Trust};
 use connection::Replicas;
 use evidence::{Evidence, Record};
 use keyless::own_certificate;
@@ -154,7 +154,7 @@ impl Client {
         if let Some(pending) = self.standing().pending {
             let signature = self.complete(&pending)?;
             if pending == *content {
-                return Ok(signature);
+                return self.unless_rejected(signature);
             }
         }
         if self.chain.index() < RENEWAL_INDEX + u64::from(content.purpose != Use::Renewal) {
@@ -167,10 +167,24 @@ impl Client {
             status.map_err(|refusal| self.explain(refusal))?;
         }
         self.evidence.append(Record::Pending(self.chain.index(), *content))?;
-        self.complete(content)
+        self.complete(content).and_then(|signature| self.unless_rejected(signature))
+    }
+
+    /// Withholds a signature that a verifier who knows of the same thefts would reject. Its index
+    /// is spent all the same, so the next signature can go through another replica.
+    fn unless_rejected(&self, signature: SasSignature) -> Result<SasSignature> {
+        if self.trust.knows_of_thefts()
+            && let Err(error) = self.trust.verify(&signature, &signature.content, Depth::Light)
+        {
+            return Err(Error::unusable(format!("the signature would be rejected: {error}")));
+        }
+        Ok(signature)
     }
 
     fn check_locally(&self) -> Result<()> {
+        if self.trust.theft_of_user(&self.certificate).is_some() {
+            return Err(Error::unusable("this key is listed as stolen"));
+        }
         match self.evidence.last() {
             Some(Record::Alarm(half)) => {
                 Err(Error::UsedByOther { counter: self.length - half.claimed_request().index })
@@ -187,8 +201,7 @@ impl Client {
             Request::new(self.certificate.id, content.digest(), index, self.chain.reveal());
         let answer = self.replicas.ask(protocol::SIGN, Some(&request.to_bytes()), |body| {
             let half = HalfSignature::from_bytes(body).ok()?;
-            let (replica, _) = self.trust.check_half(&half, &self.certificate)?;
-            self.trust.ca.check_period("its certificate", replica.claimed_period()).ok()?;
+            self.trust.check_half(&half, &self.certificate)?;
             let signed = half.claimed_request();
             ((signed.index, signed.token) == (index, request.token)).then_some(half)
         })?;

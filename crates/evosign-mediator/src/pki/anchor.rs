@@ -6,6 +6,7 @@
 use evosign::is_before_theft;
 
 use super::{Certificate, Crl};
+use crate::thefts::LIKE_A_DATE;
 use crate::{Error, Result, Thefts};
 
 #[derive(Clone, Debug)]
@@ -45,14 +46,30 @@ impl Anchor {
     /// Reads a CRL that the CA signed before any theft or retirement.
     pub(crate) fn verify_crl(&self, file: &[u8]) -> Result<Crl> {
         let crl = Crl::verify(file, &self.certificate)?;
-        self.check_period("this CRL", crl.period).map_err(Error::unusable)?;
+        self.check_period("this CRL", crl.period).map_err(|error| {
+            Error::unusable(format!("{error} (an evolving CA keeps its earlier CRLs in `crls`)"))
+        })?;
         Ok(crl)
     }
 
     /// Rejects `what`, which the CA's key signed in `period`, if that is too late. A key that does
     /// not evolve has no period.
     pub(crate) fn check_period(&self, what: &str, period: Option<u64>) -> Result<()> {
+        self.check_ends()?;
         self.ends.check(what, period)
+    }
+
+    /// Refuses a theft or a retirement that is probably a date. As a period it would reject nothing.
+    pub(crate) fn check_ends(&self) -> Result<()> {
+        let Some(key) = self.certificate.evolving_key() else { return Ok(()) };
+        let mut ends = self.ends.stolen_at.into_iter().chain(self.ends.retired_at);
+        match ends.find(|end| LIKE_A_DATE.contains(end) || *end > key.scheme().periods()) {
+            None => Ok(()),
+            Some(end) => Err(Error::unusable(format!(
+                "{end} is given as a period of the CA's key, but looks like a date or is past its \
+                 last period, and would reject nothing"
+            ))),
+        }
     }
 }
 

@@ -213,7 +213,8 @@ impl Engine {
 
     /// Applies `crl`, logs each certificate that is newly revoked, and says what became of it.
     fn apply(&mut self, crl: &Crl) -> Result<String> {
-        let Some(newly_revoked) = self.ledger()?.apply(crl)? else {
+        let is_ca_stolen = self.ca.has_ended();
+        let Some(newly_revoked) = self.ledger()?.apply(crl, is_ca_stolen)? else {
             return Ok("a newer CRL has been taken, so this one is ignored:".to_owned());
         };
         for serial in newly_revoked.into_iter().map(hex::encode) {

@@ -21,9 +21,9 @@ use tokio::time::timeout;
 
 use super::engine::{Job, Status, Task};
 use super::ledger::Answer;
-use crate::pki::{Anchor, Suicide};
+use crate::pki::Suicide;
 use crate::protocol::{self, Refusal};
-use crate::{Certificate, Subject, Url};
+use crate::{Certificate, Subject, Trust, Url};
 
 const MAX_BODY_LEN: usize = 16 << 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -36,7 +36,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Service {
     url: Url,
-    ca: Anchor,
+    trust: Trust,
     jobs: SyncSender<Job>,
     status: Arc<Status>,
     rate: u32,
@@ -49,12 +49,12 @@ type Shared = State<Arc<Service>>;
 impl Service {
     pub(super) fn new(
         url: Url,
-        ca: Anchor,
+        trust: Trust,
         jobs: SyncSender<Job>,
         status: Arc<Status>,
         rate: u32,
     ) -> Self {
-        Self { url, ca, jobs, status, rate, limit: RateLimit::default() }
+        Self { url, trust, jobs, status, rate, limit: RateLimit::default() }
     }
 
     /// Serves the routes until `is_stopped`.
@@ -64,7 +64,7 @@ impl Service {
         tls: rustls::ServerConfig,
         is_stopped: impl Fn() -> bool,
     ) -> io::Result<()> {
-        let (ca, log) = (self.ca.clone(), self.status.log.clone());
+        let (ca, log) = (self.trust.ca.clone(), self.status.log.clone());
         let recognise = move |der: &[u8]| {
             let user = Certificate::from_der(der).ok().filter(|user| ca.vouches_for(user))?;
             Some((user.id, Arc::new(user)))
@@ -141,7 +141,9 @@ impl Service {
         self.limit(Caller::Address(peer.address), ANONYMOUS_RATE.min(self.rate))?;
         let (secret, der) = body.split_at_checked(32).ok_or(Refusal::Malformed)?;
         let user = Certificate::from_der(der).map_err(|_| Refusal::Malformed)?;
-        if !Suicide(Secret::copy_of(secret)).revokes(&user.subject) || !self.ca.vouches_for(&user) {
+        if !Suicide(Secret::copy_of(secret)).revokes(&user.subject)
+            || !self.trust.ca.vouches_for(&user)
+        {
             return Err(Refusal::OtherCertificate);
         }
         self.submit(Arc::new(user), Task::Revoke).await
@@ -151,6 +153,9 @@ impl Service {
         let user = peer.client.clone().ok_or(Refusal::NoCertificate)?;
         self.limit(Caller::Known(user.id), self.rate)?;
         user.check_valid_at(Timestamp::now()).map_err(|_| Refusal::Expired)?;
+        if self.trust.theft_of_user(&user).is_some() {
+            return Err(Refusal::Revoked);
+        }
         match &user.subject {
             Subject::User { mediators, .. } if mediators.contains(&self.url) => Ok(user),
             _ => Err(Refusal::OtherMediator),
@@ -176,7 +181,7 @@ impl Service {
 
     /// A self-revocation holds a certificate, so the limit leaves room for the CA's signature.
     async fn read(&self, body: Body) -> Result<axum::body::Bytes, Refusal> {
-        let key = self.ca.certificate.evolving_key();
+        let key = self.trust.ca.certificate.evolving_key();
         let limit = MAX_BODY_LEN + key.map_or(0, |key| x509::largest_signature(key.scheme()));
         axum::body::to_bytes(body, limit).await.map_err(|_| Refusal::Malformed)
     }

@@ -96,6 +96,9 @@ impl Mediator {
             return Err(evosign::Error::KeyIsEnrolled.into());
         }
         let (replica, tls) = Replica::open(name, &key, passphrase, &trust.ca)?;
+        if trust.check_replica(&replica.certificate, key.key().period()).is_err() {
+            return Err(Error::unusable("this replica's key is listed as stolen or retired"));
+        }
         let listener = bind(options.listen, &replica)?;
         let home = Home {
             is_default: options.database.is_none(),
@@ -112,10 +115,10 @@ impl Mediator {
         let key = SharedKey::new(key, options.evolve_every, log.clone());
         let status = Arc::new(Status::new(log));
         let (url, ca) = (replica.url.clone(), trust.ca.clone());
-        let opened = Engine::open(replica, key, home, (trust.ca, crl), Arc::clone(&status));
+        let opened = Engine::open(replica, key, home, (ca, crl), Arc::clone(&status));
         status.log.flush();
         let (engine, jobs) = opened?;
-        let service = http::Service::new(url, ca, jobs, status, options.rate);
+        let service = http::Service::new(url, trust, jobs, status, options.rate);
         Ok(Self { engine, listener, tls, service })
     }
 

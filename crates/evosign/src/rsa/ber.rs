@@ -7,10 +7,15 @@
 use asn1_rs::{Any, Class, FromBer, Tag};
 use der::asn1::ObjectIdentifier;
 
+/// Both are far above what any key or certificate has, and bound the work on junk.
+const MAX_LEN: usize = 1 << 20;
+const MAX_FIELDS: usize = 256;
+
 /// The fields of the sequence that `bytes` start with, and the bytes that follow that sequence.
 pub(crate) fn sequence(bytes: &[u8]) -> Option<(Vec<Any<'_>>, &[u8])> {
-    let (after, sequence) = Any::from_ber(bytes).ok()?;
-    Some((fields(&sequence)?, after))
+    let start = &bytes[..bytes.len().min(MAX_LEN)];
+    let (after, sequence) = Any::from_ber(start).ok()?;
+    Some((fields(&sequence)?, &bytes[start.len() - after.len()..]))
 }
 
 /// The fields of `sequence`, if it is one.
@@ -18,6 +23,9 @@ pub(crate) fn fields<'a>(sequence: &Any<'a>) -> Option<Vec<Any<'a>>> {
     let mut rest = content(sequence, Tag::Sequence)?;
     let mut fields = Vec::new();
     while !rest.is_empty() {
+        if fields.len() == MAX_FIELDS {
+            return None;
+        }
         let (after, field) = Any::from_ber(rest).ok()?;
         fields.push(field);
         rest = after;
@@ -34,12 +42,15 @@ pub(crate) fn content<'a>(field: &Any<'a>, tag: Tag) -> Option<&'a [u8]> {
 
 /// The type of `field`, unless it has a tag of its context's own, such as `[0]`.
 pub(crate) fn type_of(field: &Any) -> Option<Tag> {
-    (field.class() == Class::Universal).then(|| field.tag())
+    // The parser lets the number in a tag of many bytes overflow into that of a known type.
+    let is_short = field.header.raw_tag().is_some_and(|tag| tag.len() <= 2);
+    (field.class() == Class::Universal && is_short).then(|| field.tag())
 }
 
 /// An AlgorithmIdentifier's algorithm, and its parameters if it has any.
 pub(crate) fn algorithm<'a>(identifier: &Any<'a>) -> Option<(ObjectIdentifier, Option<Any<'a>>)> {
     let mut fields = fields(identifier)?.into_iter();
     let oid = ObjectIdentifier::from_bytes(content(&fields.next()?, Tag::Oid)?).ok()?;
-    Some((oid, fields.next()))
+    let parameters = fields.next();
+    fields.next().is_none().then_some((oid, parameters))
 }

@@ -128,6 +128,8 @@ impl PublicKey {
             REVERSED
         } else if signature.is_ascii() {
             "it is text, which is too short to spell a signature of this key"
+        } else if block.last() == Some(&0xbc) {
+            "it may be RSA-PSS with unusual parameters; if not, another key made it, or it is damaged"
         } else {
             "under this key it has no known padding, so another key made it, or it is damaged"
         };

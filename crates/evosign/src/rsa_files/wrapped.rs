@@ -53,7 +53,11 @@ impl<'a> Wrapped<'a> {
     fn from_spki_fields(fields: &[Any<'a>]) -> Option<Self> {
         let [algorithm, key] = fields else { return None };
         // A bit string's first byte counts the unused bits of its last.
-        let [0..8, key @ ..] = ber::content(key, Tag::BitString)? else { return None };
+        let [unused @ 0..8, key @ ..] = ber::content(key, Tag::BitString)? else { return None };
+        // OpenSSL clears those bits, and would read another exponent.
+        if key.last()?.trailing_zeros() < u32::from(*unused) {
+            return None;
+        }
         Some(Self { algorithm: ber::algorithm(algorithm)?.0, key })
     }
 }

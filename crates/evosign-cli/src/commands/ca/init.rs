@@ -1,11 +1,12 @@
 //! `evosign ca init`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use evosign::{Progress, Scheme};
 use evosign_mediator::Ca;
+use evosign_sys::folder_of;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::meter;
 use crate::new_key::check_name;
 use crate::open_key::{NewPassphrase, access_with};
@@ -37,7 +38,10 @@ pub(crate) struct Init {
 
 impl Init {
     pub(super) fn run(self) -> Result<()> {
-        self.wrap_file.as_deref().map(check_name).transpose()?;
+        if let Some(wrap_file) = &self.wrap_file {
+            check_name(wrap_file)?;
+            self.check_outside(wrap_file)?;
+        }
         let passphrase = self.passphrase.read()?;
         let mut report = Report::default();
         report.text("certificate_file", self.folder.join("ca.crt").display());
@@ -53,5 +57,17 @@ impl Init {
             }
         };
         report.certificate(ca.certificate()).print(self.json)
+    }
+
+    /// Refuses a wrap file that every backup of the CA's folder would include.
+    fn check_outside(&self, wrap_file: &Path) -> Result<()> {
+        let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        match resolve(folder_of(wrap_file)).zip(resolve(&self.folder)) {
+            Some((place, folder)) if place.starts_with(&folder) => Err(Failure::new(
+                "the wrap file would be in the CA's folder, and so in its backups",
+            )
+            .hint("put it in a place that is not backed up")),
+            _ => Ok(()),
+        }
     }
 }

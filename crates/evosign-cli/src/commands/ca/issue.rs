@@ -65,7 +65,7 @@ impl Issue {
         options.renewal = renewal.exists().then(|| read_sas(&renewal)).transpose()?;
         options.allowed_urls = self.allow_url.clone();
         options.thefts = self.thefts.read()?;
-        let issued = self.ca.with_open(|ca| {
+        let (issued, warnings) = self.ca.with_open(|ca| {
             ca.issue_with(&request, &options).map_err(Failure::about_sas(&self.request))
         })?;
         output.write(issued.certificate.to_pem().as_bytes())?;
@@ -83,7 +83,7 @@ impl Issue {
         if self.fingerprint.is_none() && !issued.is_repeat {
             report.warn([unconfirmed(&issued)]);
         }
-        report.field("renews", renews).print(self.ca.json)
+        report.warn(warnings).field("renews", renews).print(self.ca.json)
     }
 }
 

@@ -11,8 +11,8 @@ use evosign_mediator::{Ca as Authority, Error};
 
 use crate::failure::{Failure, Result};
 use crate::open_key::Protection;
+use crate::say;
 use crate::witnessing::OwnReport;
-use crate::{describe, say};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -53,34 +53,35 @@ impl Ca {
 }
 
 impl CaArgs {
-    /// Opens the CA for `work`. A key that is enrolled with witnesses reports to them afterwards.
-    fn with_open<T>(&self, work: impl FnOnce(&Authority) -> Result<T>) -> Result<T> {
+    /// Opens the CA for `work`, and returns its result with the warnings to report.
+    fn with_open<T>(&self, work: impl FnOnce(&Authority) -> Result<T>) -> Result<(T, Vec<String>)> {
         let path = self.folder.join("ca.key");
         if !Authority::has_evolving_key(&self.folder) {
             let open = |passphrase: Option<&_>| Authority::open(&self.folder, passphrase);
-            return work(&self.protection.open_pem(&path, open)?);
+            return Ok((work(&self.protection.open_pem(&path, open)?)?, Vec::new()));
         }
         let key = self.protection.for_key(path.clone());
         let info = key.inspect()?;
         OwnReport::check_ready(&path, &info)?;
-        let ca =
-            Authority::open_evolving(&self.folder, &key.access(&info)?).map_err(
-                |error| match error {
-                    Error::Core(error) => Failure::about(&path)(error),
-                    other => other.into(),
-                },
-            )?;
-        let mut warnings = Vec::from_iter(ca.warning()?);
+        let access = key.access(&info)?;
+        // What the CA signs goes into its folder at once, so ask first whether a copy has signed.
+        if info.is_enrolled {
+            OwnReport::send(&path, &mut Vec::new())?;
+        }
+        let ca = Authority::open_evolving(&self.folder, &access).map_err(|error| match error {
+            Error::Core(error) => Failure::about(&path)(error),
+            other => other.into(),
+        })?;
         let done = work(&ca);
+        let mut warnings = Vec::from_iter(ca.warning());
         drop(ca);
-        let done = done.map_err(OwnReport::tell_if_copy(&path));
+        let done = done.map_err(OwnReport::tell_if_copy(&path))?;
 
-        warnings.extend(describe::key_warnings(&info.key, key.inspect()?.period));
-        let reported = match &done {
-            Ok(_) if info.is_enrolled => OwnReport::send(&path, &mut warnings).map(drop),
-            _ => Ok(()),
-        };
-        warnings.iter().for_each(say::warning);
-        reported.and(done)
+        if info.is_enrolled {
+            OwnReport::send(&path, &mut warnings).inspect_err(|_| {
+                say::warning("what the CA has just signed is in its folder, and is not taken back");
+            })?;
+        }
+        Ok((done, warnings))
     }
 }

@@ -34,8 +34,8 @@ pub(crate) struct Revoke {
 
 impl Revoke {
     pub(super) fn run(self) -> Result<()> {
-        let mut report = self.ca.with_open(|ca| self.revoke(ca))?;
-        report.text("crl_file", self.ca.folder.join("ca.crl").display());
+        let (mut report, warnings) = self.ca.with_open(|ca| self.revoke(ca))?;
+        report.warn(warnings).text("crl_file", self.ca.folder.join("ca.crl").display());
         report.line("next", "copy that file to the mediator").print(self.ca.json)
     }
 

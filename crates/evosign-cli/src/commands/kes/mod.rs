@@ -1,6 +1,7 @@
 //! `evosign kes`: Cardano's key-evolving signatures, in Cardano's own formats.
 
 mod export;
+mod given_key;
 mod import;
 mod sign;
 mod status;

@@ -1,25 +1,26 @@
 //! `evosign kes status`: how long a pool's operational certificate still lasts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use evosign::cardano::{self, CertificateStatus, Genesis, OperationalCertificate, Validity};
-use evosign::file::Kind;
+use evosign::Timestamp;
+use evosign::cardano::{CertificateStatus, Genesis, OperationalCertificate, Validity};
 use evosign::text::parse_duration;
-use evosign::{KeyOptions, Timestamp, hazmat};
 
-use super::{check_certified, only_cardano_key, read_certificate, read_genesis};
+use super::given_key::GivenKey;
+use super::{read_certificate, read_genesis};
 use crate::failure::{Failure, Result, Status};
 use crate::input;
 use crate::report::Report;
 
 /// How many slots `--slot` may be from the clock without a warning: an hour on the public networks.
 const USUAL_LAG: u64 = 3600;
-const RENEW: &str = "make a new KES key, and issue a certificate for it from the current period";
+pub(super) const RENEW: &str =
+    "make a new KES key, and issue a certificate for it from the current period";
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status: 0 if the certificate is valid, 3 if it ends within --warn-within, 1 if it has ended, has not begun or is for another key, and 2 if that could not be checked."
+    after_help = "Exit status: 0 if the certificate is valid, 3 if it ends within --warn-within, 1 if it has ended, has not begun or cannot be used with the key, and 2 if that could not be checked."
 )]
 pub(crate) struct ShowStatus {
     /// The pool's operational certificate
@@ -75,7 +76,7 @@ impl ShowStatus {
         input::check_stdin_once([&self.opcert, &self.genesis].into_iter().chain(&self.public_key))?;
         let certificate = read_certificate(&self.opcert)?;
         let genesis = read_genesis(&self.genesis)?;
-        let kes_key = self.public_key.as_deref().map(read_kes_key).transpose()?;
+        let key = self.public_key.as_deref().map(GivenKey::read).transpose()?;
         let now = Timestamp::from_second(Timestamp::now().as_second()).expect("it is a time");
         let slot = self.current_slot(&genesis, now, report)?;
         let status = genesis.status(&certificate, slot, now);
@@ -86,12 +87,9 @@ impl ShowStatus {
         );
         report.field("network", genesis.network()).number("slot", slot);
         describe(&certificate, &status, report);
-        if let Some(kes_key) = kes_key {
-            check_certified(&certificate, kes_key).map_err(|failure| {
-                let failure = failure.concerning(&self.opcert).with_status(Status::Rejected);
-                failure
-                    .with_kind("wrong-key")
-                    .hint("the key and the certificate must come from the same renewal")
+        if let Some(key) = key {
+            key.check(&certificate, &status).map_err(|failure| {
+                failure.concerning(&self.opcert).with_status(Status::Rejected)
             })?;
         }
         self.judge(&certificate, &status)
@@ -171,18 +169,6 @@ fn describe(certificate: &OperationalCertificate, status: &CertificateStatus, re
     report.text("cold_key", hex::encode(certificate.cold_key));
     report.line("issue_counter", certificate.counter.to_string());
     report.field("counter", certificate.counter);
-}
-
-/// The verification key in a `kes.vkey`, a `kes.skey` or an evosign public key file.
-fn read_kes_key(path: &Path) -> Result<[u8; 32]> {
-    let file = input::read_small(path)?;
-    let kes_key = match Kind::of(&file) {
-        Some(Kind::PublicKey) => cardano::verification_key(only_cardano_key(path, &file)?.key()),
-        Some(Kind::KesSigningKey) => hazmat::cardano::read_signing_key(&file, &KeyOptions::new())
-            .and_then(|key| cardano::verification_key(key.verifying_key())),
-        _ => cardano::read_verification_key(&file),
-    };
-    kes_key.map_err(Failure::about(path))
 }
 
 /// A period's number, with the time at which it begins.

@@ -83,9 +83,9 @@ impl Verify {
         verdict.report.text("kes_key", hex::encode(kes_key));
         let signer = TrustedKeys::from(trusted.clone());
         let judged = signer.verify_kes(period, &message, &signature);
-        if let Some(certificate) = &certificate {
-            self.check_end(certificate, genesis.as_ref(), verdict)?;
-        }
+        let in_time = certificate
+            .as_ref()
+            .map_or(Ok(()), |certificate| self.check_end(certificate, genesis.as_ref(), verdict));
         if let Err(error @ Error::BadSignature) = judged {
             let hint = match trusted.key().scheme().periods() {
                 periods if period >= periods && certificate.is_some() => format!(
@@ -105,6 +105,10 @@ impl Verify {
         verdict.report.warn((scheme.as_str() != "cardano").then(|| {
             format!("this is a {scheme} signature, but Cardano's chains take only the Sum layout at depth 6")
         }));
+        // A theft matters more than lateness, so it is the one that is reported.
+        if judged.is_ok() {
+            in_time?;
+        }
         verdict.record(&trusted, judged).map(drop)
     }
 

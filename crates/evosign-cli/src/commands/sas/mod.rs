@@ -73,8 +73,7 @@ pub(super) struct CaArg {
 #[derive(clap::Args)]
 pub(super) struct TheftsArg {
     /// A file with a line for each stolen key: `ID stolen-at=N`, or a replica's or the CA's public
-    /// key and `stolen-at=PERIOD`. What such a key signed from then on is rejected. A mediator and its
-    /// clients apply only the CA's line
+    /// key and `stolen-at=PERIOD`. What such a key signed from then on is rejected
     #[arg(long, value_name = "FILE")]
     pub(super) thefts: Option<PathBuf>,
 }
@@ -123,10 +122,11 @@ impl CaArg {
             .and_then(Trust::new)
             .map_err(Failure::about_sas(&self.ca))?;
         if let Some(period) = self.ca_stolen_at {
-            let about_flag = Failure::about_sas("--ca-stolen-at".as_ref());
-            trust = trust.with_ca_stolen_at(period).map_err(about_flag)?;
+            trust = trust.with_ca_stolen_at(period);
         }
-        Ok(trust.with_stolen_keys(self.thefts.read()?))
+        let trust = trust.with_stolen_keys(self.thefts.read()?);
+        trust.check_ca_theft()?;
+        Ok(trust)
     }
 
     /// The input files that these arguments name.

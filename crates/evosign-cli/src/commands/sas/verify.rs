@@ -27,7 +27,8 @@ pub(crate) struct TrustArgs {
     #[arg(long, value_name = "ADDR")]
     signer: Option<String>,
 
-    /// The user's key was stolen: reject its signature number COUNTER, and all later ones
+    /// The user's key was stolen: reject its signature number COUNTER, and all later ones. For the
+    /// CA's key, see --ca-stolen-at
     #[arg(long, value_name = "COUNTER")]
     stolen_at: Option<u64>,
 
@@ -77,7 +78,9 @@ impl TrustArgs {
                 "--mediator-keys reads an id as the name of the key above it: give a user's theft with --thefts",
             );
         }
-        Ok(self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec())))
+        let trust = self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec()));
+        trust.check_ca_theft()?;
+        Ok(trust)
     }
 
     /// The input files that these arguments name.
@@ -219,6 +222,10 @@ impl Report {
                 .text("mediator_key", key.fingerprint())
                 .warn(describe::weakness(key));
         }
-        self.number("mediator_period", signed.mediator_period)
+        self.number("mediator_period", signed.mediator_period);
+        if let Some(period) = signed.user.claimed_period().max(signed.mediator.claimed_period()) {
+            self.line("CA period", period.to_string()).field("ca_period", period);
+        }
+        self
     }
 }

@@ -71,9 +71,13 @@ impl Ca {
     /// [`fingerprint`](IssueOptions::fingerprint). That holds for a renewal too, which a thief of
     /// the old key can sign.
     pub fn issue_with(&self, request: &[u8], options: &IssueOptions) -> Result<Issued> {
-        Anchor::new(self.certificate.clone(), &[&options.thefts])
-            .check_period("the new certificate", self.key().period())
-            .map_err(|_| Error::unusable("the CA's own key is listed as stolen or retired"))?;
+        let itself = Anchor::new(self.certificate.clone(), &[&options.thefts]);
+        itself.check_ends()?;
+        if itself.check_period("it", self.key().period()).is_err() {
+            return Err(Error::unusable(
+                "it cannot be granted, since the CA's own key is listed as stolen or retired: move to a new CA",
+            ));
+        }
         let request = read_request(request)?;
         check_request(&request, options)?;
         let renewal = options.renewal.as_ref();

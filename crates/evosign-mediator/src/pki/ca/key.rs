@@ -76,21 +76,49 @@ impl CaKey {
         self.pair().map(|pair| pair.key().period())
     }
 
-    pub(super) fn pair(&self) -> Option<MutexGuard<'_, KeyPair>> {
+    fn pair(&self) -> Option<MutexGuard<'_, KeyPair>> {
         let Self::Evolving(key) = self else { return None };
         Some(key.pair.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Fails if the periods that are left are kept for CRLs.
-    pub(super) fn check_can_certify(&self) -> Result<()> {
+    /// Fails if the key is used up, or would use a period a second time.
+    pub(super) fn check_can_sign(&self) -> Result<()> {
         let Some(pair) = self.pair() else { return Ok(()) };
-        let left = pair.key().verifying_key().scheme().periods() - pair.key().period();
-        if left > KEPT_FOR_CRLS {
-            return Ok(());
+        if pair.key().is_used_up() {
+            return Err(Error::unusable("the CA's key is used up: move to a new CA"));
         }
-        Err(Error::unusable(format!(
-            "the CA's key has {left} periods left, which it keeps for CRLs: move to a new CA"
-        )))
+        match pair.warning()? {
+            None => Ok(()),
+            Some(behind) => Err(Error::unusable(format!(
+                "{behind}. Use the current ca.key, or move this one past that period with `evosign evolve --to`"
+            ))),
+        }
+    }
+
+    /// The same, and also fails if the periods that are left are kept for CRLs.
+    pub(super) fn check_can_certify(&self) -> Result<()> {
+        self.check_can_sign()?;
+        match self.periods_left() {
+            Some((left @ ..=KEPT_FOR_CRLS, _)) => Err(Error::unusable(format!(
+                "the CA's key has {left} periods left, which it keeps for CRLs: move to a new CA"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Says so once a tenth of the periods, or a thousand, are left for certificates.
+    pub(super) fn warning(&self) -> Option<String> {
+        let (left, periods) = self.periods_left()?;
+        (left <= KEPT_FOR_CRLS + periods.div_ceil(10).min(1000)).then(|| format!(
+            "the CA's key has {left} of {periods} periods left, and keeps the last {KEPT_FOR_CRLS} for CRLs: move to a new CA"
+        ))
+    }
+
+    /// How many periods an evolving key has left, and of how many.
+    fn periods_left(&self) -> Option<(u64, u64)> {
+        let pair = self.pair()?;
+        let periods = pair.key().verifying_key().scheme().periods();
+        Some((periods - pair.key().period(), periods))
     }
 
     /// Returns the signed document, given the DER that rcgen made with this key.

@@ -61,9 +61,10 @@ impl Ca {
     ) -> Result<Self> {
         CaKey::check_scheme(scheme)?;
         files::check_absent(&folder.join("ca"), &[".key", ".crt", ".crl", ".pub"])?;
-        Records::in_folder(folder).create()?;
+        std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         let path = folder.join("ca.key");
         KeyPair::check_free(&path, access)?;
+        Records::in_folder(folder).create()?;
         let key = SigningKey::generate_with(scheme, &KeyOptions::new().progress(progress.clone()))?;
         Self::found(folder, CaKey::evolving(KeyPair::create(path, key, access)?))
     }
@@ -91,9 +92,9 @@ impl Ca {
         start.is_ok_and(|start| Kind::of(&start) == Some(Kind::SecretKey))
     }
 
-    /// A warning if an evolving key is behind its journal, as after a restore from a backup.
-    pub fn warning(&self) -> Result<Option<String>> {
-        Ok(self.key().pair().map(|pair| pair.warning()).transpose()?.flatten())
+    /// A warning for the operator, if an evolving key is near its end.
+    pub fn warning(&self) -> Option<String> {
+        self.key().warning()
     }
 
     /// The CA's own certificate.

@@ -74,6 +74,7 @@ impl Ca {
 
     /// Writes `ca.crl` anew, with a higher number and good for a year.
     pub fn publish_crl(&self) -> Result<()> {
+        self.key().check_can_sign()?;
         let (path, now) = (self.records.folder.join("ca.crl"), OffsetDateTime::now_utc());
         let mut revocations: Vec<_> = self.records.revocations()?.into_iter().collect();
         revocations.sort();
@@ -113,6 +114,8 @@ impl Ca {
         &self,
         certificates: impl IntoIterator<Item = &'a Certificate>,
     ) -> Result<()> {
+        // A revocation that no CRL can carry must not be listed as one.
+        self.key().check_can_sign()?;
         for certificate in certificates {
             self.records.revoke(&certificate.serial)?;
         }

@@ -75,7 +75,14 @@ impl Ledger {
     /// Revokes the certificates in `crl`, and returns the serial numbers that were not revoked
     /// before. Returns `None`, and changes nothing, if a newer CRL has been applied already. Nothing
     /// is ever unrevoked.
-    pub(super) fn apply<'a>(&mut self, crl: &'a Crl) -> Result<Option<Vec<&'a [u8]>>> {
+    ///
+    /// With `is_ca_stolen`, the newer CRL may be a thief's that leaves somebody out, so the entries
+    /// of an older one count too.
+    pub(super) fn apply<'a>(
+        &mut self,
+        crl: &'a Crl,
+        is_ca_stolen: bool,
+    ) -> Result<Option<Vec<&'a [u8]>>> {
         self.connection.begin(Lock::Exclusive)?;
         let applied = match self.connection.row("SELECT crl FROM mediator", &[])?.as_deref() {
             Some(&[Number(applied)]) => applied,
@@ -84,6 +91,8 @@ impl Ledger {
         let mut newly_revoked = Vec::new();
         if crl.number > applied {
             self.connection.row("UPDATE mediator SET crl = $1", &[crl.number.into()])?;
+        }
+        if crl.number > applied || is_ca_stolen {
             for serial in &crl.serials {
                 if !self.listed.contains(serial) && self.insert_revoked(serial)? {
                     newly_revoked.push(&serial[..]);
@@ -91,7 +100,7 @@ impl Ledger {
             }
         }
         self.commit()?;
-        if crl.number < applied {
+        if crl.number < applied && !is_ca_stolen {
             return Ok(None);
         }
         self.listed.extend(crl.serials.iter().cloned());
