@@ -3,7 +3,7 @@
 import { encodeSignature, EPOCH, Key, statementOf } from "./key.ts";
 import { ED25519, isum } from "./schemes.ts";
 import { type Bytes, cat, H, leaf, pathOf, rootOf, seeded, sha256, short, u64, u8 } from "./wire.ts";
-import { Authority, type Certificate, der, endEntity, extension, integer, octets, sequence, utf8, type Validity } from "./x509.ts";
+import { Authority, type Certificate, der, endEntity, extension, integer, type Issuer, octets, sequence, utf8, type Validity } from "./x509.ts";
 
 export const DATA = "pay 10\n";
 export const REPLICA_URL = "https://mediator.example:8443";
@@ -23,7 +23,7 @@ export const linkAt = (index: number, label = "alice"): Buffer =>
   index <= 0 ? H("sas-seed", seeded(label)) : H("sas-chain", linkAt(index - 1, label));
 
 interface Issue {
-  by?: Authority;
+  by?: Issuer;
   validity?: Validity;
   /** Extensions to add or replace, by name. An empty one is left out. */
   extensions?: Record<string, Bytes>;

@@ -24,11 +24,11 @@ export function oid(dotted: string): Buffer {
 }
 
 const TRUE = der(0x01, u8(0xff));
-const ED25519 = sequence(oid("1.3.101.112"));
-const bits = (bytes: Bytes, unused = 0) => der(0x03, u8(unused), bytes);
-const nameOf = (name: string) => sequence(der(0x31, sequence(oid("2.5.4.3"), utf8(name))));
+export const ED25519 = sequence(oid("1.3.101.112"));
+export const bits = (bytes: Bytes, unused = 0) => der(0x03, u8(unused), bytes);
+export const nameOf = (name: string) => sequence(der(0x31, sequence(oid("2.5.4.3"), utf8(name))));
 /** UTCTime, which is right until 2049. */
-const timeOf = (seconds: number) => der(0x17, new Date(seconds * 1000).toISOString().slice(2).replace(/[-:T]|\.000/g, ""));
+export const timeOf = (seconds: number) => der(0x17, new Date(seconds * 1000).toISOString().slice(2).replace(/[-:T]|\.000/g, ""));
 
 export const extension = (id: string, value: Bytes, isCritical = false) => sequence(oid(id), isCritical ? TRUE : "", octets(value));
 
@@ -52,7 +52,48 @@ export type Validity = [number, number];
 /** Everything expired long ago, so no verdict changes with the date, and a verifier that reads its clock fails. */
 export const VALIDITY: Validity = [EPOCH - 86400, EPOCH + 86400];
 
-export class Authority {
+/** The extensions of a CA's own certificate. */
+export const ROOT_EXTENSIONS = [
+  extension("2.5.29.15", bits(u8(6), 1), true),
+  extension("2.5.29.19", sequence(TRUE, integer(0)), true),
+];
+
+export const pem = (label: string, bytes: Buffer): string =>
+  `-----BEGIN ${label}-----\n${bytes.toString("base64").replace(/.{1,64}/g, "$&\n")}-----END ${label}-----\n`;
+
+export const edKeyInfo = (label: string) => sequence(ED25519, bits(edKey(label).publicKey));
+
+interface CertificateFields {
+  /** The serial number follows from it. */
+  label: string;
+  algorithm: Bytes;
+  issuer: string;
+  validity: Validity;
+  subject: string;
+  keyInfo: Bytes;
+  extensions: Bytes[];
+}
+
+/** The part of a certificate that its issuer signs. */
+export const toBeSigned = ({ label, algorithm, issuer, validity, subject, keyInfo, extensions }: CertificateFields): Buffer =>
+  sequence(
+    der(0xa0, integer(2)),
+    der(0x02, u8(1), seeded(`serial of ${label}`, 7)),
+    algorithm,
+    nameOf(issuer),
+    sequence(...validity.map(timeOf)),
+    nameOf(subject),
+    keyInfo,
+    der(0xa3, sequence(...extensions)),
+  );
+
+export interface Issuer {
+  /** The subject's key follows from `label`. */
+  issue(subject: string, label: string, extensions: Bytes[], validity?: Validity): Certificate;
+}
+
+/** A CA with an Ed25519 key. */
+export class Authority implements Issuer {
   readonly certificate: Certificate;
   readonly pem: string;
   readonly #name: string;
@@ -62,25 +103,13 @@ export class Authority {
   constructor(label: string, name = label, validity = VALIDITY) {
     this.#name = name;
     this.#key = edKey(label);
-    const extensions = [extension("2.5.29.15", bits(u8(6), 1), true), extension("2.5.29.19", sequence(TRUE, integer(0)), true)];
-    this.certificate = this.issue(name, label, extensions, validity);
-    const lines = this.certificate.der.toString("base64").replace(/.{1,64}/g, "$&\n");
-    this.pem = `-----BEGIN CERTIFICATE-----\n${lines}-----END CERTIFICATE-----\n`;
+    this.certificate = this.issue(name, label, ROOT_EXTENSIONS, validity);
+    this.pem = pem("CERTIFICATE", this.certificate.der);
   }
 
-  /** The subject's key follows from `label`. */
   issue(subject: string, label: string, extensions: Bytes[], validity = VALIDITY): Certificate {
-    const keyInfo = sequence(ED25519, bits(edKey(label).publicKey));
-    const signed = sequence(
-      der(0xa0, integer(2)),
-      der(0x02, u8(1), seeded(`serial of ${label}`, 7)),
-      ED25519,
-      nameOf(this.#name),
-      sequence(...validity.map(timeOf)),
-      nameOf(subject),
-      keyInfo,
-      der(0xa3, sequence(...extensions)),
-    );
+    const keyInfo = edKeyInfo(label);
+    const signed = toBeSigned({ label, algorithm: ED25519, issuer: this.#name, validity, subject, keyInfo, extensions });
     return { der: sequence(signed, ED25519, bits(this.#key.sign(signed))), identity: sha256(keyInfo) };
   }
 }

@@ -10,6 +10,7 @@ import { checkpoints, lineProofs } from "./proofs.ts";
 import { serverAided } from "./sas.ts";
 import { constructions, signatureFiles, signers } from "./signatures.ts";
 import { policies, receipts } from "./witnesses.ts";
+import { evolvingCa } from "./x509.ts";
 
 /** The top-level folder, as seen from this file once it is built. */
 export const VECTORS_FOLDER = new URL("../../../../vectors/", import.meta.url);
@@ -29,6 +30,7 @@ const SUITES = {
   "flows.json": flows,
   "git.json": commits,
   "sas.json": serverAided,
+  "x509.json": evolvingCa,
 };
 
 /** The text of each file. It is the same on every run. */
