@@ -26,7 +26,8 @@ enum Target {
 
 /// What is in a file that an output would replace.
 enum Contents {
-    Signature,
+    /// A signature or a report of ours.
+    Replaceable,
     Precious,
     Unknown,
 }
@@ -53,7 +54,7 @@ impl Contents {
                 | Kind::Bundle
                 | Kind::SasSignature
                 | Kind::Receipt,
-            ) => Self::Signature,
+            ) => Self::Replaceable,
             None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
                 Self::Unknown
             }
@@ -88,6 +89,25 @@ impl Output {
 
     /// The same, but the caller must check that the folder takes new files.
     pub(crate) fn untried(path: &Path, force: bool) -> Result<Self> {
+        Self::judged(path, force, Contents::of)
+    }
+
+    /// A report, which replaces a file only with `force`. A file whose start shows that it
+    /// `is_report` is never taken for a key, although the names in it may quote any key's marks.
+    pub(crate) fn for_report(
+        path: &Path,
+        force: bool,
+        is_report: fn(&[u8]) -> bool,
+    ) -> Result<Self> {
+        let judge = |start: &[u8]| match is_report(start) {
+            true => Contents::Replaceable,
+            false => Contents::of(start),
+        };
+        Self::judged(path, force, judge)?.tried()
+    }
+
+    /// `judge` says what an existing file holds, from its start.
+    fn judged(path: &Path, force: bool, judge: impl Fn(&[u8]) -> Contents) -> Result<Self> {
         let with = |target| Ok(Self { path: path.to_owned(), target });
         if input::is_stream(path) || path == Path::new("/dev/stdout") {
             return with(Target::Stdout);
@@ -98,11 +118,11 @@ impl Output {
             Found::BrokenLink => Err(refuse("is a link that leads nowhere")),
             Found::Directory => Err(refuse("is a directory")),
             Found::Special => with(Target::Special),
-            Found::File(destination) => match Contents::of(&input::read_start(path, 1 << 20)?) {
+            Found::File(destination) => match judge(&input::read_start(path, 1 << 20)?) {
                 Contents::Precious => {
                     Err(refuse("holds a key or a record, and is never overwritten"))
                 }
-                Contents::Signature if !force => {
+                Contents::Replaceable if !force => {
                     Err(refuse("already exists").hint("add --force to replace it"))
                 }
                 Contents::Unknown if !force => Err(refuse("already exists")

@@ -1,60 +1,34 @@
-// Runs a job on the server, with its progress and a way to cancel it.
+// Talks to the server, and turns files and text into what it takes.
 
-import { byId } from "./dom.js";
-
-export class Cancelled extends Error {}
-
-const SLOWEST_POLL_MS = 250;
-
-/** @param {string} job @param {object} fields @returns {Promise<any>} */
-export async function run(job, fields) {
-  await post("start", { job, ...fields });
-  const bar = /** @type {HTMLProgressElement} */ (byId("bar"));
-  // Nobody would ever fetch the result.
-  addEventListener("pagehide", cancelOnLeaving);
-  try {
-    for (let pause = 10; ; pause = Math.min(2 * pause, SLOWEST_POLL_MS)) {
-      await new Promise((wake) => setTimeout(wake, pause));
-      const { result, stage, cancelled } = await post("poll", {});
-      if (cancelled) throw new Cancelled("Cancelled.");
-      if (!stage) return result;
-      const estimate = stage.expected_seconds > 10 ? `, about ${Math.round(stage.expected_seconds)} s in all` : "";
-      byId("stage").textContent = `${stage.name}: ${stage.done} of ${stage.total}${estimate}`;
-      bar.value = stage.done / Math.max(1, stage.total);
-      byId("progress").hidden = pause < 80;
-    }
-  } finally {
-    byId("progress").hidden = true;
-    removeEventListener("pagehide", cancelOnLeaving);
+/** A request got no answer, so it may or may not have arrived. */
+export class Unreachable extends Error {
+  constructor() {
+    super("the lab does not answer: is `evosign lab` still running?");
   }
 }
 
-export function cancel() {
-  return post("cancel", {});
-}
-
-/** @param {Blob} contents @param {string} name @returns {Promise<Upload>} */
-export function upload(contents, name) {
-  if (contents.size > 128 << 20) throw new Error(`${name} is larger than the limit of 128 MiB`);
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve({ name, base64: String(reader.result).split(";base64,")[1] ?? "" });
-    reader.onerror = () => reject(new Error(`cannot read ${name}`));
-    reader.readAsDataURL(contents);
-  });
-}
-
-function cancelOnLeaving() {
-  navigator.sendBeacon(`/cancel${location.search}`);
-}
-
-/** @param {string} path @param {object} body */
-async function post(path, body) {
-  const response = await fetch(`/${path}${location.search}`, { method: "POST", body: JSON.stringify(body) }).catch(() => {
-    throw new Error("the lab does not answer: is `evosign lab` still running?");
-  });
+/** @param {string} path @param {object} body @returns {Promise<any>} */
+export async function post(path, body) {
+  const lost = () => Promise.reject(new Unreachable());
+  const response = await fetch(`/${path}${location.search}`, { method: "POST", body: JSON.stringify(body) }).catch(lost);
+  if (response.status >= 500) throw new Unreachable();
   if (!response.ok) throw new Error(await response.text());
-  const answer = await response.json();
-  if (answer.error) throw new Error(answer.error);
-  return answer;
+  return response.json().catch(lost);
+}
+
+/** @param {File} file @returns {Promise<Upload>} */
+export async function uploadOfFile(file) {
+  if (file.size > 128 << 20) throw new Error(`${file.name} is larger than the limit of 128 MiB`);
+  const contents = await file.arrayBuffer().catch(() => Promise.reject(new Error(`cannot read ${file.name}`)));
+  return uploadOf(new Uint8Array(contents), file.name);
+}
+
+/** @param {Uint8Array | string} contents Text is sent as UTF-8. @param {string} name @returns {Upload} */
+export function uploadOf(contents, name) {
+  const bytes = typeof contents === "string" ? new TextEncoder().encode(contents) : contents;
+  // A multiple of three, so that the pieces join without padding between them.
+  const pieceLength = 3 << 12;
+  let base64 = "";
+  for (let at = 0; at < bytes.length; at += pieceLength) base64 += btoa(String.fromCharCode(...bytes.subarray(at, at + pieceLength)));
+  return { name, base64 };
 }

@@ -1,7 +1,8 @@
 // The parts of forms.
 
-import { Cancelled, upload } from "./api.js";
-import { box, byId, el, fill } from "./dom.js";
+import { uploadOfFile } from "./api.js";
+import { byId, el } from "./dom.js";
+import { Busy, Cancelled } from "./jobs.js";
 
 export const PADDINGS = { pkcs1: "PKCS#1 v1.5", x931: "ANSI X9.31", iso9796: "ISO/IEC 9796-2" };
 export const FIXED_HASHES = ["sha256", "sha384", "sha512"];
@@ -40,39 +41,25 @@ export function importButton(label, take) {
   input.onchange = () =>
     attempt(async () => {
       const file = input.files?.[0];
-      if (file) await upload(file, file.name).finally(() => (input.value = "")).then(take);
+      if (file) await uploadOfFile(file).finally(() => (input.value = "")).then(take);
     });
   return el("span", {}, el("button", { type: "button", onclick: () => input.click() }, label), input);
 }
 
-/**
- * A card that shows what `submit` returns below itself.
- * @param {string} title
- * @param {string} about
- * @param {Child[]} rows
- * @param {string} verb
- * @param {() => Promise<Child[]>} submit
- */
-export function form(title, about, rows, verb, submit) {
-  const results = box("results");
-  const onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    results.replaceChildren();
-    attempt(async () => fill(results, ...(await submit())));
-  };
-  const button = el("button", { className: "primary" }, verb);
-  const card = el("form", { className: "card", onsubmit }, el("h2", {}, title), el("p", { className: "note" }, about), ...rows, box("actions", button));
-  return box("", card, results);
+/** @param {"good" | "bad" | "open"} kind @param {string} text */
+export function verdict(kind, text) {
+  return el("p", { className: `verdict ${kind}` }, text);
 }
 
-/** A verdict must not outlive what it judged. @param {HTMLElement} made What `form` returned. */
-export function clearResults(made) {
-  made.querySelector(".results")?.replaceChildren();
+/** Calls `react` whenever any form's inputs may have changed. @param {() => void} react */
+export function onInputsChange(react) {
+  // These bubble up after the control's own handler has run, which may have changed others.
+  for (const event of ["input", "change", "click", "inputschanged"]) document.addEventListener(event, react);
 }
 
-/** @param {boolean} isGood @param {string} text */
-export function verdict(isGood, text) {
-  return el("p", { className: `verdict ${isGood ? "good" : "bad"}` }, text);
+/** For code that changes an input other than in answer to typing or a click. */
+export function inputsChanged() {
+  document.dispatchEvent(new Event("inputschanged"));
 }
 
 /** @template T @param {T | null | undefined} value @param {string} advice @returns {T} */
@@ -81,15 +68,21 @@ export function needed(value, advice) {
   return value;
 }
 
-/** Says why `work` failed, if it does. @param {() => Promise<unknown>} work */
+/** Says why `work` failed, if it does. It is for work that belongs to no form. @param {() => Promise<unknown>} work */
 export async function attempt(work) {
-  const alert = byId("alert");
-  alert.hidden = true;
+  byId("alert").hidden = true;
   try {
     await work();
   } catch (error) {
-    alert.className = error instanceof Cancelled ? "open" : "bad";
-    alert.textContent = error instanceof Error ? error.message : String(error);
-    alert.hidden = false;
+    showFailure(byId("alert"), error);
   }
+  inputsChanged();
+}
+
+/** @param {HTMLElement} place @param {unknown} error */
+export function showFailure(place, error) {
+  place.className = `failure ${error instanceof Cancelled ? "open" : "bad"}`;
+  place.textContent = error instanceof Error ? error.message : String(error);
+  place.hidden = false;
+  if (error instanceof Busy) error.ended.then(() => (place.hidden ||= place.textContent === error.message));
 }

@@ -1,10 +1,10 @@
 // The batches that carry over from one step to the next. They live in this tab alone.
 
-import { run } from "./api.js";
 import { box, el, fill, saveButton } from "./dom.js";
-import { importButton } from "./fields.js";
+import { importButton, inputsChanged } from "./fields.js";
+import { run } from "./jobs.js";
 
-/** @type {{ keys?: Keys, messages?: Messages, signatures?: Batch, rests?: Batch }} */
+/** @type {{ keys?: Keys, messages?: Messages, signatures?: Signatures, rests?: Rests }} */
 export const held = {};
 const changes = new EventTarget();
 
@@ -12,6 +12,13 @@ const changes = new EventTarget();
 export function hold(batches) {
   Object.assign(held, batches);
   changes.dispatchEvent(new Event("change"));
+  inputsChanged();
+}
+
+/** The non-recoverable parts, unless they were made here for other signatures than are held. */
+export function restsInUse() {
+  const { rests, signatures } = held;
+  return rests?.signatures === undefined || rests.signatures === signatures?.text ? rests : undefined;
 }
 
 /** Calls `show` now, and after every change. @param {() => void} show */
@@ -30,6 +37,7 @@ export function shelf(...names) {
 /** @param {keyof typeof held} name */
 function batchLine(name) {
   const { keys, messages, signatures, rests } = held;
+  const theirKeys = signatures?.madeFrom?.keys;
   const remarks = messages?.remarks.map((remark) => `; ${remark}`).join("") ?? "";
   const { label, status, saves } = {
     keys: {
@@ -42,10 +50,25 @@ function batchLine(name) {
       status: messages && `${messages.list.length}, starting with “${messages.list[0].slice(0, 40)}”${remarks}`,
       saves: [saveButton("Export messages", "messages.csv", messages?.csv)],
     },
-    signatures: { label: "signatures", status: signatures && `${signatures.count}`, saves: [saveButton("Export signatures", "signatures.csv", signatures?.text)] },
+    signatures: {
+      label: "signatures",
+      status: signatures && `${signatures.count}`,
+      saves: [saveButton("Export signatures", "signatures.csv", signatures?.text), Boolean(theirKeys && theirKeys !== keys?.public) && saveButton("Export their public keys", "public-keys.pem", theirKeys)],
+    },
     rests: { label: "non-recoverable parts", status: rests && `${rests.count}`, saves: [saveButton("Export non-recoverable parts", "non-recoverable.txt", rests?.text)] },
   }[name];
-  const take = async (/** @type {Upload} */ file) => hold({ [name]: await run(`read-${name}`, { file }) });
+  const take = async (/** @type {Upload} */ file) => hold({ [name]: await run(`read-${name}`, { file }, { title: `Import ${label}` }) });
   const clear = el("button", { type: "button", disabled: !status, ariaLabel: `Clear ${label}`, onclick: () => hold({ [name]: undefined }) }, "Clear");
-  return box("batch", el("strong", {}, label), el("span", { className: "note" }, status ?? "none"), box("actions", importButton(`Import ${label}`, take), ...saves, clear));
+  const reason = whyStale(name);
+  const state = el("span", { className: "note" }, el("span", {}, status ?? "none"), reason && el("span", { className: "notice" }, `Out of date: ${reason}`));
+  return box("batch", el("strong", {}, label), state, box("actions", importButton(`Import ${label}`, take), ...saves, clear));
+}
+
+/** A batch outlives what it was made from, so that it can still be exported, but says so. @param {keyof typeof held} name */
+function whyStale(name) {
+  if (name === "rests") return held.rests && !restsInUse() ? "they belong to earlier signatures, and are not used" : null;
+  const from = name === "signatures" && held.signatures?.madeFrom;
+  if (from && held.keys && from.keys !== held.keys.public) return "made with earlier keys";
+  if (from && held.messages && from.messages !== held.messages.csv) return "made from earlier messages";
+  return null;
 }

@@ -1,9 +1,9 @@
 // Benchmarking key generation, by the preset comparison or by groups of one's own.
 
-import { run } from "./api.js";
 import { box, el, fill } from "./dom.js";
-import { checkbox, field, form, numberInput, select, textInput } from "./fields.js";
-import { hold, shelf } from "./held.js";
+import { checkbox, field, numberInput, select, textInput } from "./fields.js";
+import { form } from "./form.js";
+import { follow, held, hold, shelf } from "./held.js";
 import { showResults, showTable } from "./report.js";
 
 const COMPARISON = [
@@ -23,11 +23,14 @@ export function keysView() {
   const reset = () => fill(lines, ...Object.values(PRESETS)[preset.selectedIndex].map(configurationLine));
   preset.onchange = reset;
   reset();
+  const table = box("");
+  follow(() => fill(table, held.keys && keyTable(held.keys)));
   const add = el("button", { type: "button", onclick: () => lines.append(configurationLine(["mine", "1/3, 1/3, 1/3", "65537"])) }, "Add a configuration");
-  const rows = [box("row", field("Comparison", preset), field("Key sizes in bits", sizes), field("Trials", trials), field("Allow weak keys", weak)), lines, box("actions", add), shelf("keys")];
+  const rows = [box("row", field("Comparison", preset), field("Key sizes in bits", sizes), field("Trials", trials), field("Allow weak keys", weak)), lines, box("actions", add), shelf("keys"), table];
   const about = "Every configuration is made at every size. The keys of the last trial carry over to signing. An exponent is a number, or a random one of quarter or full length. The preset is Asare's, whose long exponents earn only the loose proof; 65537 earns the tight one.";
 
-  return form("Benchmark key generation", about, rows, "Generate keys", async () => {
+  /** @returns {[string, object]} */
+  const request = () => {
     const entries = [...lines.children].map((line) => [...line.querySelectorAll("input")].map(({ value }) => value.trim()));
     const groups = [...new Set(entries.map(([name]) => name))].map((name) => ({
       name,
@@ -35,10 +38,13 @@ export function keysView() {
     }));
     const bits = sizes.value.split(/[\s,;]+/).filter(Boolean).map(Number);
     if (!bits.every((size) => Number.isInteger(size) && size > 0)) throw new Error("key sizes are whole numbers, such as 2048, 3072");
-    const { keys, shown } = await run("keygen", { sizes: [...new Set(bits)], groups, trials: trials.valueAsNumber, allow_weak: weak.checked });
-    hold({ keys, signatures: undefined, rests: undefined });
-    return [showResults(shown), box("card", keyTable(keys))];
-  });
+    return ["keygen", { sizes: [...new Set(bits)], groups, trials: trials.valueAsNumber, allow_weak: weak.checked }];
+  };
+  const show = (/** @type {{ keys: Keys, shown: Shown }} */ { keys, shown }) => {
+    hold({ keys });
+    return [showResults(shown)];
+  };
+  return form({ title: "Benchmark key generation", about, rows, verb: "Generate keys", request, show, makes: () => [held.keys] });
 }
 
 /** @param {Keys} keys */

@@ -1,8 +1,9 @@
 // The start of the lab: its views, which keep their state while another is shown.
 
-import { cancel } from "./api.js";
 import { byId } from "./dom.js";
 import { attempt } from "./fields.js";
+import { adoptUnfinishedJob } from "./form.js";
+import { cancelJobs } from "./jobs.js";
 import { keysView } from "./keys.js";
 import { adviceView, flowsView, papersView, schemesView } from "./measuring.js";
 import { signingView, verifyingView } from "./signing.js";
@@ -27,6 +28,7 @@ function showView() {
 }
 
 byId("views").append(...views.map(([, view]) => view));
-byId("cancel").onclick = () => attempt(cancel);
+byId("cancel").onclick = cancelJobs;
 addEventListener("hashchange", showView);
 showView();
+attempt(adoptUnfinishedJob);

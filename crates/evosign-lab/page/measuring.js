@@ -1,8 +1,8 @@
 // What `evosign bench` and `evosign advise` do.
 
-import { run } from "./api.js";
 import { box, el } from "./dom.js";
-import { checkbox, field, form, importButton, numberInput, select, textInput } from "./fields.js";
+import { checkbox, field, importButton, numberInput, select, textInput } from "./fields.js";
+import { form } from "./form.js";
 import { showResults } from "./report.js";
 
 const SIZES = { usual: "Usual: up to five minutes", quick: "Quick: seconds, too small to judge by", full: "Full: as large as the paper's" };
@@ -14,9 +14,13 @@ export function schemesView() {
   const value = ["isum(8, ed25519)", "product(isum(4, ed25519), isum(4, ed25519))", "mmm(8, ed25519)", "bmtree(8, ed25519)"].join("\n");
   const [schemes, periods, trials, textbook] = [el("textarea", { rows: 5, value, spellcheck: false }), numberInput(255), numberInput(10), checkbox()];
   const rows = [field("Schemes, one a line", schemes), box("row", field("Periods", periods), field("Trials", trials), field("Textbook algorithms", textbook))];
-  return form("Measure schemes", "Each trial makes a key of each scheme and walks them through their periods in turn.", rows, "Measure", async () => {
-    const list = schemes.value.split("\n").filter((line) => line.trim());
-    return [showResults(await run("bench", { schemes: list, periods: periods.valueAsNumber, trials: trials.valueAsNumber, textbook: textbook.checked }))];
+  return form({
+    title: "Measure schemes",
+    about: "Each trial makes a key of each scheme and walks them through their periods in turn.",
+    rows,
+    verb: "Measure",
+    request: () => ["bench", { schemes: schemes.value.split("\n"), periods: periods.valueAsNumber, trials: trials.valueAsNumber, textbook: textbook.checked }],
+    show: (shown) => [showResults(shown)],
   });
 }
 
@@ -30,28 +34,45 @@ export function adviceView() {
   setCosts(undefined);
   const example = select({ "": "My own", ...Object.fromEntries(Object.keys(USES).map((name) => [name, name])) });
   example.onchange = () => ([r1.value, r2.value] = USES[example.value] ?? [r1.value, r2.value]);
+  for (const ratio of [r1, r2]) ratio.oninput = () => (example.value = "");
   const rows = [
     box("row", field("Example use", example), field("Verifications a signature (R1)", r1), field("Signatures an update (R2)", r2), field("Periods, or unknown", periods), field("Most bytes a signature", most), field("Post-quantum", quantum)),
     box("actions", importButton("Import costs", setCosts), el("button", { type: "button", onclick: () => setCosts(undefined) }, "Measure here"), source),
   ];
-  return form("Choose a scheme", "Ranks schemes by Cronin's metrics: the cost of a verification, with its share of signing and of the key.", rows, "Advise", async () => {
-    const demands = { periods: periods.value, post_quantum: quantum.checked, max_signature_bytes: most.value ? most.valueAsNumber : null };
-    return [showResults(await run("advise", { r1: r1.valueAsNumber, r2: r2.valueAsNumber, costs, ...demands }))];
+  return form({
+    title: "Choose a scheme",
+    about: "Ranks schemes by Cronin's metrics: the cost of a verification, with its share of signing and of the key.",
+    rows,
+    verb: "Advise",
+    uses: () => [costs],
+    request: () => {
+      const demands = { periods: periods.value, post_quantum: quantum.checked, max_signature_bytes: most.value ? most.valueAsNumber : null };
+      return ["advise", { r1: r1.valueAsNumber, r2: r2.valueAsNumber, costs, ...demands }];
+    },
+    show: (shown) => [showResults(shown)],
   });
 }
 
 export function flowsView() {
   const size = select({ ...SIZES, usual: "Usual: under a minute" });
-  return form("Measure flows", "Rates and overhead by the size of a block and the degree of its tree.", [box("row", field("Size", size))], "Measure", async () => {
-    const shown = await run("study", { study: "flow", size: size.value });
-    return [showResults({ ...shown, report: { ...shown.report, findings: [] } })];
+  return form({
+    title: "Measure flows",
+    about: "Rates and overhead by the size of a block and the degree of its tree.",
+    rows: [box("row", field("Size", size))],
+    verb: "Measure",
+    request: () => ["study", { study: "flow", size: size.value }],
+    show: (shown) => [showResults({ ...shown, report: { ...shown.report, findings: [] } })],
   });
 }
 
 export function papersView() {
   const [study, size] = [select(STUDIES), select(SIZES)];
-  const rows = [box("row", field("Paper", study), field("Size", size))];
-  return form("Repeat a paper", "Runs its experiment on this machine, and tests each of its findings on the results.", rows, "Run the study", async () => [
-    showResults(await run("study", { study: study.value, size: size.value })),
-  ]);
+  return form({
+    title: "Repeat a paper",
+    about: "Runs its experiment on this machine, and tests each of its findings on the results.",
+    rows: [box("row", field("Paper", study), field("Size", size))],
+    verb: "Run the study",
+    request: () => ["study", { study: study.value, size: size.value }],
+    show: (shown) => [showResults(shown)],
+  });
 }

@@ -9,7 +9,7 @@ export function showResults({ report, csv, samples }) {
 }
 
 /** @param {LabReport} report @param {...Child} actions */
-export function showReport({ title, notes, sections, findings }, ...actions) {
+export function showReport({ title, notes, headline, sections, findings }, ...actions) {
   const pages = sections.map(({ title, tables, charts }) => ({
     title,
     show: () => {
@@ -30,21 +30,28 @@ export function showReport({ title, notes, sections, findings }, ...actions) {
     return tab;
   });
   tabs[0]?.click();
+  const remarks = notes.map((note) => el("p", { className: "note" }, note));
   return box(
     "card report",
     box("heading", el("h2", {}, title), box("actions", ...actions)),
-    ...notes.map((note) => (note.startsWith("  ") ? el("pre", {}, note.trim()) : el("p", { className: "note" }, note))),
+    headline ? showHeadline(headline, remarks) : box("", ...remarks),
     tabs.length > 1 && el("div", { className: "tabs", role: "tablist" }, ...tabs),
     body,
   );
 }
 
 /** @param {Table} table */
-export function showTable({ title, columns, rows }) {
+export function showTable({ title, columns, rows, failures = [] }) {
   const classes = columns.map((_, at) => ({ className: rows.some((row) => typeof row[at] === "string") ? "" : "number" }));
   const cell = (/** @type {Cell} */ value, /** @type {number} */ at) => el("td", classes[at], typeof value === "number" ? figure(value) : (value ?? "–"));
   const head = el("tr", {}, ...columns.map((name, at) => el("th", classes[at], name)));
-  return box("table", el("table", {}, el("caption", {}, title), el("thead", {}, head), el("tbody", {}, ...rows.map((row) => el("tr", {}, ...row.map(cell))))));
+  return box("table", el("table", {}, el("caption", {}, title), el("thead", {}, head), el("tbody", {}, ...rows.map((row, at) => el("tr", { className: failures.includes(at) ? "bad" : "" }, ...row.map(cell))))));
+}
+
+/** @param {Headline} headline @param {Child[]} remarks */
+function showHeadline({ answer, reason, command, caution, chart }, remarks) {
+  const words = box("", el("h3", {}, answer), reason && el("p", {}, reason), command && el("pre", {}, command), caution && el("p", {}, caution), ...remarks);
+  return box("headline", words, ...(chart ? drawChart(chart) : []));
 }
 
 /** @param {Finding} finding */

@@ -1,57 +1,94 @@
 // Benchmarking signing and verifying, over the batches that are held.
 
-import { run, upload } from "./api.js";
 import { box, el, fill, saveButton } from "./dom.js";
-import { FIXED_HASHES, LONG_HASHES, PADDINGS, attempt, checkbox, clearResults, field, form, needed, numberInput, select, textInput, verdict } from "./fields.js";
-import { follow, held, hold, shelf } from "./held.js";
+import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, field, needed, numberInput, select, textInput, verdict } from "./fields.js";
+import { form } from "./form.js";
+import { follow, held, hold, restsInUse, shelf } from "./held.js";
 import { showResults } from "./report.js";
 
+const MOST_MESSAGES = 100_000;
+
 export function signingView() {
-  const [padding, hashBits, weak, count, choices] = [select(PADDINGS), textInput("half"), checkbox(), numberInput(100), box("")];
-  /** @type {Map<string, HTMLInputElement[]>} */
+  const [padding, hashBits, weak, hashes, numbered] = [select(PADDINGS), textInput("half"), checkbox(), hashChoices(), numberedMessages()];
+  return form({
+    title: "Benchmark signing",
+    about: "Every key signs every message with each of its group's hashes. A list has one message a line, or is a CSV file with a column “message”.",
+    rows: [
+      shelf("keys", "messages"),
+      numbered.row,
+      box("row", field("Standard", padding), field("Bits of a hash of any length", hashBits), field("Allow weak keys", weak)),
+      hashes.rows,
+      shelf("signatures", "rests"),
+    ],
+    verb: "Sign the batch",
+    uses: () => [held.keys, held.messages],
+    request: () => {
+      const keys = needed(held.keys?.private, "generate or import private keys first");
+      needed(Object.values(hashes.chosen()).flat()[0], "choose at least one hash");
+      if (!held.messages) numbered.make();
+      const messages = needed(held.messages?.list, "import messages, or give a number of them");
+      return ["sign", { keys, messages, padding: padding.value, hashes: hashes.chosen(), hash_bits: hashBits.value, allow_weak: weak.checked }];
+    },
+    show: ({ signatures, rests, shown }, [keys, messages]) => {
+      hold({ signatures: { ...signatures, madeFrom: { keys: keys?.public, messages: messages?.csv } }, rests: rests ? { ...rests, signatures: signatures.text } : undefined });
+      return [showResults(shown)];
+    },
+  });
+}
+
+export function verifyingView() {
+  return form({
+    title: "Benchmark verifying",
+    about: "Each signature names its key, its message and its hash. ISO/IEC 9796-2 needs no messages: it recovers them, with the non-recoverable parts.",
+    rows: [shelf("keys", "messages", "signatures", "rests")],
+    verb: "Verify the batch",
+    uses: () => [held.keys, held.messages, held.signatures, held.rests],
+    insteadOfStale: "A batch has changed since the last verdicts. Verify again.",
+    request: () => {
+      const keys = needed(held.keys?.public, "generate or import keys first");
+      const signatures = needed(held.signatures?.text, "make or import signatures first");
+      return ["verify", { keys, signatures, messages: held.messages?.list, rests: restsInUse()?.text }];
+    },
+    show: ({ valid, count, csv, shown }) => {
+      const tally = `${valid} of ${count} signatures are valid`;
+      const headline = valid === count ? verdict("good", tally) : verdict("bad", `${count - valid} failed: ${tally}`);
+      return [box("card heading", headline, saveButton("Export verdicts and recovered messages", "verdicts.csv", csv)), showResults(shown)];
+    },
+  });
+}
+
+/** A line of hashes to tick for each group of the keys that are held. */
+function hashChoices() {
+  /** Ticks outlive their keys, for the next keys of the same group. @type {Map<string, HTMLInputElement[]>} */
   const ticks = new Map();
   const groups = () => [...new Set(held.keys?.list.map(({ group }) => group))];
-  const hashLine = (/** @type {string} */ group) => {
+  const line = (/** @type {string} */ group) => {
     const usual = group.includes("provable") ? ["mgf1-sha256", "shake256"] : ["sha256"];
     const boxes = ticks.get(group) ?? [...FIXED_HASHES, ...LONG_HASHES].map((value) => Object.assign(checkbox(usual.includes(value)), { value }));
     ticks.set(group, boxes);
     return el("fieldset", {}, el("legend", {}, `Hashes for ${group}`), ...boxes.map((tick) => field(tick.value, tick)));
   };
-  follow(() => fill(choices, ...groups().map(hashLine)));
-
-  const makeUp = async () => {
-    const lines = Array.from({ length: Math.min(count.valueAsNumber || 0, 100_001) }, (_, at) => `Message ${at}\n`);
-    hold({ messages: await run("read-messages", { file: await upload(new Blob(lines), "the list") }) });
-  };
-  const rows = [
-    shelf("keys", "messages"),
-    box("row", field("Or this many numbered messages", count), el("button", { type: "button", onclick: () => attempt(makeUp) }, "Make messages")),
-    box("row", field("Standard", padding), field("Bits of a hash of any length", hashBits), field("Allow weak keys", weak)),
-    choices,
-  ];
-  const about = "Every key signs every message with each of its group's hashes. A list has one message a line, or is a CSV file with a column “message”.";
-
-  return form("Benchmark signing", about, rows, "Sign the batch", async () => {
-    const keys = needed(held.keys?.private, "generate or import private keys first");
-    const hashes = Object.fromEntries(groups().map((group) => [group, ticks.get(group)?.filter(({ checked }) => checked).map(({ value }) => value)]));
-    needed(Object.values(hashes).flat()[0], "choose at least one hash");
-    if (!held.messages) await makeUp();
-    const fields = { keys, messages: held.messages?.list, padding: padding.value, hashes, hash_bits: hashBits.value, allow_weak: weak.checked };
-    const { signatures, rests, shown } = await run("sign", fields);
-    hold({ signatures, rests: rests ?? undefined });
-    return [box("card", shelf("signatures", "rests")), showResults(shown)];
-  });
+  const rows = box("");
+  follow(() => fill(rows, ...groups().map(line)));
+  const chosen = () => Object.fromEntries(groups().map((group) => [group, ticks.get(group)?.filter(({ checked }) => checked).map(({ value }) => value)]));
+  return { rows, chosen };
 }
 
-export function verifyingView() {
-  const about = "Each signature names its key, its message and its hash. ISO/IEC 9796-2 needs no messages: it recovers them, with the non-recoverable parts.";
-  const view = form("Benchmark verifying", about, [shelf("keys", "messages", "signatures", "rests")], "Verify the batch", async () => {
-    const keys = needed(held.keys?.public, "generate or import keys first");
-    const signatures = needed(held.signatures?.text, "make or import signatures first");
-    const { valid, count, csv, shown } = await run("verify", { keys, signatures, messages: held.messages?.list, rests: held.rests?.text });
-    const save = saveButton("Export verdicts and recovered messages", "verdicts.csv", csv);
-    return [box("card heading", verdict(valid === count, `${valid} of ${count} signatures are valid`), save), showResults(shown)];
+/** The number and the held messages never disagree: a new number replaces them, and an import empties the number. */
+function numberedMessages() {
+  const count = Object.assign(numberInput(100), { required: false, max: String(MOST_MESSAGES) });
+  /** @type {Messages | undefined} */
+  let own;
+  const make = () => {
+    if (!count.value || !count.validity.valid) return;
+    const list = Array.from({ length: count.valueAsNumber }, (_, at) => `Message ${at}`);
+    own = { list, csv: `${["message", ...list].join("\r\n")}\r\n`, remarks: [] };
+    hold({ messages: own });
+  };
+  count.oninput = make;
+  follow(() => {
+    if (held.messages && held.messages !== own) count.value = "";
   });
-  follow(() => clearResults(view));
-  return view;
+  const button = el("button", { type: "button", onclick: () => count.reportValidity() && make() }, "Make messages");
+  return { row: box("row", field("Or this many numbered messages", count), button), make };
 }

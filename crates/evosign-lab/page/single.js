@@ -1,54 +1,23 @@
-// One RSA key, one message and one signature at a time.
+// One RSA key, one message and one signature at a time, as `evosign rsa` has them.
 
-import { run, upload } from "./api.js";
+import { uploadOf } from "./api.js";
+import { fileSlot, textOrFile } from "./bytes.js";
 import { box, el, fill, saveButton } from "./dom.js";
-import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, clearResults, field, form, importButton, needed, select, textInput, verdict } from "./fields.js";
+import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, field, importButton, inputsChanged, needed, onInputsChange, select, textInput, verdict } from "./fields.js";
+import { form } from "./form.js";
+import { run } from "./jobs.js";
 import { keyTable } from "./keys.js";
+
+/** Hashes that the command verifies, beside those that the page signs with. */
+const OTHER_HASHES = ["sha224", "sha512-256", "sha512-224", "whirlpool", "sha1", "ripemd160", "ripemd128", "md5"];
+const TRAILERS = ["implicit", "explicit"];
 
 /** @type {Keys | undefined} */
 let singleKey;
 
 export function singleView() {
-  const [padding, hash, hashBits, weak] = [select(PADDINGS), select([...FIXED_HASHES, ...LONG_HASHES]), textInput("half"), checkbox()];
-  const way = () => ({ padding: padding.value, hash_bits: hashBits.value });
-  const [signed, checked] = [messageField("Message to sign"), messageField("Message to verify")];
-  const signature = el("textarea", { rows: 3, spellcheck: false });
-  /** @type {Upload | undefined} */
-  let rest;
-  const restNote = el("span", { className: "note" });
-  const setRest = (/** @type {Upload | undefined} */ part) => ([rest, restNote.textContent] = [part, part ? `with ${part.name}` : ""]);
-
-  const ways = box("row", field("Standard", padding), field("Hash", hash), field("Bits of a hash of any length", hashBits));
-  const signing = form("2. Sign", "Verifying below goes by the same standard and hash.", [ways, signed.rows], "Sign", async () => {
-    const keys = needed(singleKey?.private, "generate or import a private key first");
-    const message = await signed.read();
-    const hashes = Object.fromEntries([[singleKey?.list[0].group, [hash.value]]]);
-    const { first } = await run("sign", { keys, messages: message, hashes, allow_weak: weak.checked, ...way() });
-    const [bytes, left] = first.map((/** @type {string | null} */ hex) => hex && fromHex(hex));
-    signature.value = first[0];
-    checked.copy(signed);
-    setRest(left ? await upload(new Blob([left]), "the non-recoverable part") : undefined);
-    return [box("card", el("h2", {}, "Signature"), el("pre", {}, first[0]), box("actions", saveButton("Export signature", "signature.bin", bytes), left && saveButton("Export non-recoverable part", "rest.bin", left)))];
-  });
-
-  const takeSignature = (/** @type {Upload} */ file) => {
-    const text = atob(file.base64);
-    signature.value = /^[\s -~]*$/.test(text) ? text : file.base64;
-  };
-  const imports = box("actions", importButton("Import a signature", takeSignature), importButton("Import a non-recoverable part", setRest), restNote);
-  const rows = [checked.rows, field("Signature, in hexadecimal or base64", signature), imports];
-  const verifying = form("3. Verify", "With ISO/IEC 9796-2, leave the message empty to recover it.", rows, "Verify", async () => {
-    const [keys, message] = [needed(singleKey?.public, "generate or import a key first"), await checked.read()];
-    const recovers = padding.value === "iso9796" && !message.base64;
-    const given = await upload(new Blob([signature.value]), "the signature");
-    const { first } = await run("verify-one", { keys, signature: given, hash: hash.value, ...way(), ...(recovers ? { rest } : { message }) });
-    const recovered = typeof first.recovered === "string" && field("Recovered message", el("textarea", { readOnly: true, value: first.recovered }));
-    const warning = first.warning && el("p", { textContent: `Warning: ${first.warning}` });
-    return [box("card", verdict(!first.error, first.error ?? "The signature is valid"), warning, recovered)];
-  });
-  const view = box("", singleKeyForm(weak), signing, verifying);
-  for (const event of ["input", "submit"]) view.addEventListener(event, () => clearResults(verifying));
-  return view;
+  const [weak, verifying] = [checkbox(), singleVerifyForm()];
+  return box("", singleKeyForm(weak), singleSignForm(weak, verifying), verifying.element);
 }
 
 /** @param {HTMLInputElement} weak */
@@ -58,36 +27,121 @@ function singleKeyForm(weak) {
     if (keys.list.length > 1) throw new Error("this is a batch of keys: import it under Keys");
     singleKey = keys;
     fill(shown, keyTable(keys), box("actions", saveButton("Export private key", "key.pem", keys.private), saveButton("Export public key", "key.pub.pem", keys.public)));
+    inputsChanged();
   };
-  const rows = [
-    box("row", field("Bits", bits), field("Primes, as shares of the modulus", primes), field("Exponent", exponent), field("Allow weak keys", weak)),
-    box("actions", importButton("Import a key", async (file) => keep(await run("read-keys", { file })))),
-    shown,
-  ];
-  return form("1. Make a key", "The exponent 65537 and a half-length hash earn the tight proof. With primes of 1/4, 1/4, 1/2 it needs one assumption less.", rows, "Generate a key", async () => {
-    if (!/^\s*\d+\s*$/.test(bits.value)) throw new Error("the bits are a whole number, such as 3072");
-    const groups = [{ name: "single", configurations: [{ primes: primes.value, exponent: exponent.value }] }];
-    keep((await run("keygen", { sizes: [Number(bits.value)], groups, trials: 1, allow_weak: weak.checked })).keys);
-    return [];
+  return form({
+    title: "1. Make a key",
+    about: "The exponent 65537 and a half-length hash earn the tight proof. With primes of 1/4, 1/4, 1/2 it needs one assumption less.",
+    rows: [
+      box("row", field("Bits", bits), field("Primes, as shares of the modulus", primes), field("Exponent", exponent), field("Allow weak keys", weak)),
+      box("actions", importButton("Import a key", async (file) => keep(await run("read-keys", { file }, { title: "Import a key" })))),
+      shown,
+    ],
+    verb: "Generate a key",
+    request: () => {
+      if (!/^\s*\d+\s*$/.test(bits.value)) throw new Error("the bits are a whole number, such as 3072");
+      const groups = [{ name: "single", configurations: [{ primes: primes.value, exponent: exponent.value }] }];
+      return ["keygen", { sizes: [Number(bits.value)], groups, trials: 1, allow_weak: weak.checked }];
+    },
+    show: ({ keys }) => {
+      keep(keys);
+      return [];
+    },
   });
 }
 
-/** Typed text, or a file's exact bytes until something is typed. @param {string} label */
-function messageField(label) {
-  const text = el("textarea", { rows: 2 });
-  /** @type {{ file?: Upload, text: HTMLTextAreaElement }} */
-  const state = { text };
-  const set = (/** @type {Upload | undefined} */ file, value = "") => {
-    state.file = file;
-    Object.assign(text, { value, placeholder: file ? `the file ${file.name}` : "" });
-  };
-  text.oninput = () => set(undefined, text.value);
+/** @param {HTMLInputElement} weak @param {ReturnType<typeof singleVerifyForm>} verifying */
+function singleSignForm(weak, verifying) {
+  const [padding, hash, hashBits, trailer] = [select(PADDINGS), select([...FIXED_HASHES, ...LONG_HASHES]), textInput("half"), select(TRAILERS)];
+  const message = textOrFile("Message to sign", "Message to sign, from a file", "the message to sign");
+  const offerWay = () => verifying.setWay(padding.value, hash.value, LONG_HASHES.includes(hash.value) && hashBits.value.trim() !== "half" ? hashBits.value : "");
+  [padding.onchange, hash.onchange] = [offerWay, offerWay];
+  return form({
+    title: "2. Sign",
+    about: "The signature, its standard and its hash are filled in below, ready to verify.",
+    rows: [box("row", field("Standard", padding), field("Hash", hash), field("Bits of a hash of any length", hashBits), onlyForIso(padding, field("Trailer", trailer))), message.rows],
+    verb: "Sign",
+    uses: () => [singleKey, message.file()],
+    insteadOfStale: "The key, the message or an option has changed since the last signature. Sign again.",
+    request: () => {
+      const keys = needed(singleKey?.private, "generate or import a private key first");
+      const hashes = Object.fromEntries([[singleKey?.list[0].group, [hash.value]]]);
+      const way = { padding: padding.value, hash_bits: hashBits.value, trailer: padding.value === "iso9796" ? trailer.value : null };
+      return ["sign", { keys, messages: message.upload(), hashes, allow_weak: weak.checked, ...way }];
+    },
+    show: ({ first: [signature, restInHex] }) => {
+      const rest = restInHex ? fromHex(restInHex) : undefined;
+      offerWay();
+      verifying.setSigned(signature, message, rest && uploadOf(rest, "the non-recoverable part"));
+      const saves = box("actions", saveButton("Export signature", "signature.bin", fromHex(signature)), rest && saveButton("Export non-recoverable part", "rest.bin", rest));
+      return [box("card", el("h2", {}, "Signature"), el("pre", {}, signature), saves)];
+    },
+  });
+}
+
+function singleVerifyForm() {
+  const detectable = (/** @type {string[]} */ names) => select({ "": "detect", ...Object.fromEntries(names.map((name) => [name, name])) });
+  const [padding, hash, trailer] = [select(PADDINGS), detectable([...FIXED_HASHES, ...LONG_HASHES, ...OTHER_HASHES]), detectable(TRAILERS)];
+  const hashBits = el("input", { placeholder: "detect", spellcheck: false });
+  const message = textOrFile("Message to verify", "Message to verify, from a file", "the message to verify");
+  const rest = fileSlot("Import a non-recoverable part", "the non-recoverable part");
+  /** The part that came with the last signature made above. It goes when that signature does. @type {Upload | undefined} */
+  let ownRest;
+  const signature = textOrFile("Signature, in hexadecimal or base64", "Import a signature", "the signature", () => {
+    if (rest.file === ownRest) rest.set(undefined);
+  });
+
+  const ways = [field("Standard to verify", padding), field("Hash to verify", hash), field("Bits of the hash", hashBits), onlyForIso(padding, field("Trailer to verify", trailer))];
+  const element = form({
+    title: "3. Verify",
+    about: "The verdict is that of “evosign rsa verify”. With ISO/IEC 9796-2, leave the message empty to recover it. Its implicit trailer names no hash: choose one unless it is SHA-1, SHA-2 or RIPEMD-160.",
+    rows: [box("row", ...ways), message.rows, signature.rows, onlyForIso(padding, rest.row)],
+    verb: "Verify",
+    uses: () => [singleKey, message.file(), signature.file(), rest.file],
+    insteadOfStale: "An input has changed since the last verdict. Verify again.",
+    request: () => {
+      const keys = needed(singleKey?.public, "generate or import a key first");
+      const way = { padding: padding.value, hash: hash.value || null, hash_bits: hashBits.value.trim() || null };
+      const parts = padding.value === "iso9796" ? { message: message.isGiven() ? message.upload() : null, rest: rest.file, trailer: trailer.value || null } : { message: message.upload() };
+      return ["verify-one", { keys, signature: signature.upload(), ...way, ...parts }];
+    },
+    show: (judged) => [box("card", ...showSingleVerdict(judged))],
+  });
   return {
-    state,
-    rows: box("", field(label, text), box("actions", importButton(`${label}, from a file`, set))),
-    read: async () => state.file ?? upload(new Blob([text.value]), "the message"),
-    copy: (/** @type {{ state: typeof state }} */ other) => set(other.state.file, other.state.text.value),
+    element,
+    /** @param {string} standard @param {string} hashName @param {string} bits */
+    setWay: (standard, hashName, bits) => {
+      [padding.value, hash.value, hashBits.value, trailer.value] = [standard, hashName, bits, ""];
+    },
+    /** @param {string} hex @param {typeof message} signed @param {Upload | undefined} part */
+    setSigned: (hex, signed, part) => {
+      signature.set(hex);
+      message.set(signed.text(), signed.file());
+      rest.set((ownRest = part));
+      inputsChanged();
+    },
   };
+}
+
+/** @param {SingleVerdict} judged @returns {Child[]} */
+function showSingleVerdict(judged) {
+  if (judged.outcome === "rejected") return [verdict("bad", `Rejected: ${judged.reason}`)];
+  if (judged.outcome === "unchecked") return [verdict("open", `Could not check: ${judged.reason}`)];
+  const { hash, hash_bits, trailer, weaknesses, recovered } = judged;
+  return [
+    verdict("good", "The signature is valid"),
+    el("p", { className: "note" }, `It was made with ${hash} of ${hash_bits} bits${trailer ? ` and the ${trailer} trailer` : ""}.`),
+    ...weaknesses.map((weakness) => el("p", {}, `Warning: ${weakness}`)),
+    recovered !== null && field("Recovered message", el("textarea", { readOnly: true, value: recovered })),
+  ];
+}
+
+/** Shows `part` only while ISO/IEC 9796-2 is chosen. @param {HTMLSelectElement} padding @param {HTMLElement} part */
+function onlyForIso(padding, part) {
+  const update = () => (part.hidden = padding.value !== "iso9796");
+  onInputsChange(update);
+  update();
+  return part;
 }
 
 /** @param {string} hex */

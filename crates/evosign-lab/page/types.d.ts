@@ -1,4 +1,4 @@
-// What the server sends: see src/report and src/web/jobs.rs.
+// What the server sends: see src/report and src/web.
 
 declare const echarts: typeof import("echarts");
 
@@ -20,9 +20,10 @@ interface MapChart { kind: "map"; title: string; y: string; step: number; region
 type Chart = SpreadChart | LinesChart | MapChart;
 
 type Cell = string | number | null;
-interface Table { title: string; columns: string[]; rows: Cell[][] }
+interface Table { title: string; columns: string[]; rows: Cell[][]; failures?: number[] }
 interface Finding { paper: string; test: string; ours: string; holds: boolean | null }
-interface LabReport { title: string; notes: string[]; sections: { title: string; tables: Table[]; charts: Chart[] }[]; findings: Finding[] }
+interface Headline { answer: string; reason: string | null; command: string | null; caution: string | null; chart: Chart | null }
+interface LabReport { title: string; notes: string[]; headline: Headline | null; sections: { title: string; tables: Table[]; charts: Chart[] }[]; findings: Finding[] }
 interface Shown { report: LabReport; csv: string; samples?: string }
 
 interface Upload { name: string; base64: string }
@@ -30,4 +31,18 @@ interface KeyInfo { group: string; label: string; bits: number; proof: string; f
 interface Keys { private: string | null; public: string; list: KeyInfo[] }
 interface Messages { list: string[]; csv: string; remarks: string[] }
 interface Batch { text: string; count: number }
+/** `madeFrom` has the public keys and the messages as they are exported, if the batch was signed in this tab. */
+interface Signatures extends Batch { madeFrom?: { keys?: string; messages?: string } }
+/** `signatures` is the text of the batch that they came with, if it was signed in this tab. */
+interface Rests extends Batch { signatures?: string }
+type SingleVerdict =
+  | { outcome: "valid"; hash: string; hash_bits: number; trailer: string | null; weaknesses: string[]; recovered: string | null }
+  | { outcome: "rejected"; reason: string }
+  | { outcome: "unchecked"; reason: string };
+
+interface Stage { name: string; done: number; total: number; expected_seconds: number | null }
+/** Who asked for a job: a form's title, the values of its controls, and which of its other inputs were there. */
+interface JobOrigin { title: string; values?: (string | boolean)[]; used?: boolean[] }
+interface JobIdentity { id: number; origin: JobOrigin | null }
+
 type Child = Node | string | null | false | undefined;

@@ -4,16 +4,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use evosign::plugin::{BaseKey, BaseScheme, BaseVerifier};
-use evosign::{Scheme, internal};
+use evosign::{Progress, Scheme, internal};
 
-use crate::{Result, Watch};
+use crate::Result;
 
 /// Base keys made, base signatures made, and base signatures checked.
 pub(crate) type Counts = [u64; 3];
 
-/// A scheme whose bases count their operations, and stop when their watch is cancelled.
+/// A scheme whose bases count their operations.
 pub(crate) struct Counted {
     pub(crate) scheme: Scheme,
+    /// What errors call the scheme: its expression, or its place in the user's list.
+    pub(crate) name: String,
     /// The bases without the counting wrapper.
     pub(crate) bases: Vec<Arc<dyn BaseScheme>>,
     tally: Arc<Tally>,
@@ -21,7 +23,6 @@ pub(crate) struct Counted {
 
 struct Tally {
     counts: [AtomicU64; 3],
-    watch: Watch,
 }
 
 /// Wraps a base, a key or a verifier, and counts its operations.
@@ -35,15 +36,20 @@ struct Hollow {
 }
 
 impl Counted {
-    pub(crate) fn new(expression: &str, watch: &Watch) -> Result<Self> {
-        Self::over(expression, watch, |base| base)
+    pub(crate) fn new(expression: &str) -> Result<Self> {
+        Self::over(expression, |base| base)
     }
 
-    pub(crate) fn hollow(expression: &str, watch: &Watch) -> Result<Self> {
-        Self::over(expression, watch, |base| {
+    pub(crate) fn hollow(expression: &str) -> Result<Self> {
+        Self::over(expression, |base| {
             let public_key = vec![0; base.public_key_len()];
             Arc::new(Hollow { public_key, signature_len: base.signature_len() })
         })
+    }
+
+    /// The same, but called `name` in errors.
+    pub(crate) fn named(self, name: String) -> Self {
+        Self { name, ..self }
     }
 
     /// The counts since the last call.
@@ -53,16 +59,20 @@ impl Counted {
 
     fn over(
         expression: &str,
-        watch: &Watch,
         stand_in: fn(Arc<dyn BaseScheme>) -> Arc<dyn BaseScheme>,
     ) -> Result<Self> {
-        let tally = Arc::new(Tally { counts: Default::default(), watch: watch.clone() });
+        let tally = Arc::new(Tally { counts: Default::default() });
         let bases = Mutex::new(Vec::new());
         let scheme = internal::parse_over(expression, &|base| {
             bases.lock().unwrap_or_else(PoisonError::into_inner).push(stand_in(Arc::clone(&base)));
             Arc::new(Counting(stand_in(base), Arc::clone(&tally)))
         })?;
-        Ok(Self { scheme, bases: bases.into_inner().unwrap_or_default(), tally })
+        Ok(Self {
+            name: scheme.to_string(),
+            scheme,
+            bases: bases.into_inner().unwrap_or_default(),
+            tally,
+        })
     }
 }
 
@@ -84,11 +94,17 @@ impl BaseScheme for Counting<Arc<dyn BaseScheme>> {
     }
 
     fn generate(&self, seed: &[u8]) -> evosign::Result<Box<dyn BaseKey>> {
-        if self.1.watch.is_cancelled() {
-            return Err(evosign::Error::base("cancelled"));
-        }
+        self.generate_unless_cancelled(seed, &Progress::new())
+    }
+
+    fn generate_unless_cancelled(
+        &self,
+        seed: &[u8],
+        progress: &Progress,
+    ) -> evosign::Result<Box<dyn BaseKey>> {
         self.1.counts[0].fetch_add(1, Relaxed);
-        Ok(Box::new(Counting(self.0.generate(seed)?, Arc::clone(&self.1))))
+        let key = self.0.generate_unless_cancelled(seed, progress)?;
+        Ok(Box::new(Counting(key, Arc::clone(&self.1))))
     }
 
     fn verifier(&self, public_key: &[u8]) -> Box<dyn BaseVerifier> {

@@ -1,7 +1,7 @@
 //! Walks keys through their periods, and times and counts every operation.
 
 use evosign::plugin::{BaseKey, BaseScheme};
-use evosign::{KeyOptions, SigningKey, hazmat};
+use evosign::{SigningKey, hazmat};
 
 use crate::bases::{Counted, Counts};
 use crate::report::{Measurement, Report, Table, row};
@@ -58,12 +58,29 @@ struct Walker<'a> {
 
 impl Bench {
     pub fn run(&self, watch: &Watch) -> Result<Report> {
-        Error::check_range("the number of schemes", self.schemes.len(), MAX_SCHEMES)?;
+        let numbered = self.schemes.iter().zip(1..);
+        self.run_named(
+            numbered.map(|(scheme, at)| (format!("scheme {at}"), scheme)).collect(),
+            watch,
+        )
+    }
+
+    /// Like `run`, where `schemes` are the lines of a text. Blank ones are skipped, but counted.
+    pub(crate) fn run_lines(&self, watch: &Watch) -> Result<Report> {
+        let lines = self.schemes.iter().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        self.run_named(lines.map(|(line, at)| (format!("line {at}"), line)).collect(), watch)
+    }
+
+    /// Measures `schemes`, each of which is a name for errors and an expression.
+    fn run_named(&self, schemes: Vec<(String, &String)>, watch: &Watch) -> Result<Report> {
+        Error::check_range("the number of schemes", schemes.len(), MAX_SCHEMES)?;
         Error::check_range("the number of trials", self.trials, MAX_STEPS)?;
         Error::check_range("the number of periods", self.periods, MAX_STEPS)?;
-        let steps = self.schemes.len() * self.trials * self.periods;
+        let steps = schemes.len() * self.trials * self.periods;
         Error::check_range("schemes times trials times periods", steps, MAX_STEPS)?;
-        let counted = self.schemes.iter().map(|scheme| Counted::new(scheme, watch));
+        let counted = schemes.into_iter().map(|(name, expression)| {
+            Ok(Counted::new(expression).map_err(Error::about(&name))?.named(name))
+        });
         let counted = counted.collect::<Result<Vec<_>>>()?;
         let walked = on_one_core(|| self.walk(&counted, "walking keys", watch))?;
 
@@ -115,21 +132,22 @@ impl Bench {
         }
         watch.expect(expected);
 
-        let options = KeyOptions::new().memo(!self.textbook).allow_weak(true);
+        let options = watch.key_options().memo(!self.textbook);
         let new = |each: &Counted| Walked { scheme: each.scheme.to_string(), ..Walked::default() };
         let mut walked: Vec<_> = all.iter().map(new).collect();
         for _ in 0..self.trials {
             let mut walkers = Vec::new();
             for ((counted, spares), walked) in all.iter().zip(&spares).zip(&mut walked) {
                 let generate = || SigningKey::generate_with(&counted.scheme, &options);
-                let (key, ..) = walked.keygen.record(counted, generate)?;
+                let (key, ..) =
+                    walked.keygen.record(counted, generate).map_err(Error::about(&counted.name))?;
                 walked.public_key_bytes = key.verifying_key().to_bytes().len();
                 walkers.push(Walker { counted, spares, key, worst: None });
                 watch.step()?;
             }
             for period in 0..self.periods as u64 {
                 for (walker, walked) in walkers.iter_mut().zip(&mut walked) {
-                    walker.visit(period, walked)?;
+                    walker.visit(period, walked).map_err(Error::about(&walker.counted.name))?;
                     watch.step()?;
                 }
             }
@@ -242,8 +260,7 @@ fn warm_up(
     let (mut keys, mut times) = (Vec::new(), Vec::new());
     for (base, round) in counted.bases.iter().flat_map(|base| (0..WARM_UPS).map(move |n| (base, n)))
     {
-        watch.check_cancelled()?;
-        let (key, time) = timed(|| base.generate(&[round; 32]))?;
+        let (key, time) = timed(|| base.generate_unless_cancelled(&[round; 32], watch.progress()))?;
         exercise(&**base, &*key)?;
         // Ignore the first key's time unless it is over a second: it is mostly the libraries
         // starting up.

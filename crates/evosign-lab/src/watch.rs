@@ -1,9 +1,10 @@
 //! Timing, and letting another thread watch or cancel a measurement.
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
+
+use evosign::{KeyOptions, Progress};
 
 use crate::stats::median;
 use crate::{Error, Result};
@@ -11,7 +12,10 @@ use crate::{Error, Result};
 /// A handle on a measurement's progress. Its clones share the current stage and the flag that
 /// cancels it.
 #[derive(Clone, Default)]
-pub struct Watch(Arc<(Mutex<Stage>, AtomicBool)>);
+pub struct Watch {
+    stage: Arc<Mutex<Stage>>,
+    progress: Progress,
+}
 
 #[derive(Clone, Default, serde::Serialize)]
 pub struct Stage {
@@ -31,11 +35,22 @@ impl Watch {
     }
 
     pub(crate) fn cancel(&self) {
-        self.0.1.store(true, Relaxed);
+        self.progress.cancel();
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
-        self.0.1.load(Relaxed)
+        self.progress.is_cancelled()
+    }
+
+    /// For the library's long calls, which stop when this watch is cancelled.
+    pub(crate) fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// The options for a key that is thrown away, and so may be weak. Making it and evolving it stop
+    /// when this watch is cancelled.
+    pub(crate) fn key_options(&self) -> KeyOptions {
+        KeyOptions::new().allow_weak(true).progress(self.progress.clone())
     }
 
     pub(crate) fn begin(&self, name: impl Into<String>, total: usize) {
@@ -98,7 +113,7 @@ impl Watch {
     }
 
     fn lock(&self) -> MutexGuard<'_, Stage> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

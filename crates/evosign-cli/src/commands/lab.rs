@@ -189,7 +189,7 @@ impl Formats {
             [(&self.csv, csv), (&self.html, Results::to_html), (samples, Results::samples_to_csv)]
         {
             let Some(path) = path else { continue };
-            let output = Output::for_signature(path, self.force)?;
+            let output = Output::for_report(path, self.force, Results::is_start_of_one)?;
             if files.iter().any(|(other, _)| other.is_same(&output))
                 || self.json && output.is_stdout()
             {

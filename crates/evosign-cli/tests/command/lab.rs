@@ -190,10 +190,52 @@ fn names_stay_text_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn force_replaces_every_report_whatever_it_quotes_but_never_a_key() {
+    let sandbox = Sandbox::with_key("");
+    sandbox.write("costs", "scheme,keygen,sign,verify\nPRIVATE KEY,1,1,1\nSQLite format 3,2,2,2");
+    for (command, flags) in [
+        ("advise --use ca --costs costs", &["csv", "html"][..]),
+        ("bench --scheme isum(2,ed25519) --trials 2", &["csv", "html", "samples"]),
+    ] {
+        for flag in flags {
+            let name = format!("{}.{flag}", &command[..5]);
+            let line = format!("{command} --{flag} {name}");
+            sandbox.ok(&line);
+            sandbox.append(&name, "PRIVATE KEY of an earlier run");
+            sandbox.refuses(&line, 2, "hint: add --force");
+            sandbox.ok(&format!("{line} --force"));
+            assert!(!sandbox.text(&name).contains("an earlier run"), "{line}");
+            sandbox.refuses(&format!("{command} --{flag} my.key --force"), 2, "never overwritten");
+        }
+    }
+}
+
+#[test]
+fn advice_that_finds_no_scheme_names_the_periods_that_would_give_one() {
+    let sandbox = Sandbox::new();
+    let demands = "advise --use ca --post-quantum --max-signature-bytes 4000";
+    let refusal = sandbox.refuses(demands, 2, "for an unknown number of periods").stderr;
+    let most = refusal.split("up to ").nth(1).unwrap().split(' ').next().unwrap();
+    let best = &sandbox.ok(&format!("{demands} --periods {most} --json")).json()["ranking"][0];
+    let fit =
+        format!("{} does with {} bytes", best["scheme"].as_str().unwrap(), best["signature_bytes"]);
+    assert!(refusal.contains(&fit), "{refusal}");
+    let more = most.parse::<u64>().unwrap() + 1;
+    sandbox.refuses(&format!("{demands} --periods {more}"), 2, &format!("up to {most} gives one"));
+}
+
+#[test]
+fn an_error_names_its_scheme() {
+    let sandbox = Sandbox::new();
+    sandbox.refuses("bench --scheme ed25519 ed2559", 2, "scheme 2: unknown scheme");
+    sandbox.refuses("bench --scheme ed25519 isum(40,ed25519)", 2, "scheme 2: too many base keys");
+}
+
+#[test]
 fn every_study_has_its_tables_and_judges_its_findings() {
     let studies = [
         ("fss", 1..4, 8),
-        ("flow", 4..14, 8),
+        ("flow", 2..14, 10),
         ("effs", 14..23, 8),
         ("rsa", 0..0, 8),
         ("sas", 1..4, 5),

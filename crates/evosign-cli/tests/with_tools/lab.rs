@@ -21,9 +21,13 @@ pub(crate) fn scipy_agrees_with_the_statistics() {
     }
 }
 
-pub(crate) fn the_page_works_in_a_browser() {
+/// Runs the tests of the page that are in `tests/NAME.test.js` of the lab's crate.
+pub(crate) fn in_a_browser(name: &str) {
     let sandbox = Sandbox::new();
     let mut node = sandbox.command("node", "");
-    node.arg(format!("{LAB}/tests/page.js")).env("EVOSIGN", EVOSIGN);
-    Ran::from(node.output().unwrap()).expect(0, "");
+    node.arg(format!("{LAB}/tests/{name}.test.js")).env("EVOSIGN", EVOSIGN);
+    let ran = node.output().unwrap();
+    let [results, errors] =
+        [ran.stdout, ran.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(ran.status.success(), "{results}{errors}");
 }

@@ -197,7 +197,11 @@ fn main() {
             works("python3", &["-c", "import scipy"]),
             lab::scipy_agrees_with_the_statistics,
         ),
-        ("lab::browser", has_browser, lab::the_page_works_in_a_browser),
+        ("lab::browser::paths", has_browser, || lab::in_a_browser("paths")),
+        ("lab::browser::jobs", has_browser, || lab::in_a_browser("jobs")),
+        ("lab::browser::results", has_browser, || lab::in_a_browser("results")),
+        ("lab::browser::verdicts", has_browser, || lab::in_a_browser("verdicts")),
+        ("lab::browser::charts", has_browser, || lab::in_a_browser("charts")),
         ("witness::lite_files", has_go_peers, witness_peers::litewitness_cosigns_and_go_verifies),
         ("witness::lite_logs", has_go_peers, witness_peers::litewitness_shows_a_rollback_of_seals),
         (

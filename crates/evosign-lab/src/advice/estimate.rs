@@ -25,6 +25,15 @@ const MOST_WALKED: u64 = 1024;
 const MOST_HEIGHT: u32 = 14;
 /// A single tree may exceed `MOST_HEIGHT` if its key takes at most this many microseconds to make.
 const LONGEST_KEYGEN: f64 = 60e6;
+/// What each further level of a tree adds to a signature.
+const HASH_BYTES: usize = 32;
+
+/// A scheme whose signatures are small enough.
+pub(super) struct Fit {
+    pub(super) scheme: String,
+    pub(super) periods: u64,
+    pub(super) signature_bytes: usize,
+}
 
 /// Estimates the costs of every candidate scheme. `keygen_seconds` gets the time to make each
 /// evolving key.
@@ -34,8 +43,8 @@ pub(super) fn all(
     report: &mut Report,
     watch: &Watch,
 ) -> Result<Vec<Costs>> {
-    let names = if question.post_quantum { &BASES[..1] } else { &BASES };
-    let counted = names.iter().map(|name| Counted::new(name, watch)).collect::<Result<Vec<_>>>()?;
+    let counted =
+        bases_for(question).iter().map(|name| Counted::new(name)).collect::<Result<Vec<_>>>()?;
     let bench = |periods, trials| Bench { schemes: Vec::new(), periods, trials, textbook: false };
     let bases = bench(BASE_SIGNATURES, BASE_TRIALS).walk(&counted, "timing the bases", watch)?;
     let (used, most) = match question.periods {
@@ -67,14 +76,14 @@ pub(super) fn all(
 
         let hollow = constructions(&base.scheme, keygen, most)
             .into_iter()
-            .map(|each| Counted::hollow(&each, watch));
+            .map(|each| Counted::hollow(&each));
         let hollow = hollow.collect::<Result<Vec<_>>>()?;
         let walk = bench(used.min(MOST_WALKED) as usize, 1);
         for mut each in walk.walk(&hollow, "counting the constructions' work", watch)? {
             // An epoch of MMM is one hash deeper than the one before.
             if each.scheme.starts_with("mmm") {
                 each.signature_bytes +=
-                    32 * (most.ilog2() - used.min(MOST_WALKED).ilog2()) as usize;
+                    HASH_BYTES * (most.ilog2() - used.min(MOST_WALKED).ilog2()) as usize;
             }
             keygen_seconds.insert(each.scheme.clone(), cost(&each.keygen) / 1e6);
             let renewal =
@@ -83,6 +92,29 @@ pub(super) fn all(
         }
     }
     Ok(all)
+}
+
+/// The single tree with the most periods that meets the question's limit on size, whatever number
+/// of periods it asks for. Only heights that `all` always proposes are considered.
+pub(super) fn tallest_fitting_tree(question: &Question, watch: &Watch) -> Result<Option<Fit>> {
+    let Some(most) = question.max_signature_bytes else { return Ok(None) };
+    let bases = bases_for(question);
+    let lowest = bases.iter().map(|base| Counted::hollow(&format!("isum(1, {base})")));
+    let bench = Bench { schemes: Vec::new(), periods: 2, trials: 1, textbook: false };
+    let lowest = bench.walk(&lowest.collect::<Result<Vec<_>>>()?, "sizing signatures", watch)?;
+    let smallest = lowest.iter().map(|walked| walked.signature_bytes).zip(bases).min();
+    Ok(smallest.and_then(|(bytes, base)| {
+        let added_levels = (most.checked_sub(bytes)? / HASH_BYTES).min(MOST_HEIGHT as usize - 1);
+        Some(Fit {
+            scheme: format!("isum({}, {base})", 1 + added_levels),
+            periods: 2 << added_levels,
+            signature_bytes: bytes + HASH_BYTES * added_levels,
+        })
+    }))
+}
+
+fn bases_for(question: &Question) -> &'static [&'static str] {
+    if question.post_quantum { &BASES[..1] } else { &BASES }
 }
 
 /// The expressions of the candidate constructions over `base`, each with at least `periods`

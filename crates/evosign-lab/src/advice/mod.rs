@@ -13,7 +13,7 @@ use serde_json::json;
 
 pub(crate) use metrics::{Costs, Ratios, cheapest, figures, grid};
 
-use crate::report::{Report, Table, figure, row};
+use crate::report::{Chart, Headline, Report, Table, figure, row};
 use crate::watch::on_one_core;
 use crate::{Error, Result, Watch};
 
@@ -64,7 +64,9 @@ impl Question {
         let mut ranked: Vec<_> =
             allowed.into_iter().filter(|each| each.evolves == evolves).collect();
         ranked.sort_by(|one, other| one.m3(ratios).total_cmp(&other.m3(ratios)));
-        let best = ranked.first().ok_or_else(|| self.unmet(smallest))?;
+        let Some(best) = ranked.first() else {
+            return Err(Error::new(self.why_unmet(smallest, watch)?));
+        };
 
         let overhead = |each: &Costs| {
             plain.as_ref().map(|(_, cost)| each.m3(ratios) / cost).filter(|times| times.is_finite())
@@ -98,23 +100,25 @@ impl Question {
             }));
         }
         let keygen = keygen_line(&best.scheme);
-        report.note(match (&plain, overhead(best)) {
-            (Some((plain, _)), Some(times)) if evolves => format!(
-                "Use {}. It costs {} times as much as the best plain scheme, {plain}.",
-                best.scheme,
-                figure(times)
-            ),
-            _ => format!("Use {}.", best.scheme),
+        let reason =
+            plain.as_ref().zip(overhead(best)).filter(|_| evolves).map(|((plain, _), times)| {
+                format!(
+                    "It costs {} times as much as the best plain scheme, {plain}.",
+                    figure(times)
+                )
+            });
+        let caution =
+            keygen_seconds.get(&best.scheme).filter(|seconds| **seconds > 1.0).map(|seconds| {
+                format!("Making that key takes about {} seconds of one core.", figure(*seconds))
+            });
+        let mut charts = figures("", &ranked, Some(ratios));
+        report.headline = Some(Headline {
+            answer: format!("Use {}.", best.scheme),
+            reason,
+            command: keygen.clone(),
+            caution,
+            chart: charts.pop_if(|chart| matches!(chart, Chart::Map { .. })),
         });
-        if let Some(line) = &keygen {
-            report.note(format!("  {line}"));
-        }
-        if let Some(seconds) = keygen_seconds.get(&best.scheme).filter(|seconds| **seconds > 1.0) {
-            report.note(format!(
-                "Making that key takes about {} seconds of one core.",
-                figure(*seconds)
-            ));
-        }
         let plain = plain.as_ref().map(|(scheme, cost)| json!({ "scheme": scheme, "cost": cost }));
         for (name, value) in [
             ("ranking", json!(ranking)),
@@ -128,7 +132,7 @@ impl Question {
         }
         let section = report.section("Ranking");
         section.tables.push(table);
-        section.charts = figures("", &ranked, Some(ratios));
+        section.charts = charts;
         Ok(report)
     }
 
@@ -136,15 +140,32 @@ impl Question {
         !self.post_quantum || is_post_quantum(&costs.scheme)
     }
 
-    fn unmet(&self, smallest: Option<usize>) -> Error {
+    /// Says why no scheme is left, and what would leave one. `smallest` is the least size of a
+    /// signature among the schemes of the right kind.
+    fn why_unmet(&self, smallest: Option<usize>, watch: &Watch) -> Result<String> {
+        let Some(bytes) = smallest else {
+            let reason =
+                "no scheme meets the demand to be post-quantum: none is named after ML-DSA";
+            return Ok(reason.to_owned());
+        };
         let among = if self.costs.is_none() { "considered" } else { "listed" };
-        Error::new(match smallest {
-            Some(bytes) => format!(
-                "no scheme meets the limit on size: of those {among}, the smallest signature has {bytes} bytes"
-            ),
-            None => "no scheme meets the demand to be post-quantum: none is named after ML-DSA"
-                .to_owned(),
-        })
+        let reason = format!(
+            "no scheme meets the limit on size: of those {among}, the smallest signature has {bytes} bytes"
+        );
+        let shorter = match self.costs {
+            None => estimate::tallest_fitting_tree(self, watch)?,
+            Some(_) => None,
+        };
+        let Some(estimate::Fit { scheme, periods, signature_bytes }) = shorter else {
+            return Ok(reason);
+        };
+        let asked = match self.periods {
+            Periods::Known(asked) => format!("for {asked} periods"),
+            Periods::Unknown => "for an unknown number of periods".to_owned(),
+        };
+        Ok(format!(
+            "{reason}. That is {asked}; any number of periods up to {periods} gives one that fits, as {scheme} does with {signature_bytes} bytes"
+        ))
     }
 
     fn allowed(&self, mut all: Vec<Costs>) -> Result<Vec<Costs>> {

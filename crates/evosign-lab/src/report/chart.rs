@@ -71,6 +71,11 @@ impl Spread {
 impl Table {
     /// A line for each row, if the columns are sizes of blocks.
     pub(crate) fn by_block(&self, y: &'static str) -> Chart {
+        self.lines("packets in a block", y)
+    }
+
+    /// A line for each row, if the columns are headed by the numbers that `x` names.
+    pub(crate) fn lines(&self, x: &'static str, y: &'static str) -> Chart {
         let line = |row: &Vec<serde_json::Value>| {
             let point = |(column, cell): (&String, &serde_json::Value)| {
                 Some([column.parse().ok()?, cell.as_f64().filter(|value| *value > 0.0)?])
@@ -79,12 +84,6 @@ impl Table {
             Line { name: row[0].as_str().unwrap_or_default().to_owned(), points }
         };
         let series = self.rows.iter().map(line).collect();
-        Chart::Lines(Lines {
-            title: self.title.clone(),
-            x: "packets in a block",
-            x_base: 2,
-            y,
-            series,
-        })
+        Chart::Lines(Lines { title: self.title.clone(), x, x_base: 2, y, series })
     }
 }

@@ -46,6 +46,18 @@ impl Report {
     }
 }
 
+/// Whether `start` has the header of one of the three files above. Spreadsheets and the page put a
+/// byte-order mark before it.
+pub(super) fn is_start_of_report(start: &[u8]) -> bool {
+    const HEADERS: [&str; 3] = [
+        "scheme,operation,trials,total,",
+        "table,row,column,value",
+        "scheme,operation,microseconds,",
+    ];
+    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
+    HEADERS.iter().any(|header| start.starts_with(header.as_bytes()))
+}
+
 pub(crate) fn to_csv(rows: impl IntoIterator<Item = Vec<Value>>) -> String {
     let mut csv = Vec::new();
     for row in rows {

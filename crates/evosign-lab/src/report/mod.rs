@@ -23,6 +23,7 @@ pub(crate) use row;
 pub struct Report {
     title: String,
     notes: Vec<String>,
+    pub(crate) headline: Option<Headline>,
     pub(crate) sections: Vec<Section>,
     pub(crate) findings: Vec<Finding>,
     #[serde(skip)]
@@ -30,6 +31,20 @@ pub struct Report {
     /// Further fields of the JSON.
     #[serde(skip)]
     pub(crate) fields: Map<String, Value>,
+}
+
+/// The answer to the user's question, which the page shows before all else.
+#[derive(Serialize)]
+pub(crate) struct Headline {
+    pub(crate) answer: String,
+    /// What the answer costs, in a sentence.
+    pub(crate) reason: Option<String>,
+    /// A command that acts on the answer.
+    pub(crate) command: Option<String>,
+    /// What to know before running that command.
+    pub(crate) caution: Option<String>,
+    /// Drawn beside the answer.
+    pub(crate) chart: Option<Chart>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +59,9 @@ pub(crate) struct Table {
     title: String,
     columns: Vec<String>,
     rows: Vec<Vec<Value>>,
+    /// The indices of the rows that show a failure, which the page marks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    failures: Vec<usize>,
 }
 
 /// A paper's claim beside what was measured.
@@ -75,7 +93,7 @@ impl Report {
         let mut fields = self.fields.clone();
         for (name, value) in [
             ("title", json!(self.title)),
-            ("notes", json!(self.notes)),
+            ("notes", json!(self.remarks())),
             ("findings", json!(self.findings)),
             ("tables", json!(tables)),
             ("measurements", json!(self.measurements)),
@@ -90,9 +108,14 @@ impl Report {
         crate::web::page::of_report(self)
     }
 
+    /// Whether a file that begins with `start` is a report in one of the formats written here.
+    pub fn is_start_of_one(start: &[u8]) -> bool {
+        csv::is_start_of_report(start) || crate::web::page::is_start_of_page(start)
+    }
+
     pub(crate) fn new(title: impl Into<String>) -> Self {
-        let (notes, sections, findings, measurements, fields) = Default::default();
-        Self { title: title.into(), notes, sections, findings, measurements, fields }
+        let (notes, headline, sections, findings, measurements, fields) = Default::default();
+        Self { title: title.into(), notes, headline, sections, findings, measurements, fields }
     }
 
     pub(crate) fn note(&mut self, note: impl Into<String>) {
@@ -149,6 +172,20 @@ impl Report {
         });
     }
 
+    /// The notes and then the headline, as the lines that text and JSON give.
+    fn remarks(&self) -> Vec<String> {
+        let mut lines = self.notes.clone();
+        if let Some(Headline { answer, reason, command, caution, .. }) = &self.headline {
+            lines.push(match reason {
+                Some(reason) => format!("{answer} {reason}"),
+                None => answer.clone(),
+            });
+            lines.extend(command.iter().map(|command| format!("  {command}")));
+            lines.extend(caution.clone());
+        }
+        lines
+    }
+
     fn tables(&self) -> impl Iterator<Item = &Table> {
         self.sections.iter().flat_map(|section| &section.tables)
     }
@@ -160,7 +197,7 @@ impl Table {
         columns: impl IntoIterator<Item: ToString>,
     ) -> Self {
         let columns = columns.into_iter().map(|column| column.to_string()).collect();
-        Self { title: title.into(), columns, rows: Vec::new() }
+        Self { title: title.into(), columns, rows: Vec::new(), failures: Vec::new() }
     }
 
     /// A table of `cell(row, column)`, under the heading `corner` for the rows' names.
@@ -181,6 +218,11 @@ impl Table {
 
     pub(crate) fn push(&mut self, row: Vec<Value>) {
         self.rows.push(row);
+    }
+
+    pub(crate) fn push_failure(&mut self, row: Vec<Value>) {
+        self.failures.push(self.rows.len());
+        self.push(row);
     }
 }
 

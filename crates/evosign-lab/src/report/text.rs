@@ -10,7 +10,7 @@ use super::{Report, Table};
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", escape(&self.title))?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{}", escape(note)))?;
+        self.remarks().iter().try_for_each(|note| writeln!(f, "{}", escape(note)))?;
         self.tables().try_for_each(|table| write!(f, "\n{table}"))?;
         if !self.findings.is_empty() {
             writeln!(f, "\nFindings")?;

@@ -8,7 +8,7 @@ use super::signing::{MAX_SIGNATURES, Verdict};
 use super::{Key, Signed, Signing};
 use crate::report::{row, to_csv};
 use crate::sheet::{Sheet, Text};
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 const SIGNATURE_COLUMNS: [&str; 6] = ["key", "padding", "hash", "hashbits", "message", "signature"];
 
@@ -29,7 +29,7 @@ pub(crate) fn write_keys(keys: &[Key], private: bool) -> Result<Option<String>> 
 }
 
 /// Reads a batch from `write_keys`, or any other program's keys one after another.
-pub(crate) fn read_keys(file: &[u8]) -> Result<Vec<Key>> {
+pub(crate) fn read_keys(file: &[u8], watch: &Watch) -> Result<Vec<Key>> {
     let Ok(Text { text, .. }) = Text::decode(file) else { return Ok(vec![key(file, None, None)?]) };
     let (mut keys, mut pem, mut group, mut label) = (Vec::new(), String::new(), None, None);
     for line in text.lines().map(str::trim) {
@@ -39,6 +39,7 @@ pub(crate) fn read_keys(file: &[u8]) -> Result<Vec<Key>> {
             _ => pem.extend([line, "\n"]),
         }
         if line.contains("-----END") {
+            watch.check_cancelled()?;
             Error::check_range("the number of keys", keys.len() + 1, MAX_KEYS)?;
             let key = key(std::mem::take(&mut pem).as_bytes(), group.take(), label.take());
             keys.push(key.map_err(Error::about(format!("key {}", keys.len() + 1)))?);
@@ -98,6 +99,7 @@ pub(crate) fn read_signatures(file: &[u8]) -> Result<Vec<Signed>> {
             padding: cell(1).parse().map_err(failed)?,
             hash: cell(2).parse().map_err(failed)?,
             hash_bits,
+            trailer: None,
         };
         let signature =
             hex::decode(cell(5)).map_err(|_| row.error("its signature is not hexadecimal"))?;

@@ -62,7 +62,9 @@ impl Plan {
         for bits in &self.sizes {
             for Group { name, configurations } in &self.groups {
                 for each in configurations {
-                    let spec = each.spec(*bits, self.allow_weak);
+                    let spec = each
+                        .spec(*bits, self.allow_weak)
+                        .map(|spec| spec.progress(watch.progress().clone()));
                     specs.push((
                         name,
                         each,

@@ -23,6 +23,9 @@ pub(crate) struct Signing {
     pub(crate) hash: Hash,
     /// The output length, for a hash that has no fixed one. By default, half the modulus.
     pub(crate) hash_bits: Option<HashBits>,
+    /// The trailer of ISO 9796-2. By default, signing takes one that suits the hash, and verifying
+    /// reads it from the signature.
+    pub(crate) trailer: Option<Trailer>,
 }
 
 pub(crate) struct Signed {
@@ -61,7 +64,7 @@ pub(crate) fn sign(
     {
         for (how, times) in ways.iter().zip(&mut times) {
             let (key, encoding, text) =
-                (&keys[how.key], how.encoding().allow_weak(allow_weak), &messages[message][..]);
+                (&keys[how.key], how.for_signing().allow_weak(allow_weak), &messages[message][..]);
             let about = || Error::about(format!("key {} with {}", how.key + 1, how.hash));
             let private = key
                 .private
@@ -102,7 +105,7 @@ pub(crate) fn verify(
             Error::new(format!("signature {number} needs {what} {}, which is not there", at + 1))
         };
         let (key, encoding) =
-            (&keys.get(how.key).ok_or_else(|| lacks("key", how.key))?.public, how.encoding());
+            (&keys.get(how.key).ok_or_else(|| lacks("key", how.key))?.public, how.for_verifying());
         let message = messages
             .map(|all| all.get(signed.message).ok_or_else(|| lacks("message", signed.message)))
             .transpose()?;
@@ -110,14 +113,8 @@ pub(crate) fn verify(
         if !recovers && message.is_none() {
             return Err(lacks("message", signed.message));
         }
-        let check = || match message {
-            Some(message) if !recovers || rest.is_none() => key
-                .verify(&encoding, &message[..], signature)
-                .map(|_| recovers.then(|| message.clone())),
-            _ => key
-                .recover(&encoding, signature, rest.as_deref().unwrap_or_default())
-                .map(|(text, _)| Some(text)),
-        };
+        let (message, rest) = (message.map(Vec::as_slice), rest.as_deref().filter(|_| recovers));
+        let check = || key.verify_parts(&encoding, signature, message, rest);
         // Verify once untimed, or the first hash of each key would pay for bringing the key into
         // the cache.
         drop(check());
@@ -128,11 +125,11 @@ pub(crate) fn verify(
         });
         let (verdict, time) = timed(|| Ok(check()))?;
         times[at].push(time);
+        // Without the rest, a message that was given has only been checked, not recovered.
+        let is_recovered = message.is_none() || rest.is_some();
         verdicts.push(match verdict {
-            Ok(Some(text)) if message.is_some_and(|message| *message != text) => {
-                Err("it is the signature of another message".to_owned())
-            }
-            other => other.map_err(|error| error.to_string()),
+            Ok((whole, _)) => Ok(is_recovered.then(|| whole.into_owned())),
+            Err(error) => Err(error.to_string()),
         });
         watch.step()?;
     }
@@ -158,15 +155,23 @@ fn check_recovered(bytes: usize) -> Result<()> {
 }
 
 impl Signing {
-    fn encoding(&self) -> Encoding {
-        let encoding = Encoding::new(self.padding).hash(self.hash);
-        let bits = self.hash_bits.unwrap_or(HashBits::Half);
-        match (self.hash.bits(), self.padding) {
-            (Some(_), _) => encoding,
+    fn for_signing(&self) -> Encoding {
+        match (self.padding, self.trailer, self.hash.bits()) {
             // Only the explicit trailer works with a variable-length hash at every length.
-            (None, Padding::Iso9796) => encoding.hash_bits(bits).trailer(Trailer::Explicit),
-            (None, _) => encoding.hash_bits(bits),
+            (Padding::Iso9796, None, None) => self.for_verifying().trailer(Trailer::Explicit),
+            _ => self.for_verifying(),
         }
+    }
+
+    fn for_verifying(&self) -> Encoding {
+        let mut encoding = Encoding::new(self.padding).hash(self.hash);
+        if self.hash.bits().is_none() {
+            encoding = encoding.hash_bits(self.hash_bits.unwrap_or(HashBits::Half));
+        }
+        if let Some(trailer) = self.trailer {
+            encoding = encoding.trailer(trailer);
+        }
+        encoding
     }
 }
 

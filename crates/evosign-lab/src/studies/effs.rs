@@ -210,7 +210,7 @@ fn five_schemes(sizes: &[u32], rounds: usize, watch: &Watch, report: &mut Report
     let flows = watch.prepare(&all, |each| {
         let (shape, is_fast) =
             (Shape { degree: 2, block: 16, payload: 1024 }, each.starts_with("effs"));
-        flow::round(&each.parse()?, shape, if is_fast { WARM_UPS as u32 } else { 2 }, None)
+        flow::round(&each.parse()?, shape, if is_fast { WARM_UPS as u32 } else { 2 }, None, watch)
     })?;
     let flows = watch.medians("their flows", rounds, flows)?;
     let place = |family, size: usize| {

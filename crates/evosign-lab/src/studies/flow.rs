@@ -1,10 +1,11 @@
-//! Wong and Lam's Tables 4 to 13: chaining, and the rates of flows.
+//! Wong and Lam's Tables 2 to 13: hashing, chaining, and the rates of flows.
 
 use std::cell::Cell;
 
 use evosign::flow::{Degree, Packets, SignOptions, Signer, Verifier, VerifyOptions};
-use evosign::{KeyOptions, Scheme, SigningKey, Timestamp, TrustedKey};
+use evosign::{Scheme, SigningKey, Timestamp, TrustedKey};
 
+use super::hashing::Hashing;
 use super::{Range, Size};
 use crate::bases::Counted;
 use crate::report::{Report, Table};
@@ -45,12 +46,15 @@ pub(super) fn run(size: Size, rounds: usize, watch: &Watch) -> Result<Report> {
     let mut report = Report::new("Flows (Wong and Lam)");
     report.note(format!("Medians of {rounds} rounds on one core, with SHA-256."));
     report.note("Chaining is timed with a signature that costs nothing, on packets of 16 bytes, and includes making or parsing them.");
+    let hashing = Hashing::measure(rounds, watch)?;
     let chaining = Chaining::measure(rounds, watch)?;
     let schemes = [size.pick(["rsa-512", "rsa-2048", "rsa-2048"]), "dsa-2048"];
     let rates = schemes.iter().map(|scheme| Rates::measure(scheme, rounds, watch));
     let rates = rates.collect::<Result<Vec<_>>>()?;
+    hashing.tabulate(&mut report);
     chaining.tabulate(&mut report);
     rates.iter().for_each(|each| each.tabulate(&mut report));
+    hashing.judge(&mut report);
     chaining.judge(&mut report);
     judge_rates(&rates, &mut report);
     Ok(report)
@@ -63,8 +67,9 @@ pub(super) fn round<'a>(
     shape: Shape,
     blocks: u32,
     packet_len: Option<&'a Cell<f64>>,
+    watch: &Watch,
 ) -> Result<Round<'a, 3>> {
-    let key = SigningKey::generate_with(scheme, &KeyOptions::new().allow_weak(true))?;
+    let key = SigningKey::generate_with(scheme, &watch.key_options())?;
     let verifier = |cache| {
         Verifier::new(
             [TrustedKey::new(key.verifying_key().clone())],
@@ -108,12 +113,12 @@ pub(super) fn round<'a>(
 
 impl Chaining {
     fn measure(rounds: usize, watch: &Watch) -> Result<Self> {
-        let scheme = Counted::hollow("ed25519", watch)?.scheme;
+        let scheme = Counted::hollow("ed25519")?.scheme;
         let shapes = DEGREES.iter().flat_map(|degree| BLOCKS.map(|block| (*degree, block)));
         let shapes: Vec<_> = shapes.chain([(2, 1)]).collect();
         let lens = vec![Cell::new(0.0); shapes.len()];
         let works = watch.prepare(shapes.into_iter().zip(&lens), |((degree, block), len)| {
-            round(&scheme, Shape { degree, block, payload: 16 }, 512 / block, Some(len))
+            round(&scheme, Shape { degree, block, payload: 16 }, 512 / block, Some(len), watch)
         })?;
         let times = watch.medians("chaining", rounds, works)?;
         // The packet length in a block of one, which has no chaining overhead.
@@ -213,7 +218,8 @@ impl Rates {
         let shapes =
             rows.flat_map(|(degree, payload)| BLOCKS.map(|block| Shape { degree, block, payload }));
         let (parsed, each) = (scheme.parse()?, Shape { degree: 2, block: 1, payload: 1024 });
-        let works = watch.prepare(shapes.chain([each]), |shape| round(&parsed, shape, 4, None))?;
+        let works =
+            watch.prepare(shapes.chain([each]), |shape| round(&parsed, shape, 4, None, watch))?;
         Ok(Self {
             scheme: scheme.to_owned(),
             times: watch.medians(&format!("flows with {scheme}"), rounds, works)?,

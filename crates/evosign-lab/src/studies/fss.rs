@@ -31,8 +31,7 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
     let height: u32 = size.pick([4, 8, 8]);
     let used = (1 << height) - 1;
     let walk = |name, schemes: Vec<String>, periods, trials| {
-        let all =
-            schemes.iter().map(|each| Counted::new(each, watch)).collect::<Result<Vec<_>>>()?;
+        let all = schemes.iter().map(|each| Counted::new(each)).collect::<Result<Vec<_>>>()?;
         Bench { schemes, periods, trials, textbook: true }.walk(&all, name, watch)
     };
     let four = |height: u32, epochs| {

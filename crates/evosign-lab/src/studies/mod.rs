@@ -3,6 +3,7 @@
 mod effs;
 mod flow;
 mod fss;
+mod hashing;
 mod rsa;
 mod sas;
 

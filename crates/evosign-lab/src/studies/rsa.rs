@@ -40,6 +40,7 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
                 padding,
                 hash,
                 hash_bits: None,
+                trailer: None,
             })
         })
     });

@@ -3,19 +3,16 @@
 
 use std::collections::HashMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use evosign::rsa::HashBits;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::report::{Measurement, Report, Table, row};
+use super::upload::Upload;
+use super::verdicts::{self, Single};
+use crate::report::{Measurement, Report};
 use crate::rsa::{self, Key, Plan, Signed, Signing, batches, messages};
 use crate::watch::on_one_core;
 use crate::{Bench, Error, Question, Result, Size, Study, Watch};
-
-/// The most verdicts that the page shows. The CSV has them all.
-const MOST_SHOWN: usize = 200;
 
 #[derive(Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
@@ -28,6 +25,7 @@ pub(super) enum Job {
         /// The hashes to sign with, by the name of a group of keys.
         hashes: HashMap<String, Vec<String>>,
         hash_bits: String,
+        trailer: Option<String>,
         allow_weak: bool,
     },
     Verify {
@@ -37,15 +35,7 @@ pub(super) enum Job {
         rests: Option<String>,
     },
     /// Verifies one uploaded signature, in any encoding, with the given padding and hash.
-    VerifyOne {
-        keys: String,
-        message: Option<Upload>,
-        signature: Upload,
-        rest: Option<Upload>,
-        padding: String,
-        hash: String,
-        hash_bits: String,
-    },
+    VerifyOne(Single),
     ReadKeys {
         file: Upload,
     },
@@ -80,24 +70,26 @@ pub(super) enum Messages {
     One(Upload),
 }
 
-#[derive(Deserialize)]
-pub(super) struct Upload {
-    name: String,
-    base64: String,
-}
-
 impl Job {
     pub(super) fn run(self, watch: &Watch) -> Result<Value> {
         Ok(match self {
             Self::Keygen(plan) => {
                 let (keys, times) = on_one_core(|| plan.generate(watch))?;
-                json!({ "keys": held_keys(&keys)?, "shown": timings("Key generation", times, None) })
+                json!({ "keys": held_keys(&keys, watch)?, "shown": timings("Key generation", times) })
             }
-            Self::Sign { keys, messages, padding, hashes, hash_bits, allow_weak } => {
-                let (keys, mut ways) = (batches::read_keys(keys.as_bytes())?, Vec::new());
+            Self::Sign { keys, messages, padding, hashes, hash_bits, trailer, allow_weak } => {
+                let (padding, hash_bits) = (padding.parse()?, Some(hash_bits.parse::<HashBits>()?));
+                let trailer = trailer.map(|trailer| trailer.parse()).transpose()?;
+                let (keys, mut ways) = (batches::read_keys(keys.as_bytes(), watch)?, Vec::new());
                 for (at, key) in keys.iter().enumerate() {
                     for hash in hashes.get(&key.group).into_iter().flatten() {
-                        ways.push(way(at, &padding, hash, &hash_bits)?);
+                        ways.push(Signing {
+                            key: at,
+                            padding,
+                            hash: hash.parse()?,
+                            hash_bits,
+                            trailer,
+                        });
                     }
                 }
                 let (all, times) = rsa::sign(&keys, &ways, &messages.bytes()?, allow_weak, watch)?;
@@ -106,7 +98,7 @@ impl Job {
                 });
                 let rests = batches::write_rests(&all).map(|text| held(text, all.len()));
                 let signatures = held(batches::write_signatures(&all), all.len());
-                json!({ "signatures": signatures, "rests": rests, "first": first, "shown": timings("Signing", times, None) })
+                json!({ "signatures": signatures, "rests": rests, "first": first, "shown": timings("Signing", times) })
             }
             Self::Verify { keys, messages, signatures, rests } => {
                 let mut all = batches::read_signatures(signatures.as_bytes())?;
@@ -122,24 +114,12 @@ impl Job {
                     }
                     all.iter_mut().zip(rests).for_each(|(signed, rest)| signed.rest = Some(rest));
                 }
-                verify(&batches::read_keys(keys.as_bytes())?, &all, messages, watch)?
+                verify(&batches::read_keys(keys.as_bytes(), watch)?, &all, messages, watch)?
             }
-            Self::VerifyOne { keys, message, signature, rest, padding, hash, hash_bits } => {
-                let keys = batches::read_keys(keys.as_bytes())?;
-                let signature =
-                    signature.read(|file| Ok(keys[0].public.parse_signature(file)?))?;
-                let (how, rest) = (
-                    way(0, &padding, &hash, &hash_bits)?,
-                    rest.map(|rest| rest.bytes()).transpose()?,
-                );
-                verify(
-                    &keys,
-                    &[Signed { how, message: 0, signature, rest }],
-                    message.map(Messages::One),
-                    watch,
-                )?
+            Self::VerifyOne(single) => single.judge()?,
+            Self::ReadKeys { file } => {
+                held_keys(&file.read(|bytes| batches::read_keys(bytes, watch))?, watch)?
             }
-            Self::ReadKeys { file } => held_keys(&file.read(batches::read_keys)?)?,
             Self::ReadMessages { file } => {
                 let (list, remarks) = file.read(|bytes| messages::read(&file.name, bytes))?;
                 json!({ "csv": messages::write(&list), "list": list, "remarks": remarks })
@@ -152,7 +132,7 @@ impl Job {
                 let count = file.read(batches::read_rests)?.len();
                 held(crate::sheet::Text::decode(&file.bytes()?)?.text, count)
             }
-            Self::Bench(bench) => shown(&bench.run(watch)?, true),
+            Self::Bench(bench) => shown(&bench.run_lines(watch)?, true),
             Self::Study { study, size } => {
                 shown(&study.parse::<Study>()?.run(size, None, watch)?, false)
             }
@@ -182,21 +162,6 @@ impl Messages {
     }
 }
 
-impl Upload {
-    fn bytes(&self) -> Result<Vec<u8>> {
-        STANDARD.decode(&self.base64).map_err(Error::about(&self.name))
-    }
-
-    fn read<T>(&self, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-        read(&self.bytes()?).map_err(Error::about(&self.name))
-    }
-}
-
-fn way(key: usize, padding: &str, hash: &str, hash_bits: &str) -> Result<Signing> {
-    let hash_bits = Some(hash_bits.parse::<HashBits>()?);
-    Ok(Signing { key, padding: padding.parse()?, hash: hash.parse()?, hash_bits })
-}
-
 fn verify(
     keys: &[Key],
     all: &[Signed],
@@ -206,41 +171,29 @@ fn verify(
     let messages = messages.map(Messages::bytes).transpose()?;
     let (verdicts, times) = rsa::verify(keys, all, messages.as_deref(), watch)?;
     let weaknesses = rsa::weaknesses(keys, all);
-    let mut listed: Vec<_> = all.iter().zip(&verdicts).zip(&weaknesses).collect();
-    listed.sort_by_key(|((_, verdict), _)| verdict.is_ok());
-    let title = format!("Verdicts: at most {MOST_SHOWN}, with failures first");
-    let mut table =
-        Table::new(title, ["key", "bits", "hash", "message", "verdict", "recovered", "warning"]);
-    for ((Signed { how, message, .. }, verdict), weakness) in listed.into_iter().take(MOST_SHOWN) {
-        let (key, recovered) =
-            (&keys[how.key], verdict.as_ref().ok().and_then(Option::as_deref).map(batches::shown));
-        let verdict = verdict.as_ref().err().map_or("valid", String::as_str);
-        table.push(row![
-            key.name(),
-            key.public.bits().to_string(),
-            how.hash.to_string(),
-            message + 1,
-            verdict,
-            recovered,
-            weakness
-        ]);
+    let valid = verdicts.iter().flatten().count();
+    let mut report = Report::new("Verifying");
+    report.section("Verdicts").tables.push(verdicts::table(keys, all, &verdicts, &weaknesses));
+    rsa::tabulate(&mut report, times, |_| true);
+    // The page opens the first section. With no failure to show, the times matter more.
+    if valid == all.len() {
+        report.sections.rotate_left(1);
     }
-    let first = verdicts.first().map(|verdict| match verdict {
-        Ok(recovered) => json!({
-            "recovered": recovered.as_deref().map(batches::shown), "warning": weaknesses[0],
-        }),
-        Err(error) => json!({ "error": error }),
-    });
     Ok(json!({
-        "valid": verdicts.iter().flatten().count(), "count": all.len(), "first": first,
+        "valid": valid, "count": all.len(),
         "csv": batches::write_verdicts(keys, all, &verdicts, &weaknesses),
-        "shown": timings("Verifying", times, Some(table)),
+        "shown": shown(&report, true),
     }))
 }
 
-fn held_keys(keys: &[Key]) -> Result<Value> {
+fn held_keys(keys: &[Key], watch: &Watch) -> Result<Value> {
+    watch.begin("judging keys", keys.len());
     let list = keys.iter().map(|key| {
-        let audit = key.private.as_ref().map_or_else(|| key.public.audit(None, None), |private| private.audit(None, None))?;
+        let audit = match &key.private {
+            Some(private) => private.audit_unless_cancelled(None, None, watch.progress())?,
+            None => key.public.audit(None, None)?,
+        };
+        watch.step()?;
         Ok(json!({
             "group": key.group, "label": key.label, "bits": key.public.bits(), "proof": audit.proof.to_string(),
             "fingerprint": key.public.fingerprint().to_string(), "weaknesses": audit.weaknesses,
@@ -256,12 +209,9 @@ fn held(text: String, count: usize) -> Value {
     json!({ "text": text, "count": count })
 }
 
-fn timings(title: &str, times: Vec<Measurement>, verdicts: Option<Table>) -> Value {
+fn timings(title: &str, times: Vec<Measurement>) -> Value {
     let mut report = Report::new(title);
     rsa::tabulate(&mut report, times, |_| true);
-    if let Some(table) = verdicts {
-        report.section("Verdicts").tables.push(table);
-    }
     shown(&report, true)
 }
 

@@ -1,15 +1,17 @@
 //! The lab's server, for one user on loopback.
 //!
 //! Invariant: a request is answered only if it has the token, a loopback host name and no foreign
-//! origin. The server keeps no keys and touches no files: the page holds them, and sends them with
-//! each job.
+//! origin. The server touches no files. The page holds the keys and sends them with each job; here
+//! they stay only in the results of the last few jobs.
 
+mod board;
 mod jobs;
 pub(crate) mod page;
+mod upload;
+mod verdicts;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::JoinHandle;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -18,10 +20,12 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, Watch};
+use crate::{Error, Result};
+use board::Board;
 use jobs::Job;
 
 const MAX_REQUEST_LEN: usize = 256 << 20;
@@ -34,13 +38,26 @@ pub struct Server {
 struct Lab {
     port: u16,
     token: String,
-    /// The current job. Only one runs at a time, since two would spoil each other's timings.
-    running: Mutex<Option<Running>>,
+    board: Mutex<Board>,
 }
 
-struct Running {
-    watch: Watch,
-    thread: JoinHandle<Result<Value>>,
+/// The body of `/start`.
+#[derive(Deserialize)]
+struct Order {
+    #[serde(flatten)]
+    job: Job,
+    /// The page's own note of who asked, which it gets back when it finds the job again.
+    #[serde(default)]
+    origin: Value,
+}
+
+/// The body of `/poll` and `/cancel`. Without an id they mean the latest job.
+#[derive(Default, Deserialize)]
+struct Which {
+    id: Option<u64>,
+    /// The page only watches this job, and leaves its outcome to the page that started it.
+    #[serde(default)]
+    peek: bool,
 }
 
 type Shared = State<Arc<Lab>>;
@@ -56,7 +73,7 @@ impl Server {
             .map_err(failed)?
             .port();
         let token = hex::encode(evosign::random_secret(16)?.expose());
-        Ok(Self { listener, lab: Arc::new(Lab { port, token, running: Mutex::default() }) })
+        Ok(Self { listener, lab: Arc::new(Lab { port, token, board: Mutex::default() }) })
     }
 
     pub fn url(&self) -> String {
@@ -70,6 +87,7 @@ impl Server {
             .route("/start", post(start))
             .route("/poll", post(poll))
             .route("/cancel", post(cancel))
+            .route("/unfinished", post(unfinished))
             .layer(DefaultBodyLimit::max(MAX_REQUEST_LEN))
             .layer(middleware::from_fn_with_state(Arc::clone(&self.lab), guard))
             .with_state(self.lab);
@@ -81,8 +99,8 @@ impl Server {
 }
 
 impl Lab {
-    fn running(&self) -> std::sync::MutexGuard<'_, Option<Running>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    fn board(&self) -> std::sync::MutexGuard<'_, Board> {
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn refusal(&self, request: &Request) -> Option<&'static str> {
@@ -125,45 +143,30 @@ async fn guard(State(lab): Shared, request: Request, next: Next) -> Response {
 }
 
 async fn start(State(lab): Shared, body: Bytes) -> Response {
-    let mut running = lab.running();
-    let started = serde_json::from_slice::<Job>(&body)
-        .map_err(Error::about("a field is not valid"))
-        .and_then(|job| {
-            if running.as_ref().is_some_and(|other| !other.thread.is_finished()) {
-                return Err(Error::new("another measurement is running"));
-            }
-            let (watch, thread) = (Watch::default(), std::thread::Builder::new());
-            let own = watch.clone();
-            let thread =
-                thread.spawn(move || job.run(&own)).map_err(Error::about("cannot start"))?;
-            *running = Some(Running { watch, thread });
-            Ok(json!({}))
-        });
-    answer(started)
+    let order = serde_json::from_slice(&body).map_err(Error::about("a field is not valid"));
+    answer(
+        order.and_then(|Order { job, origin }| lab.board().start(origin, |watch| job.run(watch))),
+    )
 }
 
-/// Answers with the running job's progress or, once only, with its result.
-async fn poll(State(lab): Shared) -> Response {
-    let mut running = lab.running();
-    answer(match running.take_if(|running| running.thread.is_finished()) {
-        Some(Running { watch, .. }) if watch.is_cancelled() => Ok(json!({ "cancelled": true })),
-        Some(Running { thread, .. }) => {
-            let result =
-                thread.join().unwrap_or_else(|_| Err(Error::new("the measurement broke down")));
-            result.map(|result| json!({ "result": result }))
-        }
-        None => Ok(running.as_ref().map_or(
-            json!({ "cancelled": true }),
-            |running| json!({ "stage": running.watch.stage() }),
-        )),
-    })
+async fn poll(State(lab): Shared, body: Bytes) -> Response {
+    answer(which(&body).and_then(|Which { id, peek }| lab.board().poll(id, peek)))
 }
 
-async fn cancel(State(lab): Shared) -> Response {
-    if let Some(running) = lab.running().as_ref() {
-        running.watch.cancel();
-    }
-    answer(Ok(json!({})))
+async fn cancel(State(lab): Shared, body: Bytes) -> Response {
+    answer(which(&body).map(|Which { id, .. }| {
+        lab.board().cancel(id);
+        json!({})
+    }))
+}
+
+async fn unfinished(State(lab): Shared) -> Response {
+    answer(Ok(lab.board().unfinished()))
+}
+
+fn which(body: &[u8]) -> Result<Which> {
+    let which = if body.is_empty() { Ok(Which::default()) } else { serde_json::from_slice(body) };
+    which.map_err(Error::about("a job's id is not valid"))
 }
 
 fn answer(result: Result<Value>) -> Response {

@@ -13,10 +13,13 @@ macro_rules! page {
 pub(crate) fn of_lab() -> String {
     let modules = page![
         "api.js",
+        "jobs.js",
         "fields.js",
+        "form.js",
         "held.js",
-        "single.js",
         "keys.js",
+        "bytes.js",
+        "single.js",
         "signing.js",
         "measuring.js",
         "lab.js"
@@ -34,11 +37,17 @@ pub(crate) fn of_report(report: &Report) -> String {
     whole(&body, &page!["saved.js"])
 }
 
+/// Whether `start` is that of a page from `whole`, of this release or an earlier one.
+pub(crate) fn is_start_of_page(start: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&start[..start.len().min(4096)]);
+    head.starts_with("<!doctype html>") && head.contains("<title>evosign lab</title>")
+}
+
 fn whole(body: &str, modules: &[&str]) -> String {
-    let [style, library, dom, charts, report] =
-        page!["style.css", "vendor/echarts.min.js", "dom.js", "charts.js", "report.js"];
+    let [style, library] = page!["style.css", "vendor/echarts.min.js"];
+    let shared = page!["dom.js", "figure.js", "charts.js", "report.js"];
     // The modules become one, so their names must differ and each import must be one line.
-    let lines = [&[dom, charts, report], modules].concat().into_iter().flat_map(str::lines);
+    let lines = [&shared, modules].concat().into_iter().flat_map(str::lines);
     let lines = lines
         .filter(|line| !line.starts_with("import "))
         .map(|line| line.strip_prefix("export ").unwrap_or(line));

@@ -1,9 +1,13 @@
 //! Lends our limbs to AWS-LC as its `BIGNUM`, so that they never leave locked memory.
 
 use std::ffi::c_int;
-use std::ptr::{NonNull, null_mut};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use aws_lc_sys::{BIGNUM, BN_CTX, BN_CTX_free, BN_CTX_new, BN_FLG_STATIC_DATA, BN_primality_test};
+use aws_lc_sys::{
+    BIGNUM, BN_CTX, BN_CTX_free, BN_CTX_new, BN_FLG_STATIC_DATA, BN_GENCB, BN_GENCB_set,
+    BN_primality_test,
+};
 
 use crate::taint::declassify_bit;
 
@@ -21,17 +25,36 @@ pub enum Origin {
 
 /// AWS-LC's Miller-Rabin test. For a prime, its time tells nothing about the value.
 pub fn is_prime(number: &[u64], origin: Origin) -> bool {
+    is_prime_unless(number, origin, &AtomicBool::new(false)) == Some(true)
+}
+
+/// [`is_prime`], which gives up with `None` after any round at which `stop` is set. The rounds for
+/// a large prime take seconds in all.
+pub fn is_prime_unless(number: &[u64], origin: Origin, stop: &AtomicBool) -> Option<bool> {
+    unsafe extern "C" fn should_go_on(_event: c_int, _round: c_int, own: *mut BN_GENCB) -> c_int {
+        // SAFETY: AWS-LC passes the callback that is set up below, whose argument is `stop`.
+        let stop = unsafe { &*(*own).arg.cast::<AtomicBool>() };
+        c_int::from(!stop.load(Ordering::Relaxed))
+    }
+
     let rounds = match origin {
         // Zero tells AWS-LC to choose the number of rounds from the size of the number.
         Origin::Random => 0,
         Origin::Chosen => 64,
     };
     let (scratch, mut verdict) = (Scratch::new(), 0);
-    // SAFETY: the view outlives the call, which only reads it, and the callback may be null.
-    check(unsafe {
-        BN_primality_test(&mut verdict, &view(number), rounds, scratch.get(), 0, null_mut())
-    });
-    declassify_bit(verdict as u64)
+    let mut callback = BN_GENCB::default();
+    let argument = ptr::from_ref(stop).cast_mut().cast();
+    // SAFETY: the view, the callback and `stop` outlive the test, which only reads them.
+    let status = unsafe {
+        BN_GENCB_set(&mut callback, Some(should_go_on), argument);
+        BN_primality_test(&mut verdict, &view(number), rounds, scratch.get(), 0, &mut callback)
+    };
+    if stop.load(Ordering::Relaxed) {
+        return None;
+    }
+    check(status);
+    Some(declassify_bit(verdict as u64))
 }
 
 /// A number for AWS-LC to read. It must not outlive `limbs`.

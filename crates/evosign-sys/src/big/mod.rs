@@ -14,7 +14,7 @@ mod sieve;
 #[cfg(test)]
 mod tests;
 
-pub use bignum::{Origin, is_prime};
+pub use bignum::{Origin, is_prime, is_prime_unless};
 pub use curve::Curve;
 pub use modulus::Modulus;
 pub use nat::Nat;

@@ -67,7 +67,8 @@ impl Base {
     }
 
     fn generate_key(&self, seed: &Seed, work: &Work) -> Result<Box<dyn BaseKey>> {
-        let key = self.make_key(|| self.scheme.generate(seed.expose()))?;
+        let key =
+            self.make_key(|| self.scheme.generate_unless_cancelled(seed.expose(), work.progress))?;
         work.progress.add(1);
         Ok(key)
     }

@@ -46,11 +46,19 @@ impl BaseScheme for Rabin {
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
-        let (mut secret, progress) = (Secret::zeroed(self.bits / 8), Progress::new());
+        self.generate_unless_cancelled(seed, &Progress::new())
+    }
+
+    fn generate_unless_cancelled(
+        &self,
+        seed: &[u8],
+        progress: &Progress,
+    ) -> Result<Box<dyn BaseKey>> {
+        let (mut secret, progress) = (Secret::zeroed(self.bits / 8), progress.for_part());
         for (room, residue) in secret.expose_mut().chunks_mut(self.bits / 16).zip([3, 7]) {
             let label = Tag::RABIN_KEY.prefix(&[&[residue], &(self.bits as u32).to_be_bytes()]);
             let primes = Primes::new(HmacDrbg::for_key(seed, &label)?, self.bits / 2, 2, &progress);
-            let [prime] = if residue == 3 { primes.three_modulo_eight() } else { primes }.take();
+            let [prime] = if residue == 3 { primes.three_modulo_eight() } else { primes }.take()?;
             prime.write(room);
         }
         self.restore(secret.expose(), 0)

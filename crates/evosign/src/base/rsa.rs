@@ -9,7 +9,7 @@ use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
 use crate::primes::STACK;
 use crate::rsa::{Encoding, Hash, HashBits, KeySpec, Padding, PrivateKey, PublicKey, Trailer};
 use crate::scheme::expression::{Argument, invalid};
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 const EXPONENT: &[u8] = &[1, 0, 1];
 const OPTIONS: &str =
@@ -116,7 +116,16 @@ impl BaseScheme for Rsa {
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
-        Ok(self.wrap(PrivateKey::from_seed(&self.spec, seed)?))
+        self.generate_unless_cancelled(seed, &Progress::new())
+    }
+
+    fn generate_unless_cancelled(
+        &self,
+        seed: &[u8],
+        progress: &Progress,
+    ) -> Result<Box<dyn BaseKey>> {
+        let spec = self.spec.clone().progress(progress.for_part());
+        Ok(self.wrap(PrivateKey::from_seed(&spec, seed)?))
     }
 
     fn restore(&self, mut secret: &[u8], _period: u64) -> Result<Box<dyn BaseKey>> {

@@ -81,6 +81,7 @@ impl Error {
             Self::SignedAfterTheft { .. }
             | Self::WitnessedAfterTheft { .. }
             | Self::SignedAfterRetirement { .. } => Stolen,
+            Self::WrongRest => BadSignature,
             Self::Malformed { .. } => Malformed,
             Self::UnknownScheme { .. } | Self::TheftNeedsPeriod | Self::PacketTooSmall { .. } => {
                 BadOption
@@ -94,7 +95,7 @@ impl Error {
             Self::Busy => Busy,
             Self::Weak { .. } => Weak,
             Self::Io { .. } => Io,
-            Self::Interrupted | Self::Forked => Reopen,
+            Self::Interrupted | Self::Forked | Self::Cancelled => Reopen,
             Self::Base(_) | Self::Fault => Crypto,
             Self::NewerFormat { .. }
             | Self::Unsupported(_)

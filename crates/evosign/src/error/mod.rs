@@ -247,6 +247,17 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutsideCertificate { period: u64, first: u64, last: u64 },
+
+    /// The work was stopped through its [`Progress`](crate::Progress).
+    #[doc(hidden)]
+    #[error("cancelled")]
+    Cancelled,
+
+    /// An ISO 9796-2 signature came with its whole message, and with a rest that is not that
+    /// message's.
+    #[doc(hidden)]
+    #[error("the non-recoverable part is not the rest of the signed message")]
+    WrongRest,
 }
 
 impl Error {
@@ -268,6 +279,7 @@ impl Error {
                 | Self::SignedAfterRetirement { .. }
                 | Self::TooFewSigners { .. }
                 | Self::WrongAddress { .. }
+                | Self::WrongRest
                 | Self::NotWitnessed { .. }
                 | Self::WitnessedAfterTheft { .. }
         )

@@ -7,12 +7,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use evosign_sys::big::{Modulus, Nat, Origin, has_small_factor, is_prime};
+use evosign_sys::big::{Modulus, Nat, Origin, has_small_factor, is_prime_unless};
 use evosign_sys::scrubbed;
 
 use super::STACK;
 use crate::hmac_drbg::HmacDrbg;
-use crate::{Progress, cores};
+use crate::{Progress, Result, cores};
 
 /// A sequence of primes of one size. They are 7 modulo 8, or 3 modulo 8 after `three_modulo_eight`.
 /// It leaves secrets on the stack, so use it only inside `scrubbed`.
@@ -50,22 +50,25 @@ impl<'a> Primes<'a> {
         Self { are_seven: false, ..self }
     }
 
-    /// The next `N` primes, found on all cores.
-    pub(crate) fn take<const N: usize>(&mut self) -> [Nat; N] {
+    /// The next `N` primes, found on all cores. Fails only if the progress is cancelled.
+    pub(crate) fn take<const N: usize>(&mut self) -> Result<[Nat; N]> {
         cores::on_each(|| {
             scrubbed(STACK, || {
                 while let Some((place, candidate)) = self.draw_unless_found(N) {
-                    if is_drawn_prime(&candidate, self.are_seven) {
+                    if is_drawn_prime(&candidate, self.are_seven, self.progress) {
                         self.lock().found.insert(place, candidate);
                     }
                 }
             });
         });
+        // A cancelled search may have passed over a prime, so what it has found is no key's.
+        self.progress.check_cancelled()?;
         let mut search = self.lock();
-        std::array::from_fn(|_| search.found.pop_first().expect("enough were found").1)
+        Ok(std::array::from_fn(|_| search.found.pop_first().expect("enough were found").1))
     }
 
     fn draw_unless_found(&self, enough: usize) -> Option<(u64, Nat)> {
+        self.progress.check_cancelled().ok()?;
         let mut search = Some(self.lock()).filter(|search| search.found.len() < enough)?;
         search.drawn += 1;
         let (place, mut candidate) = (search.drawn, search.generator.draw_number(self.bits));
@@ -84,8 +87,8 @@ impl<'a> Primes<'a> {
 }
 
 /// Whether `candidate` is prime. Trial division and Euler's criterion come first only because they
-/// reject most composites more cheaply than Miller-Rabin.
-fn is_drawn_prime(candidate: &Nat, is_seven: bool) -> bool {
+/// reject most composites more cheaply than Miller-Rabin. A cancelled test gives `false`.
+fn is_drawn_prime(candidate: &Nat, is_seven: bool, progress: &Progress) -> bool {
     // Two is a square modulo every prime that is 7 modulo 8, and modulo none that is 3.
     let passes_euler = |modulus: Modulus| {
         let symbol = if is_seven { Nat::copy_of(&[1]) } else { candidate.minus(&[1]) };
@@ -93,5 +96,5 @@ fn is_drawn_prime(candidate: &Nat, is_seven: bool) -> bool {
     };
     !has_small_factor(candidate)
         && Modulus::new(candidate).is_some_and(passes_euler)
-        && is_prime(candidate, Origin::Random)
+        && is_prime_unless(candidate, Origin::Random, progress.cancelled_flag()) == Some(true)
 }

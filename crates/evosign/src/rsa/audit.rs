@@ -4,15 +4,15 @@
 
 use std::fmt;
 
-use evosign_sys::big::{Origin, has_small_factor, is_prime};
+use evosign_sys::big::{Origin, has_small_factor, is_prime_unless};
 use evosign_sys::scrubbed;
 
 use super::layout::hash_len;
 use super::private::SHORT_EXPONENT;
 use super::spec::{earns_tight_proof, has_proven_shape};
 use super::{Hash, HashBits, PrivateKey, PublicKey, unusable};
-use crate::Result;
 use crate::primes::STACK;
+use crate::{Progress, Result};
 
 /// Below this, the problem that a proof rests on is itself within reach.
 const SOUND_ASSUMPTION_BITS: usize = 2048;
@@ -76,11 +76,26 @@ impl PublicKey {
 impl PrivateKey {
     /// As [`PublicKey::audit`], knowing the primes.
     pub fn audit(&self, hash: Option<Hash>, hash_bits: Option<HashBits>) -> Result<Audit> {
+        self.audit_unless_cancelled(hash, hash_bits, &Progress::new())
+    }
+
+    /// [`audit`](Self::audit), which gives up if `progress` is cancelled. Testing the primes of a
+    /// large key takes seconds.
+    #[doc(hidden)]
+    pub fn audit_unless_cancelled(
+        &self,
+        hash: Option<Hash>,
+        hash_bits: Option<HashBits>,
+        progress: &Progress,
+    ) -> Result<Audit> {
         let Some(primes) = self.prime_bits() else {
             return self.public_key().audit(hash, hash_bits);
         };
-        let are_prime =
-            scrubbed(STACK, || self.primes().all(|prime| is_prime(prime, Origin::Chosen)));
+        let stop = progress.cancelled_flag();
+        let are_prime = scrubbed(STACK, || {
+            self.primes().all(|prime| is_prime_unless(prime, Origin::Chosen, stop) == Some(true))
+        });
+        progress.check_cancelled()?;
         let broken = match (are_prime, self.has_short_exponent()) {
             (false, _) => Some("one of the key's primes is not prime"),
             (_, is_short) => is_short.then_some(SHORT_EXPONENT),

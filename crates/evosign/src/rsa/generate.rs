@@ -60,7 +60,7 @@ fn standard_primes(spec: &KeySpec, seed: &[u8], exponent: &Nat) -> Result<Vec<Na
     let mut primes =
         Primes::new(HmacDrbg::for_key(seed, &label)?, spec.primes[0], 2, &spec.progress);
     loop {
-        let [p, q] = primes.take();
+        let [p, q] = primes.take()?;
         let gcd_is_small = p.half().gcd(&q.half()).is_below(&[1 << 31]);
         if gcd_is_small && suits(&p, exponent) && suits(&q, exponent) {
             return Ok(vec![p, q]);
@@ -75,7 +75,7 @@ fn other_primes(spec: &KeySpec, seed: &[u8], exponent: &Nat) -> Result<Vec<Nat>>
         let generator = generator(spec, seed, place, &exponent_bytes)?;
         let mut primes = Primes::new(generator, *bits, spec.primes.len(), &spec.progress);
         chosen.push(loop {
-            let [prime] = primes.take();
+            let [prime] = primes.take()?;
             if suits(&prime, exponent) && !chosen.iter().any(|other| prime.equals(other)) {
                 break prime;
             }

@@ -25,6 +25,7 @@ mod hash;
 mod layout;
 mod message;
 mod near_miss;
+mod parts;
 mod private;
 mod public;
 mod signature_file;

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 /// A signature scheme with one period, or with several that it evolves through by itself.
 ///
@@ -48,6 +48,18 @@ pub trait BaseScheme: Send + Sync {
 
     /// Derives a key at period 0. The constructions pass 32 uniformly random bytes.
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>>;
+
+    /// [`generate`](Self::generate), which gives up if `progress` is cancelled meanwhile. Bases
+    /// that search for primes override it, since one of their keys can take a minute.
+    #[doc(hidden)]
+    fn generate_unless_cancelled(
+        &self,
+        seed: &[u8],
+        progress: &Progress,
+    ) -> Result<Box<dyn BaseKey>> {
+        progress.check_cancelled()?;
+        self.generate(seed)
+    }
 
     /// Rebuilds a key from what [`BaseKey::expose_secret`] gave at `period`.
     ///

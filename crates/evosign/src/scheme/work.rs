@@ -1,5 +1,7 @@
 //! How one generation or update is to be carried out.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use crate::{Error, Progress, Result, cores};
 
 /// The most base keys that one call will generate: about six hours of Ed25519 on two cores.
@@ -16,6 +18,8 @@ pub(crate) struct Work<'a> {
     /// Other cores may help.
     pub(crate) parallel: bool,
     pub(crate) progress: &'a Progress,
+    /// Some job of a [`join`](Self::join) has failed, so the results of all others are of no use.
+    has_failed: AtomicBool,
 }
 
 impl<'a> Work<'a> {
@@ -26,7 +30,7 @@ impl<'a> Work<'a> {
         }
         // Small keys, the default among them, never start the thread pool.
         let parallel = base_keys >= 4 * PARALLEL_FROM;
-        Ok(Self { memo, ahead: false, parallel, progress })
+        Ok(Self { memo, ahead: false, parallel, progress, has_failed: AtomicBool::new(false) })
     }
 
     /// For moving on by one period.
@@ -35,17 +39,32 @@ impl<'a> Work<'a> {
     }
 
     /// Runs two jobs, on two cores if the cheaper one makes enough `base_keys` to gain by it.
+    /// Once one has failed, no further job is started at any depth, on any core.
     pub(crate) fn join<A: Send, B: Send>(
         &self,
         base_keys: u64,
         first: impl FnOnce() -> Result<A> + Send,
         second: impl FnOnce() -> Result<B> + Send,
     ) -> Result<(A, B)> {
-        if self.parallel && base_keys >= PARALLEL_FROM {
-            let (first, second) = cores::join(first, second);
-            Ok((first?, second?))
-        } else {
-            Ok((first()?, second()?))
+        let (first, second) = (|| self.unless_failed(first), || self.unless_failed(second));
+        if !self.parallel || base_keys < PARALLEL_FROM {
+            return Ok((first()?, second()?));
         }
+        match cores::join(first, second) {
+            // The first job only gave up because of the second, whose error is the cause.
+            (Err(Error::Cancelled), Err(cause)) => Err(cause),
+            (first, second) => Ok((first?, second?)),
+        }
+    }
+
+    fn unless_failed<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.has_failed.load(Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        let result = job();
+        if result.is_err() {
+            self.has_failed.store(true, Relaxed);
+        }
+        result
     }
 }

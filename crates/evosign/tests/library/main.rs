@@ -1,5 +1,6 @@
 //! The library, through its public API.
 
+mod cancelling;
 mod costs;
 mod expressions;
 mod files;

@@ -160,26 +160,14 @@ impl Verify {
     ) -> Result<Accepted> {
         let about = self.explain(key, signature);
         let rest = self.rest.as_deref().map(input::read_message).transpose()?;
-        let (message, accepted) = match &self.file {
-            Some(file) => {
-                let message = input::read_message(file)?;
-                let accepted = key.verify(encoding, &message[..], signature).map_err(&about)?;
-                if rest.is_some_and(|rest| rest[..] != message[accepted.recoverable_len..]) {
-                    let failure = Failure::new("--rest is not the rest of the signed file");
-                    return Err(failure.with_status(Status::Rejected));
-                }
-                (message, accepted)
+        let file = self.file.as_deref().map(input::read_message).transpose()?;
+        let [whole, rest] = [&file, &rest].map(|part| part.as_ref().map(|bytes| &bytes[..]));
+        let (message, accepted) = match key.verify_parts(encoding, signature, whole, rest) {
+            Err(Error::WrongRest) => {
+                let failure = Failure::new("--rest is not the rest of the signed file");
+                return Err(failure.with_status(Status::Rejected));
             }
-            None => {
-                match key.recover(encoding, signature, rest.as_deref().map_or(&[], |rest| rest)) {
-                    Ok((message, accepted)) => (message.into(), accepted),
-                    // `--rest` was given but is empty: the message was cut short, so reject it.
-                    Err(Error::RestNeeded) if rest.is_some() => {
-                        return Err(about(Error::BadSignature));
-                    }
-                    Err(error) => return Err(about(error)),
-                }
-            }
+            other => other.map_err(about)?,
         };
         if let Some(output) = output {
             output.write(&message)?;

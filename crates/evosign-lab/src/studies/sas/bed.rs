@@ -13,13 +13,13 @@ use std::time::{Duration, Instant};
 use evosign::file::{Digest, HashAlgorithm};
 use evosign::sas::{Content, Use};
 use evosign::store::{Access, KeyFile};
-use evosign::{KeyOptions, Progress, SigningKey};
+use evosign::{Progress, SigningKey};
 use evosign_mediator::server::{self, Mediator, Options};
 use evosign_mediator::{Ca, Client, Enrolment, Trust, Url};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::watch::timed;
-use crate::{Error, Result};
+use crate::{Error, Result, Watch};
 
 // The places of the times in the result of `Bed::round`.
 pub(super) const PLAIN: usize = 0;
@@ -47,10 +47,10 @@ pub(super) struct Bed {
 struct Running(Arc<AtomicBool>, Option<JoinHandle<evosign_mediator::Result<()>>>);
 
 impl Bed {
-    pub(super) fn new(bits: u32) -> Result<Self> {
+    pub(super) fn new(bits: u32, watch: &Watch) -> Result<Self> {
         let folder = tempfile::tempdir().map_err(failed)?;
         let [ca_folder, replica, user] = ["ca", "replica", "user"].map(|it| folder.path().join(it));
-        let options = KeyOptions::new().allow_weak(true);
+        let options = watch.key_options();
         let key = SigningKey::generate_with(&format!("rsa-{bits}").parse()?, &options)?;
         let key = KeyFile::create(replica.with_extension("key"), key, &Access::new())?;
         let copy = folder.path().join("local.key");

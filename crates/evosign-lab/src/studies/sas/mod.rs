@@ -16,7 +16,7 @@ const SLOW_CLIENT: f64 = 5.8;
 pub(super) fn run(size: Size, rounds: usize, watch: &Watch) -> Result<Report> {
     let all = [1024, 2048, 4096, 8192];
     let sizes: &[u32] = size.pick([&all[..2], &all, &all]);
-    let mut beds = watch.prepare(sizes, |bits| Bed::new(*bits))?;
+    let mut beds = watch.prepare(sizes, |bits| Bed::new(*bits, watch))?;
     let works = beds.iter_mut().map(|bed| Box::new(|| bed.round()) as Round<4>).collect();
     let times = watch.medians("signing", rounds, works)?;
     let millis = |what: usize, at: usize| times[at][what] / 1e3;

@@ -27,13 +27,12 @@ pub(super) struct Key {
 }
 
 impl Key {
-    pub(super) fn generate(params: Params, seed: &[u8]) -> Result<Self> {
+    pub(super) fn generate(params: Params, seed: &[u8], progress: &Progress) -> Result<Self> {
         // Whatever changes the public key is in the label, so that no two keys share a modulus.
         let mut label = Tag::EFFS_KEY.prefix(&[&[params.small_keys.into()]]);
         [params.k, params.bits].into_iter().for_each(|number| label.put_u32(number as u32));
         let primes: [Nat; 2] =
-            Primes::new(HmacDrbg::for_key(seed, &label)?, params.bits / 2, 2, &Progress::new())
-                .take();
+            Primes::new(HmacDrbg::for_key(seed, &label)?, params.bits / 2, 2, progress).take()?;
         let crt = Crt::new(&primes).ok_or_else(damaged)?;
 
         let mut secret = Secret::zeroed((params.k + 1) * params.number_len());
@@ -45,7 +44,11 @@ impl Key {
         let squares = squares(&params, &crt, stored_primes)?;
         // Modulo a prime that is 3 modulo 4, this power of a square is the inverse of its root.
         let exponents = primes.map(|prime| prime.half().half());
-        let roots = cores::map(&squares, |square| scrubbed(STACK, || crt.pow(square, &exponents)));
+        let roots = cores::map(&squares, |square| {
+            progress.check_cancelled()?;
+            Ok(scrubbed(STACK, || crt.pow(square, &exponents)))
+        });
+        let roots = roots.into_iter().collect::<Result<Vec<_>>>()?;
         roots
             .iter()
             .zip(stored_roots.chunks_mut(params.number_len()))

@@ -14,10 +14,10 @@ mod verifier;
 
 use std::sync::Arc;
 
-use crate::Result;
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier, Levels};
 use crate::primes::{STACK, modulus_weakness};
 use crate::scheme::expression::Argument;
+use crate::{Progress, Result};
 use key::Key;
 use params::Params;
 use verifier::Verifier;
@@ -58,7 +58,15 @@ impl BaseScheme for Params {
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
-        Ok(Box::new(Key::generate(*self, seed)?))
+        self.generate_unless_cancelled(seed, &Progress::new())
+    }
+
+    fn generate_unless_cancelled(
+        &self,
+        seed: &[u8],
+        progress: &Progress,
+    ) -> Result<Box<dyn BaseKey>> {
+        Ok(Box::new(Key::generate(*self, seed, &progress.for_part())?))
     }
 
     fn restore(&self, secret: &[u8], _period: u64) -> Result<Box<dyn BaseKey>> {

@@ -131,7 +131,7 @@ fn each_level_checks_its_own_row() {
 
 #[test]
 fn a_fault_in_one_half_releases_no_signature() {
-    let mut key = Key::generate(SMALL, &[5; 32]).unwrap();
+    let mut key = Key::generate(SMALL, &[5; 32], &crate::Progress::new()).unwrap();
     let wrong: Vec<_> = (0..20).map(|n| evosign_sys::big::Nat::copy_of(&[n + 2])).collect();
     let prime = crate::base::modulus_of_size(&key.expose_secret()[..32], 256).unwrap();
     key.roots[0] = Products::new(&prime, &wrong[0], &wrong, 1);

@@ -1,65 +1,15 @@
-// Uses the lab as a user would, in Chromium. EVOSIGN names the command; files go to the current folder.
+// The page's main paths, from one view to the next.
 
 import assert from "node:assert/strict";
-import { execFileSync, execSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
+import { evosign, input, load, page, press, save, see, seeCharts, shown, visit } from "./driver.js";
 
 const MESSAGES = ["=1+1", "<b>bold</b>", "Grüße, 日本語", "long ".repeat(80).trim()];
-const faults = [];
-let lab, url, browser, page;
-
-before(async () => {
-  lab = spawn(process.env.EVOSIGN, ["lab"], { stdio: ["ignore", "pipe", "ignore"] });
-  url = String(await once(lab.stdout, "data")).trim();
-  browser = await chromium.launch({ executablePath: String(execSync("command -v chromium")).trim() });
-  page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
-  page.setDefaultTimeout(120_000);
-  page.on("pageerror", (error) => faults.push(error));
-  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-  page.on("request", (request) => /^(file|blob|data):/.test(request.url()) || request.url().startsWith(new URL(url).origin) || faults.push(request.url()));
-});
-
-after(async () => {
-  lab.kill();
-  await browser?.close();
-});
-
-const shown = (locator) => locator.filter({ visible: true }).first();
-const input = (label) => shown(page.getByLabel(label, { exact: true }));
-const press = (name) => shown(page.getByRole("button", { name, exact: true })).click();
-const see = (text) => shown(page.getByText(text)).waitFor();
-const visit = (name) => page.getByRole("link", { name }).click();
-
-async function restart() {
-  assert.deepEqual(faults, []);
-  await page.goto("about:blank");
-  await page.goto(url);
-}
-
-async function save(button) {
-  const [download] = await Promise.all([page.waitForEvent("download"), press(button)]);
-  await download.saveAs(download.suggestedFilename());
-  return readFileSync(download.suggestedFilename(), "utf8");
-}
-
-async function load(button, file, sign) {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), press(button)]);
-  await chooser.setFiles(file);
-  await see(sign);
-}
-
-async function seeCharts(count) {
-  await page.locator("canvas:visible").nth(count - 1).waitFor();
-  assert.equal(await page.locator("canvas:visible").count(), count);
-}
 
 test("keys carry over to signing and verifying, and every batch can be exported and imported", async () => {
-  await restart();
   await visit("Keys");
   await input("Key sizes in bits").fill("1024, 1280");
   await input("Trials").fill("3");
@@ -88,7 +38,7 @@ test("keys carry over to signing and verifying, and every batch can be exported 
   await press("Verify the batch");
   await see("48 of 48 signatures are valid");
 
-  await restart();
+  await page.reload();
   await visit("Verifying");
   await load("Import keys", "public-keys.pem", "8 public keys");
   writeFileSync("changed.csv", signatures.replace(/,,2,([0-9a-f]{8})./, (_, start) => `,,2,${start.slice(1)}${start[0]}0`).replaceAll(",", ";"));
@@ -99,7 +49,6 @@ test("keys carry over to signing and verifying, and every batch can be exported 
   await shown(page.getByRole("button", { name: "Export non-recoverable parts", disabled: false })).waitFor();
   await press("Verify the batch");
   await see("47 of 48 signatures are valid");
-  await page.getByRole("tab", { name: "Verdicts" }).click();
   await see("<b>bold</b>");
   assert.equal(await page.locator("b").count(), 0);
   const verdicts = await save("Export verdicts and recovered messages");
@@ -107,7 +56,6 @@ test("keys carry over to signing and verifying, and every batch can be exported 
 });
 
 test("one signature at a time, which the command accepts too", async () => {
-  await restart();
   await visit("One at a time");
   await input("Bits").fill("2048");
   await press("Generate a key");
@@ -115,7 +63,8 @@ test("one signature at a time, which the command accepts too", async () => {
   await input("Message to sign").fill("pay 10");
   await press("Sign");
   await save("Export signature");
-  execFileSync(process.env.EVOSIGN, "rsa verify -p key.pub.pem --padding pkcs1 -s signature.bin -".split(" "), { input: "pay 10" });
+  writeFileSync("message", "pay 10");
+  evosign("rsa verify -p key.pub.pem --padding pkcs1 -s signature.bin message");
   await press("Verify");
   await see("The signature is valid");
   await page.getByRole("textbox", { name: "Signature, in" }).press("End");
@@ -123,7 +72,7 @@ test("one signature at a time, which the command accepts too", async () => {
   await page.getByText("The signature is valid").waitFor({ state: "detached" });
   await input("Message to verify").fill("pay 99");
   await press("Verify");
-  await see("not valid");
+  await see("Rejected");
 
   await input("Standard").selectOption("iso9796");
   await input("Message to sign").fill(MESSAGES[3]);
@@ -134,21 +83,7 @@ test("one signature at a time, which the command accepts too", async () => {
   assert.equal(await input("Recovered message").inputValue(), MESSAGES[3]);
 });
 
-test("a long measurement shows its progress and can be cancelled", async () => {
-  await restart();
-  await visit("Schemes");
-  await input("Schemes, one a line").fill("isum(20, rsa-2048)");
-  await press("Measure");
-  await see(/walking keys: \d+ of/);
-  await press("Cancel");
-  await see("Cancelled.");
-  await input("Schemes, one a line").fill("ed25519\nmmm(4, ed25519)");
-  await press("Measure");
-  await seeCharts(3);
-});
-
 test("trade-offs and flows are drawn, on the page and in a saved file", async () => {
-  await restart();
   writeFileSync("costs.csv", "scheme;keygen;sign;verify\n<b>RSA</b>;862;27,6;1,03\nECDSA;6,72;6,81;13,6\n");
   await load("Import costs", "costs.csv", "Costs come from costs.csv");
   await press("Advise");
@@ -157,11 +92,13 @@ test("trade-offs and flows are drawn, on the page and in a saved file", async ()
   await visit("Flows");
   await input("Size").selectOption("quick");
   await press("Measure");
+  await see("Table 3: hashing a large input");
+  await seeCharts(2);
+  await page.getByRole("tab", { name: "Chaining" }).click();
   await seeCharts(4);
 
-  execFileSync(process.env.EVOSIGN, "advise --use ca --costs costs.csv --html saved.html".split(" "));
+  evosign("advise --use ca --costs costs.csv --html saved.html");
   await page.goto(`file://${resolve("saved.html")}`);
   await see("Use <b>RSA</b>.");
   await seeCharts(3);
-  assert.deepEqual(faults, []);
 });
