@@ -67,8 +67,9 @@ function batchLine(name) {
 /** A batch outlives what it was made from, so that it can still be exported, but says so. @param {keyof typeof held} name */
 function whyStale(name) {
   if (name === "rests") return held.rests && !restsInUse() ? "they belong to earlier signatures, and are not used" : null;
-  const from = name === "signatures" && held.signatures?.madeFrom;
-  if (from && held.keys && from.keys !== held.keys.public) return "made with earlier keys";
-  if (from && held.messages && from.messages !== held.messages.csv) return "made from earlier messages";
+  const from = name === "signatures" ? held.signatures?.madeFrom : undefined;
+  // A batch that arrived after a reload does not know what it was made from.
+  if (from?.keys && held.keys && from.keys !== held.keys.public) return "made with earlier keys";
+  if (from?.messages && held.messages && from.messages !== held.messages.csv) return "made from earlier messages";
   return null;
 }

@@ -103,7 +103,7 @@ function singleVerifyForm() {
       const keys = needed(singleKey?.public, "generate or import a key first");
       const way = { padding: padding.value, hash: hash.value || null, hash_bits: hashBits.value.trim() || null };
       const parts = padding.value === "iso9796" ? { message: message.isGiven() ? message.upload() : null, rest: rest.file, trailer: trailer.value || null } : { message: message.upload() };
-      return ["verify-one", { keys, signature: signature.upload(), ...way, ...parts }];
+      return ["judge-one", { keys, signature: signature.upload(), ...way, ...parts }];
     },
     show: (judged) => [box("card", ...showSingleVerdict(judged))],
   });

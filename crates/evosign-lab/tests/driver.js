@@ -38,7 +38,7 @@ beforeEach(async () => {
 afterEach(async () => {
   await context.close();
   // Leave no job for the next test's page to find.
-  for (const route of ["cancel", "poll"]) await fetch(url.replace("/?", `/${route}?`), { method: "POST" });
+  for (const route of ["cancel", "poll"]) await post(route, {});
   assert.deepEqual(faults, []);
 });
 
@@ -52,6 +52,11 @@ export async function newTab() {
   const tab = await context.newPage();
   await tab.goto(url);
   return tab;
+}
+
+/** Asks the server directly. @param {string} route @param {object} body */
+export async function post(route, body) {
+  return (await fetch(url.replace("/?", `/${route}?`), { method: "POST", body: JSON.stringify(body) })).json();
 }
 
 /** @param {Locator} locator */
@@ -113,12 +118,12 @@ export async function signNumbered(count) {
   await submit("Sign the batch");
 }
 
-/** Runs the command, and gives its exit status. @param {string} line Its arguments, between blanks. */
-export function statusOf(line) {
-  return spawnSync(process.env.EVOSIGN, line.split(" ").filter(Boolean)).status;
+/** Runs the command. @param {string} line Its arguments, between blanks. */
+export function runCommand(line) {
+  return spawnSync(process.env.EVOSIGN, line.split(" ").filter(Boolean), { encoding: "utf8" });
 }
 
 /** Runs the command, which must succeed. @param {string} line */
 export function evosign(line) {
-  assert.equal(statusOf(line), 0, line);
+  assert.equal(runCommand(line).status, 0, line);
 }

@@ -96,6 +96,23 @@ test("a refused run and a cancelled one leave the last result", async () => {
   assert.equal(await save("Export results"), results);
 });
 
+test("signatures that arrive after a reload are not blamed on the keys that made them", async () => {
+  await makeSmallKeys();
+  await save("Export public keys");
+  await visit("Signing");
+  await input("Or this many numbered messages").fill("1");
+  await input("Allow weak keys").check();
+  await page.route(/\/poll/, (route) => route.abort());
+  await press("Sign the batch");
+  await see("trying again");
+  await page.goto("about:blank");
+  await page.unroute(/\/poll/);
+  await page.goBack();
+  await see(/^6$/);
+  await load("Import keys", "public-keys.pem", "4 public keys");
+  await miss("made with earlier keys");
+});
+
 test("new keys keep the signatures, say so, and still offer the keys that verify them", async () => {
   await makeSmallKeys();
   const keys = await save("Export public keys");

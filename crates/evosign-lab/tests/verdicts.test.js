@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { button, evosign, input, load, makeSmallKeys, miss, page, press, save, see, shown, signNumbered, statusOf, submit, visit } from "./driver.js";
+import { button, evosign, input, load, makeSmallKeys, miss, page, post, press, runCommand, save, see, shown, signNumbered, submit, visit } from "./driver.js";
 
 const LONG = "long ".repeat(80);
 /** How each verdict starts, by the command's exit status. */
@@ -33,7 +33,8 @@ async function agreeOn(status, given) {
   const { padding, signature, message, rest, hash, bits, trailer } = given;
   const flags = Object.entries({ hash, "hash-bits": bits, trailer, rest }).flatMap(([flag, value]) => (value ? [`--${flag} ${value}`] : []));
   const line = `rsa verify -p key.pem --padding ${padding} -s ${signature} ${flags.join(" ")} ${message ?? ""}`;
-  assert.equal(statusOf(line), status, line);
+  const ran = runCommand(line);
+  assert.equal(ran.status, status, line);
 
   await input("Standard to verify").selectOption(padding);
   await input("Hash to verify").selectOption(hash ?? "");
@@ -45,7 +46,10 @@ async function agreeOn(status, given) {
     await setFile("Import a non-recoverable part", "the non-recoverable part", rest);
   }
   await submit("Verify");
-  assert.match(await shown(page.locator(".verdict")).innerText(), VERDICTS[status], line);
+  const verdict = await shown(page.locator(".verdict")).innerText();
+  assert.match(verdict, VERDICTS[status], line);
+  const reason = ran.stderr.match(/the signature is not valid.*/)?.[0];
+  if (reason) assert.equal(verdict, `Rejected: ${reason}`, line);
   // Only a message that came out of the signature is called recovered.
   assert.equal(await input("Recovered message").isVisible(), status === 0 && !message, line);
 }
@@ -85,6 +89,35 @@ test("every part that is given is checked, and a missing one is no forgery", asy
   await see("Warning:");
   await agreeOn(1, { ...whole, message: "empty" });
   await agreeOn(1, { ...whole, message: "short", rest: "garbage" });
+});
+
+test("a signature that is refused for its encoding gets the command's reason", async () => {
+  await openWithKey();
+  evosign("rsa sign -k key.pem --padding pkcs1 --hash sha384 -o signature --force short");
+  const given = { signature: "signature", message: "short" };
+  await agreeOn(1, { ...given, padding: "pkcs1", hash: "sha256" });
+  await see("it was made with sha384, not with sha256");
+  await agreeOn(1, { ...given, padding: "x931" });
+  await see("it is padded as pkcs1, not as x931");
+});
+
+test("a client of the first release, which knows no ids, gets its fields and the right verdicts", async () => {
+  evosign("rsa sign -k key.pem --padding iso9796 --hash sha256 --rest rest -o signature --force long");
+  const upload = (/** @type {string} */ name) => ({ name, base64: readFileSync(name, "base64") });
+  const verifyOne = async (/** @type {object} */ parts) => {
+    const way = { padding: "iso9796", hash: "sha256", hash_bits: "half" };
+    await post("start", { job: "verify-one", keys: readFileSync("key.pem", "utf8"), signature: upload("signature"), ...way, ...parts });
+    let answer;
+    do answer = await post("poll", {});
+    while (answer.stage);
+    const { valid, count, first, csv, shown } = answer.result;
+    assert.ok(csv && shown.report);
+    return { valid, count, first };
+  };
+  assert.deepEqual(await verifyOne({ rest: upload("rest") }), { valid: 1, count: 1, first: { recovered: LONG, warning: null } });
+  const error = "the non-recoverable part is not the rest of the signed message";
+  assert.deepEqual(await verifyOne({ message: upload("long"), rest: upload("garbage") }), { valid: 0, count: 1, first: { error } });
+  assert.match((await verifyOne({ rest: upload("rest"), hash: "sha512" })).first.error, /^the signature is not valid: /);
 });
 
 test("the page's signatures are the command's, byte for byte", async () => {

@@ -6,7 +6,9 @@ pub(crate) mod messages;
 mod signing;
 
 pub(crate) use keys::{Group, Key, Plan};
-pub(crate) use signing::{MAX_SIGNATURES, Signed, Signing, Verdict, sign, verify, weaknesses};
+pub(crate) use signing::{
+    MAX_SIGNATURES, Signed, Signing, Verdict, explained, sign, verify, weaknesses,
+};
 
 use crate::report::{Measurement, Report};
 

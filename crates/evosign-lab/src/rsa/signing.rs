@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use evosign::rsa::{Encoding, Hash, HashBits, Padding, Trailer};
+use evosign::Error as Refusal;
+use evosign::rsa::{Encoding, Hash, HashBits, Padding, PublicKey, Trailer};
 
 use super::Key;
 use crate::report::Measurement;
@@ -129,11 +130,24 @@ pub(crate) fn verify(
         let is_recovered = message.is_none() || rest.is_some();
         verdicts.push(match verdict {
             Ok((whole, _)) => Ok(is_recovered.then(|| whole.into_owned())),
-            Err(error) => Err(error.to_string()),
+            Err(refusal) => Err(explained(refusal, key, &encoding, signature).to_string()),
         });
         watch.step()?;
     }
     Ok((verdicts, measurements(keys, &ways, "verify", times)))
+}
+
+/// Replaces a plain rejection of `signature` with the command's reason for it, if there is one.
+pub(crate) fn explained(
+    refusal: Refusal,
+    key: &PublicKey,
+    encoding: &Encoding,
+    signature: &[u8],
+) -> Refusal {
+    match refusal {
+        Refusal::BadSignature => key.explain_rejection(encoding, signature),
+        other => other,
+    }
 }
 
 /// For each signature, why it should not be relied on even if it is valid.

@@ -1,5 +1,4 @@
-//! The jobs that the page can ask the server for. This protocol is private to the two, and may
-//! change.
+//! The jobs that the page can ask the server for. Fields may be added, but none is taken away.
 
 use std::collections::HashMap;
 
@@ -34,8 +33,19 @@ pub(super) enum Job {
         signatures: String,
         rests: Option<String>,
     },
-    /// Verifies one uploaded signature, in any encoding, with the given padding and hash.
-    VerifyOne(Single),
+    /// Like `Verify`, for one uploaded signature. The page has `JudgeOne` instead; this serves
+    /// clients of the first release.
+    VerifyOne {
+        keys: String,
+        message: Option<Upload>,
+        signature: Upload,
+        rest: Option<Upload>,
+        padding: String,
+        hash: String,
+        hash_bits: String,
+    },
+    /// Gives the command's verdict on one uploaded signature.
+    JudgeOne(Single),
     ReadKeys {
         file: Upload,
     },
@@ -78,18 +88,11 @@ impl Job {
                 json!({ "keys": held_keys(&keys, watch)?, "shown": timings("Key generation", times) })
             }
             Self::Sign { keys, messages, padding, hashes, hash_bits, trailer, allow_weak } => {
-                let (padding, hash_bits) = (padding.parse()?, Some(hash_bits.parse::<HashBits>()?));
                 let trailer = trailer.map(|trailer| trailer.parse()).transpose()?;
                 let (keys, mut ways) = (batches::read_keys(keys.as_bytes(), watch)?, Vec::new());
                 for (at, key) in keys.iter().enumerate() {
                     for hash in hashes.get(&key.group).into_iter().flatten() {
-                        ways.push(Signing {
-                            key: at,
-                            padding,
-                            hash: hash.parse()?,
-                            hash_bits,
-                            trailer,
-                        });
+                        ways.push(Signing { trailer, ..way(at, &padding, hash, &hash_bits)? });
                     }
                 }
                 let (all, times) = rsa::sign(&keys, &ways, &messages.bytes()?, allow_weak, watch)?;
@@ -116,7 +119,16 @@ impl Job {
                 }
                 verify(&batches::read_keys(keys.as_bytes(), watch)?, &all, messages, watch)?
             }
-            Self::VerifyOne(single) => single.judge()?,
+            Self::VerifyOne { keys, message, signature, rest, padding, hash, hash_bits } => {
+                let keys = batches::read_keys(keys.as_bytes(), watch)?;
+                let signature =
+                    signature.read(|file| Ok(keys[0].public.parse_signature(file)?))?;
+                let how = way(0, &padding, &hash, &hash_bits)?;
+                let rest = rest.map(|rest| rest.bytes()).transpose()?;
+                let signed = Signed { how, message: 0, signature, rest };
+                verify(&keys, &[signed], message.map(Messages::One), watch)?
+            }
+            Self::JudgeOne(single) => single.judge()?,
             Self::ReadKeys { file } => {
                 held_keys(&file.read(|bytes| batches::read_keys(bytes, watch))?, watch)?
             }
@@ -162,6 +174,11 @@ impl Messages {
     }
 }
 
+fn way(key: usize, padding: &str, hash: &str, hash_bits: &str) -> Result<Signing> {
+    let hash_bits = Some(hash_bits.parse::<HashBits>()?);
+    Ok(Signing { key, padding: padding.parse()?, hash: hash.parse()?, hash_bits, trailer: None })
+}
+
 fn verify(
     keys: &[Key],
     all: &[Signed],
@@ -179,8 +196,14 @@ fn verify(
     if valid == all.len() {
         report.sections.rotate_left(1);
     }
+    let first = verdicts.first().map(|verdict| match verdict {
+        Ok(recovered) => json!({
+            "recovered": recovered.as_deref().map(batches::shown), "warning": weaknesses[0],
+        }),
+        Err(error) => json!({ "error": error }),
+    });
     Ok(json!({
-        "valid": valid, "count": all.len(),
+        "valid": valid, "count": all.len(), "first": first,
         "csv": batches::write_verdicts(keys, all, &verdicts, &weaknesses),
         "shown": shown(&report, true),
     }))

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::upload::Upload;
 use crate::report::{Table, row};
-use crate::rsa::{Key, Signed, Verdict, batches};
+use crate::rsa::{Key, Signed, Verdict, batches, explained};
 use crate::{Error, Result};
 
 /// The most verdicts that the page shows. The CSV has them all.
@@ -38,6 +38,7 @@ impl Single {
         }
         let checked = key.parse_signature(&self.signature.bytes()?).and_then(|signature| {
             key.verify_parts(&encoding, &signature, message.as_deref(), rest.as_deref())
+                .map_err(|refusal| explained(refusal, &key, &encoding, &signature))
         });
         Ok(match checked {
             Ok((whole, Accepted { hash, hash_bits, trailer, weaknesses, .. })) => json!({
