@@ -168,5 +168,6 @@ function heightOfRows(series, width) {
 
 /** @param {number} value */
 function short(value) {
-  return value.toLocaleString("en", { notation: value >= 1e4 ? "compact" : "standard", maximumSignificantDigits: 3 });
+  // Four digits, so that a tick at 1,024 says so.
+  return value.toLocaleString("en", { notation: value >= 1e4 ? "compact" : "standard", maximumSignificantDigits: 4 });
 }

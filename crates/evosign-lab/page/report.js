@@ -42,10 +42,17 @@ export function showReport({ title, notes, headline, sections, findings }, ...ac
 
 /** @param {Table} table */
 export function showTable({ title, columns, rows, failures = [] }) {
-  const classes = columns.map((_, at) => ({ className: rows.some((row) => typeof row[at] === "string") ? "" : "number" }));
+  const classes = columns.map((_, at) => ({ className: classOfColumn(rows.map((row) => row[at])) }));
   const cell = (/** @type {Cell} */ value, /** @type {number} */ at) => el("td", classes[at], typeof value === "number" ? figure(value) : (value ?? "–"));
   const head = el("tr", {}, ...columns.map((name, at) => el("th", classes[at], name)));
   return box("table", el("table", {}, el("caption", {}, title), el("thead", {}, head), el("tbody", {}, ...rows.map((row, at) => el("tr", { className: failures.includes(at) ? "bad" : "" }, ...row.map(cell))))));
+}
+
+/** A column of sentences keeps its width on a narrow screen. @param {Cell[]} cells */
+function classOfColumn(cells) {
+  const texts = cells.filter((cell) => typeof cell === "string");
+  if (texts.length === 0) return "number";
+  return texts.some((text) => text.length > 40) ? "long" : "";
 }
 
 /** @param {Headline} headline @param {Child[]} remarks */

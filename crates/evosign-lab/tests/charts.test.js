@@ -44,7 +44,7 @@ function coloursOf(title) {
 function whatIsCut() {
   const cut = [];
   if (document.documentElement.scrollWidth > innerWidth) cut.push("the page");
-  for (const part of document.querySelectorAll("figure, figure *:not(.chart *), .failure, #progress, #cancel")) {
+  for (const part of document.querySelectorAll("figure, figure *:not(.chart *), caption, .failure, #progress, #cancel")) {
     const { left, right } = part.getBoundingClientRect();
     if (part.checkVisibility() && (left < 0 || right > innerWidth || (!part.matches(".chart") && part.scrollWidth > part.clientWidth + 1))) cut.push(part.textContent);
   }
@@ -104,6 +104,15 @@ test("a scheme keeps its colour across charts, tabs and runs", async () => {
   await seeCharts(3);
   assert.deepEqual(await coloursOf("update: histograms"), evolving);
   assert.notEqual(ed25519, Object.values(evolving)[0]);
+});
+
+test("an axis of sizes gives them exactly", async () => {
+  await visit("Flows");
+  await input("Size").selectOption("quick");
+  await submit("Measure");
+  await chart("Table 3").locator("canvas").waitFor();
+  const labels = await chart("Table 3").evaluate((area) => echarts.getInstanceByDom(area).getZr().storage.getDisplayList(true).map(({ style }) => style.text));
+  for (const size of ["128", "1,024", "8,192"]) assert.ok(labels.includes(size), size);
 });
 
 for (const width of [1280, 768, 360]) {
