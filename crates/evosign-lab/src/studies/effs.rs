@@ -49,8 +49,11 @@ fn extensions(bits: u32, rounds: usize, watch: &Watch, report: &mut Report) -> R
     let all = VARIANTS.iter().flat_map(|(_, switches)| {
         PARAMETERS.map(|(k, t)| format!("effs({k}, {t}, {bits}, no-levels, {switches})"))
     });
-    let times =
-        watch.medians("the extensions", rounds, watch.prepare(all, |each| round(&each, None))?)?;
+    let times = watch.medians(
+        "the extensions",
+        rounds,
+        watch.prepare(all, |each| round(&each, None, watch))?,
+    )?;
     let time =
         |side: usize, variant: usize, at: usize| times[variant * PARAMETERS.len() + at][side];
     let columns = PARAMETERS.map(|(k, t)| format!("({k}, {t})"));
@@ -71,7 +74,7 @@ fn extensions(bits: u32, rounds: usize, watch: &Watch, report: &mut Report) -> R
     let mut agree = 0;
     for (k, t) in [(64, 1), (32, 2), (16, 4), (128, 1), (64, 2), (32, 4)] {
         let [secret, public, signature] =
-            lens(&format!("effs({k}, {t}, 512, no-levels, large-keys)"))?;
+            lens(&format!("effs({k}, {t}, 512, no-levels, large-keys)"), watch)?;
         sizes.push(row![format!("({k}, {t})"), secret, public, signature]);
         agree += usize::from(
             [secret, public, signature] == [(k + 1) * 64, (k + 1) * 64, t * 64 + k * t / 8],
@@ -130,7 +133,7 @@ fn levels(bits: u32, rounds: usize, watch: &Watch, report: &mut Report) -> Resul
     });
     let cases: Vec<_> = cases.collect();
     let works = watch.prepare(&cases, |(product, t, levels)| {
-        round(&format!("effs({}, {t}, {bits})", product / t), Some(levels.clone()))
+        round(&format!("effs({}, {t}, {bits})", product / t), Some(levels.clone()), watch)
     })?;
     let times = watch.medians("levels", rounds, works)?;
     let time = |side: usize, product: u32, t: u32, levels: RangeInclusive<u32>| {
@@ -204,9 +207,12 @@ fn five_schemes(sizes: &[u32], rounds: usize, watch: &Watch, report: &mut Report
     let all = (0..FAMILIES.len())
         .flat_map(|family| sizes.iter().filter_map(move |bits| expression(family, *bits)));
     let all: Vec<_> = all.collect();
-    let lens = watch.prepare(&all, |each| lens(each))?;
-    let times =
-        watch.medians("five schemes", rounds, watch.prepare(&all, |each| round(each, None))?)?;
+    let lens = watch.prepare(&all, |each| lens(each, watch))?;
+    let times = watch.medians(
+        "five schemes",
+        rounds,
+        watch.prepare(&all, |each| round(each, None, watch))?,
+    )?;
     let flows = watch.prepare(&all, |each| {
         let (shape, is_fast) =
             (Shape { degree: 2, block: 16, payload: 1024 }, each.starts_with("effs"));
@@ -285,9 +291,14 @@ fn five_schemes(sizes: &[u32], rounds: usize, watch: &Watch, report: &mut Report
 }
 
 /// Times signing, and verifying in full or only `levels`.
-fn round(expression: &str, levels: Option<RangeInclusive<u32>>) -> Result<Round<'static, 2>> {
+fn round(
+    expression: &str,
+    levels: Option<RangeInclusive<u32>>,
+    watch: &Watch,
+) -> Result<Round<'static, 2>> {
     let base = base(expression)?;
-    let key = base.generate(evosign::random_secret(32)?.expose())?;
+    let key =
+        base.generate_unless_cancelled(evosign::random_secret(32)?.expose(), watch.progress())?;
     let (verifier, count) = (
         base.verifier(key.public_key()),
         if expression.starts_with("effs") { WARM_UPS } else { 4 },
@@ -304,10 +315,10 @@ fn round(expression: &str, levels: Option<RangeInclusive<u32>>) -> Result<Round<
 }
 
 /// The lengths in bytes of the stored secret key, the public key and a signature.
-fn lens(expression: &str) -> Result<[usize; 3]> {
+fn lens(expression: &str, watch: &Watch) -> Result<[usize; 3]> {
     let base = base(expression)?;
     Ok([
-        base.generate(&[1; 32])?.expose_secret().len(),
+        base.generate_unless_cancelled(&[1; 32], watch.progress())?.expose_secret().len(),
         base.public_key_len(),
         base.signature_len(),
     ])
