@@ -160,7 +160,9 @@ impl Output {
         if path.is_file() && !input::is_stream(path) && path != Path::new("/dev/stdout") {
             let exists =
                 format!("{} already exists, and a recording replaces no file", path.display());
-            return Err(Failure::new(exists).hint("choose another name"));
+            let hint =
+                "choose another name, or a pattern such as tv-%F-%H.rec, which gets a suffix";
+            return Err(Failure::new(exists).hint(hint));
         }
         match Self::for_signature(path, false)? {
             output if output.is_terminal() => {
@@ -172,7 +174,7 @@ impl Output {
 
     /// For `map_err` on a check that the file can be written.
     pub(crate) fn unwritable(&self) -> impl Fn(io::Error) -> Failure {
-        let action = if matches!(self.target, Target::Replaced(_)) { "replace" } else { "create" };
+        let action = if self.replaces() { "replace" } else { "create" };
         Failure::io(action, &self.path)
     }
 
@@ -198,6 +200,11 @@ impl Output {
         Err(Failure::new(format!("it exists, and is no {what}"))
             .concerning(self.path())
             .hint("choose another name"))
+    }
+
+    /// Whether a file stands there, which writing would replace.
+    pub(crate) fn replaces(&self) -> bool {
+        matches!(self.target, Target::Replaced(_))
     }
 
     pub(crate) fn is_terminal(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The routes `/health` and `/metrics`, the latter in Prometheus's text format.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use axum::Router;
@@ -16,7 +17,7 @@ pub fn routes(
     let metrics = {
         let health = Arc::clone(&health);
         move || async move {
-            let sample = [(String::new(), health.is_good().into())];
+            let sample = [(String::new(), u8::from(health.is_good()))];
             let gauge = family("healthy", "gauge", "Whether this server can do its work.", sample);
             ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], gauge + &counters())
         }
@@ -54,11 +55,11 @@ pub fn counter_by(
 }
 
 /// The text of the metric `evosign_NAME`. Each sample has its labels in braces, already escaped.
-pub fn family(
+pub fn family<N: Display>(
     name: &str,
     kind: &str,
     help: &str,
-    samples: impl IntoIterator<Item = (String, u64)>,
+    samples: impl IntoIterator<Item = (String, N)>,
 ) -> String {
     let lines = samples.into_iter().map(|(labels, n)| format!("evosign_{name}{labels} {n}\n"));
     let lines: String = lines.collect();

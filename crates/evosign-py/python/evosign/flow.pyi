@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Literal, final
 
 from ._native import SigningKey, _Keys
-from ._types import Data, FilePath, Span
+from ._types import Data, FilePath, Span, Time
 
 __all__ = [
     "Counts",
@@ -42,7 +42,14 @@ class Signer:
 
 @final
 class Verifier:
-    def __new__(cls, keys: _Keys, *, name: str = "", max_age: Span | None = ...) -> Verifier: ...
+    def __new__(
+        cls,
+        keys: _Keys,
+        *,
+        name: str = "",
+        max_age: Span | None = ...,
+        joined_at: Time | None = None,
+    ) -> Verifier: ...
     @staticmethod
     def recorded(keys: _Keys, *, name: str | None = None) -> Verifier: ...
     def receive(self, packets: Data | Iterable[Data]) -> list[Datagram]: ...

@@ -56,9 +56,19 @@ record!("evosign.flow", Verdict {
 #[pymethods]
 impl Verifier {
     #[new]
-    #[pyo3(signature = (keys, *, name="", max_age=Some(Span(VerifyOptions::USUAL_MAX_AGE))))]
-    fn live(py: Python, keys: Keys, name: &str, max_age: Option<Span>) -> Result<Self> {
-        Self::new(py, &keys, VerifyOptions::live(name).max_age(max_age.map(|age| age.0)))
+    #[pyo3(signature = (keys, *, name="", max_age=Some(Span(VerifyOptions::USUAL_MAX_AGE)), joined_at=None))]
+    fn live(
+        py: Python,
+        keys: Keys,
+        name: &str,
+        max_age: Option<Span>,
+        joined_at: Option<Time>,
+    ) -> Result<Self> {
+        let mut options = VerifyOptions::live(name).max_age(max_age.map(|age| age.0));
+        if let Some(Time(joined_at)) = joined_at {
+            options = options.joined_at(joined_at);
+        }
+        Self::new(py, &keys, options)
     }
 
     /// Makes a verifier for a recording. It accepts packets of any age, and any feed unless `name`
@@ -126,7 +136,7 @@ impl Verifier {
         let verdict = self.0.read(py, |receiver| {
             let mut reception = Reception::default();
             reception.is_cut_short = receiver.is_cut_short;
-            reception.not_forwarded = receiver.joiner.incomplete();
+            reception.not_forwarded = receiver.joiner.incomplete_for(&receiver.verifier);
             Ok(receiver.verifier.verdict(&reception))
         })?;
         let (status, gaps) = match &verdict {

@@ -49,6 +49,11 @@ impl Outlet {
         Ok(outlet)
     }
 
+    /// From now on, hands each datagram to the kernel alone.
+    pub fn stop_offload(&mut self) {
+        self.max_segment = 0;
+    }
+
     /// The MTU of the route, as the system knew it at the start.
     pub fn mtu(&self) -> usize {
         self.mtu
@@ -79,7 +84,7 @@ impl Outlet {
                             Some(libc::EIO | libc::EINVAL | libc::EMSGSIZE)
                         ) =>
                 {
-                    self.max_segment = 0;
+                    self.stop_offload();
                 }
                 sent => return Ok(runs[..sent?].iter().sum()),
             }

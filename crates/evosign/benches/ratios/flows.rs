@@ -53,8 +53,8 @@ pub(crate) fn run() {
     println!("Flows of 1,024-byte packets in blocks of 128, microseconds a packet");
     let works: [(_, Work, _); 3] = [
         ("sign", &sign, 0.9),
-        ("verify a batch", &|block, count| verify(block, count, true), 0.6),
-        ("verify singly", &|block, count| verify(block, count, false), 0.6),
+        ("verify a batch", &|block, count| verify(block, count, true), 0.85),
+        ("verify singly", &|block, count| verify(block, count, false), 0.65),
     ];
     for (name, work, target) in works {
         let bare = compare(21, hash, || work(128, PACKETS));

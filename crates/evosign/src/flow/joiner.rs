@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{FlowId, Packet, Packets};
+use super::{FlowId, Packet, Packets, Verifier};
 
 const MAX_DATAGRAMS: usize = 256;
 const MAX_BYTES: usize = 16 << 20;
@@ -65,6 +65,23 @@ impl Joiner {
     /// How many datagrams came only in part.
     pub fn incomplete(&self) -> u64 {
         self.given_up + self.oldest_first.len() as u64
+    }
+
+    /// The same, but without those whose other pieces were sent before the receiver
+    /// [joined](super::VerifyOptions::joined_at) or after it [left](Verifier::leave).
+    pub fn incomplete_for(&self, verifier: &Verifier) -> u64 {
+        let is_excused = |datagram: &&Unfinished| {
+            let (id, start, _) = datagram.id;
+            verifier.flows().filter(|flow| flow.id == id).any(|flow| {
+                let is_outside = |piece: usize| {
+                    let place = start.wrapping_add(piece as u64);
+                    place < flow.sequences.start || place >= flow.sequences.end && !flow.has_ended
+                };
+                let mut pieces = datagram.pieces.iter().enumerate();
+                pieces.all(|(piece, payload)| payload.is_some() || is_outside(piece))
+            })
+        };
+        self.incomplete() - self.oldest_first.iter().filter(is_excused).count() as u64
     }
 
     fn remove(&mut self, at: usize) {

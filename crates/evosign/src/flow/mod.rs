@@ -29,6 +29,8 @@
 //! # Ok::<(), evosign::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod capture;
 mod joiner;
 mod packets;
 mod recording;
@@ -44,6 +46,8 @@ pub use packets::Packets;
 pub use recording::{RecordingReader, RecordingWriter};
 pub use sign::{Costs, Degree, SignOptions, Signer};
 pub use sorter::Sorter;
+#[doc(hidden)]
+pub use verify::RejectedSources;
 pub use verify::{
     Counts, FlowId, FlowSummary, Gap, Outcome, Packet, Received, Reception, Rejection, Verdict,
     Verifier, VerifyOptions,

@@ -19,14 +19,19 @@ pub(super) const MAX_PACKET_LEN: usize = u16::MAX as usize;
 const MAX_NUMBER: u64 = (1 << 56) - 1;
 /// The version, the form, the hint, and a [`Block`] with every number at its longest.
 const MAX_START_LEN: usize = 1 + 1 + 4 + (8 + 8 + 8 + 3 + 3 + 7 + 1);
+/// Where a packet has its [`Hint`].
+pub(super) const HINT_AT: usize = 2;
 /// The index, and the two numbers of a piece.
 const PLACE_LEN: usize = 4;
 
 /// The start of a key's fingerprint, to find it among the trusted ones.
 pub(super) type Hint = [u8; 4];
 
+/// The key, the flow and the period that a packet claims. Packets with one label share a proof.
+pub(super) type Label = (Hint, u64, u64);
+
 /// What a block signs, apart from the feed's name and the root.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Block {
     pub(super) flow: u64,
     pub(super) number: u64,
@@ -47,6 +52,8 @@ pub(super) enum Form {
 
 /// A parsed packet. Nothing in it has been verified.
 pub(super) struct Claim<'a> {
+    /// The bytes in front of the body.
+    pub(super) head: &'a [u8],
     pub(super) hint: Hint,
     pub(super) block: Block,
     pub(super) period: u64,
@@ -75,6 +82,11 @@ impl Block {
     /// A block without packets has the shape of a single leaf.
     pub(super) fn shape(&self) -> Shape {
         Shape { leaves: self.count.max(1), degree: self.degree }
+    }
+
+    /// The place after its last packet.
+    pub(super) fn end(&self) -> u64 {
+        self.first + u64::from(self.count)
     }
 
     pub(super) fn statement(&self, name: &[u8], root: &Hash) -> Vec<u8> {
@@ -143,30 +155,70 @@ impl<'a> Claim<'a> {
             return Err(reader.malformed("its name is too long"));
         }
         let signature = reader.short()?;
+        let (head, body) = packet.split_at(packet.len() - reader.remaining());
         let body = match form & HAS_PAYLOAD {
-            0 => Body::Root(reader.array()?),
-            _ => Body::Leaf(Leaf::read(&block, &mut reader)?),
+            0 => body.try_into().ok().map(Body::Root),
+            _ => Leaf::parse(&block, body).map(Body::Leaf),
         };
-        reader.finish()?;
-        Ok(Self { hint, block, period, context, signature, body })
+        let body = body.ok_or_else(|| reader.malformed("its body does not fit its block"))?;
+        Ok(Self { head, hint, block, period, context, signature, body })
+    }
+
+    /// Whether `start`, which is cut off at any point, may be that of a packet.
+    pub(super) fn may_begin_with(start: &[u8]) -> bool {
+        matches!(start, [] | [VERSION] | [VERSION, 1..=3, ..])
+    }
+
+    pub(super) fn label(&self) -> Label {
+        (self.hint, self.block.flow, self.period)
+    }
+
+    /// The root of the tree, as this packet has it.
+    pub(super) fn root(&self) -> Hash {
+        match &self.body {
+            Body::Root(root) => *root,
+            Body::Leaf(leaf) => {
+                self.block.shape().root_above(leaf.index, leaf.hash(), leaf.siblings)
+            }
+        }
+    }
+
+    /// The announcement of this packet's block.
+    pub(super) fn announcement(&self, key: Fingerprint, name: &[u8], proof: &[u8]) -> Vec<u8> {
+        let signature =
+            Signature { period: self.period, proof: proof.into(), leaf: self.signature.to_vec() };
+        let mut packet = Vec::new();
+        self.block.write_head(Form::Announcement, key, name, &signature, &mut packet);
+        packet.put(&self.root());
+        packet
     }
 }
 
 impl<'a> Leaf<'a> {
-    fn read(block: &Block, reader: &mut Reader<'a>) -> Result<Self> {
-        let (index, piece @ [own, last]) =
-            (u16::from_be_bytes(reader.array()?).into(), reader.array()?);
+    /// Reads what follows the head in a packet of `block`.
+    #[inline]
+    pub(super) fn parse(block: &Block, body: &'a [u8]) -> Option<Self> {
+        let (&[high, low, own, last], rest) = body.split_first_chunk::<PLACE_LEN>()?;
+        let index = u16::from_be_bytes([high, low]).into();
         if index >= block.count || own > last {
-            return Err(reader.malformed("it lies outside its block or its datagram"));
+            return None;
         }
-        let siblings = reader.take(32 * block.shape().sibling_count(index))?.as_chunks().0;
-        Ok(Self { index, piece, siblings, payload: reader.take(reader.remaining())?, hash: None })
+        let (siblings, payload) = rest.split_at_checked(32 * block.shape().sibling_count(index))?;
+        Some(Self {
+            index,
+            piece: [own, last],
+            siblings: siblings.as_chunks().0,
+            payload,
+            hash: None,
+        })
     }
 
+    #[inline]
     pub(super) fn hash(&self) -> Hash {
         self.hash.unwrap_or_else(|| merkle::leaf(&self.piece, self.payload))
     }
 
+    #[inline]
     pub(super) fn hash_both(leaves: [&mut Self; 2], lanes: &mut TwoLanes) {
         let hashes = merkle::two_leaves(
             leaves.each_ref().map(|leaf| (&leaf.piece[..], leaf.payload)),

@@ -9,7 +9,7 @@ use std::ops::Range;
 use evosign_sys::TwoLanes;
 use sha2::{Digest, Sha256};
 
-use super::PAIR;
+use super::{PAIR, pair};
 use crate::hash::Hash;
 
 /// At least one leaf, and a degree of at least two.
@@ -53,7 +53,11 @@ impl Shape {
     }
 
     /// How many siblings the path of leaf `index` has. No leaf has more than leaf 0.
+    #[inline]
     pub(crate) fn sibling_count(self, index: u32) -> usize {
+        if self.is_perfect_binary() {
+            return self.leaves.ilog2() as usize;
+        }
         self.path(index).map(|step| step.group.len() - 1).sum()
     }
 
@@ -72,6 +76,12 @@ impl Shape {
     pub(crate) fn root_above(self, index: u32, leaf: Hash, siblings: &[Hash]) -> Hash {
         self.beside(index, siblings)
             .fold(leaf, |node, (_, left, right)| parent(&[left, &[node], right]))
+    }
+
+    /// Whether every node but the root has exactly one sibling, as in the usual block.
+    #[inline]
+    fn is_perfect_binary(self) -> bool {
+        self.degree == 2 && self.leaves.is_power_of_two()
     }
 
     /// The index of the group that holds the node at `place` in its row. Degree 2, the usual one,
@@ -131,7 +141,41 @@ impl KnownNodes {
 
     /// Whether the path leads to the root, which takes hashing only up to the first known node.
     /// Its nodes become known only if it does.
+    #[inline]
     pub(crate) fn admit(&mut self, index: u32, leaf: Hash, siblings: &[Hash]) -> bool {
+        match self.shape.is_perfect_binary() {
+            true => self.admit_binary(index as usize, leaf, siblings),
+            false => self.admit_any(index, leaf, siblings),
+        }
+    }
+
+    /// [`admit_any`](Self::admit_any) for a perfect binary tree, in which a node's sibling and its
+    /// parent follow from its place alone.
+    #[inline]
+    fn admit_binary(&mut self, index: usize, leaf: Hash, siblings: &[Hash]) -> bool {
+        let leaves = self.shape.leaves as usize;
+        let parent_of = |node: usize| leaves + node / 2;
+        let (mut node, mut hash, mut siblings) = (index, leaf, siblings.iter());
+        while !self.is_known[node] {
+            let Some(sibling) = siblings.next() else { return false };
+            (self.nodes[node], self.nodes[node ^ 1]) = (hash, *sibling);
+            hash = if node % 2 == 0 { pair(&hash, sibling) } else { pair(sibling, &hash) };
+            node = parent_of(node);
+        }
+        let (first_known, mut holds) = (node, self.nodes[node] == hash);
+        for sibling in siblings {
+            holds &= self.nodes[node ^ 1] == *sibling;
+            node = parent_of(node);
+        }
+        node = index;
+        while holds && node != first_known {
+            (self.is_known[node], self.is_known[node ^ 1]) = (true, true);
+            node = parent_of(node);
+        }
+        holds
+    }
+
+    fn admit_any(&mut self, index: u32, leaf: Hash, siblings: &[Hash]) -> bool {
         let (mut computed, mut holds, mut new_steps) = (Some(leaf), true, 0);
         for (Step { group, node }, left, right) in self.shape.beside(index, siblings) {
             let (own_left, own) = self.nodes[group.clone()].split_at_mut(left.len());

@@ -24,10 +24,12 @@ pub(crate) struct Inclusion {
 }
 
 /// The hash of a leaf made of `salt` and `data`.
+#[inline]
 pub(crate) fn leaf(salt: &[u8], data: &[u8]) -> Hash {
     Sha256::new_with_prefix(LEAF).chain_update(salt).chain_update(data).finalize().into()
 }
 
+#[inline]
 fn pair(left: &Hash, right: &Hash) -> Hash {
     Sha256::new_with_prefix(PAIR).chain_update(left).chain_update(right).finalize().into()
 }

@@ -1,7 +1,10 @@
 //! `evosign flow`: signed streams of UDP packets, each of which can be verified on its own.
 
+mod captured;
+mod listing;
 #[cfg(target_os = "linux")]
 mod live;
+mod payload_file;
 mod receiver;
 mod shape;
 mod sign;
@@ -29,7 +32,7 @@ pub(crate) enum Flow {
     Recv(Box<live::Recv>),
     /// Sign a file in advance, as a recording that `send` plays without the key
     Sign(Box<sign::Sign>),
-    /// Verify the packets in a recording from `flow sign` or `flow recv --record`
+    /// Verify the packets in recordings from `flow sign` or `flow recv --record`, or in a capture
     Verify(Box<verify::Verify>),
 }
 

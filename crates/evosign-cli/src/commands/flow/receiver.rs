@@ -1,12 +1,11 @@
 //! What `recv` and `verify` share: the keys, the verifier, and the file that payloads go to.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use evosign::flow::{Packet, Packets, Received, Sorter, Verifier, VerifyOptions};
-use evosign::{Theft, Timestamp, TrustedKey};
+use evosign::flow::{Packet, Packets, Received, Sorter, Verdict, Verifier, VerifyOptions};
+use evosign::{Theft, TrustedKey};
 
+use super::payload_file::PayloadFile;
 use super::tally::Tally;
 use crate::failure::{Failure, Result};
 use crate::output::Output;
@@ -36,7 +35,7 @@ pub(super) struct ReceiverArgs {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Replace an existing FILE
+    /// Replace an existing FILE, once something has verified
     #[arg(long, requires = "output")]
     force: bool,
 
@@ -48,14 +47,7 @@ pub(super) struct ReceiverArgs {
 pub(super) struct Receiver {
     pub(super) verifier: Verifier,
     pub(super) tally: Tally,
-    file: Option<PayloadFile>,
-}
-
-struct PayloadFile {
-    path: PathBuf,
-    out: BufWriter<File>,
-    sorter: Sorter,
-    ready: Packets,
+    pub(super) file: Option<PayloadFile>,
 }
 
 impl ReceiverArgs {
@@ -97,77 +89,67 @@ impl ReceiverArgs {
         &self,
         keys: Vec<TrustedKey>,
         options: VerifyOptions,
-        output: Option<&Output>,
+        output: Option<Output>,
+        is_live: bool,
     ) -> Result<Receiver> {
         let mut options = options.cache(!self.no_cache);
         if let Some(level) = self.level {
             options = options.level(level);
         }
-        let open = |output: &Output| {
-            let out = BufWriter::with_capacity(1 << 18, output.open_now()?);
-            Ok::<_, Failure>(PayloadFile {
-                path: output.path().to_owned(),
-                out,
-                sorter: Sorter::new(),
-                ready: Packets::new(),
-            })
-        };
         let mut tally = Tally::new(keys.clone());
         tally.has_output = output.is_some();
-        tally.leaves_stdout = output.is_some_and(Output::is_stdout);
+        tally.leaves_stdout = output.as_ref().is_some_and(Output::is_stdout);
         Ok(Receiver {
             verifier: Verifier::new(keys, options),
             tally,
-            file: output.map(open).transpose()?,
+            file: output.map(|output| PayloadFile::start(output, is_live)).transpose()?,
         })
     }
 }
 
 impl Receiver {
-    /// Verifies `packets`, and queues their payloads for the output. Calls `also` with the wire
-    /// bytes of each accepted packet and its content, which is `None` for an announcement.
-    pub(super) fn receive<'a>(
-        &mut self,
-        packets: impl IntoIterator<Item = &'a [u8]>,
-        now: Timestamp,
-        mut also: impl FnMut(&[u8], Option<&Packet>),
-    ) {
-        self.verifier.receive_all(packets, now, |received| {
-            let packet = match &received {
-                Received::Verified(verified) => verified.content(),
-                Received::Partial(partial) => {
-                    self.tally.note_partial(partial);
-                    partial.unverified_content()
-                }
-                Received::Announcement(wire) => return also(wire, None),
-                _ => return,
-            };
-            if let Some(PayloadFile { sorter, ready, .. }) = &mut self.file {
-                sorter.push(packet, ready);
-            }
-            also(packet.wire, Some(packet));
-        });
-    }
-
     /// Writes the payloads that are next in order. `step` runs first, and may make the sorter skip
     /// gaps.
     pub(super) fn write(&mut self, step: impl FnOnce(&mut Sorter, &mut Packets)) -> Result<()> {
-        let Some(PayloadFile { path, out, sorter, ready }) = &mut self.file else { return Ok(()) };
-        step(sorter, ready);
-        let written = ready.iter().try_for_each(|payload| out.write_all(payload));
-        ready.clear();
-        self.tally.late = sorter.late();
-        written.map_err(Failure::io("write", path))
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let written = file.write(step);
+        self.tally.late = file.late();
+        written
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {
-        self.file
-            .as_mut()
-            .map_or(Ok(()), |file| file.out.flush().map_err(Failure::io("write", &file.path)))
+        self.file.as_mut().map_or(Ok(()), PayloadFile::flush)
     }
 
     pub(super) fn finish(&mut self) -> Result<()> {
         self.write(Sorter::finish)?;
-        self.flush()
+        let is_valid = self.verifier.verdict(&self.tally.reception()) == Verdict::Valid;
+        if let Some(file) = &mut self.file {
+            self.tally.warnings.extend(file.finish(is_valid)?);
+        }
+        Ok(())
     }
+}
+
+/// Counts what the verifier has delivered, and queues its payload for the output. Returns its bytes
+/// on the wire and its content, which is `None` for an announcement.
+#[inline]
+pub(super) fn hand_on<'a>(
+    received: &'a Received<'a>,
+    tally: &mut Tally,
+    file: &mut Option<PayloadFile>,
+) -> Option<(&'a [u8], Option<&'a Packet<'a>>)> {
+    let packet = match received {
+        Received::Verified(verified) => verified.content(),
+        Received::Partial(partial) => {
+            tally.note_partial(partial);
+            partial.unverified_content()
+        }
+        Received::Announcement(wire) => return Some((wire, None)),
+        _ => return None,
+    };
+    if let Some(file) = file {
+        file.push(packet);
+    }
+    Some((packet.wire, Some(packet)))
 }

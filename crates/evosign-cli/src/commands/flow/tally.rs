@@ -4,9 +4,10 @@ use evosign::flow::{Counts, FlowSummary, Reception, Rejection, Verdict, Verifier
 use evosign::{Partial, TrustedKey};
 use serde_json::{Map, Value};
 
+use super::captured::Captured;
+use crate::describe;
 use crate::failure::{Result, Status};
 use crate::report::Report;
-use crate::{describe, say};
 
 /// What the command knows besides the verifier's own counts.
 #[derive(Default)]
@@ -21,10 +22,11 @@ pub(super) struct Tally {
     pub(super) incomplete_datagrams: u64,
     pub(super) unsent: u64,
     pub(super) overflows: u64,
+    pub(super) captured: Option<Captured>,
+    pub(super) warnings: Vec<String>,
     /// The weakest partial check under `--level`: the levels checked, the levels in all, and the
     /// base-2 logarithm of the work that a forgery takes.
     weakest: Option<(u32, u32, u32)>,
-    said: Vec<Rejection>,
 }
 
 /// With `--json`, even a failure to start is reported as JSON.
@@ -43,16 +45,6 @@ impl Tally {
         Self { keys, ..Self::default() }
     }
 
-    /// Says each kind of rejection once, as it first happens.
-    pub(super) fn warn_of_rejections(&mut self, counts: &Counts) {
-        for (reason, _) in counts.rejections().filter(|(_, count)| *count > 0) {
-            if !self.said.contains(&reason) {
-                self.said.push(reason);
-                say::warning(format_args!("rejecting packets: {}", explain(reason)));
-            }
-        }
-    }
-
     pub(super) fn note_partial<T>(&mut self, partial: &Partial<T>) {
         let check = (partial.level(), partial.levels(), partial.forgery_bits().unwrap_or(0));
         self.weakest = self.weakest.filter(|weakest| weakest.2 <= check.2).or(Some(check));
@@ -66,6 +58,11 @@ impl Tally {
             report.leave_stdout();
         }
         self.describe_counts(&counts, &mut report);
+        describe_sources(verifier, &mut report);
+        if let Some(captured) = &self.captured {
+            captured.describe(&mut report);
+        }
+        report.warn(self.warnings.clone());
         let mut flows: Vec<_> = verifier.flows().collect();
         flows.sort_by_key(|flow| *flow.times.start());
         let flows: Vec<_> =
@@ -82,12 +79,13 @@ impl Tally {
         printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
     }
 
-    fn reception(&self) -> Reception {
+    pub(super) fn reception(&self) -> Reception {
         let mut reception = Reception::default();
         reception.is_cut_short = self.is_cut_short;
         reception.late = self.late;
         reception.are_keys_unread = self.are_keys_unread;
         reception.not_forwarded = self.incomplete_datagrams + self.unsent;
+        reception.unchecked = self.captured.as_ref().map_or(0, |it| it.summary.truncated);
         reception
     }
 
@@ -103,7 +101,7 @@ impl Tally {
         }
         report.field("rejections", rejections).field("announcements", counts.announcements);
         for (name, count, meaning) in [
-            ("before_joining", counts.before_joining, "sent before the first block that arrived"),
+            ("before_joining", counts.before_joining, "sent before the first that arrived"),
             ("held", counts.held, "still waiting for the proof of their period"),
             ("dropped", counts.dropped, "not checked, for want of budget or room"),
             ("late", self.late, "verified, but too late for their place in the output"),
@@ -174,6 +172,24 @@ impl Tally {
     }
 }
 
+/// Names the hosts that rejected packets came from, if the verifier was told.
+fn describe_sources(verifier: &Verifier, report: &mut Report) {
+    let sources = sources_of_rejections(verifier);
+    if !sources.is_empty() {
+        let each: Vec<_> = sources.iter().map(|(host, count)| format!("{host}: {count}")).collect();
+        report.line("rejected from", each.join(", "));
+    }
+    report.field("rejected_from", sources.into_iter().collect::<Value>());
+}
+
+/// How many rejected packets came from each host. All past a bound are called `other`.
+pub(super) fn sources_of_rejections(verifier: &Verifier) -> Vec<(String, u64)> {
+    let sources = verifier.rejected_sources();
+    let hosts = sources.by_host.iter().map(|(host, count)| (host.to_string(), *count));
+    let others = (sources.of_other_hosts > 0).then(|| ("other".to_owned(), sources.of_other_hosts));
+    hosts.chain(others).collect()
+}
+
 /// The exit status, the status in JSON, and the first line for people.
 fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
     let invalid = |why: &str| (Status::Rejected, "invalid", format!("INVALID: {why}"));
@@ -196,7 +212,7 @@ fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
     }
 }
 
-fn explain(reason: Rejection) -> &'static str {
+pub(super) fn explain(reason: Rejection) -> &'static str {
     match reason {
         Rejection::Malformed => "they are not packets of a flow, or are cut short",
         Rejection::OtherKey => "they claim a key that is not in the public key file",

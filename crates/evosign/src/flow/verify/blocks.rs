@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Context;
-use crate::flow::wire::{Block, Body, Claim, Hint};
+use crate::flow::wire::{Block, Body, Claim, Hint, Leaf};
 use crate::hash::Hash;
 use crate::key::Check;
 use crate::merkle::KnownNodes;
@@ -30,25 +30,32 @@ pub(super) struct KnownBlock {
 }
 
 impl Blocks {
-    /// The cached block whose header, key hint, period and signature equal those in `claim`, as do
-    /// its name and proof if `claim` carries them.
-    pub(super) fn find(&mut self, claim: &Claim) -> Option<&mut KnownBlock> {
-        self.oldest_first.iter_mut().rev().filter(|known| known.block == claim.block).find(
-            |known| {
-                let Context { name, period, proof, .. } = &*known.context;
-                (known.hint, *period, &*known.signature)
+    /// The place of the cached block whose header, key hint, period and signature equal those in
+    /// `claim`, as do its name and proof if `claim` carries them. It holds until the next `insert`.
+    pub(super) fn find(&self, claim: &Claim) -> Option<usize> {
+        self.oldest_first.iter().rposition(|known| {
+            known.block == claim.block
+                && (known.hint, known.context.period, &*known.signature)
                     == (claim.hint, claim.period, claim.signature)
-                    && claim.context.is_none_or(|context| context == (name, proof))
-            },
-        )
+                && claim
+                    .context
+                    .is_none_or(|own| own == (&known.context.name, &known.context.proof))
+        })
     }
 
-    pub(super) fn insert(&mut self, block: KnownBlock) {
+    #[inline]
+    pub(super) fn at(&mut self, place: usize) -> &mut KnownBlock {
+        &mut self.oldest_first[place]
+    }
+
+    /// Caches `block`, and returns its place unless it is too large to stay.
+    pub(super) fn insert(&mut self, block: KnownBlock) -> Option<usize> {
         self.bytes += block.bytes();
         self.oldest_first.push_back(block);
         while self.oldest_first.len() > MAX_BLOCKS || self.bytes > MAX_BYTES {
             self.bytes -= self.oldest_first.pop_front().map_or(0, |oldest| oldest.bytes());
         }
+        self.oldest_first.len().checked_sub(1)
     }
 }
 
@@ -81,8 +88,13 @@ impl KnownBlock {
     pub(super) fn admit(&mut self, body: &Body) -> bool {
         match body {
             Body::Root(root) => root == self.nodes.root(),
-            Body::Leaf(leaf) => self.nodes.admit(leaf.index, leaf.hash(), leaf.siblings),
+            Body::Leaf(leaf) => self.admit_leaf(leaf),
         }
+    }
+
+    #[inline]
+    pub(super) fn admit_leaf(&mut self, leaf: &Leaf) -> bool {
+        self.nodes.admit(leaf.index, leaf.hash(), leaf.siblings)
     }
 
     fn bytes(&self) -> usize {

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use super::outline::{Fit, Outline};
 use super::pieces::Pieces;
+use super::presence::{Hearing, Presence};
 use super::window::Window;
 use super::{Context, Counts, FlowId, FlowSummary};
-use crate::flow::wire::{Body, Claim, hint_of};
+use crate::flow::wire::{Block, Body, Claim, Leaf, hint_of};
 use crate::hash::Hash;
 use crate::{Fingerprint, Timestamp};
 
@@ -38,6 +39,7 @@ struct Flow {
     /// The places before this one were forgotten with an earlier part of the flow.
     floor: u64,
     seen: Window,
+    presence: Presence,
     outline: Outline,
     pieces: Pieces,
     /// In the order in which they were learnt.
@@ -75,25 +77,56 @@ impl Flows {
         claim: &Claim,
         context: &Arc<Context>,
         statement: Option<Hash>,
+        hearing: Hearing,
     ) -> Novelty {
         let id = FlowId { key: context.key, number: claim.block.flow };
         let Some(at) = self.recent_first.iter().position(|flow| flow.summary.id == id) else {
             let mut flow = Flow::new(id, claim, context);
             flow.horizon = self.horizons.get(&id.key).copied();
             flow.floor = self.floors.get(&id).copied().unwrap_or_default();
-            let novelty = flow.note(claim, context, statement);
+            let novelty = flow.note(claim, context, statement, hearing);
             if matches!(novelty, Novelty::New { .. }) {
                 self.recent_first.insert(0, flow);
                 self.forget_excess();
             }
             return novelty;
         };
-        let novelty = self.recent_first[at].note(claim, context, statement);
+        let novelty = self.recent_first[at].note(claim, context, statement, hearing);
         if at > 0 && matches!(novelty, Novelty::New { .. }) {
             self.recent_first[..=at].rotate_right(1);
             self.forget_excess();
         }
         novelty
+    }
+
+    /// [`note`](Self::note) for another packet of the block that was last noted as new, which passed
+    /// all the checks on blocks then. Returns whether the packet is new. If not, nothing has changed.
+    #[inline]
+    pub(super) fn note_another(&mut self, block: &Block, leaf: &Leaf, now: Timestamp) -> bool {
+        let (flow, place) = (&mut self.recent_first[0], block.first + u64::from(leaf.index));
+        if flow.seen.insert(place) != Some(true) {
+            return false;
+        }
+        flow.pieces.note(place, leaf.piece);
+        flow.presence.note_packet(place, now);
+        flow.summary.sequences.start = flow.presence.start();
+        flow.summary.verified += 1;
+        true
+    }
+
+    /// How many packets are yet to come of blocks that were still arriving at `since` or later.
+    pub(super) fn awaited(&self, since: Timestamp) -> u64 {
+        let of_flow = |flow: &Flow| flow.presence.awaited(&flow.summary.sequences, since);
+        self.recent_first.iter().map(of_flow).sum()
+    }
+
+    /// Takes the [`awaited`](Self::awaited) packets out of their flows, which then have no end.
+    pub(super) fn leave(&mut self, since: Timestamp) {
+        for Flow { summary, presence, .. } in &mut self.recent_first {
+            let awaited = presence.awaited(&summary.sequences, since);
+            summary.sequences.end -= awaited;
+            summary.has_ended &= awaited == 0;
+        }
     }
 
     pub(super) fn summaries(&self) -> impl Iterator<Item = &FlowSummary> {
@@ -149,12 +182,19 @@ impl Flow {
             has_ended: false,
         };
         let (seen, outline, pieces, contexts) = Default::default();
-        Self { summary, horizon: None, floor: 0, seen, outline, pieces, contexts }
+        let presence = Presence::new(&claim.block);
+        Self { summary, horizon: None, floor: 0, seen, presence, outline, pieces, contexts }
     }
 
-    fn note(&mut self, claim: &Claim, context: &Arc<Context>, statement: Option<Hash>) -> Novelty {
+    fn note(
+        &mut self,
+        claim: &Claim,
+        context: &Arc<Context>,
+        statement: Option<Hash>,
+        hearing: Hearing,
+    ) -> Novelty {
         let (block, summary) = (&claim.block, &self.summary);
-        let end = block.first + u64::from(block.count);
+        let end = block.end();
         if self.horizon.is_some_and(|horizon| block.time <= horizon) {
             return Novelty::TooOld;
         }
@@ -191,7 +231,8 @@ impl Flow {
         let FlowSummary { periods, times, sequences, verified, has_ended, .. } = &mut self.summary;
         *periods = claim.period.min(*periods.start())..=claim.period.max(*periods.end());
         *times = block.time.min(*times.start())..=block.time.max(*times.end());
-        *sequences = block.first.min(sequences.start)..end.max(sequences.end);
+        self.presence.note(claim, hearing);
+        *sequences = self.presence.start()..end.max(sequences.end);
         *verified += u64::from(matches!(claim.body, Body::Leaf(_)));
         *has_ended |= block.is_last;
         Novelty::New { has_new_context, may_cache: fit == Fit::Fits }

@@ -3,6 +3,8 @@
 //! Invariant: only a packet that verifies and is new changes what is remembered of blocks and
 //! flows. The caches never make a packet pass that would fail without them.
 
+mod admit;
+mod authenticate;
 mod blocks;
 mod budget;
 mod flows;
@@ -10,28 +12,33 @@ mod held;
 mod options;
 mod outline;
 mod pieces;
+mod presence;
+mod rejected;
 mod report;
+mod shortcut;
 mod verdict;
 mod window;
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use evosign_sys::TwoLanes;
 
 pub use options::VerifyOptions;
+pub use rejected::RejectedSources;
 pub use report::{Counts, FlowId, FlowSummary, Outcome, Packet, Received, Rejection};
 pub use verdict::{Gap, Reception, Verdict};
 
-use super::wire::{Body, Claim, Leaf, hint_of};
-use crate::hash::{Hash, Tag};
-use crate::key::{Check, Purpose, is_before_theft};
-use crate::{Fingerprint, Partial, Signature, Timestamp, TrustedKey, TrustedKeys, Verified};
-use blocks::{Blocks, KnownBlock};
+use super::wire::{Block, Claim, Leaf};
+use crate::{Fingerprint, Timestamp, TrustedKey, TrustedKeys};
+use admit::Handled;
+use blocks::Blocks;
 use budget::Budget;
-use flows::{Flows, Novelty};
-use held::Held;
+use flows::Flows;
+use held::{Held, Waiting};
+use shortcut::Shortcut;
 
 /// Checks the packets of any number of flows, in any order, in bounded memory.
 pub struct Verifier {
@@ -40,7 +47,9 @@ pub struct Verifier {
     blocks: Blocks,
     flows: Flows,
     held: Held,
+    shortcut: Shortcut,
     counts: Counts,
+    rejected_sources: RejectedSources,
     lanes: TwoLanes,
     budget: Budget,
     /// Keys that have since been replaced showed that packets of a stolen period were delivered.
@@ -58,42 +67,27 @@ struct Context {
     proof: Arc<[u8]>,
 }
 
-/// What authenticating a packet has established.
-struct Passed {
-    context: Arc<Context>,
-    /// `None` if every level has been checked.
-    check: Option<Arc<Check>>,
-    /// If the packet's block was not in the cache: that block, the hash of what it signs, and the time
-    /// its check took.
-    block: Option<(KnownBlock, Hash, Duration)>,
-}
-
-/// What became of a packet, and whether held packets should be tried again.
-struct Handled {
-    outcome: Outcome,
-    /// The packet's flow had no [`Context`] for its period until now.
-    has_new_context: bool,
-}
-
-impl Handled {
-    fn without_new_context(outcome: Outcome) -> Self {
-        Self { outcome, has_new_context: false }
-    }
+/// When a packet came, and from where if the caller says.
+#[derive(Clone, Copy)]
+struct Arrival {
+    time: Timestamp,
+    source: Option<SocketAddr>,
 }
 
 impl Verifier {
     /// Accepts the flows of any of `keys`, in the periods before their thefts.
     pub fn new(keys: impl IntoIterator<Item = TrustedKey>, options: VerifyOptions) -> Self {
-        let (blocks, flows, held, counts, lanes, budget) = Default::default();
         Self {
             keys: each_once(keys),
+            budget: Budget::new(options.budget),
             options,
-            blocks,
-            flows,
-            held,
-            counts,
-            lanes,
-            budget,
+            blocks: Blocks::default(),
+            flows: Flows::default(),
+            held: Held::default(),
+            shortcut: Shortcut::default(),
+            counts: Counts::default(),
+            rejected_sources: RejectedSources::default(),
+            lanes: TwoLanes::default(),
             was_stolen_by_earlier_keys: false,
             was_retired_by_earlier_keys: false,
         }
@@ -107,6 +101,7 @@ impl Verifier {
         self.was_retired_by_earlier_keys = self.has_delivered_retired();
         self.keys = each_once(keys);
         self.blocks = Blocks::default();
+        self.shortcut.close();
     }
 
     /// Changes [`VerifyOptions::level`]. A cached block is checked up to the new level when its
@@ -123,7 +118,12 @@ impl Verifier {
         now: Timestamp,
         mut deliver: impl FnMut(Received<'_>),
     ) -> Outcome {
-        self.receive_parsed(packet, Claim::parse(packet).ok().as_ref(), now, &mut deliver)
+        if let Some(leaf) = self.shortcut.leaf_of(packet, now, self.options.max_age)
+            && self.take_shortcut(packet, &leaf, now, &mut deliver)
+        {
+            return Outcome::Accepted;
+        }
+        self.receive_the_long_way(packet, Arrival { time: now, source: None }, now, &mut deliver)
     }
 
     /// [`receive`](Self::receive) for each of `packets`, and quicker: it hashes two at a time.
@@ -133,23 +133,51 @@ impl Verifier {
         now: Timestamp,
         mut deliver: impl FnMut(Received<'_>),
     ) {
-        let mut packets = packets.into_iter().fuse();
-        while let Some(first) = packets.next() {
-            let Some(second) = packets.next() else {
-                self.receive(first, now, deliver);
-                return;
-            };
-            let mut claims = [Claim::parse(first).ok(), Claim::parse(second).ok()];
-            if let [
-                Some(Claim { body: Body::Leaf(first), .. }),
-                Some(Claim { body: Body::Leaf(second), .. }),
-            ] = &mut claims
-            {
-                Leaf::hash_both([first, second], &mut self.lanes);
-            }
-            self.receive_parsed(first, claims[0].as_ref(), now, &mut deliver);
-            self.receive_parsed(second, claims[1].as_ref(), now, &mut deliver);
-        }
+        self.receive_in_pairs(
+            packets.into_iter(),
+            Arrival { time: now, source: None },
+            &mut deliver,
+        );
+    }
+
+    /// [`receive_all`](Self::receive_all) for packets that came from `source`. A source from which
+    /// packets have verified gets a reserve besides the [`budget`](VerifyOptions::budget), so that a
+    /// flood from other addresses cannot crowd it out.
+    pub fn receive_from<'a>(
+        &mut self,
+        source: SocketAddr,
+        packets: impl IntoIterator<Item = &'a [u8]>,
+        now: Timestamp,
+        mut deliver: impl FnMut(Received<'_>),
+    ) {
+        let arrival = Arrival { time: now, source: Some(source) };
+        self.receive_in_pairs(packets.into_iter(), arrival, &mut deliver);
+    }
+
+    /// Says whether packets are queueing up. While they are, only the reserves of sources are spent,
+    /// and not the budget, so that checking forgeries does not make the queue overflow.
+    #[doc(hidden)]
+    pub fn set_behind(&mut self, is_behind: bool) {
+        self.budget.is_behind = is_behind;
+    }
+
+    /// For a receiver that stops listening. Flows that brought something new at `since` or later
+    /// are still being sent, so the rest of their newest block is not lost.
+    pub fn leave(&mut self, since: Timestamp) {
+        self.flows.leave(since);
+        self.shortcut.close();
+    }
+
+    /// How many of the packets that count as lost [`leave`](Self::leave) would excuse.
+    #[doc(hidden)]
+    pub fn awaited(&self, since: Timestamp) -> u64 {
+        self.flows.awaited(since)
+    }
+
+    /// Where the rejected packets came from.
+    #[doc(hidden)]
+    pub fn rejected_sources(&self) -> &RejectedSources {
+        &self.rejected_sources
     }
 
     /// What has become of the packets so far.
@@ -164,173 +192,98 @@ impl Verifier {
         self.flows.summaries()
     }
 
-    fn receive_parsed(
+    /// Counts datagrams that the caller has seen not to parse.
+    pub(super) fn reject_as_malformed(&mut self, count: u64) {
+        (0..count).for_each(|_| self.counts.note(Outcome::Rejected(Rejection::Malformed)));
+    }
+
+    fn receive_in_pairs<'a>(
+        &mut self,
+        packets: impl Iterator<Item = &'a [u8]>,
+        arrival: Arrival,
+        deliver: &mut impl FnMut(Received<'_>),
+    ) {
+        let (mut packets, now, max_age) = (packets.peekable(), arrival.time, self.options.max_age);
+        while let Some(first) = packets.next() {
+            let Some(mut leaf) = self.shortcut.leaf_of(first, now, max_age) else {
+                self.receive_the_long_way(first, arrival, now, deliver);
+                continue;
+            };
+            let mut partner = packets
+                .peek()
+                .and_then(|second| Some((*second, self.shortcut.leaf_of(second, now, max_age)?)));
+            if let Some((_, other)) = &mut partner {
+                Leaf::hash_both([&mut leaf, other], &mut self.lanes);
+            }
+            if !self.take_shortcut(first, &leaf, now, deliver) {
+                self.receive_the_long_way(first, arrival, now, deliver);
+            } else if let Some((second, leaf)) = &partner
+                && self.take_shortcut(second, leaf, now, deliver)
+            {
+                packets.next();
+            }
+        }
+    }
+
+    /// `now` is later than the time of `arrival` for a packet that was held.
+    #[inline(never)]
+    fn receive_the_long_way(
         &mut self,
         packet: &[u8],
-        claim: Option<&Claim>,
+        arrival: Arrival,
         now: Timestamp,
         deliver: &mut impl FnMut(Received<'_>),
     ) -> Outcome {
-        let Handled { outcome, has_new_context } =
-            match claim.map(|claim| (claim, self.authenticate(claim, now))) {
-                None => Handled::without_new_context(Outcome::Rejected(Rejection::Malformed)),
-                Some((claim, Ok(passed))) => self.admit(packet, claim, passed, deliver),
-                Some((claim, Err(Outcome::Held))) => {
-                    self.counts.dropped += self.held.push(held::label_of(claim), packet);
-                    Handled::without_new_context(Outcome::Held)
-                }
-                Some((_, Err(outcome))) => Handled::without_new_context(outcome),
-            };
-        self.counts.note(outcome);
+        let Ok(claim) = Claim::parse(packet) else {
+            return self.count(Outcome::Rejected(Rejection::Malformed), arrival);
+        };
+        let Handled { outcome, has_new_context } = match self.authenticate(&claim, arrival, now) {
+            Ok(passed) => self.admit((packet, &claim), passed, arrival, now, deliver),
+            Err(outcome) => Handled::without_new_context(outcome),
+        };
+        if outcome == Outcome::Held {
+            let is_known = arrival.source.is_some_and(|source| self.budget.knows(source));
+            let waiting = Waiting { label: claim.label(), packet: packet.to_vec(), arrival };
+            self.counts.dropped += self.held.push(waiting, is_known);
+        }
         // Retry the packets that waited for this proof. Held packets are compact and bring no proof
         // themselves, so this recurses only once.
-        if let Some(claim) = claim.filter(|claim| has_new_context && claim.context.is_some()) {
-            for held in self.held.take(held::label_of(claim)) {
-                self.receive_parsed(&held, Claim::parse(&held).ok().as_ref(), now, deliver);
+        if has_new_context && claim.context.is_some() {
+            for held in self.held.take(claim.label()) {
+                self.receive_the_long_way(&held.packet, held.arrival, now, deliver);
             }
+        }
+        self.count(outcome, arrival)
+    }
+
+    fn count(&mut self, outcome: Outcome, arrival: Arrival) -> Outcome {
+        self.counts.note(outcome);
+        if let (Outcome::Rejected(_), Some(source)) = (outcome, arrival.source) {
+            self.rejected_sources.note(source);
         }
         outcome
     }
+}
 
-    fn authenticate(&mut self, claim: &Claim, now: Timestamp) -> Result<Passed, Outcome> {
-        self.screen(claim, now).map_err(Outcome::Rejected)?;
-        let level = self.options.level;
-        if let Some(block) = self.blocks.find(claim) {
-            let admitted = block.raise(level) && block.admit(&claim.body);
-            let passed = Passed {
-                context: Arc::clone(&block.context),
-                check: block.check.clone(),
-                block: None,
-            };
-            return if admitted {
-                Ok(passed)
-            } else {
-                Err(Outcome::Rejected(Rejection::BadSignature))
-            };
-        }
-
-        let (name, proof) = match claim.context {
-            Some((name, proof)) => (name.into(), proof.into()),
-            None => {
-                let context = self.flows.context_of(claim).ok_or(Outcome::Held)?;
-                (context.name.clone(), Arc::clone(&context.proof))
-            }
-        };
-        if self.budget.is_spent(self.options.budget, now) {
-            return Err(Outcome::Dropped);
-        }
-
-        let start = Instant::now();
-        let root = match &claim.body {
-            Body::Root(root) => *root,
-            Body::Leaf(leaf) => {
-                claim.block.shape().root_above(leaf.index, leaf.hash(), leaf.siblings)
-            }
-        };
-        let statement = claim.block.statement(&name, &root);
-        let signature = Signature { period: claim.period, proof, leaf: claim.signature.to_vec() };
-        let signed_by = |trusted: &TrustedKey| {
-            let check =
-                trusted.key().check_to_level(Purpose::Flow, &statement, &signature, level).ok()?;
-            Some((trusted.key().fingerprint(), check))
-        };
-        let signer = self
-            .candidates(claim)
-            .filter(|key| key.check_period(claim.period).is_ok())
-            .find_map(signed_by);
-        let Some((key, check)) = signer else {
-            self.budget.waste(start.elapsed());
-            return Err(Outcome::Rejected(Rejection::BadSignature));
-        };
-        let context = Arc::new(Context { key, name, period: claim.period, proof: signature.proof });
-        let check = Some(check).filter(|check| !check.is_complete());
-        let block = KnownBlock::new(claim, root, Arc::clone(&context), check.clone());
-        Ok(Passed {
-            context,
-            check,
-            block: Some((block, Tag::CONTENT.hash(&[&statement]), start.elapsed())),
-        })
-    }
-
-    /// Rejects a packet by what it claims (key, period, feed name and time), before any signature
-    /// check. That is safe: if the claim is false, the packet would fail anyway.
-    fn screen(&self, claim: &Claim, now: Timestamp) -> Result<(), Rejection> {
-        let age = now.duration_since(claim.block.time).unsigned_abs();
-        let names = claim.context.map(|(name, _)| name).zip(self.options.name.as_deref());
-        if self.candidates(claim).next().is_none() {
-            Err(Rejection::OtherKey)
-        } else if !self.candidates(claim).any(|key| is_before_theft(claim.period, key.stolen_at()))
-        {
-            Err(Rejection::Stolen)
-        } else if self.candidates(claim).all(|key| key.check_period(claim.period).is_err()) {
-            Err(Rejection::Retired)
-        } else if names.is_some_and(|(claimed, wanted)| claimed != wanted.as_bytes()) {
-            Err(Rejection::OtherName)
-        } else if self.options.max_age.is_some_and(|max_age| age > max_age) {
-            Err(Rejection::Stale)
-        } else {
-            Ok(())
-        }
-    }
-
-    fn candidates(&self, claim: &Claim) -> impl Iterator<Item = &TrustedKey> {
-        let hint = claim.hint;
-        self.keys.iter().filter(move |trusted| hint_of(trusted.key().fingerprint()) == hint)
-    }
-
-    /// Records an authenticated packet in its flow, and delivers it unless it was seen before.
-    fn admit(
-        &mut self,
-        wire: &[u8],
-        claim: &Claim,
-        Passed { context, check, block }: Passed,
-        deliver: &mut impl FnMut(Received<'_>),
-    ) -> Handled {
-        let novelty =
-            self.flows.note(claim, &context, block.as_ref().map(|(_, statement, _)| *statement));
-        match (&novelty, block) {
-            (Novelty::New { may_cache: true, .. }, Some((block, ..))) if self.options.cache => {
-                self.blocks.insert(block)
-            }
-            (Novelty::New { .. }, _) => {}
-            (_, Some((.., time))) => self.budget.waste(time),
-            _ => {}
-        }
-        let has_new_context = match novelty {
-            Novelty::New { has_new_context, .. } => has_new_context,
-            Novelty::Seen if matches!(claim.body, Body::Root(_)) => {
-                return Handled::without_new_context(Outcome::Announced);
-            }
-            Novelty::Seen => return Handled::without_new_context(Outcome::Duplicate),
-            Novelty::Forgotten => return Handled::without_new_context(Outcome::Dropped),
-            Novelty::Conflicting => {
-                return Handled::without_new_context(Outcome::Rejected(Rejection::Conflicting));
-            }
-            Novelty::TooOld => {
-                return Handled::without_new_context(Outcome::Rejected(Rejection::Replayed));
-            }
-        };
-        let Body::Leaf(leaf) = &claim.body else {
-            deliver(Received::Announcement(wire));
-            return Handled { outcome: Outcome::Announced, has_new_context };
-        };
-        let packet = Packet {
+impl Context {
+    #[inline]
+    fn packet<'a>(&'a self, block: &Block, leaf: &Leaf<'a>, wire: &'a [u8]) -> Packet<'a> {
+        Packet {
             payload: leaf.payload,
-            flow: FlowId { key: context.key, number: claim.block.flow },
-            name: &context.name,
-            sequence: claim.block.first + u64::from(leaf.index),
-            time: claim.block.time,
+            flow: FlowId { key: self.key, number: block.flow },
+            name: &self.name,
+            sequence: block.first + u64::from(leaf.index),
+            time: block.time,
             piece: leaf.piece[0],
             last_piece: leaf.piece[1],
             wire,
-        };
-        self.counts.partly_verified += u64::from(check.is_some());
-        deliver(match check {
-            Some(check) => Received::Partial(Partial::new(packet, check)),
-            None => Received::Verified(Verified::new(packet, claim.period)),
-        });
-        Handled { outcome: Outcome::Accepted, has_new_context }
+            proof: &self.proof,
+        }
     }
+}
+
+fn is_stale(block: &Block, now: Timestamp, max_age: Option<Duration>) -> bool {
+    max_age.is_some_and(|max_age| now.duration_since(block.time).unsigned_abs() > max_age)
 }
 
 /// Removes duplicates from `keys`. A key that is listed twice keeps its earlier theft and retirement.

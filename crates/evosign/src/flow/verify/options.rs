@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Timestamp;
+
 /// The settings of a [`Verifier`](super::Verifier).
 #[derive(Clone, Debug)]
 pub struct VerifyOptions {
@@ -11,6 +13,7 @@ pub struct VerifyOptions {
     pub(super) cache: bool,
     pub(super) budget: u32,
     pub(super) wants_all: bool,
+    pub(super) joined_at: Option<Timestamp>,
 }
 
 impl VerifyOptions {
@@ -37,6 +40,7 @@ impl VerifyOptions {
             cache: true,
             budget: u32::MAX,
             wants_all: true,
+            joined_at: None,
         }
     }
 
@@ -59,6 +63,14 @@ impl VerifyOptions {
         Self { wants_all, ..self }
     }
 
+    /// Says when the receiver began to listen. A flow that is heard within two seconds of then may
+    /// have been in the middle of a block, so its earlier packets count as sent
+    /// [before joining](super::Counts::before_joining). Otherwise those of that block are lost.
+    #[must_use]
+    pub fn joined_at(self, time: Timestamp) -> Self {
+        Self { joined_at: Some(time), ..self }
+    }
+
     /// Checks only so many [levels](crate::plugin::Levels) of each block's signature, and at least
     /// one. Packets then come as [`Received::Partial`](super::Received::Partial).
     #[must_use]
@@ -74,7 +86,8 @@ impl VerifyOptions {
 
     /// Limits the signature checks wasted on forged or replayed packets to `checks`, and to half a
     /// second, in each second. Past that, only packets of blocks that are already verified get
-    /// through until the next second. `u32::MAX` means no limit.
+    /// through until the next second, and those of sources with
+    /// [a reserve](super::Verifier::receive_from). `u32::MAX` means no limit.
     #[must_use]
     pub fn budget(self, checks: u32) -> Self {
         Self { budget: checks, ..self }

@@ -41,7 +41,7 @@ pub(super) enum Fit {
 impl Outline {
     /// Compares `block` with the others, and remembers it if it fits.
     pub(super) fn admit(&mut self, block: &Block, statement: Hash) -> Fit {
-        let (number, end) = (block.number, block.first + u64::from(block.count));
+        let (number, end) = (block.number, block.end());
         let own = Signed { start: block.first, end, is_last: block.is_last, statement };
         let oldest = self.oldest.as_ref().map(|(number, signed)| (number, signed));
         let before = self.by_number.range(..=number).next_back();

@@ -38,6 +38,8 @@ pub struct Packet<'a> {
     pub last_piece: u8,
     /// The packet as it arrived.
     pub wire: &'a [u8],
+    /// The proof of its period, which a compact packet does not have in `wire`.
+    pub(in crate::flow) proof: &'a [u8],
 }
 
 /// One run of one sender. Displayed as its number, in hexadecimal.
@@ -102,9 +104,9 @@ pub struct Counts {
     pub verified: u64,
     /// Those of them that were checked only up to a level.
     pub partly_verified: u64,
-    /// Packets that are missing, from the first block that was heard of to the last.
+    /// Packets that are missing, within the [`sequences`](FlowSummary::sequences) of their flows.
     pub lost: u64,
-    /// Packets that were sent before the first block that was heard of.
+    /// Packets that were sent before those sequences.
     pub before_joining: u64,
     /// Sound packets that came again.
     pub duplicate: u64,
@@ -136,7 +138,9 @@ pub struct FlowSummary {
     pub periods: RangeInclusive<u64>,
     /// The earliest and latest time of its blocks, by the sender's clock.
     pub times: RangeInclusive<Timestamp>,
-    /// The sequence numbers from the start of the first block heard of to the end of the last.
+    /// The sequence numbers from the start of the first block heard of to the end of the last. For
+    /// a receiver that [joined](super::VerifyOptions::joined_at) or [left](super::Verifier::leave)
+    /// in the middle of a block, only the part for which it was there.
     pub sequences: Range<u64>,
     /// How many of those were delivered.
     pub verified: u64,

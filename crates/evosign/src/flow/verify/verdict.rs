@@ -57,6 +57,8 @@ pub struct Reception {
     pub not_forwarded: u64,
     /// The trusted keys have changed, but could not be read again. A theft may be among the changes.
     pub are_keys_unread: bool,
+    /// Packets that could not be given to the verifier, as when a capture has only their start.
+    pub unchecked: u64,
 }
 
 impl Verifier {
@@ -77,7 +79,7 @@ impl Verifier {
             (counts.verified == 0 && counts.before_joining > 0, Gap::OnlyTheEnd),
             (reception.not_forwarded > 0, Gap::NotForwarded),
             (counts.lost > 0, Gap::Lost),
-            (counts.held + counts.dropped > 0, Gap::Unchecked),
+            (counts.held + counts.dropped > 0 || reception.unchecked > 0, Gap::Unchecked),
             (self.options.wants_all && counts.before_joining > 0, Gap::NoStart),
             (self.options.wants_all && counts.unfinished_flows > 0, Gap::NoEnd),
             (reception.is_cut_short, Gap::CutShort),

@@ -21,6 +21,7 @@ impl Window {
 
     /// Marks `sequence` as seen. Returns whether it was new, or `None` if it is too far behind the
     /// window to tell.
+    #[inline]
     pub(super) fn insert(&mut self, sequence: u64) -> Option<bool> {
         let word = sequence / 64;
         if word >= self.end {

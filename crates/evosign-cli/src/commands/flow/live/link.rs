@@ -34,6 +34,7 @@ pub(super) fn listen(
     address: SocketAddr,
     interface: Option<u32>,
     source: Option<IpAddr>,
+    no_offload: bool,
 ) -> Result<Inlet> {
     let failed = |error: io::Error| {
         let failure = Failure::new(format!("cannot listen on {address}: {error}"));
@@ -44,6 +45,9 @@ pub(super) fn listen(
         }
     };
     let inlet = Inlet::open(address, interface, source).map_err(failed)?;
+    if no_offload {
+        inlet.stop_offload();
+    }
     let (granted, wanted) = (inlet.buffer().map_err(failed)?, Inlet::WANTED_BUFFER);
     if granted < wanted {
         say::warning(format_args!(
@@ -75,11 +79,11 @@ pub(super) fn check_family(source: Option<IpAddr>, address: SocketAddr) -> Resul
 }
 
 impl Link {
-    pub(super) fn open(to: SocketAddr, route: &Route) -> Result<Self> {
+    pub(super) fn open(to: SocketAddr, route: &Route, no_offload: bool) -> Result<Self> {
         if to.port() == 0 {
             return Err(Failure::new(format!("cannot send to {to}: it needs a port")));
         }
-        let outlet = Outlet::open(to, route).map_err(|error| {
+        let mut outlet = Outlet::open(to, route).map_err(|error| {
             let failure = Failure::new(format!("cannot send to {to}: {error}"));
             if to.ip().is_multicast() && route.interface.is_none() {
                 failure.hint("give --interface")
@@ -87,6 +91,9 @@ impl Link {
                 failure
             }
         })?;
+        if no_offload {
+            outlet.stop_offload();
+        }
         Ok(Self { outlet, to, sent: 0, unsent: 0 })
     }
 

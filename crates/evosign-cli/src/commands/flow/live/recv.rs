@@ -1,27 +1,25 @@
 //! `evosign flow recv`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use evosign::Timestamp;
-use evosign::flow::{Joiner, Packets, RecordingWriter, Sorter, VerifyOptions};
-use evosign_sys::udp::{Inlet, Route};
+use evosign::flow::VerifyOptions;
+use evosign_sys::udp::Route;
 
 use super::NAP;
 use super::link::{self, Link, parse_address, parse_interface};
+use super::listening::{Listening, PATIENCE};
+use super::monitor::MonitorArgs;
+use super::recorder::Record;
+use super::watch::{STILL_ARRIVING, Watch, awaited};
 use crate::commands::flow::receiver::{Receiver, ReceiverArgs};
 use crate::failure::{Failure, Result, Status};
 use crate::output::{Output, check_spares};
 use crate::running::{Signals, parse_positive};
 use crate::{input, say};
-
-/// How long to wait for packets that are out of order. The output skips a gap after one to two such
-/// waits, and `--once` waits this long after the end of a flow.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(
@@ -39,7 +37,8 @@ pub(crate) struct Recv {
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     forward: Option<SocketAddr>,
 
-    /// Save the verified packets with their signatures to this new file, for `flow verify`
+    /// Save the verified packets with their signatures to this new file, for `flow verify`. A name
+    /// with fields of the UTC date, such as tv-%F-%H.rec, begins a new file whenever they change
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
 
@@ -67,16 +66,17 @@ pub(crate) struct Recv {
     /// Stop when nothing has verified for this long
     #[arg(long, value_name = "DURATION", value_parser = parse_positive)]
     timeout: Option<Duration>,
+
+    #[command(flatten)]
+    monitor: MonitorArgs,
+
+    /// Do not let the kernel merge datagrams, in receiving or in forwarding
+    #[arg(long)]
+    no_offload: bool,
 }
 
 #[derive(Clone, Copy)]
 struct MaxAge(Option<Duration>);
-
-/// Where verified packets go, besides the output file.
-struct Sinks {
-    forward: Option<(Link, Joiner, Packets)>,
-    record: Option<(PathBuf, RecordingWriter<BufWriter<File>>, Packets)>,
-}
 
 impl Recv {
     pub(crate) fn is_json(&self) -> bool {
@@ -86,45 +86,45 @@ impl Recv {
     pub(crate) fn run(&self) -> Result<Status> {
         self.check_addresses()?;
         let (keys, output) = (self.receiver.keys()?, self.receiver.output()?);
-        let record = self.record.as_deref().map(Output::for_record).transpose()?;
-        check_spares(output.iter().chain(&record), [&self.receiver.public_key])?;
-        if output
-            .as_ref()
-            .zip(record.as_ref())
-            .is_some_and(|(output, record)| output.is_same(record))
-        {
+        let record = self.record.as_deref().map(Record::of).transpose()?;
+        let record_file = record.as_ref().and_then(Record::output);
+        check_spares(output.iter().chain(record_file), [&self.receiver.public_key])?;
+        if output.as_ref().zip(record_file).is_some_and(|(output, record)| output.is_same(record)) {
             return Err(Failure::new("the payloads and the recording need a file each"));
         }
-        let forward = self
-            .forward
-            .map(|to| Link::open(to, &Route { may_fragment: true, ..Route::default() }))
-            .transpose()?;
-        let signals = Signals::catch()?;
-        let mut inlet = link::listen(self.listen, self.interface, self.source)?;
+        let route = Route { may_fragment: true, ..Route::default() };
+        let forward = self.forward.map(|to| Link::open(to, &route, self.no_offload)).transpose()?;
+        let (signals, monitor) = (Signals::catch()?, self.monitor.prepare()?);
+        let inlet = link::listen(self.listen, self.interface, self.source, self.no_offload)?;
 
-        let mut options =
-            VerifyOptions::live(self.name.clone().unwrap_or_default()).wants_all(output.is_some());
-        if let Some(MaxAge(max_age)) = self.max_age {
-            options = options.max_age(max_age);
-        }
-        let mut receiver = self.receiver.start(keys, options, output.as_ref())?;
-        let mut sinks = Sinks::open(forward, record.as_ref())?;
-        receiver.tally.leaves_stdout |= record.as_ref().is_some_and(Output::is_stdout);
-        if self.receiver.level.is_some() && record.is_some() {
+        let options = self.options().wants_all(output.is_some());
+        let mut receiver = self.receiver.start(keys, options, output, true)?;
+        receiver.tally.leaves_stdout |= record_file.is_some_and(Output::is_stdout);
+        let recorder = record.map(Record::start).transpose()?;
+        if self.receiver.level.is_some() && recorder.is_some() {
             say::warning(
                 "with --level, anyone on the path can spoil the unchecked levels, and so the recording",
             );
         }
+        let watch = Watch::new();
+        let monitor = monitor.start(watch.figures(&receiver, 0), receiver.tally.leaves_stdout)?;
         link::announce(&inlet)?;
 
-        let received = self.receive(&mut inlet, &mut receiver, &mut sinks, &signals);
-        // Flush the output and the recording even if receiving failed, to keep what did arrive.
-        received.and(receiver.finish()).and(sinks.sync())?;
-        receiver.tally.overflows = inlet.overflows();
-        receiver.tally.unsent = sinks.forward.as_ref().map_or(0, |(link, ..)| link.unsent);
-        receiver.tally.incomplete_datagrams =
-            sinks.forward.map_or(0, |(_, joiner, _)| joiner.incomplete());
+        let mut listening =
+            Listening::new((inlet, receiver), (forward, recorder), (watch, monitor));
+        let received = self.receive(&mut listening, &signals);
+        // Finish the output and the recording even if receiving failed, to keep what did arrive.
+        let receiver = received.and(listening.finish())?;
         Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))
+    }
+
+    fn options(&self) -> VerifyOptions {
+        let name = self.name.clone().unwrap_or_default();
+        let options = VerifyOptions::live(name).joined_at(Timestamp::now());
+        match self.max_age {
+            Some(MaxAge(max_age)) => options.max_age(max_age),
+            None => options,
+        }
     }
 
     fn check_addresses(&self) -> Result<()> {
@@ -139,55 +139,43 @@ impl Recv {
         link::check_family(self.source, self.listen)
     }
 
-    fn receive(
-        &self,
-        inlet: &mut Inlet,
-        receiver: &mut Receiver,
-        sinks: &mut Sinks,
-        signals: &Signals,
-    ) -> Result<()> {
-        let (mut last_tick, mut last_news, mut stopped_at) = (Instant::now(), Instant::now(), None);
-        loop {
-            if signals.stop.load(Ordering::Relaxed) {
-                stopped_at.get_or_insert_with(Instant::now);
-            }
-            let packets = inlet
-                .receive(if stopped_at.is_some() { Duration::ZERO } else { NAP })
-                .map_err(link::unreadable)?;
+    fn receive(&self, listening: &mut Listening, signals: &Signals) -> Result<()> {
+        let follow_keys = |receiver: &mut Receiver| {
             if signals.hang_up.swap(false, Ordering::Relaxed) {
                 self.reread_keys(receiver);
             }
-            let (now, mut has_news) = (Timestamp::now(), false);
-            receiver.receive(packets.iter().copied(), now, |wire, packet| {
-                has_news = true;
-                sinks.take(wire, packet);
-            });
-            receiver.tally.warn_of_rejections(&receiver.verifier.counts());
-            sinks.pass_on()?;
-            if has_news {
-                last_news = Instant::now();
-            }
-            if last_tick.elapsed() >= PATIENCE {
-                receiver.write(Sorter::tick)?;
-                last_tick = Instant::now();
-            }
-            receiver.write(|_, _| ())?;
-            receiver.flush()?;
-
-            let quiet = last_news.elapsed();
-            let has_ended = self.once
-                && quiet >= PATIENCE
-                && receiver
-                    .verifier
-                    .flows()
-                    .any(|flow| flow.has_ended && (flow.verified > 0 || flow.sequences.end == 0));
-            // What had arrived before a signal is still checked.
-            let is_drained =
-                stopped_at.is_some_and(|at| packets.is_empty() || at.elapsed() > PATIENCE);
-            if has_ended || is_drained || self.timeout.is_some_and(|timeout| quiet >= timeout) {
+        };
+        while !signals.stop.load(Ordering::Relaxed) {
+            listening.step(NAP, follow_keys)?;
+            if self.is_done(listening) {
                 return Ok(());
             }
         }
+
+        // What had arrived before the signal is still checked.
+        let stopped = Instant::now();
+        while listening.step(Duration::ZERO, follow_keys)? && stopped.elapsed() < PATIENCE {}
+        // The rest of a block is either lost or on its way. One more packet shows which.
+        let (drained, since) = (Instant::now(), Timestamp::now());
+        while awaited(&listening.receiver.verifier) > listening.receiver.verifier.awaited(since)
+            && drained.elapsed() < STILL_ARRIVING
+        {
+            listening.step(NAP, follow_keys)?;
+        }
+        listening.receiver.verifier.leave(since);
+        Ok(())
+    }
+
+    /// Whether `--once` or `--timeout` ends the run.
+    fn is_done(&self, listening: &Listening) -> bool {
+        let (quiet, verifier) = (listening.last_news.elapsed(), &listening.receiver.verifier);
+        let has_ended = self.once
+            && quiet >= PATIENCE
+            && awaited(verifier) == 0
+            && verifier
+                .flows()
+                .any(|flow| flow.has_ended && (flow.verified > 0 || flow.sequences.end == 0));
+        has_ended || self.timeout.is_some_and(|timeout| quiet >= timeout)
     }
 
     fn reread_keys(&self, receiver: &mut Receiver) {
@@ -208,59 +196,6 @@ impl Recv {
             Err(failure) => {
                 say::warning(format_args!("the old keys are still trusted: {}", failure.message))
             }
-        }
-    }
-}
-
-impl Sinks {
-    fn open(forward: Option<Link>, record: Option<&Output>) -> Result<Self> {
-        let start = |record: &Output| {
-            let writer =
-                RecordingWriter::new(BufWriter::with_capacity(1 << 18, record.open_now()?));
-            Ok::<_, Failure>((
-                record.path().to_owned(),
-                writer.map_err(Failure::io("write", record.path()))?,
-                Packets::new(),
-            ))
-        };
-        Ok(Self {
-            forward: forward.map(|link| (link, Joiner::new(), Packets::new())),
-            record: record.map(start).transpose()?,
-        })
-    }
-
-    fn take(&mut self, wire: &[u8], packet: Option<&evosign::flow::Packet>) {
-        if let Some(((_, joiner, datagrams), packet)) = self.forward.as_mut().zip(packet) {
-            joiner.push(packet, datagrams);
-        }
-        if let Some((_, _, packets)) = &mut self.record {
-            packets.push(wire);
-        }
-    }
-
-    fn pass_on(&mut self) -> Result<()> {
-        if let Some((link, _, datagrams)) = &mut self.forward {
-            let largest = link.outlet.largest_datagram(usize::MAX);
-            let fitting: Vec<_> =
-                datagrams.iter().filter(|datagram| datagram.len() <= largest).collect();
-            link.unsent += (datagrams.len() - fitting.len()) as u64;
-            link.send(&fitting)?;
-            datagrams.clear();
-        }
-        if let Some((path, writer, packets)) = &mut self.record {
-            let written = packets.iter().try_for_each(|packet| writer.write(packet));
-            packets.clear();
-            written.and_then(|()| writer.get_mut().flush()).map_err(Failure::io("write", path))?;
-        }
-        Ok(())
-    }
-
-    fn sync(&mut self) -> Result<()> {
-        let Some((path, writer, _)) = &mut self.record else { return Ok(()) };
-        let file = writer.get_mut().get_ref();
-        match file.metadata().is_ok_and(|about| about.is_file()) {
-            true => file.sync_data().map_err(Failure::io("sync", path)),
-            false => Ok(()),
         }
     }
 }

@@ -6,7 +6,7 @@ use evosign::flow::{Packets, Signer, VerifyOptions};
 use evosign::{SigningKey, Timestamp};
 
 use super::keeper::Keeper;
-use super::wire::Wire;
+use super::wire::{Intake, Wire};
 use crate::commands::flow::shape::Mtu;
 use crate::failure::{Failure, Result};
 use crate::{describe, say};
@@ -15,7 +15,6 @@ pub(super) struct Running {
     pub(super) signer: Signer,
     pub(super) packets: Packets,
     mtu: Mtu,
-    splits: u64,
     said_slow: bool,
 }
 
@@ -23,12 +22,13 @@ impl Running {
     pub(super) fn new(signer: Signer, mtu: Mtu) -> Self {
         say::note(mtu.describe(signer.largest_payload()));
         say_period(signer.key());
-        Self { signer, packets: Packets::new(), mtu, splits: 0, said_slow: false }
+        Self { signer, packets: Packets::new(), mtu, said_slow: false }
     }
 
     /// Sends the packets that are ready, and moves to the next period when it is due. That is
     /// checked between packets too, so that a slow block cannot delay erasing a period.
     pub(super) fn send(&mut self, wire: &mut Wire, keeper: &Keeper, key: &Path) -> Result<()> {
+        wire.intake.period = Some(self.signer.key().period());
         let mut ready = std::mem::take(&mut self.packets);
         let seconds = wire.pacer.seconds_for(ready.len());
         if seconds > VerifyOptions::USUAL_MAX_AGE.as_secs_f64() / 2.0
@@ -59,17 +59,24 @@ impl Running {
         Ok(())
     }
 
-    pub(super) fn push(&mut self, datagram: &[u8]) -> Result<()> {
+    pub(super) fn push(&mut self, datagram: &[u8], intake: &mut Intake) -> Result<()> {
         let (len, largest) = (datagram.len(), self.signer.largest_payload());
-        if len > largest {
-            self.splits += 1;
-        }
+        intake.datagrams += 1;
+        intake.bytes += len as u64;
         // One datagram that is too long must not end the feed.
         let fate = match self.signer.push(datagram, Timestamp::now(), &mut self.packets) {
-            Err(evosign::Error::Limit { .. }) => "is left out",
-            pushed => pushed.map(|()| "goes in pieces, and is lost if any one is")?,
+            Err(evosign::Error::Limit { .. }) => {
+                intake.left_out += 1;
+                Some("is left out")
+            }
+            Err(error) => return Err(error.into()),
+            Ok(()) if len > largest => {
+                intake.split += 1;
+                (intake.split == 1).then_some("goes in pieces, and is lost if any one is")
+            }
+            Ok(()) => None,
         };
-        if len > largest && (self.splits == 1 || fate == "is left out") {
+        if let Some(fate) = fate {
             say::warning(format_args!(
                 "a datagram of {len} bytes {fate}: {}",
                 self.mtu.describe(largest)

@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use evosign::flow::{Costs, SignOptions, Signer};
@@ -12,6 +11,7 @@ use evosign_sys::udp::Route;
 use super::NAP;
 use super::keeper::Keeper;
 use super::link::{self, Link, parse_address, parse_interface};
+use super::monitor::MonitorArgs;
 use super::pace::{Pacer, Rate};
 use super::running::Running;
 use super::source::Source;
@@ -83,6 +83,14 @@ pub(crate) struct Send {
     #[arg(long)]
     fragment: bool,
 
+    #[command(flatten)]
+    monitor: MonitorArgs,
+
+    /// Hand each packet to the kernel alone. That is slower, but a capture on this host shows them
+    /// as they are on the wire
+    #[arg(long)]
+    no_offload: bool,
+
     /// A file to send; `-` is standard input, which may be live
     #[arg(value_name = "FILE", group = "input")]
     file: Option<PathBuf>,
@@ -97,24 +105,26 @@ impl Send {
             source: self.source,
             may_fragment: self.fragment,
         };
-        let (link, pacer) = (Link::open(self.to, &route)?, Pacer::new(self.rate()));
-        let mut wire = Wire { link, pacer, stop: Arc::default() };
-        let mtu = self.mtu(&wire.link)?;
-        match (self.key.take(), &self.recording) {
-            (_, Some(recording)) => play(recording, mtu, &mut wire)?,
+        let link = Link::open(self.to, &route, self.no_offload)?;
+        let mtu = self.mtu(&link)?;
+        let mut wire = Wire::new(link, Pacer::new(self.rate()), self.monitor.prepare()?)?;
+        let sent = match (self.key.take(), &self.recording) {
+            (_, Some(recording)) => play(recording, mtu, &mut wire),
             (key, None) => {
                 let key = KeyArgs {
                     key: key.unwrap_or_default(),
                     protection: std::mem::take(&mut self.protection),
                 };
-                self.sign(&key, mtu, &mut wire)?;
+                self.sign(&key, mtu, &mut wire)
             }
-        }
+        };
+        let link = wire.finish();
+        sent?;
         say::note(format_args!(
             "sent {} packets to {}, announcements included",
-            wire.link.sent, self.to
+            link.sent, self.to
         ));
-        match wire.link.unsent {
+        match link.unsent {
             0 => Ok(()),
             unsent => Err(Failure::new(format!("{unsent} packets could not be sent"))),
         }
@@ -204,7 +214,7 @@ impl Send {
             }
             (Some(from), _) => {
                 let interface = self.interface.filter(|_| from.ip().is_multicast());
-                link::listen(from, interface, None).map(Source::Socket)
+                link::listen(from, interface, None, self.no_offload).map(Source::Socket)
             }
             (None, file) => Source::open(&file.clone().unwrap_or_default()),
         }
@@ -257,11 +267,14 @@ impl Send {
             };
             let Some(count) =
                 source.read(timeout, self.shape.chunk_len(&flow.signer), |payload| {
-                    flow.push(payload)
+                    flow.push(payload, &mut wire.intake)
                 })?
             else {
                 return Ok(true);
             };
+            if let Source::Socket(inlet) = source {
+                wire.intake.overflows = inlet.overflows();
+            }
             if !is_fixed {
                 flow.signer.poll(Timestamp::now(), &mut flow.packets)?;
             }
