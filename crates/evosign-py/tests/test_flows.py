@@ -1,5 +1,6 @@
 import json
 import time
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,14 @@ def test_a_recording_is_valid_only_if_it_is_whole():
     with pytest.warns(UserWarning, match="inside a packet"):
         verifier.receive(flow.read_recording("recording"))
     assert verifier.verdict.gaps == ["the recording is cut short"]
+
+
+def test_joining_in_the_middle_of_a_block_loses_nothing():
+    key = SigningKey.generate()
+    packets = signed(flow.Signer(key, block=8))
+    now = datetime.now(timezone.utc)
+    for joined_at, lost in [(now, 0), (now - timedelta(minutes=1), 3), (None, 3)]:
+        verifier = flow.Verifier(key.public_key, joined_at=joined_at)
+        verifier.receive(packets[11:])
+        assert (verifier.counts.lost, verifier.counts.before_joining) == (lost, 11 - lost)
+        assert bool(verifier.verdict) == (lost == 0)

@@ -8,26 +8,26 @@ use std::time::Duration;
 use crate::relays::{Relay, packets_of, recording_of};
 use crate::sandbox::{EVOSIGN, Ran, Running, Sandbox, numbered, wait_until};
 
-const RECV: &str = "flow recv -p my.pub --json --listen 127.0.0.1:0";
-const VERIFY: &str = "flow verify -p my.pub --json";
+pub(crate) const RECV: &str = "flow recv -p my.pub --json --listen 127.0.0.1:0";
+pub(crate) const VERIFY: &str = "flow verify -p my.pub --json";
 
-fn with_data(key_options: &str) -> Sandbox {
+pub(crate) fn with_data(key_options: &str) -> Sandbox {
     let sandbox = Sandbox::with_key(key_options);
     sandbox.write("data", numbered(1..=20_000));
     sandbox
 }
 
-fn start(sandbox: &Sandbox, line: &str) -> Relay {
+pub(crate) fn start(sandbox: &Sandbox, line: &str) -> Relay {
     Relay::start(sandbox.command(EVOSIGN, line))
 }
 
-fn socket() -> UdpSocket {
+pub(crate) fn socket() -> UdpSocket {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
     socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
     socket
 }
 
-fn next_datagram(socket: &UdpSocket) -> Vec<u8> {
+pub(crate) fn next_datagram(socket: &UdpSocket) -> Vec<u8> {
     let mut room = vec![0; 1 << 16];
     let len = socket.recv(&mut room).unwrap();
     room[..len].to_vec()

@@ -5,6 +5,8 @@ mod docs;
 mod edges;
 mod evolving_ca;
 #[cfg(target_os = "linux")]
+mod flow_operation;
+#[cfg(target_os = "linux")]
 mod flows;
 mod kes;
 mod kes_certificates;

@@ -16,10 +16,19 @@ pub(crate) struct Relay {
 
 impl Relay {
     pub(crate) fn start(mut command: Command) -> Self {
+        Self::start_until(&mut command, "listening on ", |address| address.parse().unwrap())
+    }
+
+    /// Starts it, and has `address_in` read the rest of the first line with `words`.
+    pub(crate) fn start_until(
+        command: &mut Command,
+        words: &str,
+        address_in: impl FnOnce(&str) -> SocketAddr,
+    ) -> Self {
         let mut running = Running(command.spawn().unwrap());
         let stderr = BufReader::new(running.0.stderr.take().unwrap());
         let mut relay = Self { running, address: ([0; 4], 0).into(), stderr, said: String::new() };
-        relay.address = relay.wait_for("listening on ").parse().unwrap();
+        relay.address = address_in(&relay.wait_for(words));
         relay
     }
 

@@ -2,10 +2,12 @@
 
 mod agents;
 mod bouncy_castle;
+mod captures;
 mod databases;
 mod exim;
 mod faults;
 mod fleets;
+mod flow_metrics;
 mod git;
 mod go_peers;
 mod journald;
@@ -52,6 +54,7 @@ fn main() {
     let has_openssl = works("openssl", &["version"]);
     let java = std::env::var_os(bouncy_castle::JAR).is_some() && works("java", &["-version"]);
     let hosts = networks::can_make_hosts();
+    let tcpdump = hosts && works("tcpdump", &["--version"]);
     let has_python = works("python3", &["--version"]);
     let has_postgres = postgres::programs().is_some() && has_python;
     let has_go_peers = go_peers::are_built() && works("ssh", &["-V"]);
@@ -163,6 +166,14 @@ fn main() {
             "networks::ffmpeg",
             hosts && works("ffmpeg", &["-version"]),
             networks::ffmpeg_through_two_relays,
+        ),
+        ("captures::offload", tcpdump, captures::merged_datagrams_are_split),
+        ("captures::fragments", tcpdump, captures::fragments_are_put_together),
+        ("captures::faults", tcpdump, captures::nothing_wrong_or_unseen_passes),
+        (
+            "flow_metrics::promtool",
+            works("promtool", &["--version"]),
+            flow_metrics::promtool_accepts_those_of_both_relays,
         ),
         ("sas_peers::openssl", has_openssl, sas_peers::openssl_accepts_certificates_and_crls),
         ("sas_peers::python", has_python, sas_peers::python_uses_the_api_and_reads_the_mail),

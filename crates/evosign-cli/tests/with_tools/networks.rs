@@ -7,7 +7,7 @@ use crate::relays::{Relay, packets_of, recording_of};
 use crate::sandbox::{EVOSIGN, Ran, Running, Sandbox, numbered, wait_until};
 
 /// Host `n` has 10.9.0.`n` and fd09::`n` on `eth`, with an MTU of 1,500. Host 0 is the switch.
-struct Network<'a> {
+pub(crate) struct Network<'a> {
     sandbox: &'a Sandbox,
     names: Vec<String>,
 }
@@ -18,7 +18,7 @@ pub(crate) fn can_make_hosts() -> bool {
 }
 
 impl<'a> Network<'a> {
-    fn new(sandbox: &'a Sandbox, hosts: usize) -> Self {
+    pub(crate) fn new(sandbox: &'a Sandbox, hosts: usize) -> Self {
         static NETWORKS: AtomicU32 = AtomicU32::new(0);
         let prefix =
             format!("evosign-{}-{}", std::process::id(), NETWORKS.fetch_add(1, Ordering::Relaxed));
@@ -45,7 +45,7 @@ impl<'a> Network<'a> {
         network
     }
 
-    fn command(&self, host: usize, line: &str) -> Command {
+    pub(crate) fn command(&self, host: usize, line: &str) -> Command {
         let mut command = self.sandbox.command("ip", &format!("netns exec {}", self.names[host]));
         command.args(
             line.split_whitespace().map(|word| if word == "evosign" { EVOSIGN } else { word }),
@@ -54,7 +54,7 @@ impl<'a> Network<'a> {
     }
 
     #[track_caller]
-    fn run(&self, host: usize, line: &str) -> Ran {
+    pub(crate) fn run(&self, host: usize, line: &str) -> Ran {
         Ran::from(self.command(host, line).output().unwrap()).expect(0, "")
     }
 }

@@ -13,10 +13,10 @@ use crate::credulous;
 use crate::fixtures::{self, read};
 use crate::input::{join, split};
 
-const RECORDINGS: [&str; 2] = ["flow/full.recording", "flow/compact.recording"];
+pub(super) const RECORDINGS: [&str; 2] = ["flow/full.recording", "flow/compact.recording"];
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
-static HONEST: LazyLock<TrustedKey> =
+pub(super) static HONEST: LazyLock<TrustedKey> =
     LazyLock::new(|| fixtures::trusted("flow/feed.pub").keys()[0].clone());
 static SIGNED: LazyLock<Vec<Delivered>> = LazyLock::new(|| {
     let all = RECORDINGS.map(|name| packets(&read(name)));
@@ -34,8 +34,12 @@ struct Delivered {
 }
 
 pub(super) fn check(input: &[u8]) -> bool {
-    let packets = packets(input);
-    let [cached, uncached] = [true, false].map(|cache| deliver(&packets, cache));
+    check_packets(&packets(input))
+}
+
+/// Demands that only what was signed is delivered, and once. Returns whether anything is.
+pub(super) fn check_packets(packets: &Packets) -> bool {
+    let [cached, uncached] = [true, false].map(|cache| deliver(packets, cache));
     let is_honest = |packet: &&Delivered| packet.place.0.key == HONEST.key().fingerprint();
     assert!(cached.iter().filter(is_honest).eq(uncached.iter().filter(is_honest)));
     assert!(cached.iter().filter(is_honest).all(|packet| SIGNED.contains(packet)));
@@ -65,7 +69,7 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
 }
 
 /// The packets of `input` if it is a recording, and otherwise its parts.
-fn packets(input: &[u8]) -> Packets {
+pub(super) fn packets(input: &[u8]) -> Packets {
     let mut packets = Packets::new();
     match RecordingReader::new(input) {
         Ok(mut recording) => {

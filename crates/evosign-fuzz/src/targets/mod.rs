@@ -2,6 +2,7 @@
 
 mod agent;
 mod bundles;
+mod captures;
 mod cardano;
 mod commits;
 mod databases;
@@ -57,6 +58,7 @@ pub static TARGETS: &[Target] = targets![
     witness_texts,
     witness_records,
     flows,
+    captures,
     sas,
     x509,
     thefts,

@@ -1,12 +1,15 @@
 //! The authentication tree of RFC 6962: SHA-256, with `00` before a leaf and `01` before a pair.
 
 mod any_degree;
+mod nodes;
 pub(crate) mod sparse;
 
 use evosign_sys::TwoLanes;
 use sha2::{Digest, Sha256};
 
 pub(crate) use any_degree::{KnownNodes, Shape};
+pub(crate) use nodes::leaf;
+use nodes::pair;
 
 use crate::Result;
 use crate::codec::{Reader, Writer};
@@ -21,17 +24,6 @@ pub(crate) struct Inclusion {
     pub(crate) index: u64,
     pub(crate) leaves: u64,
     siblings: Vec<Hash>,
-}
-
-/// The hash of a leaf made of `salt` and `data`.
-#[inline]
-pub(crate) fn leaf(salt: &[u8], data: &[u8]) -> Hash {
-    Sha256::new_with_prefix(LEAF).chain_update(salt).chain_update(data).finalize().into()
-}
-
-#[inline]
-fn pair(left: &Hash, right: &Hash) -> Hash {
-    Sha256::new_with_prefix(PAIR).chain_update(left).chain_update(right).finalize().into()
 }
 
 #[inline]

@@ -14,31 +14,31 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::seeded;
 
-const KEY: &str = "mmm(32, ed25519)";
+pub(crate) const KEY: &str = "mmm(32, ed25519)";
 const LEVELLED: &str = "isum(1, effs(16, 4, 512))";
 
-fn at(millis: i64) -> Timestamp {
+pub(crate) fn at(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(1_800_000_000_000 + millis).unwrap()
 }
 
-fn trusted(expression: &str) -> TrustedKey {
+pub(crate) fn trusted(expression: &str) -> TrustedKey {
     TrustedKey::new(seeded(expression, 1).verifying_key().clone())
 }
 
-fn live(options: impl FnOnce(VerifyOptions) -> VerifyOptions) -> Verifier {
+pub(crate) fn live(options: impl FnOnce(VerifyOptions) -> VerifyOptions) -> Verifier {
     Verifier::new([trusted("ed25519"), trusted(KEY)], options(VerifyOptions::live("")))
 }
 
-fn payload(n: u64) -> Vec<u8> {
+pub(crate) fn payload(n: u64) -> Vec<u8> {
     n.to_be_bytes().repeat(n as usize % 5)
 }
 
-fn owned(packets: &Packets) -> Vec<Vec<u8>> {
+pub(crate) fn owned(packets: &Packets) -> Vec<Vec<u8>> {
     packets.iter().map(<[u8]>::to_vec).collect()
 }
 
 /// A whole flow, whose key evolves before each packet in `evolve_at`.
-fn flow_of(
+pub(crate) fn flow_of(
     expression: &str,
     options: SignOptions,
     count: u64,
@@ -57,7 +57,7 @@ fn flow_of(
     owned(&out)
 }
 
-fn flow(options: SignOptions, count: u64) -> Vec<Vec<u8>> {
+pub(crate) fn flow(options: SignOptions, count: u64) -> Vec<Vec<u8>> {
     flow_of(KEY, options, count, &[], 0)
 }
 
@@ -68,7 +68,7 @@ fn each_verified(verifier: &mut Verifier, packet: &[u8], mut take: impl FnMut(&P
     })
 }
 
-fn outcome(verifier: &mut Verifier, packet: &[u8]) -> Outcome {
+pub(crate) fn outcome(verifier: &mut Verifier, packet: &[u8]) -> Outcome {
     each_verified(verifier, packet, |packet| assert_eq!(packet.payload, payload(packet.sequence)))
 }
 

@@ -5,6 +5,7 @@ mod costs;
 mod expressions;
 mod files;
 mod fixtures;
+mod flow_receivers;
 mod flows;
 mod held_periods;
 mod key_files;

@@ -38,15 +38,30 @@ impl KeyTable {
         let challenge =
             Scalar::from_bytes_mod_order_wide(&hash.chain_update(message).finalize().into());
 
+        // The tables are too large to stay in the nearest cache. Fetching all terms before adding
+        // any lets the processor wait for many of them at once.
+        let mut terms = Vec::with_capacity(2 * DIGITS);
+        BASE_POINT.gather(&response, &mut terms);
+        self.negated.gather(&challenge, &mut terms);
         let mut sum = EdwardsPoint::identity();
-        BASE_POINT.add_multiple(&response, &mut sum);
-        self.negated.add_multiple(&challenge, &mut sum);
+        for Term { point, is_negative } in &terms {
+            if *is_negative {
+                sum -= point;
+            } else {
+                sum += point;
+            }
+        }
         sum.compress().0 == halves[0]
     }
 }
 
 /// Row `i` holds `j * 256^i * P` for `j` from 1 to 128.
 struct Multiples(Vec<EdwardsPoint>);
+
+struct Term {
+    point: EdwardsPoint,
+    is_negative: bool,
+}
 
 impl Multiples {
     fn of(point: EdwardsPoint) -> Self {
@@ -60,16 +75,16 @@ impl Multiples {
         Self(table)
     }
 
-    fn add_multiple(&self, scalar: &Scalar, sum: &mut EdwardsPoint) {
+    /// Appends the terms whose sum is `scalar` times the point.
+    fn gather(&self, scalar: &Scalar, terms: &mut Vec<Term>) {
         // Signed digits from -127 to 128. A reduced scalar is below 2^253, so no carry is left.
         let mut carry = 0;
         for (row, byte) in self.0.chunks_exact(ROW).zip(scalar.as_bytes()) {
             let digit = usize::from(*byte) + carry;
             carry = usize::from(digit > ROW);
-            match digit {
-                0 | 256 => {}
-                1..=ROW => *sum += &row[digit - 1],
-                _ => *sum -= &row[256 - digit - 1],
+            let size = digit.min(256 - digit);
+            if size > 0 {
+                terms.push(Term { point: row[size - 1], is_negative: digit > ROW });
             }
         }
     }

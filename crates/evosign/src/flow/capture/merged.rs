@@ -7,7 +7,7 @@
 use std::slice::Chunks;
 
 use crate::flow::Verifier;
-use crate::flow::wire::{Claim, HINT_AT};
+use crate::flow::wire::{Claim, HINT_AT, Hint};
 
 /// Only a payload that imitates packets gives more than one length to try.
 const MAX_LENGTHS: usize = 4;
@@ -31,15 +31,22 @@ pub(super) fn split<'a>(datagram: &'a [u8], verifier: &Verifier) -> Vec<&'a [u8]
     datagram.chunks(len).collect()
 }
 
+/// Whether `datagram` has the form of a packet, or of several.
+pub(super) fn has_packets(datagram: &[u8]) -> bool {
+    Claim::parse(datagram).is_ok() || !likely_lengths(datagram).is_empty()
+}
+
 /// The lengths at which the key's hint recurs, and at which most parts would be packets. The others
 /// may have been altered.
 fn likely_lengths(datagram: &[u8]) -> Vec<usize> {
-    let Ok(Claim { hint, .. }) = Claim::parse(datagram) else { return Vec::new() };
+    // It need not parse as a whole: nothing may follow an announcement.
+    let hint = datagram.get(HINT_AT..HINT_AT + size_of::<Hint>());
+    let Some(hint) = hint.filter(|_| Claim::may_begin_with(datagram)) else { return Vec::new() };
     let are_packets = |parts: Chunks<u8>| {
         let packets = parts.clone().filter(|part| Claim::parse(part).is_ok()).count();
         2 * packets > parts.len()
     };
-    memchr::memmem::find_iter(&datagram[HINT_AT..], &hint)
+    memchr::memmem::find_iter(&datagram[HINT_AT..], hint)
         .filter(|len| len * MAX_PACKETS >= datagram.len())
         .take(MAX_PACKETS)
         .filter(|len| are_packets(datagram.chunks(*len)))

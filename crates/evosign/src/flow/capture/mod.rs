@@ -154,5 +154,5 @@ impl<R: Read> Capture<R> {
 }
 
 fn looks_like_a_packet(payload: &[u8], is_truncated: bool) -> bool {
-    if is_truncated { Claim::may_begin_with(payload) } else { Claim::parse(payload).is_ok() }
+    if is_truncated { Claim::may_begin_with(payload) } else { merged::has_packets(payload) }
 }
