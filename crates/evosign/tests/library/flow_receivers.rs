@@ -180,7 +180,7 @@ proptest! {
             let mut packet = flows[flow][place % flows[flow].len()].clone();
             if step == 3 {
                 // Mostly in the place, the path or the payload, which the head does not cover.
-                let at = packet.len() - 1 - choice.index(200);
+                let at = packet.len() - 1 - choice.index(packet.len().min(200));
                 packet[at] ^= 1;
             }
             arrivals.push((packet, if lateness == 0 { 70_000 } else { 0 }));
