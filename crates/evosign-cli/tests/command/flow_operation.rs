@@ -1,16 +1,18 @@
 //! What an operator needs of `evosign flow`: counters, rotated recordings, and no false alarm.
 
+use std::fs::Permissions;
 use std::net::SocketAddr;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::flows::{RECV, VERIFY, next_datagram, socket, start, with_data};
-use crate::relays::{packets_of, recording_of};
-use crate::sandbox::{Sandbox, wait_until};
+use crate::relays::{Relay, packets_of, recording_of};
+use crate::sandbox::{EVOSIGN, Ran, Sandbox, wait_until};
 
 /// Also holds `whole`, a recording of `data` in blocks of 16, whose packets are returned.
-fn with_recording(options: &str) -> (Sandbox, Vec<Vec<u8>>) {
+pub(crate) fn with_recording(options: &str) -> (Sandbox, Vec<Vec<u8>>) {
     let sandbox = with_data("");
     sandbox.ok(&format!("flow sign -k my.key {options} data -o whole"));
     let packets = packets_of(&sandbox.read("whole"));
@@ -75,8 +77,12 @@ fn force_replaces_a_file_only_with_what_has_verified() {
     sandbox.refuses("flow verify -p my.pub whole missing -o a --force", 2, "cannot open missing");
     sandbox.refuses(&format!("{RECV} --timeout 100ms -o a --force"), 3, "");
 
-    sandbox.ok(&format!("{VERIFY} whole -o a --force"));
-    assert!(sandbox.read("a") == sandbox.read("data"));
+    for mode in [0o600, 0o664] {
+        std::fs::set_permissions(sandbox.path("a"), Permissions::from_mode(mode)).unwrap();
+        sandbox.ok(&format!("{VERIFY} whole -o a --force"));
+        assert!(sandbox.read("a") == sandbox.read("data"));
+        assert_eq!(sandbox.path("a").metadata().unwrap().mode() & 0o777, mode);
+    }
     sandbox.write("nothing", "");
     sandbox.ok("flow sign -k my.key nothing -o signed");
     sandbox.ok(&format!("{VERIFY} signed -o a --force"));
@@ -193,4 +199,65 @@ fn a_list_says_what_became_of_each_packet() {
     assert_eq!(lines[5]["status"], "invalid");
     let plain = sandbox.run("flow verify -p my.pub --list mixed").stdout;
     assert!(plain.contains("\npacket 4 rejected bad-signature\n"), "{plain}");
+}
+
+#[test]
+fn a_flow_that_begins_after_the_receiver_has_lost_its_first_packets() {
+    let sandbox = with_data("");
+    let receiver = start(&sandbox, &format!("{RECV} --once"));
+    sandbox.ok("flow sign -k my.key --size 1 a -o whole");
+    send(&packets_of(&sandbox.read("whole"))[3..], receiver.address, Duration::ZERO);
+    assert_eq!(receiver.wait().expect(3, "").json()["lost"], 3);
+}
+
+#[test]
+fn a_receiver_mentions_missing_first_blocks_and_its_timeout() {
+    let (sandbox, packets) = with_recording("");
+    let receiver = start(&sandbox, &format!("{RECV} --once --timeout 4s"));
+    std::thread::sleep(Duration::from_millis(2100));
+    send(&packets[32..48], receiver.address, Duration::ZERO);
+    receiver.wait().expect(0, "begins at packet 32").expect(0, "stopped by --timeout");
+}
+
+#[test]
+fn nothing_is_left_by_a_command_that_is_refused_or_verifies_nothing() {
+    let (sandbox, _) = with_recording("");
+    sandbox.ok("keygen -o other");
+    sandbox.refuses(&format!("{RECV} -o new --record a/x/%F.rec"), 2, "cannot create a/x/");
+    sandbox.refuses(&format!("{RECV} -o new --record /dev/full"), 2, "cannot write");
+    sandbox.refuses(&format!("{RECV} --record my%20feed/tv.rec"), 2, "is no pattern");
+    sandbox.refuses(&format!("{RECV} --timeout 100ms --record new/%F.rec"), 3, "");
+    sandbox.refuses(&format!("{VERIFY} whole missing -o new"), 2, "cannot open missing");
+    sandbox.refuses(&format!("{VERIFY} whole data -o new"), 2, "not a valid flow recording");
+    sandbox.refuses("flow verify -p other.pub whole -o new", 1, "new was not made");
+}
+
+#[test]
+fn a_recording_without_room_for_its_header_is_removed() {
+    let (sandbox, packets) = with_recording("");
+    let mut shell = sandbox.command("sh", "-c");
+    shell.arg(format!("trap '' XFSZ; ulimit -f 0; exec {EVOSIGN} {RECV} --record new/%F.rec"));
+    let receiver = Relay::start(shell);
+    send(&packets[..1], receiver.address, Duration::ZERO);
+    receiver.wait().expect(2, "cannot write new/");
+    assert_eq!(files_in(&sandbox, "new"), [""; 0]);
+}
+
+#[test]
+fn a_damaged_file_among_several_is_named() {
+    let (sandbox, _) = with_recording("");
+    sandbox.write("empty", "");
+    sandbox.write("cut", &sandbox.read("whole")[..100]);
+    let ran = sandbox.run(&format!("{VERIFY} empty whole -o copy"));
+    assert_eq!(ran.expect(3, "empty is empty").json()["lost"], 0);
+    assert!(sandbox.read("copy") == sandbox.read("data"));
+    sandbox.run(&format!("{VERIFY} whole cut")).expect(3, "cut ends inside a packet");
+}
+
+#[test]
+fn a_list_that_nobody_reads_is_no_error() {
+    let (sandbox, _) = with_recording("");
+    let (_, unread) = std::io::pipe().unwrap();
+    let mut list = sandbox.command(EVOSIGN, &format!("{VERIFY} --list whole"));
+    assert_eq!(Ran::from(list.stdout(unread).output().unwrap()).expect(0, "").stderr, "");
 }

@@ -5,6 +5,7 @@ mod docs;
 mod edges;
 mod evolving_ca;
 #[cfg(target_os = "linux")]
+mod flow_captures;
 mod flow_operation;
 #[cfg(target_os = "linux")]
 mod flows;

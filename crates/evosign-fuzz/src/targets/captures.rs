@@ -1,7 +1,7 @@
 //! Packet captures: pcap and pcapng, with merged datagrams and fragments.
 
 use evosign::Timestamp;
-use evosign::flow::capture::{Capture, Sighting};
+use evosign::flow::capture::{Capture, Selection, Sighting};
 use evosign::flow::{Packets, Verifier, VerifyOptions};
 
 use super::flows::{self, HONEST, RECORDINGS};
@@ -12,7 +12,7 @@ const UDP: u8 = 17;
 const MORE_FRAGMENTS: u16 = 1 << 13;
 
 pub(super) fn check(input: &[u8]) -> bool {
-    let Ok(mut capture) = Capture::new(input, None) else { return false };
+    let Ok(mut capture) = Capture::new(input, Selection::All) else { return false };
     let mut verifier = Verifier::new([HONEST.clone()], VerifyOptions::recorded());
     let mut packets = Packets::new();
     let mut take = |verifier: &mut Verifier, sighting: Sighting| {
@@ -24,6 +24,7 @@ pub(super) fn check(input: &[u8]) -> bool {
     while let Ok(true) = capture.next(&mut verifier, &mut take) {}
     let summary = capture.summary();
     assert!(summary.merged + summary.truncated <= summary.frames);
+    assert!(summary.broken <= 2 * summary.frames);
     flows::check_packets(&packets)
 }
 

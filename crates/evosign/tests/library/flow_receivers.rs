@@ -1,6 +1,7 @@
 //! A live receiver that comes and goes in the middle of a flow, or is flooded.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use evosign::flow::{
     Degree, Gap, Joiner, Outcome, Packets, Received, Reception, SignOptions, Signer, Verdict,
@@ -38,7 +39,7 @@ fn forged(packet: &[u8], number: u32) -> Vec<u8> {
 
 #[test]
 fn joining_in_the_middle_of_a_block_loses_nothing() {
-    let packets = flow(SignOptions::new(), 48);
+    let packets = flow_of(KEY, SignOptions::new(), 48, &[], -3000);
     for (joined_at, lost, before_joining) in
         [(Some(-1999), 0, 21), (Some(-2000), 5, 16), (None, 5, 16)]
     {
@@ -58,6 +59,99 @@ fn joining_in_the_middle_of_a_block_loses_nothing() {
     // A packet that was overtaken shows that the receiver was there for those in between.
     give(&mut verifier, &packets[2..3], 0);
     assert_eq!((verifier.counts().lost, verifier.counts().before_joining), (2, 2));
+}
+
+#[test]
+fn a_block_that_was_signed_since_joining_has_no_excuse() {
+    // The receiver joins at 0, and first hears the flow at 500.
+    for (signed, delay, lost) in
+        [(-1, 0, 0), (0, 0, 0), (1, 0, 5), (500, 0, 5), (501, 0, 0), (400, 400, 0), (401, 400, 5)]
+    {
+        let packets = flow_of(KEY, SignOptions::new(), 32, &[], signed);
+        let delay = Duration::from_millis(delay);
+        let mut verifier = live(|options| options.joined_at(at(0)).join_delay(delay).cache(false));
+        give(&mut verifier, &packets[5..6], 500);
+        // Neither a later arrival nor a clock that steps back changes the finding.
+        give(&mut verifier, &packets[6..7], 1000);
+        give(&mut verifier, &packets[7..], 0);
+        assert_eq!((verifier.counts().lost, verifier.counts().before_joining), (lost, 5 - lost));
+    }
+}
+
+#[test]
+fn held_packets_of_the_block_that_was_under_way_keep_their_excuse() {
+    let mut signer = Signer::new(seeded(KEY, 1), SignOptions::new().compact(true)).unwrap();
+    let (mut before, mut after) = (Packets::new(), Packets::new());
+    (0..16).for_each(|_| signer.push(b"early", at(-10), &mut before).unwrap());
+    signer.flush(at(-10), &mut before).unwrap();
+    signer.push(b"late", at(2500), &mut after).unwrap();
+    signer.finish(at(2500), &mut after).unwrap();
+    let mut verifier = live(|options| options.joined_at(at(0)));
+    give(&mut verifier, &owned(&before)[before.len() - 3..], 10);
+    give(&mut verifier, &owned(&after), 2500);
+    assert_eq!((verifier.counts().before_joining, verdict(&verifier)), (13, Verdict::Valid));
+}
+
+#[test]
+fn a_clock_that_steps_back_brings_no_excuse_back() {
+    let packets = flow_of(KEY, SignOptions::new(), 16, &[], -9000);
+    let histories: [fn(&mut Verifier); 3] = [
+        |verifier| give(verifier, &[], 3000),
+        |verifier| give(verifier, &[], -5000),
+        |verifier| verifier.set_time_listened(Duration::from_secs(3)),
+    ];
+    for history in histories {
+        let mut verifier = live(|options| options.joined_at(at(0)));
+        history(&mut verifier);
+        give(&mut verifier, &packets[5..], 1000);
+        assert_eq!(verifier.counts().lost, 5);
+    }
+}
+
+#[test]
+fn a_packet_that_was_overtaken_excuses_no_tail() {
+    let packets = flow(SignOptions::new(), 32);
+    for late in [5, 17] {
+        let mut verifier = live(|options| options);
+        give(&mut verifier, &[&packets[..late], &packets[late + 1..20]].concat(), 0);
+        give(&mut verifier, &packets[late..=late], 500);
+        verifier.leave(at(300));
+        assert_eq!(verifier.counts().lost, 12);
+    }
+}
+
+#[test]
+fn replays_take_no_reserve_from_the_sender() {
+    let (packets, sender) = (flow(SignOptions::new().block(4), 220), host(1, 5000));
+    // Replays of this flow's past advance nothing. Those of an earlier flow do.
+    let earlier = flow_of(KEY, SignOptions::new(), 200, &[], -1000);
+    let strangers: [fn(u32) -> SocketAddr; 2] = [|n| host(2, 1 + n as u16), |n| host(2 + n, 1)];
+    for (replays, stranger) in [&packets, &earlier].iter().flat_map(|it| strangers.map(|s| (it, s)))
+    {
+        let mut verifier = live(|options| options.budget(10));
+        give_from(&mut verifier, sender, &packets[200..204], 0);
+        for (packet, n) in replays[..200].chunks(1).zip(0..) {
+            give_from(&mut verifier, stranger(n), packet, 0);
+        }
+        for n in 0..10_000 {
+            give_from(&mut verifier, host(1000 + n, 5000), &[forged(&packets[0], n)], 0);
+        }
+        give_from(&mut verifier, sender, &packets[204..], 0);
+        assert_eq!(verifier.counts().verified, 220);
+    }
+}
+
+#[test]
+fn a_packet_that_advances_no_flow_earns_no_reserve() {
+    let (packets, stranger) = (flow(SignOptions::new().block(4), 12), host(2, 5000));
+    let mut verifier = live(|options| options.budget(10));
+    give_from(&mut verifier, host(1, 5000), &packets[4..8], 0);
+    give_from(&mut verifier, stranger, &packets[..4], 0);
+    for n in 0..10_000 {
+        give_from(&mut verifier, host(1000 + n, 5000), &[forged(&packets[0], n)], 0);
+    }
+    give_from(&mut verifier, stranger, &packets[8..], 0);
+    assert_eq!(verifier.counts().verified, 8);
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! `flow verify --list`: a line for each packet, with what became of it.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::{ErrorKind, Write as _};
+use std::path::Path;
 
 use evosign::flow::capture::Captured;
 use evosign::flow::{Outcome, Packet};
 use serde_json::{Map, Value};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::report::Report;
 use crate::{output, say};
 
 const PRINT_AT_BYTES: usize = 64 << 10;
@@ -62,13 +65,25 @@ impl Listing {
         if self.text.len() < PRINT_AT_BYTES { Ok(()) } else { self.print_all() }
     }
 
-    pub(super) fn print_all(&mut self) -> Result<()> {
+    /// Prints the remaining lines, and then `report`.
+    pub(super) fn finish(mut self, report: &Report) -> Result<()> {
+        self.text += &report.render(self.is_json);
+        let printed = self.print_all();
+        report.warnings().iter().for_each(say::warning);
+        printed
+    }
+
+    fn print_all(&mut self) -> Result<()> {
         let text = std::mem::take(&mut self.text);
         if self.leaves_stdout {
             say::to_stderr(&text);
             return Ok(());
         }
-        output::print(text)
+        match output::stdout().and_then(|mut stdout| stdout.write_all(text.as_bytes())) {
+            // A reader such as `head` has seen enough. The exit status is still the verdict.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(Failure::io("write to", Path::new("standard output"))),
+        }
     }
 }
 

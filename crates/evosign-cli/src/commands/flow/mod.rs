@@ -60,3 +60,8 @@ fn about_recording(path: &Path) -> impl Fn(Error) -> Failure {
         _ => Failure::about(path)(error),
     }
 }
+
+/// As in `1 frame` and `2 frames`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

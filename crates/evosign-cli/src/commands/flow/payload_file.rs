@@ -1,7 +1,9 @@
 //! The file of `-o`: verified payloads, in the order in which they were sent.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
 
 use evosign::flow::{Packet, Packets, Sorter};
 use evosign_sys::NewFile;
@@ -13,7 +15,7 @@ pub(super) struct PayloadFile {
     output: Output,
     /// Others read the file while it grows.
     is_live: bool,
-    /// `None` while an old file still stands, for want of anything to put in its place.
+    /// `None` while there is nothing to make a file for, or to put in place of an old one.
     out: Option<BufWriter<File>>,
     /// The file that `out` writes to, if it takes the old one's place only when it is finished.
     unpublished: Option<NewFile>,
@@ -22,14 +24,22 @@ pub(super) struct PayloadFile {
 }
 
 impl PayloadFile {
-    /// Creates the file, unless that would replace one.
+    /// Opens a stream, and creates a new file that is live. Any other file waits for a payload.
     pub(super) fn start(output: Output, is_live: bool) -> Result<Self> {
         let (sorter, ready) = (Sorter::new(), Packets::new());
         let mut file = Self { output, is_live, out: None, unpublished: None, sorter, ready };
-        if !file.output.replaces() {
+        if file.output.destination().is_none() || is_live && !file.output.replaces() {
             file.open()?;
         }
         Ok(file)
+    }
+
+    /// Removes the file that `start` has created, for a command that cannot begin after all.
+    #[cfg(target_os = "linux")]
+    pub(super) fn discard(&self) {
+        if let (Some(path), Some(_)) = (self.output.real_path(), &self.out) {
+            std::fs::remove_file(path).ok();
+        }
     }
 
     pub(super) fn push(&mut self, packet: &Packet) {
@@ -59,8 +69,8 @@ impl PayloadFile {
         flushed.map_err(Failure::io("write", self.output.path()))
     }
 
-    /// Completes the file. If there was no payload, an old file stays, unless the flow `is_valid`:
-    /// then it is empty. Returns the warning for a file that stayed.
+    /// Completes the file. If there was no payload, nothing is made or replaced, unless the flow
+    /// `is_valid`: then the file is empty. Returns the warning for a file that was not written.
     pub(super) fn finish(&mut self, is_valid: bool) -> Result<Option<String>> {
         if is_valid {
             self.open()?;
@@ -69,9 +79,9 @@ impl PayloadFile {
         if let Some(new) = self.unpublished.take() {
             new.publish().map_err(Failure::io("write", self.output.path()))?;
         }
-        let stayed =
-            || format!("nothing verified, so {} is as it was", self.output.path().display());
-        Ok(self.out.is_none().then(stayed))
+        let fate = if self.output.replaces() { "is as it was" } else { "was not made" };
+        let warning = || format!("nothing verified, so {} {fate}", self.output.path().display());
+        Ok(self.out.is_none().then(warning))
     }
 
     fn open(&mut self) -> Result<()> {
@@ -80,7 +90,8 @@ impl PayloadFile {
         }
         let file = match self.output.destination() {
             Some(destination) if self.output.replaces() && !self.is_live => {
-                let new = destination.start(0o666).map_err(self.output.unwritable())?;
+                let new = destination.start(0o600).map_err(self.output.unwritable())?;
+                copy_access(destination.path(), new.file()).map_err(self.output.unwritable())?;
                 self.unpublished.insert(new).file().try_clone().map_err(self.output.unwritable())?
             }
             _ => self.output.open_now()?,
@@ -88,4 +99,16 @@ impl PayloadFile {
         self.out = Some(BufWriter::with_capacity(1 << 18, file));
         Ok(())
     }
+}
+
+/// Gives `new` the mode of `old`, and its owner and group as far as that is allowed.
+fn copy_access(old: &Path, new: &File) -> io::Result<()> {
+    let old = old.metadata()?;
+    let has_group = fchown(new, None, Some(old.gid())).is_ok();
+    // What the old group was allowed does not pass to another.
+    let mode = old.mode() & if has_group { 0o777 } else { 0o707 };
+    // A file system without modes refuses this, and the file then stays private.
+    new.set_permissions(Permissions::from_mode(mode)).ok();
+    fchown(new, Some(old.uid()), None).ok();
+    Ok(())
 }

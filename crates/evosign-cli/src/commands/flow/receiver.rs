@@ -84,7 +84,7 @@ impl ReceiverArgs {
         }
     }
 
-    /// Sets up the receiver. This creates `output`, so call it after all checks of the arguments.
+    /// Sets up the receiver. This may create `output`, so call it after all checks of the arguments.
     pub(super) fn start(
         &self,
         keys: Vec<TrustedKey>,

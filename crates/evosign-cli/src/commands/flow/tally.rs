@@ -1,6 +1,6 @@
 //! Prints the library's verdict on a flow, with its counts.
 
-use evosign::flow::{Counts, FlowSummary, Reception, Rejection, Verdict, Verifier};
+use evosign::flow::{Counts, FlowSummary, Gap, Reception, Rejection, Verdict, Verifier};
 use evosign::{Partial, TrustedKey};
 use serde_json::{Map, Value};
 
@@ -51,8 +51,14 @@ impl Tally {
     }
 
     pub(super) fn print(&self, verifier: &Verifier, json: bool) -> Status {
+        let (report, status) = self.report(verifier);
+        report.print(json).map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
+    }
+
+    pub(super) fn report(&self, verifier: &Verifier) -> (Report, Status) {
         let (counts, mut report) = (verifier.counts(), Report::default());
-        let (status, name, title) = words_for(verifier.verdict(&self.reception()));
+        let (status, name, title) =
+            words_for(verifier.verdict(&self.reception()), self.captured.as_ref());
         report.title(title).field("status", name).field("error", ());
         if self.leaves_stdout {
             report.leave_stdout();
@@ -75,8 +81,8 @@ impl Tally {
             (self.has_output && counts.flows > 1)
                 .then(|| format!("the output holds {} flows, one after the other", counts.flows)),
         );
-        let printed = report.field("flows", flows).print(json);
-        printed.map_or_else(|failure| failure.print(), |()| Status::Done).max(status)
+        report.field("flows", flows);
+        (report, status)
     }
 
     pub(super) fn reception(&self) -> Reception {
@@ -85,7 +91,7 @@ impl Tally {
         reception.late = self.late;
         reception.are_keys_unread = self.are_keys_unread;
         reception.not_forwarded = self.incomplete_datagrams + self.unsent;
-        reception.unchecked = self.captured.as_ref().map_or(0, |it| it.summary.truncated);
+        reception.unchecked = self.captured.as_ref().map_or(0, Captured::unchecked);
         reception
     }
 
@@ -191,7 +197,7 @@ pub(super) fn sources_of_rejections(verifier: &Verifier) -> Vec<(String, u64)> {
 }
 
 /// The exit status, the status in JSON, and the first line for people.
-fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
+fn words_for(verdict: Verdict, captured: Option<&Captured>) -> (Status, &'static str, String) {
     let invalid = |why: &str| (Status::Rejected, "invalid", format!("INVALID: {why}"));
     match verdict {
         Verdict::Valid => {
@@ -199,7 +205,14 @@ fn words_for(verdict: Verdict) -> (Status, &'static str, String) {
             (Status::Done, "valid", title.to_owned())
         }
         Verdict::Incomplete(gaps) => {
-            let gaps: Vec<_> = gaps.iter().map(ToString::to_string).collect();
+            let sentence = |gap: &Gap| match (gap, captured) {
+                (Gap::CutShort, Some(_)) => "the capture is cut short".to_owned(),
+                (Gap::Unchecked, Some(captured)) if captured.summary.shared.is_some() => {
+                    "a flow went to several destinations, so loss at one would not show".to_owned()
+                }
+                _ => gap.to_string(),
+            };
+            let gaps: Vec<_> = gaps.iter().map(sentence).collect();
             (Status::Incomplete, "incomplete", format!("INCOMPLETE: {}", gaps.join("; ")))
         }
         Verdict::Stolen => {

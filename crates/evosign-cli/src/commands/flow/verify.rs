@@ -1,19 +1,20 @@
 //! `evosign flow verify`.
 
 use std::io::{BufReader, Read};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use evosign::flow::capture::{Capture, Sighting};
+use evosign::flow::capture::{Capture, Selection, Sighting};
 use evosign::flow::{Outcome, Packets, RecordingReader, Verifier, VerifyOptions};
 use evosign::{Progress, Timestamp};
 
-use super::about_recording;
 use super::captured::Captured;
 use super::listing::{Listing, Origin};
 use super::payload_file::PayloadFile;
 use super::receiver::{Receiver, ReceiverArgs, hand_on};
 use super::tally::Tally;
-use crate::failure::{Result, Status};
+use super::{about_recording, counted};
+use crate::failure::{Failure, Result, Status};
 use crate::output::check_spares;
 use crate::{input, meter};
 
@@ -30,13 +31,17 @@ pub(crate) struct Verify {
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
 
-    /// Read a pcap or pcapng file, as from tcpdump or Wireshark; `-` is standard input
+    /// Read one pcap or pcapng file, as from tcpdump or Wireshark; `-` is standard input
     #[arg(long, value_name = "FILE", conflicts_with = "recordings")]
     pcap: Option<PathBuf>,
 
-    /// Check what was sent to this UDP port [default: each port that got a packet of any flow]
+    /// Check only destinations with this UDP port [default: each that got a packet of the feed]
     #[arg(long, value_name = "N", requires = "pcap", conflicts_with = "recordings")]
     port: Option<u16>,
+
+    /// Check all that was sent to this IP address and port, and nothing else
+    #[arg(long, value_name = "ADDR", requires = "pcap", conflicts_with_all = ["recordings", "port"])]
+    to: Option<SocketAddr>,
 
     /// Print a line for each packet, with what became of it
     #[arg(long)]
@@ -71,29 +76,57 @@ impl Verify {
         if let Some(name) = &self.name {
             options = options.name(name);
         }
-        // This creates the output, so it comes after the first file is known to be of the right kind.
-        let start = || {
-            let receiver = self.receiver.start(keys, options, output, false)?;
-            let leaves_stdout = receiver.tally.leaves_stdout;
-            let listing = self.list.then(|| Listing::new(self.receiver.json, leaves_stdout));
-            Result::Ok(Check { receiver, listing, packets: 0 })
-        };
+        let (empty, recordings) = self.sort_out_recordings()?;
+        let receiver = self.receiver.start(keys, options, output, false)?;
+        let leaves_stdout = receiver.tally.leaves_stdout;
+        let listing = self.list.then(|| Listing::new(self.receiver.json, leaves_stdout));
+        let check = Check { receiver, listing, packets: 0 };
         let Check { mut receiver, listing, .. } =
-            meter::bytes(&progress, input::total_size(files), || {
-                let first = &files[0];
-                if self.pcap.is_some() {
-                    let capture = Capture::new(open(first)?, self.port);
-                    let capture = capture.map_err(about_recording(first))?;
-                    return start()?.capture(capture, first);
-                }
-                let recording = open_recording(first)?;
-                files[1..].iter().try_fold(start()?.recording(recording, first)?, |check, path| {
-                    check.recording(open_recording(path)?, path)
-                })
+            meter::bytes(&progress, input::total_size(files), || match &self.pcap {
+                Some(path) => check.capture(open(path)?, self.selection(), path),
+                None => recordings
+                    .iter()
+                    .try_fold(check, |check, path| check.recording(open_recording(path)?, path)),
             })?;
+        for path in empty {
+            receiver.tally.is_cut_short = true;
+            receiver.tally.warnings.push(format!("{} is empty", path.display()));
+        }
         receiver.finish()?;
-        listing.map_or(Ok(()), |mut listing| listing.print_all())?;
-        Ok(receiver.tally.print(&receiver.verifier, self.receiver.json))
+        if receiver.tally.late > 0 && recordings.len() > 1 {
+            let hint =
+                "payloads came too late: check that the files are in the order of their times";
+            receiver.tally.warnings.push(hint.to_owned());
+        }
+        let Some(listing) = listing else {
+            return Ok(receiver.tally.print(&receiver.verifier, self.receiver.json));
+        };
+        let (report, status) = receiver.tally.report(&receiver.verifier);
+        Ok(listing.finish(&report).map_or_else(|failure| failure.print().max(status), |()| status))
+    }
+
+    fn selection(&self) -> Selection {
+        self.to.map(Selection::Only).or(self.port.map(Selection::Port)).unwrap_or(Selection::All)
+    }
+
+    /// The empty files among several, as a full disk leaves them, and the others. A file that is no
+    /// recording is refused here, before anything is written. A pipe can be read only once.
+    fn sort_out_recordings(&self) -> Result<(Vec<&Path>, Vec<&Path>)> {
+        let (mut empty, mut others) = (Vec::new(), Vec::new());
+        for path in &self.recordings {
+            if self.recordings.len() > 1 && !input::is_stream(path) {
+                let about = path.metadata().map_err(Failure::io("open", path))?;
+                if about.is_file() && about.len() == 0 {
+                    empty.push(&**path);
+                    continue;
+                }
+                if about.is_file() || about.is_dir() {
+                    RecordingReader::new(input::open(path)?).map_err(about_recording(path))?;
+                }
+            }
+            others.push(&**path);
+        }
+        Ok((empty, others))
     }
 }
 
@@ -128,33 +161,40 @@ impl Check {
             }
             self.write()?;
             if batch.len() < BATCH {
-                self.receiver.tally.is_cut_short |= recording.is_cut_short();
+                if recording.is_cut_short() {
+                    let tally = &mut self.receiver.tally;
+                    tally.is_cut_short = true;
+                    tally.warnings.push(format!("{} ends inside a packet", path.display()));
+                }
                 return Ok(self);
             }
         }
     }
 
-    fn capture(mut self, mut capture: Capture<impl Read>, path: &Path) -> Result<Self> {
+    fn capture(mut self, input: impl Read, selection: Selection, path: &Path) -> Result<Self> {
+        let mut capture = Capture::new(input, selection).map_err(about_recording(path))?;
         loop {
             let Receiver { verifier, tally, file } = &mut self.receiver;
-            let take = |verifier: &mut Verifier, sighting: Sighting| match sighting {
+            let take = |verifier: &mut Verifier, sighting: Sighting| {
+                match sighting {
                 Sighting::Packet(captured) => {
                     let packet = (captured.bytes, Origin::Capture(&captured));
                     check_one(verifier, packet, tally, file, &mut self.listing);
                 }
-                Sighting::EarlierJunk(port, count) => tally.warnings.push(format!(
-                    "{count} datagrams to port {port} came before its first packet of a flow, and \
-                     are rejected; --port {port} --list shows them"
+                Sighting::EarlierJunk(to, count) => tally.warnings.push(format!(
+                    "rejected {} that came to {to} before any packet of the feed: see --to {to} --list",
+                    counted(count, "datagram")
                 )),
+            }
             };
             if !capture.next(verifier, take).map_err(about_recording(path))? {
                 break;
             }
             self.write()?;
         }
-        let (summary, tally) = (capture.summary(), &mut self.receiver.tally);
-        tally.is_cut_short = summary.is_cut_short;
-        tally.captured = Some(Captured { summary, ports: capture.ports().collect() });
+        let captured = Captured::of(&capture, selection);
+        self.receiver.tally.is_cut_short = captured.summary.is_cut_short;
+        self.receiver.tally.captured = Some(captured);
         Ok(self)
     }
 

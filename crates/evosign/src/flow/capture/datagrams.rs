@@ -1,28 +1,21 @@
-//! Takes UDP datagrams out of frames, and puts those together that IP has fragmented.
+//! Takes UDP datagrams out of frames.
 //!
 //! Checksums are not looked at: on the host that sends, the network card fills them in later.
 
 use std::net::{IpAddr, SocketAddr};
 
-use etherparse::defrag::IpDefragPool;
 use etherparse::{
-    EtherType, IpNumber, LaxNetSlice, LaxSlicedPacket, SlicedPacket, TransportSlice, UdpSlice,
+    EtherType, IpNumber, Ipv6ExtensionSlice, LaxNetSlice, LaxSlicedPacket, TransportSlice, UdpSlice,
 };
 use pcap_file::DataLink;
 
+use super::fragments::{Broken, Fragment, Fragments, Id};
 use super::frames::{Frame, WHAT};
 use crate::{Error, Result};
 
-/// A datagram is given up when between one and two times so many fragments have come since its last.
-const FRAGMENTS_TO_WAIT: u64 = 256;
-
 #[derive(Default)]
 pub(super) struct Unpacker {
-    /// Each entry has the count of `fragments` at its latest one.
-    unfinished: IpDefragPool<u64>,
-    fragments: u64,
-    /// The latest datagram that was put together.
-    whole: Vec<u8>,
+    pub(super) fragments: Fragments,
 }
 
 pub(super) enum Found<'a> {
@@ -63,25 +56,42 @@ impl Unpacker {
         }
         Ok(match &packet.transport {
             Some(TransportSlice::Udp(udp)) => datagram(hosts, udp, ip.incomplete),
-            _ if ip.fragmented && !ip.incomplete => match self.complete(kind, bytes) {
-                Some(udp) => datagram(hosts, &udp, false),
-                None => Found::Other,
+            _ if !ip.fragmented || ip.incomplete && frame.is_truncated => unread,
+            _ => match fragment_in(&packet).filter(|_| !ip.incomplete) {
+                Some((number, fragment)) => {
+                    let vlans = packet.vlan_ids().iter().map(|vlan| vlan.value()).collect();
+                    let whole = self.fragments.add(Id { hosts, vlans, number }, &fragment);
+                    let udp = whole.and_then(|whole| UdpSlice::from_slice_lax(whole).ok());
+                    udp.map_or(Found::Other, |udp| datagram(hosts, &udp, false))
+                }
+                None => {
+                    self.fragments.broken.push(Broken::to(hosts[1]));
+                    Found::Other
+                }
             },
-            _ => unread,
         })
     }
+}
 
-    /// Adds a fragment, and returns its datagram if that is now whole.
-    fn complete(&mut self, kind: EtherType, fragment: &[u8]) -> Option<UdpSlice<'_>> {
-        self.fragments += 1;
-        if self.fragments.is_multiple_of(FRAGMENTS_TO_WAIT) {
-            self.unfinished.retain(|latest| self.fragments - latest <= FRAGMENTS_TO_WAIT);
+/// The number of the datagram, and the fragment of it.
+fn fragment_in<'a>(packet: &LaxSlicedPacket<'a>) -> Option<(u32, Fragment<'a>)> {
+    let (number, offset, has_more, bytes) = match packet.net.as_ref()? {
+        LaxNetSlice::Ipv4(ip) => {
+            let (header, bytes) = (ip.header(), ip.payload().payload);
+            let number = header.identification().into();
+            (number, header.fragments_offset(), header.more_fragments(), bytes)
         }
-        let fragment = SlicedPacket::from_ether_type(kind, fragment).ok()?;
-        let whole = self.unfinished.process_sliced_packet(&fragment, self.fragments, ()).ok()??;
-        self.whole = whole.payload;
-        UdpSlice::from_slice_lax(&self.whole).ok()
-    }
+        LaxNetSlice::Ipv6(ip) => {
+            let header = ip.extensions().clone().into_iter().find_map(|it| match it {
+                Ipv6ExtensionSlice::Fragment(header) => Some(header),
+                _ => None,
+            })?;
+            let bytes = ip.payload().payload;
+            (header.identification(), header.fragment_offset(), header.more_fragments(), bytes)
+        }
+        _ => return None,
+    };
+    Some((number, Fragment { offset, has_more, bytes }))
 }
 
 fn datagram<'a>([from, to]: [IpAddr; 2], udp: &UdpSlice<'a>, is_truncated: bool) -> Found<'a> {

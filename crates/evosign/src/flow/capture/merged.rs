@@ -31,9 +31,10 @@ pub(super) fn split<'a>(datagram: &'a [u8], verifier: &Verifier) -> Vec<&'a [u8]
     datagram.chunks(len).collect()
 }
 
-/// Whether `datagram` has the form of a packet, or of several.
-pub(super) fn has_packets(datagram: &[u8]) -> bool {
-    Claim::parse(datagram).is_ok() || !likely_lengths(datagram).is_empty()
+/// The packets that `datagram` seems to hold, by their form alone.
+pub(super) fn claims(datagram: &[u8]) -> impl Iterator<Item = Claim<'_>> {
+    let len = likely_lengths(datagram).first().copied().unwrap_or(datagram.len().max(1));
+    datagram.chunks(len).filter_map(|part| Claim::parse(part).ok())
 }
 
 /// The lengths at which the key's hint recurs, and at which most parts would be packets. The others

@@ -3,30 +3,67 @@
 //! This serves evosign's command, and is not a stable API. Nothing that comes out is verified.
 
 mod datagrams;
+mod destinations;
+mod fragments;
 mod frames;
 mod merged;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::Read;
 use std::net::SocketAddr;
 
-use super::Verifier;
-use super::wire::Claim;
+use super::wire::{Claim, Hint};
+use super::{Rejection, Verifier};
 use crate::{Result, Timestamp};
 use datagrams::{Datagram, Found, Unpacker};
+pub use destinations::Destination;
+use destinations::{Destinations, Kept};
 pub use frames::is_capture;
 use frames::{Frame, Frames};
 
+/// The room for compact packets whose feed is not known yet.
+const MAX_KEPT_BYTES: usize = 8 << 20;
+const MAX_FLOWS: usize = 1 << 16;
+
 /// Reads a pcap or pcapng file.
 ///
-/// A capture has other traffic too. Without a given port, every UDP port counts to which a packet
-/// of any flow was sent, and so does all else that was sent to it.
+/// A capture has other traffic too. An address and port is checked if a packet of a flow was sent
+/// to it, of the verifier's feed if that has a name. All else that was sent to it then counts too.
 pub struct Capture<R: Read> {
     frames: Frames<R>,
     unpacker: Unpacker,
-    wanted_port: Option<u16>,
-    ports: BTreeMap<u16, Port>,
+    destinations: Destinations,
+    kept_bytes: usize,
+    checker: Checker,
+}
+
+/// The destinations that may be checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Any.
+    All,
+    /// Those with this port. If none of them got a flow, all that they got is rejected.
+    Port(u16),
+    /// This one, whatever it got.
+    Only(SocketAddr),
+}
+
+/// Hands on what was sent to the destinations that are checked.
+#[derive(Default)]
+struct Checker {
     summary: Summary,
+    /// Where each flow was first seen to go.
+    flows: HashMap<(Hint, u64), SocketAddr>,
+}
+
+/// What a datagram seems to be.
+#[derive(PartialEq)]
+enum Kind {
+    Wanted,
+    OtherFeed,
+    /// A compact packet, when a name is wanted.
+    Unnamed,
+    Junk,
 }
 
 /// One packet to verify.
@@ -44,19 +81,6 @@ pub struct Captured<'a> {
     pub bytes: &'a [u8],
 }
 
-/// What was sent to one UDP port.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Port {
-    /// All its datagrams.
-    pub datagrams: u64,
-    /// Whether they are verified.
-    pub is_checked: bool,
-    /// Those that were passed over, since no packet of a flow had come yet.
-    passed_over: u64,
-    /// Those of which the capture has only the start.
-    truncated: u64,
-}
-
 /// What a capture held besides the packets.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -66,6 +90,14 @@ pub struct Summary {
     pub merged: u64,
     /// Frames that may be of a flow, and of which the capture has only the start.
     pub truncated: u64,
+    /// Datagrams that may be of a flow, and whose fragments are incomplete or contradict each other.
+    pub broken: u64,
+    /// Datagrams that may be of the wanted feed, but whose feed was never named or that found no room.
+    pub undecided: u64,
+    /// Datagrams that found no room in the table of destinations.
+    pub unlisted: u64,
+    /// Two destinations of one flow. The copies for one of them would hide loss at the other.
+    pub shared: Option<[SocketAddr; 2]>,
     /// The file ends inside a frame.
     pub is_cut_short: bool,
 }
@@ -75,20 +107,20 @@ pub struct Summary {
 pub enum Sighting<'a> {
     /// Give it to the verifier.
     Packet(Captured<'a>),
-    /// So many datagrams that are no packets of a flow came to this port before its first packet.
-    /// The verifier has counted them as rejected, as a receiver would have.
-    EarlierJunk(u16, u64),
+    /// So many datagrams that are not of the wanted feed came to this destination before it was
+    /// known to be checked. The verifier has counted them as rejected, as a receiver would have.
+    EarlierJunk(SocketAddr, u64),
 }
 
 impl<R: Read> Capture<R> {
-    /// Reads the file's header. With `port`, only what was sent to that UDP port counts.
-    pub fn new(input: R, port: Option<u16>) -> Result<Self> {
+    /// Reads the file's header.
+    pub fn new(input: R, selection: Selection) -> Result<Self> {
         Ok(Self {
             frames: Frames::new(input)?,
             unpacker: Unpacker::default(),
-            wanted_port: port,
-            ports: BTreeMap::new(),
-            summary: Summary::default(),
+            destinations: Destinations::new(selection),
+            kept_bytes: 0,
+            checker: Checker::default(),
         })
     }
 
@@ -99,60 +131,162 @@ impl<R: Read> Capture<R> {
         verifier: &mut Verifier,
         mut take: impl FnMut(&mut Verifier, Sighting<'_>),
     ) -> Result<bool> {
+        self.note_broken();
         let Some(frame @ Frame { time, .. }) = self.frames.next()? else {
-            self.summary.is_cut_short = self.frames.is_cut_short();
+            self.finish(verifier, &mut take);
             return Ok(false);
         };
-        self.summary.frames += 1;
+        let (checker, selection) = (&mut self.checker, self.destinations.selection);
+        checker.summary.frames += 1;
         let Datagram { from, to, payload, is_truncated } = match self.unpacker.unpack(&frame)? {
             Found::Datagram(datagram) => datagram,
             Found::Truncated => {
-                self.summary.truncated += 1;
+                checker.summary.truncated += 1;
                 return Ok(true);
             }
             Found::Other => return Ok(true),
         };
 
-        let port = self.ports.entry(to.port()).or_default();
-        port.datagrams += 1;
-        port.is_checked |= match self.wanted_port {
-            Some(wanted) => wanted == to.port(),
-            None => !port.is_checked && looks_like_a_packet(payload, is_truncated),
+        let begins_like_a_packet = Claim::may_begin_with(payload);
+        let Some(destination) = self.destinations.entry(to, begins_like_a_packet) else {
+            checker.summary.unlisted += 1;
+            return Ok(true);
         };
+        destination.datagrams += 1;
+        destination.is_checked |= selection == Selection::Only(to);
         if is_truncated {
-            port.truncated += 1;
-        } else if !port.is_checked {
-            port.passed_over += 1;
+            destination.truncated += 1;
+            destination.may_have_a_flow |= begins_like_a_packet;
+            return Ok(true);
         }
-        if port.is_checked && port.passed_over > 0 {
-            let junk = std::mem::take(&mut port.passed_over);
-            verifier.reject_as_malformed(junk);
-            take(verifier, Sighting::EarlierJunk(to.port(), junk));
-        }
-        if port.is_checked && !is_truncated {
-            let packets = merged::split(payload, verifier);
-            self.summary.merged += u64::from(packets.len() > 1);
-            for bytes in packets {
-                let captured = Captured { frame: self.summary.frames, time, from, to, bytes };
-                take(verifier, Sighting::Packet(captured));
+        let frame = checker.summary.frames;
+        if !destination.is_checked && selection.has(to) {
+            match Kind::of(payload, verifier.wanted_name()) {
+                Kind::Wanted => checker.begin(to, destination, verifier, &mut take),
+                Kind::Junk => destination.junk += 1,
+                Kind::Unnamed if destination.of_other_feeds == 0 => {
+                    destination.may_have_a_flow = true;
+                    if self.kept_bytes < MAX_KEPT_BYTES {
+                        self.kept_bytes += payload.len();
+                        destination.unnamed.push(Kept { frame, time, from, bytes: payload.into() });
+                    } else {
+                        destination.not_kept += 1;
+                    }
+                }
+                Kind::Unnamed | Kind::OtherFeed => destination.of_other_feeds += 1,
             }
+        }
+        if destination.is_checked {
+            checker.check(Captured { frame, time, from, to, bytes: payload }, verifier, &mut take);
         }
         Ok(true)
     }
 
-    /// Each UDP port to which something was sent, in order.
-    pub fn ports(&self) -> impl Iterator<Item = (u16, Port)> {
-        self.ports.iter().map(|(number, port)| (*number, *port))
+    /// Each address and UDP port to which something was sent, in order.
+    pub fn destinations(&self) -> impl Iterator<Item = (SocketAddr, &Destination)> {
+        self.destinations.table.iter().map(|(to, destination)| (*to, destination))
     }
 
     /// What has been read so far.
     pub fn summary(&self) -> Summary {
-        let checked = self.ports.values().filter(|port| port.is_checked);
-        let truncated = self.summary.truncated + checked.map(|port| port.truncated).sum::<u64>();
-        Summary { truncated, ..self.summary }
+        let mut summary = self.checker.summary;
+        self.destinations.add_to(&mut summary);
+        summary
+    }
+
+    fn note_broken(&mut self) {
+        for broken in self.unpacker.fragments.broken.drain(..) {
+            self.destinations.note_broken(broken);
+        }
+    }
+
+    fn finish(&mut self, verifier: &mut Verifier, take: &mut impl FnMut(&mut Verifier, Sighting)) {
+        self.checker.summary.is_cut_short = self.frames.is_cut_short();
+        self.unpacker.fragments.finish();
+        self.note_broken();
+        let Destinations { selection, table, .. } = &mut self.destinations;
+        // With no flow on the port that was asked for, what came there was sent in its place.
+        let has_flow = |(to, it): (&SocketAddr, &Destination)| {
+            it.is_checked || selection.has(*to) && it.may_have_a_flow && it.of_other_feeds == 0
+        };
+        if matches!(selection, Selection::Port(_)) && !table.iter().any(has_flow) {
+            for (to, destination) in table.iter_mut().filter(|(to, _)| selection.has(**to)) {
+                self.checker.begin(*to, destination, verifier, take);
+            }
+        }
     }
 }
 
-fn looks_like_a_packet(payload: &[u8], is_truncated: bool) -> bool {
-    if is_truncated { Claim::may_begin_with(payload) } else { merged::has_packets(payload) }
+impl Selection {
+    /// Whether `to` is among them.
+    pub fn has(self, to: SocketAddr) -> bool {
+        match self {
+            Self::All => true,
+            Self::Port(port) => to.port() == port,
+            Self::Only(only) => to == only,
+        }
+    }
+}
+
+impl Checker {
+    /// Begins to check a destination, with what it has got so far.
+    fn begin(
+        &mut self,
+        to: SocketAddr,
+        destination: &mut Destination,
+        verifier: &mut Verifier,
+        take: &mut impl FnMut(&mut Verifier, Sighting),
+    ) {
+        destination.is_checked = true;
+        verifier.reject(Rejection::Malformed, destination.junk);
+        verifier.reject(Rejection::OtherName, destination.of_other_feeds);
+        let rejected = destination.junk + destination.of_other_feeds;
+        if rejected > 0 {
+            take(verifier, Sighting::EarlierJunk(to, rejected));
+        }
+        for Kept { frame, time, from, bytes } in std::mem::take(&mut destination.unnamed) {
+            self.check(Captured { frame, time, from, to, bytes: &bytes }, verifier, take);
+        }
+    }
+
+    fn check(
+        &mut self,
+        datagram: Captured,
+        verifier: &mut Verifier,
+        take: &mut impl FnMut(&mut Verifier, Sighting),
+    ) {
+        let packets = merged::split(datagram.bytes, verifier);
+        self.summary.merged += u64::from(packets.len() > 1);
+        for bytes in packets {
+            self.note_flow(bytes, datagram.to);
+            take(verifier, Sighting::Packet(Captured { bytes, ..datagram }));
+        }
+    }
+
+    fn note_flow(&mut self, packet: &[u8], to: SocketAddr) {
+        let Ok(Claim { hint, block, .. }) = Claim::parse(packet) else { return };
+        match self.flows.get(&(hint, block.flow)) {
+            Some(first) if *first != to => self.summary.shared = Some([*first, to]),
+            Some(_) => {}
+            None if self.flows.len() == MAX_FLOWS => self.summary.undecided += 1,
+            None => _ = self.flows.insert((hint, block.flow), to),
+        }
+    }
+}
+
+impl Kind {
+    fn of(datagram: &[u8], wanted_name: Option<&str>) -> Self {
+        let mut kind = Self::Junk;
+        for claim in merged::claims(datagram) {
+            match (claim.context, wanted_name) {
+                (Some((name, _)), Some(wanted)) if name != wanted.as_bytes() => {
+                    kind = Self::OtherFeed;
+                }
+                (None, Some(_)) if kind == Self::OtherFeed => {}
+                (None, Some(_)) => kind = Self::Unnamed,
+                _ => return Self::Wanted,
+            }
+        }
+        kind
+    }
 }

@@ -2,7 +2,6 @@
 
 use super::authenticate::{Evidence, Passed};
 use super::flows::Novelty;
-use super::presence::Hearing;
 use super::{Arrival, Outcome, Received, Rejection, Verifier};
 use crate::flow::wire::{Body, Claim};
 use crate::{Partial, Timestamp, Verified};
@@ -34,9 +33,8 @@ impl Verifier {
             Evidence::Cache(_) => None,
             Evidence::Signature { statement, .. } => Some(*statement),
         };
-        let hearing = Hearing { time: arrival.time, joined_at: self.options.joined_at };
-        let novelty = self.flows.note(claim, &context, statement, hearing);
-        let Novelty::New { has_new_context, may_cache } = novelty else {
+        let novelty = self.flows.note(claim, &context, statement, arrival);
+        let Novelty::New { has_new_context, may_cache, advances } = novelty else {
             if let Evidence::Signature { took, .. } = by {
                 self.budget.waste(arrival.source, took);
             }
@@ -44,8 +42,8 @@ impl Verifier {
         };
 
         self.shortcut.close();
-        if let Some(source) = arrival.source {
-            self.budget.reserve_for(source);
+        if let Some(source) = arrival.source.filter(|_| advances) {
+            self.budget.reserve_for(source, now);
         }
         let cached_at = match by {
             Evidence::Cache(place) => Some(place),

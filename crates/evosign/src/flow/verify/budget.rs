@@ -19,6 +19,10 @@ const NEWCOMERS_TIME: Duration = Duration::from_millis(50);
 
 /// A sender takes two: one for its address, and one for the other ports of its host.
 const MAX_RESERVES: usize = 64;
+/// So many ports of one host can have a reserve of their own.
+const MAX_PORTS: usize = 4;
+/// A reserve is not taken from a source that has advanced a flow within so many seconds.
+const KEPT_FOR_SECONDS: u64 = 5;
 const GROUPS: usize = 256;
 
 pub(super) struct Budget {
@@ -28,12 +32,19 @@ pub(super) struct Budget {
     pub(super) is_behind: bool,
     second: i64,
     common: Waste,
-    /// The sources that packets have verified from, the latest last.
-    reserves: Vec<(SocketAddr, Waste)>,
+    /// The sources that have advanced a flow.
+    reserves: Vec<Reserve>,
     /// Other sources fall into groups by a secret hash. These have wasted a check in this second.
     spent_groups: [bool; GROUPS],
     grouping: RandomState,
     newcomers_time: Duration,
+}
+
+struct Reserve {
+    address: SocketAddr,
+    waste: Waste,
+    /// The second in which the source last advanced a flow.
+    earned_at: i64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,7 +77,7 @@ impl Budget {
             return true;
         }
         source.is_some_and(|source| {
-            self.reserve_of(source).is_some_and(|at| self.reserves[at].1.is_below(RESERVE))
+            self.reserve_of(source).is_some_and(|at| self.reserves[at].waste.is_below(RESERVE))
                 || !self.spent_groups[self.group_of(source)] && self.newcomers_time < NEWCOMERS_TIME
         })
     }
@@ -76,7 +87,9 @@ impl Budget {
         self.common.add(time);
         let Some(source) = source else { return };
         match self.reserve_of(source) {
-            Some(at) if self.reserves[at].1.is_below(RESERVE) => self.reserves[at].1.add(time),
+            Some(at) if self.reserves[at].waste.is_below(RESERVE) => {
+                self.reserves[at].waste.add(time)
+            }
             _ => {
                 let group = self.group_of(source);
                 if !std::mem::replace(&mut self.spent_groups[group], true) {
@@ -86,21 +99,36 @@ impl Budget {
         }
     }
 
-    /// Gives a reserve to `source`, from which a new packet has verified. Its host gets one too,
-    /// since a sender that restarts has another port.
-    pub(super) fn reserve_for(&mut self, source: SocketAddr) {
-        if self.reserves.last().is_some_and(|(latest, _)| *latest == source) {
-            return;
-        }
+    /// Gives a reserve to `source`, whose packet has advanced a flow, if there is room. Its host gets
+    /// one too, since a sender that restarts has another port.
+    pub(super) fn reserve_for(&mut self, source: SocketAddr, now: Timestamp) {
+        let earned_at = now.as_second();
         for address in [host_of(source), source] {
-            let reserve = match self.position(address) {
-                Some(at) => self.reserves.remove(at),
-                None => (address, Waste::default()),
-            };
-            self.reserves.push(reserve);
+            if let Some(at) = self.position(address) {
+                self.reserves[at].earned_at = earned_at;
+            } else if self.make_room(address, earned_at) {
+                self.reserves.push(Reserve { address, waste: Waste::default(), earned_at });
+            }
         }
-        let excess = self.reserves.len().saturating_sub(MAX_RESERVES);
-        self.reserves.drain(..excess);
+    }
+
+    /// Whether `address` can have a reserve. If need be, the one that is idle longest goes.
+    fn make_room(&mut self, address: SocketAddr, second: i64) -> bool {
+        let is_sibling = |known: SocketAddr| known.ip() == address.ip() && known.port() != 0;
+        let is_host_full = address.port() != 0
+            && self.reserves.iter().filter(|it| is_sibling(it.address)).count() >= MAX_PORTS;
+        if !is_host_full && self.reserves.len() < MAX_RESERVES {
+            return true;
+        }
+        let idlest = (self.reserves.iter().enumerate())
+            .filter(|(_, reserve)| !is_host_full || is_sibling(reserve.address))
+            .map(|(at, reserve)| (reserve.earned_at.abs_diff(second), at))
+            .max();
+        let Some((_, at)) = idlest.filter(|(idle, _)| *idle > KEPT_FOR_SECONDS) else {
+            return false;
+        };
+        self.reserves.swap_remove(at);
+        true
     }
 
     /// Whether packets have verified from this very address.
@@ -110,8 +138,8 @@ impl Budget {
 
     fn begin(&mut self, second: i64) {
         (self.second, self.common) = (second, Waste::default());
-        for (_, waste) in &mut self.reserves {
-            *waste = Waste::default();
+        for reserve in &mut self.reserves {
+            reserve.waste = Waste::default();
         }
         // With new groups, a sender shares that of a flood for one second at most.
         (self.spent_groups, self.grouping) = ([false; GROUPS], RandomState::new());
@@ -123,7 +151,7 @@ impl Budget {
     }
 
     fn position(&self, address: SocketAddr) -> Option<usize> {
-        self.reserves.iter().rposition(|(known, _)| *known == address)
+        self.reserves.iter().position(|reserve| reserve.address == address)
     }
 
     fn group_of(&self, source: SocketAddr) -> usize {
@@ -150,7 +178,7 @@ fn host_of(source: SocketAddr) -> SocketAddr {
 fn a_flood_from_any_number_of_addresses_gets_a_bounded_number_of_checks() {
     let (mut budget, now) = (Budget::new(10), Timestamp::UNIX_EPOCH);
     let address = |n: u32| SocketAddr::from((n.to_be_bytes(), 5000));
-    (0..1000).for_each(|n| budget.reserve_for(address(n)));
+    (0..1000).for_each(|n| budget.reserve_for(address(n), now));
     let mut checks = 0;
     for source in (0..1_000_000).map(|n| Some(address(n % 2000))) {
         if budget.allows(source, now) {
@@ -160,4 +188,19 @@ fn a_flood_from_any_number_of_addresses_gets_a_bounded_number_of_checks() {
     }
     let reserved = MAX_RESERVES / 2 * RESERVE.checks as usize;
     assert!((reserved..=10 + reserved + GROUPS).contains(&checks), "{checks}");
+}
+
+#[test]
+fn a_reserve_goes_only_when_it_is_idle_and_one_host_gets_few() {
+    let mut budget = Budget::new(10);
+    let at = |second| Timestamp::from_second(second).unwrap();
+    let address = |host: u32, port| SocketAddr::from((host.to_be_bytes(), port));
+    (1..100).for_each(|port| budget.reserve_for(address(0, port), at(0)));
+    assert_eq!(budget.reserves.len(), 1 + MAX_PORTS);
+    (1..100).for_each(|host| budget.reserve_for(address(host, 1), at(5)));
+    assert!(budget.knows(address(0, 1)) && !budget.knows(address(99, 1)));
+    budget.reserve_for(address(0, 1), at(5));
+    budget.reserve_for(address(99, 1), at(6));
+    assert!(budget.knows(address(0, 1)) && budget.knows(address(99, 1)));
+    assert_eq!(budget.reserves.len(), MAX_RESERVES);
 }

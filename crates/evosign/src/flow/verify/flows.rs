@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use super::outline::{Fit, Outline};
 use super::pieces::Pieces;
-use super::presence::{Hearing, Presence};
+use super::presence::Presence;
 use super::window::Window;
-use super::{Context, Counts, FlowId, FlowSummary};
+use super::{Arrival, Context, Counts, FlowId, FlowSummary};
 use crate::flow::wire::{Block, Body, Claim, Leaf, hint_of};
 use crate::hash::Hash;
 use crate::{Fingerprint, Timestamp};
@@ -51,6 +51,8 @@ pub(super) enum Novelty {
         has_new_context: bool,
         /// Its block is in the outline, so further packets of it need not be compared again.
         may_cache: bool,
+        /// It lies beyond all that was heard of its flow.
+        advances: bool,
     },
     Seen,
     TooOld,
@@ -77,21 +79,21 @@ impl Flows {
         claim: &Claim,
         context: &Arc<Context>,
         statement: Option<Hash>,
-        hearing: Hearing,
+        arrival: Arrival,
     ) -> Novelty {
         let id = FlowId { key: context.key, number: claim.block.flow };
         let Some(at) = self.recent_first.iter().position(|flow| flow.summary.id == id) else {
             let mut flow = Flow::new(id, claim, context);
             flow.horizon = self.horizons.get(&id.key).copied();
             flow.floor = self.floors.get(&id).copied().unwrap_or_default();
-            let novelty = flow.note(claim, context, statement, hearing);
+            let novelty = flow.note(claim, context, statement, arrival);
             if matches!(novelty, Novelty::New { .. }) {
                 self.recent_first.insert(0, flow);
                 self.forget_excess();
             }
             return novelty;
         };
-        let novelty = self.recent_first[at].note(claim, context, statement, hearing);
+        let novelty = self.recent_first[at].note(claim, context, statement, arrival);
         if at > 0 && matches!(novelty, Novelty::New { .. }) {
             self.recent_first[..=at].rotate_right(1);
             self.forget_excess();
@@ -191,7 +193,7 @@ impl Flow {
         claim: &Claim,
         context: &Arc<Context>,
         statement: Option<Hash>,
-        hearing: Hearing,
+        arrival: Arrival,
     ) -> Novelty {
         let (block, summary) = (&claim.block, &self.summary);
         let end = block.end();
@@ -231,11 +233,11 @@ impl Flow {
         let FlowSummary { periods, times, sequences, verified, has_ended, .. } = &mut self.summary;
         *periods = claim.period.min(*periods.start())..=claim.period.max(*periods.end());
         *times = block.time.min(*times.start())..=block.time.max(*times.end());
-        self.presence.note(claim, hearing);
+        let advances = self.presence.note(claim, arrival);
         *sequences = self.presence.start()..end.max(sequences.end);
         *verified += u64::from(matches!(claim.body, Body::Leaf(_)));
         *has_ended |= block.is_last;
-        Novelty::New { has_new_context, may_cache: fit == Fit::Fits }
+        Novelty::New { has_new_context, may_cache: fit == Fit::Fits, advances }
     }
 
     /// Stores `context` and returns `true`, unless the flow has one for that period already. When

@@ -38,6 +38,7 @@ use blocks::Blocks;
 use budget::Budget;
 use flows::Flows;
 use held::{Held, Waiting};
+use presence::{Hearing, Joining};
 use shortcut::Shortcut;
 
 /// Checks the packets of any number of flows, in any order, in bounded memory.
@@ -52,6 +53,7 @@ pub struct Verifier {
     rejected_sources: RejectedSources,
     lanes: TwoLanes,
     budget: Budget,
+    joining: Joining,
     /// Keys that have since been replaced showed that packets of a stolen period were delivered.
     was_stolen_by_earlier_keys: bool,
     /// The same for a retired period.
@@ -72,6 +74,7 @@ struct Context {
 struct Arrival {
     time: Timestamp,
     source: Option<SocketAddr>,
+    hearing: Hearing,
 }
 
 impl Verifier {
@@ -80,6 +83,7 @@ impl Verifier {
         Self {
             keys: each_once(keys),
             budget: Budget::new(options.budget),
+            joining: Joining::new(&options),
             options,
             blocks: Blocks::default(),
             flows: Flows::default(),
@@ -123,7 +127,8 @@ impl Verifier {
         {
             return Outcome::Accepted;
         }
-        self.receive_the_long_way(packet, Arrival { time: now, source: None }, now, &mut deliver)
+        let arrival = self.arrival(now, None);
+        self.receive_the_long_way(packet, arrival, now, &mut deliver)
     }
 
     /// [`receive`](Self::receive) for each of `packets`, and quicker: it hashes two at a time.
@@ -133,15 +138,12 @@ impl Verifier {
         now: Timestamp,
         mut deliver: impl FnMut(Received<'_>),
     ) {
-        self.receive_in_pairs(
-            packets.into_iter(),
-            Arrival { time: now, source: None },
-            &mut deliver,
-        );
+        let arrival = self.arrival(now, None);
+        self.receive_in_pairs(packets.into_iter(), arrival, &mut deliver);
     }
 
     /// [`receive_all`](Self::receive_all) for packets that came from `source`. A source from which
-    /// packets have verified gets a reserve besides the [`budget`](VerifyOptions::budget), so that a
+    /// a flow has advanced gets a reserve besides the [`budget`](VerifyOptions::budget), so that a
     /// flood from other addresses cannot crowd it out.
     pub fn receive_from<'a>(
         &mut self,
@@ -150,7 +152,7 @@ impl Verifier {
         now: Timestamp,
         mut deliver: impl FnMut(Received<'_>),
     ) {
-        let arrival = Arrival { time: now, source: Some(source) };
+        let arrival = self.arrival(now, Some(source));
         self.receive_in_pairs(packets.into_iter(), arrival, &mut deliver);
     }
 
@@ -161,7 +163,13 @@ impl Verifier {
         self.budget.is_behind = is_behind;
     }
 
-    /// For a receiver that stops listening. Flows that brought something new at `since` or later
+    /// Says how long the receiver has listened, by a clock that cannot be set back.
+    #[doc(hidden)]
+    pub fn set_time_listened(&mut self, elapsed: Duration) {
+        self.joining.has_lasted(elapsed);
+    }
+
+    /// For a receiver that stops listening. Flows that advanced at `since` or later
     /// are still being sent, so the rest of their newest block is not lost.
     pub fn leave(&mut self, since: Timestamp) {
         self.flows.leave(since);
@@ -192,9 +200,18 @@ impl Verifier {
         self.flows.summaries()
     }
 
-    /// Counts datagrams that the caller has seen not to parse.
-    pub(super) fn reject_as_malformed(&mut self, count: u64) {
-        (0..count).for_each(|_| self.counts.note(Outcome::Rejected(Rejection::Malformed)));
+    /// Counts datagrams that the caller has seen `reason` to reject.
+    pub(super) fn reject(&mut self, reason: Rejection, count: u64) {
+        (0..count).for_each(|_| self.counts.note(Outcome::Rejected(reason)));
+    }
+
+    /// The only feed that is accepted, if there is one.
+    pub(super) fn wanted_name(&self) -> Option<&str> {
+        self.options.name.as_deref()
+    }
+
+    fn arrival(&mut self, time: Timestamp, source: Option<SocketAddr>) -> Arrival {
+        Arrival { time, source, hearing: self.joining.hear(time) }
     }
 
     fn receive_in_pairs<'a>(

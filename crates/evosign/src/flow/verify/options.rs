@@ -14,6 +14,7 @@ pub struct VerifyOptions {
     pub(super) budget: u32,
     pub(super) wants_all: bool,
     pub(super) joined_at: Option<Timestamp>,
+    pub(super) join_delay: Duration,
 }
 
 impl VerifyOptions {
@@ -41,6 +42,7 @@ impl VerifyOptions {
             budget: u32::MAX,
             wants_all: true,
             joined_at: None,
+            join_delay: Duration::ZERO,
         }
     }
 
@@ -65,10 +67,18 @@ impl VerifyOptions {
 
     /// Says when the receiver began to listen. A flow that is heard within two seconds of then may
     /// have been in the middle of a block, so its earlier packets count as sent
-    /// [before joining](super::Counts::before_joining). Otherwise those of that block are lost.
+    /// [before joining](super::Counts::before_joining). Otherwise those of that block are lost,
+    /// as they are if the block was signed between `time` and its arrival.
     #[must_use]
     pub fn joined_at(self, time: Timestamp) -> Self {
         Self { joined_at: Some(time), ..self }
+    }
+
+    /// How long after [`joined_at`](Self::joined_at) the network may have begun to deliver packets.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn join_delay(self, join_delay: Duration) -> Self {
+        Self { join_delay, ..self }
     }
 
     /// Checks only so many [levels](crate::plugin::Levels) of each block's signature, and at least

@@ -59,6 +59,7 @@ impl Listening {
         before(&mut self.receiver);
 
         let Receiver { verifier, tally, file } = &mut self.receiver;
+        verifier.set_time_listened(self.watch.started.elapsed());
         let (now, mut has_news, mut bytes, mut recorded) = (Timestamp::now(), false, 0, Ok(()));
         for run in batch.chunk_by(|(left, _), (right, _)| left == right) {
             let packets = run.iter().map(|(_, packet)| *packet);
@@ -88,6 +89,7 @@ impl Listening {
 
     /// Writes out all that has arrived, and completes the counts.
     pub(super) fn finish(mut self) -> Result<Receiver> {
+        self.watch.mention_missing_starts(&self.receiver.verifier, Duration::ZERO);
         let written = self.receiver.finish();
         let recorded = self.recorder.take().map_or(Ok(()), Recorder::finish);
         count(&mut self.receiver, &self.inlet, &self.forward);
@@ -101,6 +103,7 @@ impl Listening {
         if self.last_tick.elapsed() >= PATIENCE {
             receiver.write(Sorter::tick)?;
             self.watch.comment(&receiver.verifier);
+            self.watch.mention_missing_starts(&receiver.verifier, PATIENCE);
             self.last_tick = Instant::now();
         }
         receiver.write(|_, _| ())?;

@@ -6,6 +6,7 @@ mod link;
 mod listening;
 mod monitor;
 mod pace;
+mod pattern;
 mod recorder;
 mod recv;
 mod running;

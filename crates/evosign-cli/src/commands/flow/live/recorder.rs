@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use evosign::Timestamp;
 use evosign::flow::{Packet, RecordingWriter};
 use evosign_sys::{folder_of, sync_folder_of};
-use jiff::tz::TimeZone;
 
+use super::pattern::Pattern;
 use crate::failure::{Failure, Result};
 use crate::output::Output;
 use crate::say;
@@ -26,13 +26,15 @@ pub(super) enum Record {
     Series(Pattern),
 }
 
-/// A name with fields of the date in it, such as `%F`. They are filled in UTC, where no hour repeats.
-pub(super) struct Pattern(String);
-
 pub(super) struct Recorder {
+    /// A series has none until something has verified.
+    open: Option<Recording>,
+    series: Option<Series>,
+}
+
+struct Recording {
     path: PathBuf,
     writer: RecordingWriter<BufWriter<File>>,
-    series: Option<Series>,
 }
 
 struct Series {
@@ -40,7 +42,7 @@ struct Series {
     /// What the pattern gave for the open file, which may have a suffix besides.
     name: PathBuf,
     /// The second at which the pattern was last filled in.
-    second: i64,
+    second: Option<i64>,
     /// The name that the pattern gives now, if that is another, and since when.
     due: Option<(PathBuf, Instant)>,
     /// Syncs the previous file, which would hold up the packets.
@@ -49,19 +51,15 @@ struct Series {
 
 impl Record {
     pub(super) fn of(name: &Path) -> Result<Self> {
-        let Some(text) = name.to_str().filter(|text| text.contains('%')) else {
-            return Output::for_record(name).map(Self::One);
-        };
-        let pattern = Pattern(text.to_owned());
-        match pattern.name_at(Timestamp::now()) {
-            Ok(_) => Ok(Self::Series(pattern)),
-            Err(_) => {
-                say::warning(format_args!(
-                    "{text} is no pattern such as tv-%F-%H.rec, so it names one recording"
-                ));
-                Output::for_record(name).map(Self::One)
+        if let Some(text) = name.to_str().filter(|text| text.contains('%')) {
+            if let Some(pattern) = Pattern::parse(text) {
+                return pattern.check().map(|()| Self::Series(pattern));
             }
+            say::warning(format_args!(
+                "{text} is no pattern such as tv-%F-%H.rec, so it names one recording"
+            ));
         }
+        Output::for_record(name).map(Self::One)
     }
 
     pub(super) fn output(&self) -> Option<&Output> {
@@ -71,25 +69,20 @@ impl Record {
         }
     }
 
-    /// Creates the first file.
+    /// Creates the file, unless it is the first of a series.
     pub(super) fn start(self) -> Result<Recorder> {
-        match self {
-            Self::One(output) => Recorder::new(output.path().to_owned(), output.open_now()?),
-            Self::Series(pattern) => {
-                let name = pattern.name_at(Timestamp::now())?;
-                let first = Recorder::create(&name)?;
-                let series = Series { pattern, name, second: 0, due: None, closing: None };
-                Ok(Recorder { series: Some(series), ..first })
+        Ok(match self {
+            Self::One(output) => {
+                let is_new = output.destination().is_some();
+                let open = Recording::begin(output.path().to_owned(), output.open_now()?, is_new)?;
+                Recorder { open: Some(open), series: None }
             }
-        }
-    }
-}
-
-impl Pattern {
-    fn name_at(&self, time: Timestamp) -> Result<PathBuf> {
-        jiff::fmt::strtime::format(&self.0, &time.to_zoned_datetime(TimeZone::UTC))
-            .map(PathBuf::from)
-            .map_err(|error| Failure::new(format!("cannot fill in {}: {error}", self.0)))
+            Self::Series(pattern) => {
+                let name = PathBuf::new();
+                let series = Series { pattern, name, second: None, due: None, closing: None };
+                Recorder { open: None, series: Some(series) }
+            }
+        })
     }
 }
 
@@ -103,79 +96,93 @@ impl Recorder {
     ) -> Result<()> {
         if let Some(series) = &mut self.series
             && let Some((name, since)) = series.due_at(now)?
-            && (!self.writer.is_in_block_of(wire) || since.elapsed() >= REST_OF_BLOCK)
+            && (!self.open.as_ref().is_some_and(|open| open.writer.is_in_block_of(wire))
+                || since.elapsed() >= REST_OF_BLOCK)
         {
             let name = name.clone();
-            self.rotate(name)?;
+            self.open.as_mut().map_or(Ok(()), Recording::flush)?;
+            if let Some(previous) = self.open.replace(series.create(name)?) {
+                series.close(previous)?;
+            }
         }
-        self.writer.write_received(wire, packet).map_err(Failure::io("write", &self.path))
+        let Recording { path, writer } = self.open.as_mut().expect("a first file is always due");
+        writer.write_received(wire, packet).map_err(Failure::io("write", path))
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {
-        self.writer.get_mut().flush().map_err(Failure::io("write", &self.path))
+        self.open.as_mut().map_or(Ok(()), Recording::flush)
     }
 
     /// Puts everything on the disk.
     pub(super) fn finish(mut self) -> Result<()> {
         let previous = self.series.as_mut().map_or(Ok(()), Series::wait_until_closed);
+        self.open.map_or(Ok(()), |open| open.finish(self.series.is_some())).and(previous)
+    }
+}
+
+impl Recording {
+    /// Writes the header. If that fails, as on a full disk, a file that `is_new` is removed again.
+    fn begin(path: PathBuf, file: File, is_new: bool) -> Result<Self> {
+        let begun = RecordingWriter::new(BufWriter::with_capacity(1 << 18, file))
+            .and_then(|mut writer| writer.get_mut().flush().map(|()| writer));
+        if begun.is_err() && is_new {
+            std::fs::remove_file(&path).ok();
+        }
+        Ok(Self { writer: begun.map_err(Failure::io("write", &path))?, path })
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.writer.get_mut().flush().map_err(Failure::io("write", &self.path))
+    }
+
+    fn finish(mut self, syncs_folder: bool) -> Result<()> {
         self.flush()?;
         let file = self.writer.get_mut().get_ref();
         if file.metadata().is_ok_and(|about| about.is_file()) {
             file.sync_data().map_err(Failure::io("sync", &self.path))?;
         }
-        if self.series.is_some() {
+        if syncs_folder {
             sync_folder_of(&self.path).map_err(Failure::io("sync", folder_of(&self.path)))?;
         }
-        previous
-    }
-
-    fn new(path: PathBuf, file: File) -> Result<Self> {
-        let writer = RecordingWriter::new(BufWriter::with_capacity(1 << 18, file));
-        Ok(Self { writer: writer.map_err(Failure::io("write", &path))?, path, series: None })
-    }
-
-    /// A new file called `name`, or else with the first suffix that is free.
-    fn create(name: &Path) -> Result<Self> {
-        std::fs::create_dir_all(folder_of(name)).map_err(Failure::io("create", folder_of(name)))?;
-        let (mut path, mut run) = (name.to_owned(), 1);
-        loop {
-            match File::create_new(&path) {
-                Ok(file) => {
-                    say::note(format_args!("recording to {}", path.display()));
-                    return Self::new(path, file);
-                }
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => run += 1,
-                Err(error) => return Err(Failure::io("create", &path)(error)),
-            }
-            path = with_suffix(name, run);
-        }
-    }
-
-    fn rotate(&mut self, name: PathBuf) -> Result<()> {
-        self.flush()?;
-        let next = Self::create(&name)?;
-        let mut previous = std::mem::replace(self, next);
-        let Some(mut series) = previous.series.take() else { return previous.finish() };
-        series.wait_until_closed()?;
-        let closing = std::thread::Builder::new().spawn(move || {
-            let path = previous.path.clone();
-            previous.finish()?;
-            sync_folder_of(&path).map_err(Failure::io("sync", folder_of(&path)))
-        });
-        let closing = closing.map_err(Failure::io("start a thread for", &name))?;
-        self.series = Some(Series { name, due: None, closing: Some(closing), ..series });
         Ok(())
     }
 }
 
 impl Series {
     fn due_at(&mut self, now: Timestamp) -> Result<Option<&(PathBuf, Instant)>> {
-        if std::mem::replace(&mut self.second, now.as_second()) != now.as_second() {
+        if self.second != Some(now.as_second()) {
             let name = self.pattern.name_at(now)?;
             let since = self.due.as_ref().map_or_else(Instant::now, |(_, since)| *since);
             self.due = (name != self.name).then_some((name, since));
+            self.second = Some(now.as_second());
         }
         Ok(self.due.as_ref())
+    }
+
+    /// A new file called `name`, or else with the first suffix that is free.
+    fn create(&mut self, name: PathBuf) -> Result<Recording> {
+        let folder = folder_of(&name);
+        std::fs::create_dir_all(folder).map_err(Failure::io("create", folder))?;
+        let (mut path, mut run) = (name.clone(), 1);
+        let file = loop {
+            match File::create_new(&path) {
+                Ok(file) => break file,
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => run += 1,
+                Err(error) => return Err(Failure::io("create", &path)(error)),
+            }
+            path = self.pattern.with_suffix(&name, run);
+        };
+        let recording = Recording::begin(path, file, true)?;
+        say::note(format_args!("recording to {}", recording.path.display()));
+        (self.name, self.due) = (name, None);
+        Ok(recording)
+    }
+
+    fn close(&mut self, previous: Recording) -> Result<()> {
+        self.wait_until_closed()?;
+        let closing = std::thread::Builder::new().spawn(move || previous.finish(true));
+        self.closing = Some(closing.map_err(Failure::io("start a thread for", &self.name))?);
+        Ok(())
     }
 
     fn wait_until_closed(&mut self) -> Result<()> {
@@ -183,15 +190,4 @@ impl Series {
         let died = |_| Failure::io("sync", &self.name)(io::Error::other("a thread has died"));
         closing.join().map_err(died)?
     }
-}
-
-/// `tv.rec` becomes `tv_run002.rec`, which a shell lists after it and `*.rec` still matches.
-fn with_suffix(name: &Path, run: u64) -> PathBuf {
-    let mut file_name = name.file_stem().unwrap_or_default().to_owned();
-    file_name.push(format!("_run{run:03}"));
-    if let Some(extension) = name.extension() {
-        file_name.push(".");
-        file_name.push(extension);
-    }
-    name.with_file_name(file_name)
 }

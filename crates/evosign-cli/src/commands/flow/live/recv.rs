@@ -15,11 +15,15 @@ use super::listening::{Listening, PATIENCE};
 use super::monitor::MonitorArgs;
 use super::recorder::Record;
 use super::watch::{STILL_ARRIVING, Watch, awaited};
+use crate::commands::flow::payload_file::PayloadFile;
 use crate::commands::flow::receiver::{Receiver, ReceiverArgs};
 use crate::failure::{Failure, Result, Status};
 use crate::output::{Output, check_spares};
 use crate::running::{Signals, parse_positive};
 use crate::{input, say};
+
+/// How long switches and routers may take to deliver a multicast group that was joined.
+const GROUP_JOIN: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(
@@ -100,7 +104,9 @@ impl Recv {
         let options = self.options().wants_all(output.is_some());
         let mut receiver = self.receiver.start(keys, options, output, true)?;
         receiver.tally.leaves_stdout |= record_file.is_some_and(Output::is_stdout);
-        let recorder = record.map(Record::start).transpose()?;
+        let recorder = record.map(Record::start).transpose();
+        let recorder =
+            recorder.inspect_err(|_| receiver.file.iter().for_each(PayloadFile::discard))?;
         if self.receiver.level.is_some() && recorder.is_some() {
             say::warning(
                 "with --level, anyone on the path can spoil the unchecked levels, and so the recording",
@@ -120,7 +126,8 @@ impl Recv {
 
     fn options(&self) -> VerifyOptions {
         let name = self.name.clone().unwrap_or_default();
-        let options = VerifyOptions::live(name).joined_at(Timestamp::now());
+        let delay = if self.listen.ip().is_multicast() { GROUP_JOIN } else { Duration::ZERO };
+        let options = VerifyOptions::live(name).joined_at(Timestamp::now()).join_delay(delay);
         match self.max_age {
             Some(MaxAge(max_age)) => options.max_age(max_age),
             None => options,
@@ -166,7 +173,7 @@ impl Recv {
         Ok(())
     }
 
-    /// Whether `--once` or `--timeout` ends the run.
+    /// Whether `--once` or `--timeout` ends the run. It says so if `--timeout` comes first.
     fn is_done(&self, listening: &Listening) -> bool {
         let (quiet, verifier) = (listening.last_news.elapsed(), &listening.receiver.verifier);
         let has_ended = self.once
@@ -175,7 +182,11 @@ impl Recv {
             && verifier
                 .flows()
                 .any(|flow| flow.has_ended && (flow.verified > 0 || flow.sequences.end == 0));
-        has_ended || self.timeout.is_some_and(|timeout| quiet >= timeout)
+        let is_timed_out = self.timeout.is_some_and(|timeout| quiet >= timeout);
+        if self.once && is_timed_out && !verifier.flows().any(|flow| flow.has_ended) {
+            say::note("stopped by --timeout, and not by the end of a flow");
+        }
+        has_ended || is_timed_out
     }
 
     fn reread_keys(&self, receiver: &mut Receiver) {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use evosign::Timestamp;
-use evosign::flow::{Rejection, Verifier};
+use evosign::flow::{FlowId, Rejection, Verifier};
 
 use super::figures::{Figures, Reading};
 use crate::commands::flow::receiver::Receiver;
@@ -12,11 +12,19 @@ use crate::say;
 
 /// A block from which nothing has come for this long has been sent in full, so the rest is lost.
 pub(super) const STILL_ARRIVING: Duration = Duration::from_secs(2);
+/// A flow that was under way when the receiver started has reached it by then.
+const JOINED_AFTER: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(5);
 /// Loss and silence are each mentioned no more often.
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 pub(super) struct Watch {
+    pub(super) started: Instant,
+    /// How many flows have been heard, and those of them that the verifier remembers.
+    flows_heard: u64,
+    known_flows: Vec<FlowId>,
+    /// The flows that were first heard long after the start, and when, until their start is judged.
+    late_flows: Vec<(FlowId, Instant)>,
     /// When a packet with a payload last verified, or else when the receiver started.
     last_verified: Instant,
     verified: u64,
@@ -37,6 +45,10 @@ struct Topic(Option<Instant>);
 impl Watch {
     pub(super) fn new() -> Self {
         Self {
+            started: Instant::now(),
+            flows_heard: 0,
+            known_flows: Vec::new(),
+            late_flows: Vec::new(),
             last_verified: Instant::now(),
             verified: 0,
             verified_bytes: 0,
@@ -54,6 +66,10 @@ impl Watch {
     pub(super) fn note_batch(&mut self, verifier: &Verifier, bytes: u64) {
         let counts = verifier.counts();
         self.verified_bytes += bytes;
+        if counts.flows > self.flows_heard {
+            self.flows_heard = counts.flows;
+            self.note_new_flows(verifier);
+        }
         if counts.verified > self.verified {
             if std::mem::take(&mut self.is_silent) || self.verified == 0 {
                 say::note("packets are verifying");
@@ -66,6 +82,30 @@ impl Watch {
                 let source = verifier.rejected_sources().latest;
                 let source = source.map_or(String::new(), |at| format!(" (the latest from {at})"));
                 say::warning(format_args!("rejecting packets: {}{source}", explain(reason)));
+            }
+        }
+    }
+
+    fn note_new_flows(&mut self, verifier: &Verifier) {
+        let flows: Vec<_> = verifier.flows().map(|flow| flow.id).collect();
+        if self.started.elapsed() >= JOINED_AFTER {
+            let new = flows.iter().filter(|id| !self.known_flows.contains(id));
+            self.late_flows.extend(new.map(|id| (*id, Instant::now())));
+        }
+        self.known_flows = flows;
+    }
+
+    /// Mentions each flow that was first heard long after the start, and whose first blocks have not
+    /// come within `patience`. They do not count as lost, although they may be.
+    pub(super) fn mention_missing_starts(&mut self, verifier: &Verifier, patience: Duration) {
+        for (id, heard) in self.late_flows.extract_if(.., |(_, at)| at.elapsed() >= patience) {
+            let flow = verifier.flows().find(|flow| flow.id == id);
+            if let Some(first @ 1..) = flow.map(|flow| flow.sequences.start) {
+                say::warning(format_args!(
+                    "flow {id} begins at packet {first}, although it was first heard after {} s of \
+                     listening: the earlier packets count as before_joining, but may be lost",
+                    heard.duration_since(self.started).as_secs()
+                ));
             }
         }
     }
