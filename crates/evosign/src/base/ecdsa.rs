@@ -125,6 +125,10 @@ impl BaseScheme for Ecdsa {
         32 << 10
     }
 
+    fn security_bits(&self) -> u32 {
+        128
+    }
+
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
         let mut generator = HmacDrbg::for_key(seed, self.label)?;
         let mut scalar = Secret::zeroed(self.order.len());

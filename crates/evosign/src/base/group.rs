@@ -9,6 +9,7 @@ use super::or_rejecting;
 use crate::hash::Tag;
 use crate::hmac_drbg::HmacDrbg;
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
+use crate::primes::modulus_security_bits;
 use crate::{Error, Result};
 
 /// A subgroup of prime order `q` modulo a prime `p`.
@@ -47,6 +48,10 @@ impl<E: Equation> BaseScheme for InGroup<E> {
 
     fn signature_len(&self) -> usize {
         E::SIGNATURE_LEN
+    }
+
+    fn security_bits(&self) -> u32 {
+        modulus_security_bits(E::group().p.bits())
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

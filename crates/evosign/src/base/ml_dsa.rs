@@ -36,6 +36,10 @@ impl BaseScheme for MlDsa {
         self.stack_usage
     }
 
+    fn security_bits(&self) -> u32 {
+        128
+    }
+
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
         let pair = PqdsaKeyPair::from_seed(self.signing, seed).map_err(Error::base)?;
         Ok(Box::new(Key { seed: Secret::copy_of(seed), pair }))

@@ -12,7 +12,9 @@ use super::{accept_if, modulus_of_size, or_rejecting};
 use crate::hash::Tag;
 use crate::hmac_drbg::HmacDrbg;
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
-use crate::primes::{Crt, Primes, STACK, check_modulus_size, modulus_weakness, random_residue};
+use crate::primes::{
+    Crt, Primes, STACK, check_modulus_size, modulus_security_bits, modulus_weakness, random_residue,
+};
 use crate::scheme::expression::invalid;
 use crate::{Error, Progress, Result};
 
@@ -43,6 +45,10 @@ impl BaseScheme for Rabin {
 
     fn weakness(&self) -> Option<String> {
         modulus_weakness(self.bits)
+    }
+
+    fn security_bits(&self) -> u32 {
+        modulus_security_bits(self.bits)
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

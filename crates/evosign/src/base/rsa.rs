@@ -6,7 +6,7 @@ use evosign_sys::Secret;
 
 use super::{accept_if, or_rejecting};
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier};
-use crate::primes::STACK;
+use crate::primes::{STACK, modulus_security_bits};
 use crate::rsa::{Encoding, Hash, HashBits, KeySpec, Padding, PrivateKey, PublicKey, Trailer};
 use crate::scheme::expression::{Argument, invalid};
 use crate::{Error, Progress, Result};
@@ -19,6 +19,8 @@ struct Rsa {
     spec: KeySpec,
     padding: Padding,
     encoding: Encoding,
+    /// The length of the hash, if it has only one.
+    hash_bits: Option<usize>,
 }
 
 /// `rsa-BITS`, with options such as `(x931, sha512, primes(3))`.
@@ -68,7 +70,7 @@ pub(super) fn with_options(bits: usize, options: &[Argument]) -> Result<Arc<dyn 
         encoding = encoding.trailer(Trailer::Implicit);
     }
     least_key(bits)?.capacity(&encoding)?;
-    Ok(Arc::new(Rsa { spec, padding, encoding }))
+    Ok(Arc::new(Rsa { spec, padding, encoding, hash_bits: hash.bits() }))
 }
 
 /// A stand-in key with the smallest odd modulus of `bits` bits. An encoding that fits it fits every
@@ -113,6 +115,14 @@ impl BaseScheme for Rsa {
 
     fn weakness(&self) -> Option<String> {
         self.spec.weakness()
+    }
+
+    fn security_bits(&self) -> u32 {
+        // A small prime is found by the elliptic curve method, whatever the modulus. That takes
+        // about as long as factoring a modulus of three times the prime's size.
+        let least_prime = self.spec.prime_bits().iter().min().copied().unwrap_or(0);
+        let of_modulus = modulus_security_bits(self.spec.bits().min(3 * (least_prime + 1)));
+        self.hash_bits.map_or(of_modulus, |bits| of_modulus.min(bits as u32 / 2))
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {

@@ -31,6 +31,16 @@ pub(crate) fn modulus_weakness(bits: usize) -> Option<String> {
     (bits < STRONG_BITS).then(|| format!("a modulus of {bits} bits is weak, below {STRONG_BITS}"))
 }
 
+/// The strength of a modulus of `bits` bits, by the steps of NIST SP 800-57, up to 128.
+pub(crate) fn modulus_security_bits(bits: usize) -> u32 {
+    match bits {
+        3072.. => 128,
+        2048.. => 112,
+        1024.. => 80,
+        _ => 0,
+    }
+}
+
 /// A random residue of `modulus`, for blinding.
 pub(crate) fn random_residue(modulus: &Modulus) -> Result<Nat> {
     Ok(modulus.reduce(&Nat::from_bytes(random_secret(modulus.bytes() + 16)?.expose())))

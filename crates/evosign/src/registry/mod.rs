@@ -8,6 +8,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use scheme::Scheme;
+use scheme::Strength;
 
 use crate::base::{self, Base};
 use crate::compose::{BellareMiner, Layout, Product, Sum, Tree};
@@ -90,10 +91,9 @@ impl Registry {
 
     pub(crate) fn parse_over(&self, expression: &str, wrap: Wrap) -> Result<Scheme> {
         let expression = Expression::parse(expression)?;
-        let mut weakness = None;
-        let construction = self.build(&expression, wrap, &mut weakness)?;
-        let weakness = weakness.map(Arc::from);
-        Ok(Scheme { expression: expression.to_string().into(), construction, weakness })
+        let mut strength = Strength { weakness: None, bits: 128 };
+        let construction = self.build(&expression, wrap, &mut strength)?;
+        Ok(Scheme { expression: expression.to_string().into(), construction, strength })
     }
 
     pub(crate) fn parse_base(&self, expression: &str) -> Result<Arc<dyn BaseScheme>> {
@@ -101,16 +101,15 @@ impl Registry {
         self.base(&name, &arguments)
     }
 
-    /// Builds the construction for `expression`. If `weakness` is still `None`, sets it to the
-    /// weakness of the first weak base.
+    /// Builds the construction for `expression`. Lowers `strength` to that of each base.
     fn build(
         &self,
         expression: &Expression,
         wrap: Wrap,
-        weakness: &mut Option<String>,
+        strength: &mut Strength,
     ) -> Result<Arc<dyn Construction>> {
         use Argument::{Number, Scheme};
-        let mut build = |part| self.build(part, wrap, weakness);
+        let mut build = |part| self.build(part, wrap, strength);
         let cardano = |depth, layout| Tree::cardano(depth, layout, Base::cardano_leaf(wrap)?);
         Ok(match (expression.name.as_str(), &expression.arguments[..]) {
             ("sum", [Scheme(a), Scheme(b)]) => Arc::new(Sum::new(build(a)?, build(b)?)?),
@@ -124,7 +123,7 @@ impl Registry {
             ("cardano-compact", [Number(d)]) => Arc::new(cardano(*d, Layout::CardanoCompact)?),
             (name, arguments) => {
                 let base = self.base(name, arguments)?;
-                *weakness = weakness.take().or_else(|| base.weakness());
+                strength.lower_to(&*base);
                 Arc::new(Base::new(wrap(base))?)
             }
         })

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::compose::{Layout, Tree};
 use crate::scheme::construction::Construction;
+use crate::scheme::plugin::BaseScheme;
 use crate::{Error, Result, Schedule};
 
 /// A signature scheme, named by an expression such as `product(isum(4, ed25519), ml-dsa-44)`.
@@ -24,7 +25,22 @@ use crate::{Error, Result, Schedule};
 pub struct Scheme {
     pub(super) expression: Arc<str>,
     pub(super) construction: Arc<dyn Construction>,
+    pub(super) strength: Strength,
+}
+
+/// How strong the weakest of a scheme's bases is.
+#[derive(Clone)]
+pub(super) struct Strength {
+    /// That of the first weak base.
     pub(super) weakness: Option<Arc<str>>,
+    pub(super) bits: u32,
+}
+
+impl Strength {
+    pub(super) fn lower_to(&mut self, base: &dyn BaseScheme) {
+        self.weakness = self.weakness.take().or_else(|| base.weakness().map(Arc::from));
+        self.bits = self.bits.min(base.security_bits());
+    }
 }
 
 impl Scheme {
@@ -61,7 +77,13 @@ impl Scheme {
 
     /// Why the scheme is weak, if one of its bases is fit only for old data and measurements.
     pub fn weakness(&self) -> Option<&str> {
-        self.weakness.as_deref()
+        self.strength.weakness.as_deref()
+    }
+
+    /// About how many bits of work a forgery takes. SHA-256 holds every scheme to 128 at most.
+    #[doc(hidden)]
+    pub fn security_bits(&self) -> u32 {
+        self.strength.bits
     }
 
     /// Refuses a scheme with a [weakness](Self::weakness), unless that is allowed. Call it before
@@ -99,5 +121,30 @@ impl fmt::Display for Scheme {
 impl fmt::Debug for Scheme {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Scheme({self})")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scheme_is_as_strong_as_its_weakest_base() {
+        for (expression, bits) in [
+            ("mmm(32, ed25519)", 128),
+            ("sum(ecdsa-p384, ml-dsa-87)", 128),
+            ("isum(2, rsa-4096)", 128),
+            ("rsa-3072(primes(3))", 128),
+            ("rsa-2048(primes(3))", 112),
+            ("rsa-3072(sha224)", 112),
+            ("rsa-4096(primes(8))", 80),
+            ("product(isum(2, ed25519), rsa-2048)", 112),
+            ("sum(dsa-2048, ed25519)", 112),
+            ("rabin-1024", 80),
+            ("effs(16, 2)", 32),
+            ("rsa-768", 0),
+        ] {
+            assert_eq!(expression.parse::<Scheme>().unwrap().security_bits(), bits, "{expression}");
+        }
     }
 }

@@ -41,6 +41,12 @@ pub trait BaseScheme: Send + Sync {
         None
     }
 
+    /// About how many bits of work a forgery takes, up to 128. It is 0 if the scheme does not say.
+    #[doc(hidden)]
+    fn security_bits(&self) -> u32 {
+        0
+    }
+
     /// The levels of a signature, if [`BaseVerifier::verify_levels`] can check them one by one.
     fn levels(&self) -> Option<Levels> {
         None

@@ -36,6 +36,10 @@ impl BaseScheme for Ed25519 {
         4 << 10
     }
 
+    fn security_bits(&self) -> u32 {
+        128
+    }
+
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
         let seed = seed.try_into().map_err(|_| Error::base("an Ed25519 seed has 32 bytes"))?;
         Ok(Box::new(Key(KeyPair::from_seed(seed))))

@@ -15,7 +15,7 @@ mod verifier;
 use std::sync::Arc;
 
 use crate::plugin::{BaseKey, BaseScheme, BaseVerifier, Levels};
-use crate::primes::{STACK, modulus_weakness};
+use crate::primes::{STACK, modulus_security_bits, modulus_weakness};
 use crate::scheme::expression::Argument;
 use crate::{Progress, Result};
 use key::Key;
@@ -55,6 +55,10 @@ impl BaseScheme for Params {
 
     fn levels(&self) -> Option<Levels> {
         self.levelled.then(|| Levels::new(self.t as u32, self.k as u32))
+    }
+
+    fn security_bits(&self) -> u32 {
+        modulus_security_bits(self.bits).min((self.k * self.t) as u32)
     }
 
     fn generate(&self, seed: &[u8]) -> Result<Box<dyn BaseKey>> {
