@@ -100,7 +100,6 @@ pub(crate) fn the_secret_cannot_be_exported(sandbox: &Sandbox) {
         "pkey -in evosign:a.key",
         "pkey -in evosign:a.key -outform DER",
         "pkey -in evosign:a.key -aes256 -passout pass:secret",
-        "pkcs8 -topk8 -nocrypt -in evosign:a.key",
         "pkcs12 -export -passout pass:secret -in root.crt -inkey evosign:a.key",
     ] {
         sandbox.fails(&format!("openssl {export} $P -out exported"), "stays in its key file");

@@ -36,6 +36,7 @@ const TESTS: &[Test] = tests![
     thefts::only_listed_marks_apply,
     thefts::nothing_verifies_without_the_file,
     thefts::a_mistyped_setting_verifies_nothing,
+    thefts::a_setting_that_never_arrives_verifies_nothing,
     thefts::every_way_of_loading_applies_them,
     tls::a_client_connects_until_the_theft,
     tls::security_levels_are_as_documented,

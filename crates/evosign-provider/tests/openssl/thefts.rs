@@ -91,12 +91,29 @@ pub(crate) fn a_mistyped_setting_verifies_nothing(sandbox: &Sandbox) {
     sandbox.fails(&format!("OPENSSL_CONF=absent.cnf {VERIFY} server.crt"), "verification failed");
 }
 
+pub(crate) fn a_setting_that_never_arrives_verifies_nothing(sandbox: &Sandbox) {
+    make_ca(sandbox);
+    let (verify, lost) = (format!("{VERIFY} $P server.crt"), "did not pass that on");
+    sandbox.fails(&format!("OPENSSL_CONF=absent.cnf {verify}"), "cannot read OPENSSL_CONF");
+    sandbox.run(&format!("OPENSSL_CONF= {verify}; OPENSSL_CONF=/dev/null {verify}"));
+    // Without that line, OpenSSL goes on after an error in its configuration.
+    sandbox.run("sed -i /config_diagnostics/d ca.cnf");
+    for mistake in ["/^openssl_conf/d", "/^evosign =/d", "s/^thefts/module = absent.so\\n&/", "1i["]
+    {
+        let script = format!("sed '{mistake}' ca.cnf > bad.cnf; OPENSSL_CONF=bad.cnf {verify}");
+        sandbox.fails(&script, lost);
+    }
+    let found_late = "-provider-path lib/ossl-modules $P";
+    sandbox.fails(&format!("OPENSSL_MODULES=/absent {VERIFY} {found_late} server.crt"), lost);
+}
+
 pub(crate) fn every_way_of_loading_applies_them(sandbox: &Sandbox) {
     make_stolen_ca(sandbox);
     // `-config` is read after `-provider` has loaded the provider without it.
     sandbox.run("openssl req -new -key evosign:thief.key -subj /CN=Thief -out thief.csr");
     let late = "OPENSSL_CONF=/dev/null openssl ca $P -config ca.cnf -batch -in thief.csr";
-    sandbox.fails(late, STOLEN);
+    let (_, output) = sandbox.outcome(late);
+    assert!(output.contains(STOLEN) && !output.contains("BEGIN CERTIFICATE"), "{output}");
 
     let thefts = "thefts = $ENV::PWD/ca.pub";
     let by_path = "-provider \"$OPENSSL_MODULES/evosign.so\"";

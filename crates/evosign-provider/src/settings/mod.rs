@@ -4,6 +4,8 @@
 //! verification, never when the provider starts: OpenSSL skips a provider that fails to start and
 //! may then load it again without its section, and `-config` adds settings to one that is running.
 
+mod lost;
+
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -15,53 +17,58 @@ use crate::fork;
 
 /// A provider can ask for a setting by name, but cannot list its section. Any of these shows that
 /// there is a section, in which `thefts` is then missing or mistyped.
-const SIGNS_OF_A_SECTION: [&CStr; 9] = [
-    c"activate",
-    c"module",
-    c"identity",
-    c"soft_load",
-    c"theft",
-    c"Thefts",
-    c"THEFTS",
-    c"thefts_file",
-    c"theft_file",
-];
+const SIGNS_OF_A_SECTION: [&CStr; 5] =
+    [c"activate", c"module", c"identity", c"soft_load", c"theft"];
 
 /// OpenSSL may load this module twice, once with a section and once without, and then verify with
 /// either instance. So the settings of every instance in the process hold for all.
-static INSTANCES: Mutex<Vec<Core>> = Mutex::new(Vec::new());
+static INSTANCES: Mutex<Vec<Instance>> = Mutex::new(Vec::new());
+
+struct Instance {
+    core: Core,
+    /// Why it must not verify without a setting. This is found when it starts, in the folder and
+    /// the environment in which OpenSSL looked for its configuration.
+    refusal: Option<String>,
+}
 
 pub(crate) fn add_instance(core: Core) -> Result<()> {
+    let refusal = lost::reason_to_refuse();
     let _no_fork = fork::postpone()?;
-    instances().push(core);
+    instances().push(Instance { core, refusal });
     Ok(())
 }
 
 pub(crate) fn remove_instance(core: &Core) {
     let _no_fork = fork::postpone();
-    instances().retain(|other| !other.is_same(core));
+    instances().retain(|instance| !instance.core.is_same(core));
 }
 
 /// The files whose thefts apply now.
 pub(crate) fn thefts_files() -> Result<Vec<PathBuf>> {
     let _no_fork = fork::postpone()?;
-    instances().iter().filter_map(|core| thefts_file(core).transpose()).collect()
+    let (instances, mut values) = (instances(), Vec::new());
+    for Instance { core, .. } in instances.iter() {
+        match core.setting(c"thefts")? {
+            Some(value) => values.push(value),
+            None => check_no_section(core)?,
+        }
+    }
+    if values.is_empty()
+        && let Some(cause) = instances.iter().find_map(|instance| instance.refusal.as_ref())
+    {
+        return Err(Reason::TheftsUnknown.because(cause));
+    }
+    values.iter().filter(|value| value.as_bytes() != b"none").map(|value| path_in(value)).collect()
 }
 
-fn thefts_file(core: &Core) -> Result<Option<PathBuf>> {
-    let Some(value) = core.setting(c"thefts")? else {
-        return check_no_section(core).map(|()| None);
-    };
-    let path = Path::new(OsStr::from_bytes(value.as_bytes()));
-    if path == Path::new("none") {
-        return Ok(None);
-    }
+fn path_in(value: &CStr) -> Result<PathBuf> {
+    let path = Path::new(OsStr::from_bytes(value.to_bytes()));
     // In another folder, a relative path could lead to a copy from before the theft.
     if !path.is_absolute() {
         let cause = format!("`thefts = {}` must be an absolute path, or `none`", path.display());
         return Err(Reason::TheftsUnknown.because(cause));
     }
-    Ok(Some(path.to_owned()))
+    Ok(path.to_owned())
 }
 
 fn check_no_section(core: &Core) -> Result<()> {
@@ -76,6 +83,6 @@ fn check_no_section(core: &Core) -> Result<()> {
     Ok(())
 }
 
-fn instances() -> MutexGuard<'static, Vec<Core>> {
+fn instances() -> MutexGuard<'static, Vec<Instance>> {
     INSTANCES.lock().unwrap_or_else(PoisonError::into_inner)
 }
