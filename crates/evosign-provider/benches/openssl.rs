@@ -91,7 +91,12 @@ impl Ca {
         );
         fs::write(ca.path("ca.cnf"), configuration).unwrap();
         ca.run(&format!("genpkey -algorithm {algorithm}"), []);
-        ca.run(&format!("req -x509 -key {key} -subj /CN=Root -out ca.crt"), []);
+        ca.run(
+            &format!(
+                "req -x509 -key {key} -subj /CN=Root -addext basicConstraints=CA:true -out ca.crt"
+            ),
+            [],
+        );
         ca.run("genpkey -algorithm EC -pkeyopt group:P-256 -out server.key", []);
         ca.run("req -new -key server.key -subj /CN=server -out server.csr", []);
         ca
