@@ -3,9 +3,9 @@
 //! Invariant: a `stolen-at=` is applied or refused, never overlooked or given to another key.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use evosign::text::{MIXED, decode_thefts};
+use evosign::x509::LIKE_A_DATE;
 use evosign::{Registry, Theft, TrustedKey, TrustedKeys, VerifyingKey};
 
 use crate::{Certificate, Error, Result, Subject};
@@ -15,10 +15,6 @@ const RETIRED_AT: &str = "retired-at=";
 const ID_DIGITS: usize = 64;
 /// A run of this many hexadecimal digits is taken for an id, or a piece of one, and not for a name.
 const LEAST_DIGITS: usize = 16;
-
-/// No user has a counter this large. Such a number may be meant as a date, with or without its time,
-/// or as seconds or milliseconds since 1970. It would reject nothing.
-pub(crate) const LIKE_A_DATE: Range<u64> = 20_000_000..100_000_000_000_000;
 
 /// What is known of stolen keys. [`Trust::with_stolen_keys`](crate::Trust::with_stolen_keys)
 /// applies it.

@@ -219,18 +219,25 @@ impl Trust {
         Ok(Signed { user, mediator, mediator_period, content, index, counter, time })
     }
 
+    /// The periods of the theft and of the retirement of a replica's key, where they are known.
+    pub(crate) fn ends_of_replica(&self, replica: &Certificate) -> (Option<u64>, Option<u64>) {
+        let lists = [&self.thefts, &self.mediator_keys];
+        (
+            lists.iter().filter_map(|list| list.of(replica)).min(),
+            lists.iter().filter_map(|list| list.retirement_of(replica)).min(),
+        )
+    }
+
     /// Rejects a period of a replica's key that is from its theft or retirement on.
     pub(crate) fn check_replica(&self, mediator: &Certificate, mediator_period: u64) -> Result<()> {
-        let stolen_at =
-            self.thefts.of(mediator).into_iter().chain(self.mediator_keys.of(mediator)).min();
+        let (stolen_at, retired_at) = self.ends_of_replica(mediator);
         if let Some(stolen_at) = stolen_at.filter(|at| !is_before_theft(mediator_period, Some(*at)))
         {
             return Err(Error::rejected(format!(
                 "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
             )));
         }
-        let retirements = [&self.thefts, &self.mediator_keys].map(|it| it.retirement_of(mediator));
-        if let Some(retired_at) = retirements.into_iter().flatten().min()
+        if let Some(retired_at) = retired_at
             && mediator_period >= retired_at
         {
             return Err(Error::rejected(format!(

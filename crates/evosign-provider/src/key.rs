@@ -4,14 +4,15 @@
 //! has evolved before that signature is returned. So copies of a key, in any thread or process,
 //! never share a period.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use evosign::file::KeyPair;
 use evosign::store::{Access, KeyFile, KeyInfo, Passphrase};
-use evosign::{Registry, Scheme, SigningKey, VerifyingKey, text, x509};
+use evosign::witness::parts::Record;
+use evosign::{Registry, Scheme, SigningKey, VerifyingKey, x509};
 
 use crate::failure::{Failure, Reason, Result};
 use crate::fork;
@@ -30,7 +31,8 @@ pub(crate) struct SecretFile {
     pub(crate) has_passphrase: bool,
     /// This process has just made the key.
     pub(crate) is_new: bool,
-    has_signed: AtomicBool,
+    /// The period after the last one that was signed in here, or `u64::MAX` before the first.
+    next_period: AtomicU64,
 }
 
 /// The files of a key that exists or is to be made.
@@ -59,6 +61,11 @@ impl Key {
         x509::check_key(&info.key)?;
         if info.has_wrap_file && location.wrap_file.is_none() {
             let cause = "it needs its wrap file: write evosign:KEY?wrap-file=FILE";
+            return Err(Reason::Key.because(cause));
+        }
+        if info.is_enrolled && !Record::of_key(location.key_file).note_key_file().exists() {
+            let cause = "it is enrolled with witnesses, but could never report: NAME.note-key and \
+                         NAME.witness must move along with NAME.key";
             return Err(Reason::Key.because(cause));
         }
         let access = location.access(info.has_passphrase.then(ask).transpose()?)?;
@@ -105,8 +112,8 @@ impl Key {
 impl SecretFile {
     fn new(path: &Path, access: Access, has_passphrase: bool) -> Result<Self> {
         let access = access.derived_for(path)?;
-        let has_signed = AtomicBool::new(false);
-        Ok(Self { path: absolute(path)?, access, has_passphrase, is_new: false, has_signed })
+        let next_period = AtomicU64::new(u64::MAX);
+        Ok(Self { path: absolute(path)?, access, has_passphrase, is_new: false, next_period })
     }
 
     fn sign(&self, expected: &VerifyingKey, message: &[u8]) -> Result<Vec<u8>> {
@@ -116,14 +123,18 @@ impl SecretFile {
             let cause = "it now holds another key than the one that was loaded";
             return Err(Reason::Key.because(cause));
         }
-        // Reading the journal costs as much as signing, so only the first signature does it.
-        if !self.has_signed.swap(true, Ordering::Relaxed)
-            && let Some(warning) = pair.warning()?
+        // Reading the journal costs as much as signing, so it is done only for the first signature,
+        // and if the key has gone back since the last.
+        if pair.key().period() < self.next_period.load(Ordering::Relaxed)
+            && let Some(behind) = pair.warning()?
         {
-            // OpenSSL has no way to warn, and clears its error queue after a success.
-            writeln!(io::stderr(), "evosign: warning: {}", text::escape(warning)).ok();
+            return Err(Reason::Key.because(format!(
+                "{behind}. Use the current key, or move this one past that period with `evosign evolve --to`"
+            )));
         }
-        Ok(x509::sign(&mut pair, message)?.to_bytes())
+        let signature = x509::sign(&mut pair, message)?;
+        self.next_period.store(pair.key().period(), Ordering::Relaxed);
+        Ok(signature.to_bytes())
     }
 }
 

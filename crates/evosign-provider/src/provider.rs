@@ -1,6 +1,7 @@
 //! The module's entry point, and what it says of itself: provider-base(7).
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
@@ -9,7 +10,7 @@ use evosign::{text, x509};
 use crate::failure::{Reason, Result};
 use crate::ffi::{Algorithm, Core, Dispatch, Item, NAME, Param, find_mut, free, functions, give};
 use crate::operations::{decoder, encoder, keymgmt, signature, store};
-use crate::{fork, settings};
+use crate::{fork, settings, thefts};
 
 const FUNCTIONS: &[Dispatch] = functions![
     1024 => teardown,
@@ -111,12 +112,12 @@ extern "C" fn get_reason_strings(_: *const Core) -> *const Item {
 
 /// The line by which `openssl list -providers -verbose` shows whether the settings have arrived.
 fn describe_thefts() -> String {
-    match settings::thefts_files() {
+    let describe_all = |files: Vec<PathBuf>| -> Result<Vec<_>> {
+        files.iter().map(|path| thefts::describe(path)).collect()
+    };
+    match settings::thefts_files().and_then(describe_all) {
         Ok(files) if files.is_empty() => "thefts = none".to_owned(),
-        Ok(files) => {
-            let paths: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
-            format!("thefts = {}", paths.join(", "))
-        }
+        Ok(files) => format!("thefts = {}", files.join(", ")),
         Err(failure) => format!("nothing verifies: {}", failure.cause),
     }
 }

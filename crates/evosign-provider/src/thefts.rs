@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use evosign::{Registry, Signature, TrustedKey, TrustedKeys, VerifyingKey, x509};
+use evosign::{Error, ErrorKind, Registry, Signature, TrustedKey, TrustedKeys, VerifyingKey, x509};
 use evosign_sys::{SMALL_FILE_MIB, read_capped};
 
 use crate::failure::{Failure, Reason, Result};
@@ -41,7 +41,21 @@ pub(crate) fn verify(
     let checked = Signature::from_bytes(signature).and_then(|signature| {
         lines.iter().try_for_each(|line| x509::verify(line, message, &signature).map(drop))
     });
-    checked.map_err(|error| Failure::from(error).about(format_args!("key {}", key.fingerprint())))
+    let failure = |error: Error| match error.kind() {
+        ErrorKind::Malformed => Reason::TheftsUnknown.because(error.to_string()),
+        _ => Failure::from(error),
+    };
+    checked.map_err(|error| failure(error).about(format_args!("key {}", key.fingerprint())))
+}
+
+/// What the file at `path` says now, in a few words.
+pub(crate) fn describe(path: &Path) -> Result<String> {
+    let _no_fork = fork::postpone()?;
+    let list = read(path)?;
+    let count = |end: fn(&TrustedKey) -> Option<u64>| list.keys().iter().filter_map(end).count();
+    let (stolen, retired) = (count(TrustedKey::stolen_at), count(TrustedKey::retired_at));
+    let (path, keys) = (path.display(), list.keys().len());
+    Ok(format!("{path} (keys: {keys}, stolen: {stolen}, retired: {retired})"))
 }
 
 fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
@@ -55,9 +69,24 @@ fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
         return Ok(Arc::clone(&last.keys));
     }
     let keys = TrustedKeys::parse(&bytes, &Registry::new()).map_err(|error| unknown(&error))?;
+    if let Some(id) = keys.keys().iter().find_map(id_of_another_key) {
+        return Err(unknown(&format_args!(
+            "{id} is read as a name of the key above it: a theft needs its key's whole line, from NAME.pub"
+        )));
+    }
     let keys = Arc::new(keys);
     parsed.insert(path.to_owned(), Parsed { bytes: bytes.to_vec(), keys: Arc::clone(&keys) });
     Ok(keys)
+}
+
+/// The mediator's thefts file takes a line `ID stolen-at=N`. In a public key file, that line would
+/// go on the one above it, and mark the wrong key.
+fn id_of_another_key(line: &TrustedKey) -> Option<&str> {
+    const LEAST_DIGITS: usize = 16;
+    line.stolen_at().or(line.retired_at())?;
+    let own = line.key().fingerprint().to_string();
+    let mut runs = line.name()?.split(|c: char| !c.is_ascii_hexdigit());
+    runs.find(|run| run.len() >= LEAST_DIGITS && !own.contains(&run.to_ascii_lowercase()))
 }
 
 fn read_regular(path: &Path) -> io::Result<zeroize::Zeroizing<Vec<u8>>> {

@@ -164,8 +164,22 @@ fn the_mediator_and_its_clients_apply_every_line_of_a_thefts_file() {
 
     let serve = format!("mediator serve med {CA} --crl ca/ca.crl --thefts replica");
     sandbox.run(&serve).expect(2, "listed as stolen");
-    let _mediator = sandbox.serve("med", "--thefts user");
+    let mediator = sandbox.serve("med", "--thefts user");
     assert_eq!(status(&sandbox, "alice"), "revoked");
+    mediator.stop().expect(0, "");
+
+    let (line, next) = (sandbox.text("med.pub"), sandbox.period("med.key") + 1);
+    sandbox.write("replica", format!("{} retired-at={next}", line.trim()));
+    let mut mediator = sandbox.serve("med", "--thefts replica --evolve-every 100ms");
+    sign(&sandbox, "alice", "a").expect(0, "");
+    mediator.wait_for("erased period");
+    sign(&sandbox, "alice", "b --timeout 200ms").expect(2, "unavailable");
+    mediator.wait_for("is retired from period");
+
+    sandbox.write("dated", format!("{} stolen-at=20270131", line.trim()));
+    for flag in ["--thefts", "--mediator-keys"] {
+        verify(&sandbox, &format!("{flag} dated a")).expect(0, "not as a date");
+    }
 }
 
 #[test]
@@ -274,9 +288,15 @@ fn the_key_can_be_protected_and_an_old_copy_is_refused() {
     assert_eq!(sandbox.ok(&format!("ca revoke ca {protection}")).stderr, "");
     sandbox.shell("cp backup/ca.key ca; cp backup/ca.wrap .");
     sandbox.refuses(&format!("ca revoke ca {protection}"), 2, "using periods again");
+    sandbox.shell("rm ca/ca.journal");
+    sandbox.refuses(&format!("ca revoke ca {protection}"), 2, "has a CRL of period 2");
     sandbox.ok(&format!("evolve -k ca/ca.key --to 3 {protection}"));
     sandbox.ok(&format!("ca revoke ca {protection}"));
-    sandbox.refuses("ca init new --scheme mmm(32,ed25519) --wrap-file new/ca.crl", 2, "backups");
+    sandbox.refuses(
+        "ca init new --scheme mmm(32,ed25519) --wrap-file backup/../new/ca.crl",
+        2,
+        "backups",
+    );
 }
 
 #[test]

@@ -187,11 +187,16 @@ fn a_genesis_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn a_key_that_cannot_make_blocks_now_is_not_valid() {
     let (sandbox, status) = (pool(500), format!("{STATUS} --slot {} -p", 510 * PERIOD));
-    for (mark, code) in [("stolen-at=30", 1), ("retired-at=10", 1), ("retired-at=11", 0)] {
+    for (mark, code, name) in [
+        ("stolen-at=30", 1, "stolen"),
+        ("retired-at=10", 1, "stolen"),
+        ("retired-at=11", 3, "expiring"),
+        ("retired-at=62", 0, "valid"),
+    ] {
         sandbox.write("marked.pub", format!("{} {mark}", sandbox.text("my.pub").trim()));
         let report =
             sandbox.run(&format!("{status} marked.pub")).expect(code, "by the clock").json();
-        assert_eq!(report["status"], if code == 0 { "valid" } else { "stolen" });
+        assert_eq!(report["status"], name);
     }
     for (period, code, cause) in [(10, 0, "by the clock"), (11, 1, "the chain needs 10")] {
         sandbox.ok(&format!("evolve -k my.key --to {period}"));

@@ -201,8 +201,13 @@ impl Client {
             Request::new(self.certificate.id, content.digest(), index, self.chain.reveal());
         let answer = self.replicas.ask(protocol::SIGN, Some(&request.to_bytes()), |body| {
             let half = HalfSignature::from_bytes(body).ok()?;
-            self.trust.check_half(&half, &self.certificate)?;
+            let (replica, period) = self.trust.check_half(&half, &self.certificate)?;
             let signed = half.claimed_request();
+            // A half for other content retires this key, so a thief's word is not enough for that.
+            if signed.digest != request.digest {
+                self.trust.ca.check_period("it", replica.claimed_period()).ok()?;
+                self.trust.check_replica(&replica, period).ok()?;
+            }
             ((signed.index, signed.token) == (index, request.token)).then_some(half)
         })?;
         let half = answer.map_err(|refusal| self.explain(refusal))?;

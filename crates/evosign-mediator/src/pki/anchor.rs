@@ -4,9 +4,9 @@
 //! it. Its dates do not decide that, since he can write any.
 
 use evosign::is_before_theft;
+use evosign::x509::LIKE_A_DATE;
 
 use super::{Certificate, Crl};
-use crate::thefts::LIKE_A_DATE;
 use crate::{Error, Result, Thefts};
 
 #[derive(Clone, Debug)]

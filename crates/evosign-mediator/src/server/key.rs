@@ -18,6 +18,8 @@ pub(super) struct SharedKey {
     /// `None` once the replica has stopped.
     open: Arc<Mutex<Option<OpenKey>>>,
     evolve_every: Duration,
+    /// The first period that verifiers are told to reject.
+    retired_at: Option<u64>,
     log: Log,
 }
 
@@ -28,9 +30,14 @@ struct OpenKey {
 }
 
 impl SharedKey {
-    pub(super) fn new(file: KeyFile, evolve_every: Duration, log: Log) -> Self {
+    pub(super) fn new(
+        file: KeyFile,
+        evolve_every: Duration,
+        retired_at: Option<u64>,
+        log: Log,
+    ) -> Self {
         let open = Arc::new(Mutex::new(Some(OpenKey { file, period: None })));
-        Self { open, evolve_every, log }
+        Self { open, evolve_every, retired_at, log }
     }
 
     /// Calls `sign` with the key in its current period.
@@ -38,6 +45,12 @@ impl SharedKey {
         let mut open = self.lock();
         let OpenKey { file, period } =
             open.as_mut().ok_or_else(|| Error::unusable("the replica has stopped"))?;
+        let current = period.as_ref().map_or(file.due_period(), |held| held.key().period());
+        if let Some(retired_at) = self.retired_at.filter(|retired_at| current >= *retired_at) {
+            return Err(Error::unusable(format!(
+                "this replica's key is retired from period {retired_at} on"
+            )));
+        }
         // A key of one period, such as plain RSA, does not evolve.
         if period.is_none() && file.key().verifying_key().scheme().periods() > 1 {
             let number = period.insert(file.hold_period()?).key().period();

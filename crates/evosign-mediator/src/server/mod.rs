@@ -96,7 +96,8 @@ impl Mediator {
             return Err(evosign::Error::KeyIsEnrolled.into());
         }
         let (replica, tls) = Replica::open(name, &key, passphrase, &trust.ca)?;
-        if trust.check_replica(&replica.certificate, key.key().period()).is_err() {
+        let (stolen_at, retired_at) = trust.ends_of_replica(&replica.certificate);
+        if stolen_at.is_some() || retired_at.is_some_and(|at| key.key().period() >= at) {
             return Err(Error::unusable("this replica's key is listed as stolen or retired"));
         }
         let listener = bind(options.listen, &replica)?;
@@ -112,7 +113,7 @@ impl Mediator {
         let log = Log::start(report).map_err(Error::unusable)?;
         log.line(format!("the database is {}", home.database.describe()?));
 
-        let key = SharedKey::new(key, options.evolve_every, log.clone());
+        let key = SharedKey::new(key, options.evolve_every, retired_at, log.clone());
         let status = Arc::new(Status::new(log));
         let (url, ca) = (replica.url.clone(), trust.ca.clone());
         let opened = Engine::open(replica, key, home, (ca, crl), Arc::clone(&status));

@@ -67,6 +67,12 @@ impl<A: Armor> Form for Private<A> {
     /// key. Any other is refused, lest the output be taken for a backup.
     fn encode(context: &Context, key: &Key) -> Result<Vec<u8>> {
         let file = key.file.as_ref().filter(|file| file.is_new).ok_or_else(Failure::no_export)?;
+        if !inspect(&file.path).is_ok_and(|info| info.key == key.public) {
+            return Err(Reason::Misuse.because(format!(
+                "the new key is lost, since OpenSSL has emptied {}: never name it in -out or -keyout",
+                file.path.display()
+            )));
+        }
         if context.wants_encryption && !file.has_passphrase {
             return Err(Reason::Misuse.because(format!(
                 "{} was made WITHOUT a passphrase, since OpenSSL's ciphers do not apply to it: run \

@@ -2,43 +2,67 @@
 //!
 //! OpenSSL says nothing when it cannot find its configuration, or cannot load a section's module,
 //! or when nothing leads to the section. `-provider evosign` then starts an instance that knows of
-//! no theft. This looks at the file itself, only to refuse: it takes no setting from there, and
+//! no theft. And of two lines with one name, it passes on only the last. This looks at the file itself, only to refuse: it takes no setting from there, and
 //! follows no `.include`.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, mem};
 
-/// Why an instance without settings must verify nothing, if there is a reason.
-pub(super) fn reason_to_refuse() -> Option<String> {
-    let named = env::var_os("OPENSSL_CONF").map(PathBuf::from);
-    let is_named = named.is_some();
-    let path = named.or_else(system_configuration)?;
-    // Naming nothing, or /dev/null, is the usual way to ask for no configuration. A pipe cannot be
-    // read a second time.
-    if path.as_os_str().is_empty() || path.metadata().is_ok_and(|about| !about.is_file()) {
-        return None;
+/// What the configuration's file showed when an instance started.
+pub(super) enum Seen {
+    /// Its path, and how many thefts files it names.
+    File(PathBuf, usize),
+    /// Why the file that `OPENSSL_CONF` names could not be read.
+    Unreadable(String),
+    Nothing,
+}
+
+impl Seen {
+    pub(super) fn now() -> Self {
+        let named = env::var_os("OPENSSL_CONF").map(PathBuf::from);
+        let is_named = named.is_some();
+        let Some(path) = named.or_else(system_configuration) else { return Self::Nothing };
+        // Naming nothing, or /dev/null, is the usual way to ask for no configuration. A pipe cannot
+        // be read a second time.
+        let is_special = path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir());
+        if path.as_os_str().is_empty() || is_special {
+            return Self::Nothing;
+        }
+        match fs::read(&path) {
+            Ok(text) => Self::File(path, count_thefts_files(&String::from_utf8_lossy(&text))),
+            Err(error) if is_named => {
+                Self::Unreadable(format!("cannot read OPENSSL_CONF, {}: {error}", path.display()))
+            }
+            Err(_) => Self::Nothing,
+        }
     }
-    let name = path.display();
-    match fs::read(&path) {
-        Ok(text) => names_thefts(&String::from_utf8_lossy(&text)).then(|| {
-            format!(
-                "{name} names a thefts file, but OpenSSL did not pass that on: check that \
-                 `openssl_conf` leads to the section, and that the provider loads without \
-                 -provider-path"
-            )
-        }),
-        Err(error) => is_named.then(|| format!("cannot read OPENSSL_CONF, {name}: {error}")),
+
+    /// Why nothing may verify, given whether any setting has arrived, and how many files they name.
+    pub(super) fn reason_to_refuse(&self, has_setting: bool, files: usize) -> Option<String> {
+        match self {
+            Self::File(path, named) if *named > files => Some(format!(
+                "{} names a thefts file, but OpenSSL did not pass that on: check that it has only \
+                 one `thefts` line, that `openssl_conf` leads to its section, and that the \
+                 provider loads without -provider-path",
+                path.display()
+            )),
+            Self::Unreadable(cause) if !has_setting => Some(cause.clone()),
+            _ => None,
+        }
     }
 }
 
-/// Whether a line sets anything like `thefts`, to anything but `none`.
-fn names_thefts(configuration: &str) -> bool {
+/// Counts the different values, other than `none`, of anything like `thefts`.
+fn count_thefts_files(configuration: &str) -> usize {
     let uncommented = configuration.lines().filter_map(|line| line.split('#').next());
-    uncommented.filter_map(|line| line.split_once('=')).any(|(name, value)| {
-        name.trim().to_ascii_lowercase().starts_with("theft") && value.trim() != "none"
-    })
+    let values = uncommented
+        .filter_map(|line| line.split_once('='))
+        .filter(|(name, _)| name.trim().to_ascii_lowercase().starts_with("theft"))
+        .map(|(_, value)| value.trim().trim_matches(['"', '\'']));
+    values.filter(|value| *value != "none").collect::<BTreeSet<_>>().len()
 }
 
 /// The file that OpenSSL reads by default. `None` if the program keeps its libcrypto to itself.
@@ -68,7 +92,11 @@ mod tests {
             ("[thefts]", false),
             ("dir = /srv/thefts", false),
         ] {
-            assert_eq!(names_thefts(&format!("a = b\n{line}\n")), counts, "{line}");
+            assert_eq!(
+                count_thefts_files(&format!("a = b\n{line}\n")),
+                usize::from(counts),
+                "{line}"
+            );
         }
     }
 }

@@ -26,15 +26,15 @@ static INSTANCES: Mutex<Vec<Instance>> = Mutex::new(Vec::new());
 
 struct Instance {
     core: Core,
-    /// Why it must not verify without a setting. This is found when it starts, in the folder and
-    /// the environment in which OpenSSL looked for its configuration.
-    refusal: Option<String>,
+    /// This is found when it starts, in the folder and the environment in which OpenSSL looked for
+    /// its configuration.
+    seen: lost::Seen,
 }
 
 pub(crate) fn add_instance(core: Core) -> Result<()> {
-    let refusal = lost::reason_to_refuse();
+    let seen = lost::Seen::now();
     let _no_fork = fork::postpone()?;
-    instances().push(Instance { core, refusal });
+    instances().push(Instance { core, seen });
     Ok(())
 }
 
@@ -53,12 +53,15 @@ pub(crate) fn thefts_files() -> Result<Vec<PathBuf>> {
             None => check_no_section(core)?,
         }
     }
-    if values.is_empty()
-        && let Some(cause) = instances.iter().find_map(|instance| instance.refusal.as_ref())
-    {
-        return Err(Reason::TheftsUnknown.because(cause));
+    let files = values.iter().filter(|value| value.as_bytes() != b"none").map(|it| path_in(it));
+    let mut files = files.collect::<Result<Vec<_>>>()?;
+    files.sort();
+    files.dedup();
+    let refusal = |it: &Instance| it.seen.reason_to_refuse(!values.is_empty(), files.len());
+    match instances.iter().find_map(refusal) {
+        Some(cause) => Err(Reason::TheftsUnknown.because(cause)),
+        None => Ok(files),
     }
-    values.iter().filter(|value| value.as_bytes() != b"none").map(|value| path_in(value)).collect()
 }
 
 fn path_in(value: &CStr) -> Result<PathBuf> {

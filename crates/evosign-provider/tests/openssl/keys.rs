@@ -160,17 +160,24 @@ pub(crate) fn an_enrolled_key_keeps_its_record(sandbox: &Sandbox) {
     sandbox.run(&format!("{GENPKEY} -pkeyopt file:a.key"));
     let path = sandbox.path("a.key");
     KeyFile::open(&path, &Access::new()).unwrap().enrol(&path).unwrap();
+    sandbox.fails(&format!("{ROOT} -key evosign:a.key"), "must move along");
+    sandbox.run("touch a.note-key");
     sandbox.run(&format!("cp a.key old; {ROOT} -key evosign:a.key; {ROOT} -key evosign:a.key"));
     assert_eq!(Record::of_key(&path).tree().unwrap().size(), 2);
     sandbox.fails(&format!("cp old a.key; {ROOT} -key evosign:a.key"), "copy");
 }
 
-pub(crate) fn a_restored_key_gives_a_warning(sandbox: &Sandbox) {
+pub(crate) fn a_restored_key_uses_no_period_again(sandbox: &Sandbox) {
     let sign = format!("{ROOT} -key evosign:a.key");
-    let honest =
-        sandbox.run(&format!("{GENPKEY} -pkeyopt file:a.key; cp a.key old; {sign}; {sign}"));
-    assert!(!honest.contains("warning"), "{honest}");
-    assert!(sandbox.run(&format!("cp old a.key; {sign}")).contains("restored from a copy"));
+    sandbox.run(&format!("{GENPKEY} -pkeyopt file:a.key; cp a.key old; {sign}; {sign}"));
+    sandbox.fails(&format!("cp old a.key; {sign}"), "restored from a copy");
+    KeyFile::open(sandbox.path("a.key"), &Access::new()).unwrap().evolve_to(2).unwrap();
+    sandbox.run(&sign);
+}
+
+pub(crate) fn a_key_that_openssl_has_emptied_is_called_lost(sandbox: &Sandbox) {
+    let make = format!("{ROOT} -newkey evosign -pkeyopt file:a.key -noenc -keyout a.key");
+    sandbox.fails(&make, "the new key is lost");
 }
 
 /// The decoder sees every key that OpenSSL cannot place, so it must leave alone what is not ours.

@@ -1,5 +1,7 @@
 //! No way of signing, configuring or loading gets a thief's signature accepted.
 
+use evosign::VerifyingKey;
+
 use crate::manual::{make_ca, make_stolen_ca};
 use crate::sandbox::Sandbox;
 
@@ -36,12 +38,17 @@ pub(crate) fn only_listed_marks_apply(sandbox: &Sandbox) {
     sandbox.run("openssl genpkey -algorithm evosign -pkeyopt file:other.key");
     let [ours, other] = ["ca.pub", "other.pub"].map(|name| sandbox.read(name).trim().to_owned());
     let verify = format!("{VERIFY} server.crt");
+    let id = ours.split(' ').next().unwrap().parse::<VerifyingKey>().unwrap().fingerprint();
     for (list, cause) in [
         (format!("{other} stolen-at=0"), None),
         (format!("{other}\n{ours} stolen-at=2"), None),
         (format!("{other}\n{ours} stolen-at=1"), Some("stolen in period 1")),
         (format!("{ours}\n{ours} stolen-at=0"), Some("stolen in period 0")),
         (format!("{ours} retired-at=1"), Some("retired from period 1")),
+        (format!("{ours} stolen-at=20270131"), Some("looks like a date")),
+        (format!("{ours} retired-at=1798690684"), Some("looks like a date")),
+        (format!("{ours}\n{other}\n{id} stolen-at=1"), Some("a name of the key above it")),
+        (format!("{ours}\n{id} stolen-at=2"), None),
     ] {
         sandbox.write("ca.pub", &list);
         match cause {
@@ -69,6 +76,7 @@ pub(crate) fn nothing_verifies_without_the_file(sandbox: &Sandbox) {
             sandbox.fails(&script, cause);
             sandbox.fails(&script, "thefts unknown");
         }
+        assert!(sandbox.run("openssl list -providers -verbose").contains("nothing verifies"));
     }
 }
 
@@ -96,6 +104,12 @@ pub(crate) fn a_setting_that_never_arrives_verifies_nothing(sandbox: &Sandbox) {
     let (verify, lost) = (format!("{VERIFY} $P server.crt"), "did not pass that on");
     sandbox.fails(&format!("OPENSSL_CONF=absent.cnf {verify}"), "cannot read OPENSSL_CONF");
     sandbox.run(&format!("OPENSSL_CONF= {verify}; OPENSSL_CONF=/dev/null {verify}"));
+    sandbox.fails(&format!("OPENSSL_CONF=. {verify}"), "cannot read OPENSSL_CONF");
+    sandbox.run("cp ca.pub other.pub");
+    for second in ["none", "$ENV::PWD/other.pub"] {
+        let add = format!("sed '/^thefts/a thefts = {second}' ca.cnf > bad.cnf");
+        sandbox.fails(&format!("{add}; OPENSSL_CONF=bad.cnf {verify}"), lost);
+    }
     // Without that line, OpenSSL goes on after an error in its configuration.
     sandbox.run("sed -i /config_diagnostics/d ca.cnf");
     for mistake in ["/^openssl_conf/d", "/^evosign =/d", "s/^thefts/module = absent.so\\n&/", "1i["]

@@ -30,9 +30,11 @@ mod public_key;
 pub use document::{Document, DocumentKind};
 pub use public_key::{check_key, parse_public_key_info, public_key_info};
 
+use std::ops::Range;
+
 use crate::file::{HashAlgorithm, Hasher, KeyPair, Statement};
 use crate::key::Purpose;
-use crate::{Result, Scheme, Signature, Trusted, TrustedKey, Verified};
+use crate::{Error, Result, Scheme, Signature, Trusted, TrustedKey, Verified};
 
 /// The object identifier of both keys and signatures. It takes no parameters.
 pub const ALGORITHM: &str =
@@ -42,6 +44,11 @@ pub const ALGORITHM: &str =
 pub const ALGORITHM_IDENTIFIER: &[u8] = b"\
     \x30\x23\x06\x21\x2a\x86\x48\x86\xf7\x14\x01\xbe\x40\x93\x7a\x82\x9f\x5c\xc6\
     \x71\xab\x59\x81\x9d\x5f\x82\xa5\x1b\x82\xa8\x9c\x69\xe1\xfa\x4c\x64\x01";
+
+/// Numbers that may be meant as a date, with or without its time, or as seconds or milliseconds
+/// since 1970. As the period of a theft, such a number would reject nothing.
+#[doc(hidden)]
+pub const LIKE_A_DATE: Range<u64> = 20_000_000..100_000_000_000_000;
 
 /// Signs the DER of a to-be-signed part. [`Signature::to_bytes`] is the content of its BIT STRING.
 ///
@@ -56,12 +63,19 @@ pub fn sign(key: &mut KeyPair, to_be_signed: &[u8]) -> Result<Signature> {
 }
 
 /// Checks that `key` signed a to-be-signed part, before any theft or retirement recorded for it.
+///
+/// Nothing verifies if either is a number from 20,000,000 to 10^14, which is probably a date.
 pub fn verify<'k, 'm>(
     key: &'k TrustedKey,
     to_be_signed: &'m [u8],
     signature: &Signature,
 ) -> Result<Trusted<'k, &'m [u8]>> {
     check_key(key.key())?;
+    let mut ends = key.stolen_at().into_iter().chain(key.retired_at());
+    if let Some(end) = ends.find(|end| LIKE_A_DATE.contains(end)) {
+        let reason = format!("{end} looks like a date, and as a period it would reject nothing");
+        return Err(Error::malformed("theft or retirement", reason));
+    }
     key.key().check(Purpose::X509, to_be_signed, signature)?;
     key.accept(Verified::new(to_be_signed, signature.period))
 }

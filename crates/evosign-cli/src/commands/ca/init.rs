@@ -61,7 +61,6 @@ impl Init {
 
     /// Refuses a wrap file that every backup of the CA's folder would include.
     fn check_outside(&self, wrap_file: &Path) -> Result<()> {
-        let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
         match resolve(folder_of(wrap_file)).zip(resolve(&self.folder)) {
             Some((place, folder)) if place.starts_with(&folder) => Err(Failure::new(
                 "the wrap file would be in the CA's folder, and so in its backups",
@@ -70,4 +69,11 @@ impl Init {
             _ => Ok(()),
         }
     }
+}
+
+/// Where `path` is, or will be once it is made: links are followed as far as it exists.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.ancestors()
+        .find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)))
 }

@@ -68,4 +68,15 @@ impl GivenKey {
         }
         Ok(())
     }
+
+    /// The chain's period from which the key is retired, if that is before the certificate's end.
+    pub(super) fn early_retirement(
+        &self,
+        certificate: &OperationalCertificate,
+        status: &CertificateStatus,
+    ) -> Option<u64> {
+        let retired_at = self.details.as_ref()?.retired_at()?;
+        Some(certificate.start_period.saturating_add(retired_at))
+            .filter(|at| *at < status.end_period)
+    }
 }

@@ -87,12 +87,22 @@ impl ShowStatus {
         );
         report.field("network", genesis.network()).number("slot", slot);
         describe(&certificate, &status, report);
-        if let Some(key) = key {
+        if let Some(key) = &key {
             key.check(&certificate, &status).map_err(|failure| {
                 failure.concerning(&self.opcert).with_status(Status::Rejected)
             })?;
         }
-        self.judge(&certificate, &status)
+        self.judge(&certificate, &status)?;
+        match key.and_then(|key| key.early_retirement(&certificate, &status)) {
+            None => Ok(()),
+            Some(period) => {
+                Err(Failure::new(format!("its key is retired from period {period} on"))
+                    .concerning(&self.opcert)
+                    .with_status(Status::Incomplete)
+                    .with_kind("expiring")
+                    .hint(RENEW))
+            }
+        }
     }
 
     fn current_slot(&self, genesis: &Genesis, now: Timestamp, report: &mut Report) -> Result<u64> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use evosign::Progress;
 use evosign::file::Digest;
 use evosign::sas::{Content, Use};
+use evosign::x509::LIKE_A_DATE;
 use evosign_mediator::{Depth, Ruling, Signed, Subject, Trust};
 
 use super::{CaArg, read_sas};
@@ -77,6 +78,13 @@ impl TrustArgs {
             say::warning(
                 "--mediator-keys reads an id as the name of the key above it: give a user's theft with --thefts",
             );
+        }
+        for period in keys.iter().flat_map(|keys| keys.keys()).filter_map(|key| key.stolen_at()) {
+            if LIKE_A_DATE.contains(&period) {
+                say::warning(format_args!(
+                    "--mediator-keys: {period} is read as a period, not as a date"
+                ));
+            }
         }
         let trust = self.ca.trust()?.with_thefts(keys.iter().flat_map(|keys| keys.keys().to_vec()));
         trust.check_ca_theft()?;

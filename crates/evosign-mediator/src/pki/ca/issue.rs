@@ -92,7 +92,7 @@ impl Ca {
             return Ok(Issued { certificate, is_repeat: true, renews, replaces: Vec::new() });
         }
 
-        self.key().check_can_certify()?;
+        self.key().check_can_certify(&self.records)?;
         let (history, replaces) = self.enter_in_history(&request.subject)?;
         let (mut params, now) = (request.subject.params()?, OffsetDateTime::now_utc());
         let usual = if options.is_mediator { 5 * YEAR } else { YEAR };

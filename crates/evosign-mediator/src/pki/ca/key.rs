@@ -13,6 +13,7 @@ use evosign::x509::{self, Document};
 use evosign::{Scheme, VerifyingKey};
 use rcgen::PublicKeyData;
 
+use super::Records;
 use crate::{Certificate, Error, Result};
 
 const ED25519_IDENTIFIER: &[u8] = b"\x30\x05\x06\x03\x2b\x65\x70";
@@ -82,12 +83,16 @@ impl CaKey {
     }
 
     /// Fails if the key is used up, or would use a period a second time.
-    pub(super) fn check_can_sign(&self) -> Result<()> {
+    pub(super) fn check_can_sign(&self, records: &Records) -> Result<()> {
         let Some(pair) = self.pair() else { return Ok(()) };
         if pair.key().is_used_up() {
             return Err(Error::unusable("the CA's key is used up: move to a new CA"));
         }
-        match pair.warning()? {
+        let period = pair.key().period();
+        let behind_crls = records.last_crl_period()?.filter(|last| *last >= period).map(|last| {
+            format!("the key is at period {period}, but the CA has a CRL of period {last}")
+        });
+        match pair.warning()?.or(behind_crls) {
             None => Ok(()),
             Some(behind) => Err(Error::unusable(format!(
                 "{behind}. Use the current ca.key, or move this one past that period with `evosign evolve --to`"
@@ -96,8 +101,8 @@ impl CaKey {
     }
 
     /// The same, and also fails if the periods that are left are kept for CRLs.
-    pub(super) fn check_can_certify(&self) -> Result<()> {
-        self.check_can_sign()?;
+    pub(super) fn check_can_certify(&self, records: &Records) -> Result<()> {
+        self.check_can_sign(records)?;
         match self.periods_left() {
             Some((left @ ..=KEPT_FOR_CRLS, _)) => Err(Error::unusable(format!(
                 "the CA's key has {left} periods left, which it keeps for CRLs: move to a new CA"

@@ -134,7 +134,21 @@ impl Records {
     pub(super) fn keep_crl(&self, period: u64, crl: &str) -> Result<()> {
         let folder = self.folder.join("crls");
         fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-        replace(&folder.join(format!("{period}.crl")), crl)
+        files::create(&folder.join(format!("{period}.crl")), 0o666, crl.as_bytes())
+    }
+
+    /// The period of the last CRL that has been kept.
+    pub(super) fn last_crl_period(&self) -> Result<Option<u64>> {
+        let folder = self.folder.join("crls");
+        if !exists(&folder)? {
+            return Ok(None);
+        }
+        let mut last = None;
+        for entry in fs::read_dir(&folder).map_err(Error::io("read", &folder))? {
+            let name = entry.map_err(Error::io("read", &folder))?.file_name();
+            last = last.max(name.to_str().and_then(|name| name.strip_suffix(".crl")?.parse().ok()));
+        }
+        Ok(last)
     }
 
     pub(super) fn epoch(&self) -> Result<i64> {

@@ -74,7 +74,7 @@ impl Ca {
 
     /// Writes `ca.crl` anew, with a higher number and good for a year.
     pub fn publish_crl(&self) -> Result<()> {
-        self.key().check_can_sign()?;
+        self.key().check_can_sign(&self.records)?;
         let (path, now) = (self.records.folder.join("ca.crl"), OffsetDateTime::now_utc());
         let mut revocations: Vec<_> = self.records.revocations()?.into_iter().collect();
         revocations.sort();
@@ -115,7 +115,7 @@ impl Ca {
         certificates: impl IntoIterator<Item = &'a Certificate>,
     ) -> Result<()> {
         // A revocation that no CRL can carry must not be listed as one.
-        self.key().check_can_sign()?;
+        self.key().check_can_sign(&self.records)?;
         for certificate in certificates {
             self.records.revoke(&certificate.serial)?;
         }
