@@ -46,6 +46,28 @@ impl Contents {
             "SECRET-KEY",
         ];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
+        match Self::by_form(file) {
+            Self::Unknown if KEY_MARKS.iter().any(has) => Self::Precious,
+            contents => contents,
+        }
+    }
+
+    /// For a file that starts as a report. Its names may quote a key's marks, so these count only
+    /// at the start of a line, where they stand if a key has been appended.
+    fn of_report(file: &[u8]) -> Self {
+        const KEY_LINES: [&str; 3] = ["-----BEGIN ", "untrusted comment:", "\"cborHex\""];
+        let is_key_line = |line: &[u8]| {
+            KEY_LINES.iter().any(|start| line.trim_ascii_start().starts_with(start.as_bytes()))
+        };
+        match Self::by_form(file) {
+            Self::Precious => Self::Precious,
+            _ if file.split(|byte| *byte == b'\n').any(is_key_line) => Self::Precious,
+            _ => Self::Replaceable,
+        }
+    }
+
+    /// Judges by the formats that evosign knows, and not by words that any text may hold.
+    fn by_form(file: &[u8]) -> Self {
         let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
             Some(
@@ -55,9 +77,7 @@ impl Contents {
                 | Kind::SasSignature
                 | Kind::Receipt,
             ) => Self::Replaceable,
-            None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
-                Self::Unknown
-            }
+            None if !is_der_key(file) && !is_foreign_key => Self::Unknown,
             _ => Self::Precious,
         }
     }
@@ -93,14 +113,14 @@ impl Output {
     }
 
     /// A report, which replaces a file only with `force`. A file whose start shows that it
-    /// `is_report` is never taken for a key, although the names in it may quote any key's marks.
+    /// `is_report` is not taken for a key just because a name in it quotes a key's mark.
     pub(crate) fn for_report(
         path: &Path,
         force: bool,
         is_report: fn(&[u8]) -> bool,
     ) -> Result<Self> {
         let judge = |start: &[u8]| match is_report(start) {
-            true => Contents::Replaceable,
+            true => Contents::of_report(start),
             false => Contents::of(start),
         };
         Self::judged(path, force, judge)?.tried()

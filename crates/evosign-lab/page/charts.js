@@ -7,8 +7,8 @@ import { colourOf, drawFigure, tooltip } from "./figure.js";
 /** @typedef {import("echarts").CustomSeriesRenderItem} RenderItem */
 
 const BINS = 48;
-/** About how wide a letter of a scheme's name is, and how high its line, in pixels. */
-const [LETTER_WIDTH, LINE_HEIGHT] = [6, 13];
+/** The letters and the lines of a scheme's name on an axis, in pixels. */
+const [FONT_SIZE, LINE_HEIGHT] = [11, 13];
 
 /** @param {Chart} chart */
 export function drawChart(chart) {
@@ -151,7 +151,8 @@ function axisFor(values, span) {
 
 /** @param {Spread[]} series @param {number} width The chart's. */
 function nameAxis(series, width) {
-  const axisLabel = { width: widthOfNames(width), overflow: /** @type {const} */ ("break"), fontSize: 11, lineHeight: LINE_HEIGHT, interval: 0 };
+  const formatter = (/** @type {string} */ name) => linesOfName(name, width).join("\n");
+  const axisLabel = { width: widthOfNames(width), overflow: /** @type {const} */ ("break"), formatter, fontSize: FONT_SIZE, fontFamily: "sans-serif", lineHeight: LINE_HEIGHT, interval: 0 };
   return { type: /** @type {const} */ ("category"), inverse: true, data: series.map(({ name }) => name), axisLabel };
 }
 
@@ -160,9 +161,22 @@ function widthOfNames(width) {
   return Math.min(210, Math.round(0.45 * width));
 }
 
+/** Breaks a name at its blanks, where ECharts would also break before a comma. @param {string} name @param {number} width The chart's. */
+function linesOfName(name, width) {
+  const fits = (/** @type {string} */ line) => echarts.format.getTextRect(line, `${FONT_SIZE}px sans-serif`).width < widthOfNames(width) - 6;
+  // The `e` of an RSA key stays with its value.
+  const [first, ...words] = name.split(/(?<! e) /);
+  const lines = [first];
+  for (const word of words) {
+    if (fits(`${lines.at(-1)} ${word}`)) lines[lines.length - 1] += ` ${word}`;
+    else lines.push(word);
+  }
+  return lines;
+}
+
 /** Gives each row the lines that the longest name wraps to. @param {Spread[]} series @param {number} width */
 function heightOfRows(series, width) {
-  const lines = Math.max(...series.map(({ name }) => Math.ceil((name.length * LETTER_WIDTH) / widthOfNames(width))));
+  const lines = Math.max(...series.map(({ name }) => linesOfName(name, width).length));
   return Math.max(180, 40 + series.length * LINE_HEIGHT * (lines + 1));
 }
 

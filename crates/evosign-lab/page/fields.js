@@ -41,9 +41,31 @@ export function importButton(label, take) {
   input.onchange = () =>
     attempt(async () => {
       const file = input.files?.[0];
-      if (file) await uploadOfFile(file).finally(() => (input.value = "")).then(take);
+      if (!file) return;
+      try {
+        await take(await uploadOfFile(file).finally(() => (input.value = "")));
+      } catch (error) {
+        input.dispatchEvent(new Event("importfailed", { bubbles: true }));
+        throw error instanceof Busy ? new Error(`${file.name} was not imported, since “${error.title}” was running. Import it again after that.`) : error;
+      }
     });
   return el("span", {}, el("button", { type: "button", onclick: () => input.click() }, label), input);
+}
+
+/**
+ * Counts the failed imports within `area`. A verdict uses the count as an input, so that it is
+ * never taken for that of a file which did not arrive.
+ * @param {HTMLElement} area
+ */
+export function countFailedImports(area) {
+  let count = 0;
+  area.addEventListener("importfailed", () => (count += 1));
+  return () => count;
+}
+
+/** Marks a control that only fills in others, so that no result depends on it. @param {HTMLSelectElement} control */
+export function shortcut(control) {
+  return Object.assign(control, { className: "shortcut" });
 }
 
 /** @param {"good" | "bad" | "open"} kind @param {string} text */

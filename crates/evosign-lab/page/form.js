@@ -1,11 +1,13 @@
 // A form that runs a job, and shows the result below itself.
 //
 // Invariant: a result stays until a new one has arrived. It is shown as current only while every
-// input is what it was when the job was started; otherwise it is marked or taken away.
+// input is what it was when the job was started; otherwise it is marked or taken away. Files and
+// batches cannot be compared across a reload, so a result that was made from some says so after one.
 
 import { box, el, fill } from "./dom.js";
 import { onInputsChange, showFailure } from "./fields.js";
 import { resumeJob, run, unfinishedJob, watchJob } from "./jobs.js";
+import { rememberJob, rememberedJobs } from "./memory.js";
 
 /**
  * @typedef {object} FormPlan
@@ -14,61 +16,74 @@ import { resumeJob, run, unfinishedJob, watchJob } from "./jobs.js";
  * @property {Child[]} rows
  * @property {string} verb
  * @property {() => [string, object]} request The job and its fields. It throws if an input is wrong.
- * @property {(result: any, used: any[]) => Child[]} show `used` is what `uses` gave at the start.
+ * @property {(result: any) => Child[]} show
  * @property {() => unknown[]} [uses] The inputs that are not the form's own controls, such as files.
  * @property {() => unknown[]} [makes] What `show` puts aside, and the result describes.
  * @property {string} [insteadOfStale] For a result that must not be seen out of date, such as a verdict: what to say in its place.
+ * @property {boolean} [isFleeting] Whether a reload drops the result, which is quickly made again.
+ * @property {(values: ControlValue[]) => void} [makeRows] For a form whose rows vary: gives it those that had these values.
  */
 
 /** For each form's title, how it takes over a job from before the page was loaded. @type {Map<string, (job: JobIdentity) => Promise<void>>} */
 const adopters = new Map();
 
 /** @param {FormPlan} plan */
-export function form({ title, about, rows, verb, request, show, uses = () => [], makes = () => [], insteadOfStale }) {
+export function form({ title, about, rows, verb, request, show, uses = () => [], makes = () => [], insteadOfStale, isFleeting, makeRows }) {
   const [button, failure] = [el("button", { className: "primary" }, verb), el("p", { role: "alert", hidden: true })];
   const card = el("form", { className: "card" }, el("h2", {}, title), el("p", { className: "note" }, about), ...rows, box("actions", button), failure);
-  const results = resultArea(() => [...controlValues(card), ...uses(), ...makes()], insteadOfStale);
+  const inputs = () => [...controlsOf(card).filter((control) => !control.matches(".shortcut")).map(valueOfControl), ...uses()];
+  const results = resultArea(() => [...inputs(), ...makes()], insteadOfStale);
 
+  /** @type {unknown[]} */
+  let inputsAtFailure = [];
+  onInputsChange(() => (failure.hidden ||= differ(inputs(), inputsAtFailure)));
   /** @param {() => Promise<void>} work */
   const whileBusy = async (work) => {
     [button.disabled, failure.hidden] = [true, true];
     try {
       await work();
     } catch (error) {
+      inputsAtFailure = inputs();
       showFailure(failure, error);
     }
     button.disabled = false;
   };
-  /** @param {unknown} result @param {unknown[]} values @param {unknown[]} used */
-  const deliver = (result, values, used) => {
-    const content = show(result, used);
-    results.set(content, [...values, ...used, ...makes()]);
+  /** @param {JobIdentity} job @param {unknown} result @param {unknown[]} madeFrom @param {Child} [remark] */
+  const deliver = (job, result, madeFrom, remark) => {
+    const content = [remark, ...show(result)];
+    results.set(content, [...madeFrom, ...makes()]);
+    if (!isFleeting) rememberJob(job);
   };
 
   card.onsubmit = (event) => {
     event.preventDefault();
     if (button.disabled) return;
     whileBusy(async () => {
-      const [job, fields] = request();
-      const [values, used] = [controlValues(card), uses()];
-      deliver(await run(job, fields, { title, values, used: used.map(Boolean) }), values, used);
+      const [name, fields] = request();
+      const madeFrom = inputs();
+      const job = { id: 0, origin: { title, values: labelledValues(card), has_files: uses().some(Boolean), is_kept: !isFleeting } };
+      const result = await run(name, fields, job.origin, (id) => (job.id = id));
+      deliver(job, result, madeFrom);
     });
   };
   adopters.set(title, (job) =>
     whileBusy(async () => {
-      const { values = [], used = [] } = job.origin ?? {};
+      const { values = [], has_files } = job.origin ?? {};
+      makeRows?.(values);
       restoreControls(card, values);
-      // Files and batches went with the earlier page. Their stand-ins equal nothing that is here now.
-      deliver(await resumeJob(job), values, used.map((wasThere) => (wasThere ? {} : undefined)));
+      const madeFrom = inputs();
+      const result = await resumeJob(job);
+      const remark = has_files && el("p", { className: "notice" }, "From before the page was reloaded: made with the files and batches that it held then.");
+      if (!isFleeting) deliver(job, result, madeFrom, remark);
     }),
   );
   return box("", card, results.element);
 }
 
-/** Finds a job that was left running, and gives it back to the form that started it. */
-export async function adoptUnfinishedJob() {
-  const job = await unfinishedJob();
-  if (job) await (adopters.get(job.origin?.title ?? "") ?? watchJob)(job);
+/** Gives back to each form the result that it had before a reload, and then a job that was left running. */
+export async function adoptEarlierJobs() {
+  const unfinished = await unfinishedJob();
+  for (const job of [...rememberedJobs(), ...(unfinished ? [unfinished] : [])]) await (adopters.get(job.origin?.title ?? "") ?? watchJob)(job);
 }
 
 /** @param {() => unknown[]} currentInputs @param {string} [insteadOfStale] */
@@ -78,8 +93,7 @@ function resultArea(currentInputs, insteadOfStale) {
   /** @type {unknown[]} */
   let inputs = [];
   const refresh = () => {
-    const now = currentInputs();
-    const isStale = content.hasChildNodes() && (now.length !== inputs.length || now.some((input, at) => input !== inputs[at]));
+    const isStale = content.hasChildNodes() && differ(currentInputs(), inputs);
     if (isStale === element.classList.contains("stale")) return;
     element.classList.toggle("stale", isStale);
     if (isStale) element.prepend(notice);
@@ -103,15 +117,29 @@ function controlsOf(card) {
   return [.../** @type {NodeListOf<HTMLInputElement>} */ (card.querySelectorAll("input:not([type=file]), select, textarea"))];
 }
 
-/** @param {HTMLFormElement} card */
-function controlValues(card) {
-  return controlsOf(card).map((control) => (control.type === "checkbox" ? control.checked : control.value));
+/** @param {HTMLInputElement} control */
+function valueOfControl(control) {
+  return control.type === "checkbox" ? control.checked : control.value;
 }
 
-/** Does nothing if the form had other rows then. @param {HTMLFormElement} card @param {(string | boolean)[]} values */
+/** @param {HTMLFormElement} card @returns {ControlValue[]} */
+function labelledValues(card) {
+  return controlsOf(card).map((control) => [control.ariaLabel, valueOfControl(control)]);
+}
+
+/** Controls that share a label take its values in turn. @param {HTMLFormElement} card @param {ControlValue[]} values */
 function restoreControls(card, values) {
-  const controls = controlsOf(card);
-  if (controls.length !== values.length) return;
-  controls.forEach((control, at) => Object.assign(control, { [control.type === "checkbox" ? "checked" : "value"]: values[at] }));
-  card.dispatchEvent(new Event("input", { bubbles: true }));
+  const left = new Set(controlsOf(card));
+  for (const [label, value] of values) {
+    const control = [...left].find(({ ariaLabel }) => ariaLabel === label);
+    if (!control) continue;
+    left.delete(control);
+    Object.assign(control, { [control.type === "checkbox" ? "checked" : "value"]: value });
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+}
+
+/** @param {unknown[]} some @param {unknown[]} others */
+function differ(some, others) {
+  return some.length !== others.length || some.some((value, at) => value !== others[at]);
 }

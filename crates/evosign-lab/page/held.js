@@ -42,7 +42,7 @@ function batchLine(name) {
   const { label, status, saves } = {
     keys: {
       label: "keys",
-      status: keys && `${keys.list.length} ${keys.private ? "key pairs" : "public keys"}`,
+      status: keys && `${keys.list.length} ${keys.private ? "key pair" : "public key"}${keys.list.length === 1 ? "" : "s"}`,
       saves: [saveButton("Export private keys", "private-keys.pem", keys?.private), saveButton("Export public keys", "public-keys.pem", keys?.public)],
     },
     messages: {
@@ -68,7 +68,6 @@ function batchLine(name) {
 function whyStale(name) {
   if (name === "rests") return held.rests && !restsInUse() ? "they belong to earlier signatures, and are not used" : null;
   const from = name === "signatures" ? held.signatures?.madeFrom : undefined;
-  // A batch that arrived after a reload does not know what it was made from.
   if (from?.keys && held.keys && from.keys !== held.keys.public) return "made with earlier keys";
   if (from?.messages && held.messages && from.messages !== held.messages.csv) return "made from earlier messages";
   return null;

@@ -9,7 +9,9 @@ export class Cancelled extends Error {}
 export class Busy extends Error {
   /** @param {JobIdentity} job */
   constructor(job) {
-    super(`“${job.origin?.title ?? "Another job"}” is still running: wait for it, or cancel it below.`);
+    const title = job.origin?.title ?? "Another job";
+    super(`“${title}” is still running: wait for it, or cancel it below.`);
+    this.title = title;
     this.ended = watchJob(job);
   }
 }
@@ -19,22 +21,37 @@ export class Busy extends Error {
  * @typedef {object} Awaited
  * @property {string} title
  * @property {Stage} [stage]
- * @property {number} failedPolls How many in a row got no answer.
+ * @property {boolean} isUnanswered Whether the last request got no answer.
  * @property {boolean} isCancelWanted
  * @property {(value?: unknown) => void} [wake] Ends the pause before the next poll.
  */
 
 const SLOWEST_POLL_MS = 250;
-const MOST_FAILED_POLLS = 120;
+/** A lab that does not answer is asked for ever, unless Cancel is pressed: then this often. */
+const MOST_FAILED_CANCELS = 8;
 /** The bar shows the first. @type {Set<Awaited>} */
 const awaited = new Set();
 
-/** Runs a job, and gives its result. @param {string} job @param {object} fields @param {JobOrigin} origin @returns {Promise<any>} */
-export function run(job, fields, origin) {
+/**
+ * Runs a job, and gives its result.
+ * @param {string} job
+ * @param {object} fields
+ * @param {JobOrigin} origin
+ * @param {(id: number) => void} [onStart]
+ * @returns {Promise<any>}
+ */
+export function run(job, fields, origin, onStart) {
   return withBar(origin, async (own) => {
-    const answer = await post("start", { job, ...fields, origin });
+    const ticket = crypto.randomUUID();
+    const answer = await post("start", { job, ...fields, origin: { ...origin, ticket } }).catch(async (error) => {
+      if (!(error instanceof Unreachable)) throw error;
+      // The job may have started although the answer was lost.
+      const found = await insist(own, () => post("find", { ticket }));
+      return found.job ? { id: found.job.id } : { error: "the request did not reach the lab: try again" };
+    });
     if (answer.job) throw new Busy(answer.job);
     if (answer.error) throw new Error(answer.error);
+    onStart?.(answer.id);
     return resultOf({ id: answer.id }, own);
   });
 }
@@ -64,7 +81,7 @@ export function cancelJobs() {
 
 /** @param {JobOrigin | null} origin @param {(own: Awaited) => Promise<any>} work */
 async function withBar(origin, work) {
-  const own = { title: origin?.title ?? "A job", failedPolls: 0, isCancelWanted: false };
+  const own = { title: origin?.title ?? "A job", isUnanswered: false, isCancelWanted: false };
   awaited.add(own);
   drawBar();
   try {
@@ -78,28 +95,39 @@ async function withBar(origin, work) {
 /** @param {{ id: number, peek?: boolean }} which @param {Awaited} own */
 async function resultOf(which, own) {
   for (let pause = 10; ; pause = Math.min(2 * pause, SLOWEST_POLL_MS)) {
-    await new Promise((wake) => setTimeout((own.wake = wake), pause));
-    const answer = await pollOnce(which, own);
-    if (answer?.cancelled) throw new Cancelled("Cancelled.");
-    if (answer?.error) throw new Error(answer.error);
-    if (answer && !answer.stage) return answer.result;
-    own.stage = answer?.stage ?? own.stage;
+    await doze(own, pause);
+    const answer = await insist(own, async () => {
+      if (own.isCancelWanted) await post("cancel", which);
+      return post("poll", which);
+    });
+    if (answer.cancelled) throw new Cancelled("Cancelled.");
+    if (answer.error) throw new Error(answer.error);
+    if (!answer.stage) return answer.result;
+    own.stage = answer.stage;
     drawBar();
   }
 }
 
-/** Gives null if the server did not answer, since the job may well be going on. @param {{ id: number }} which @param {Awaited} own */
-async function pollOnce(which, own) {
-  try {
-    if (own.isCancelWanted) await post("cancel", which);
-    const answer = await post("poll", which);
-    own.failedPolls = 0;
-    return answer;
-  } catch (error) {
-    own.failedPolls += 1;
-    if (error instanceof Unreachable && own.failedPolls < MOST_FAILED_POLLS) return null;
-    throw error;
+/** Asks until the server answers, since the job may well be going on. @param {Awaited} own @param {() => Promise<any>} ask */
+async function insist(own, ask) {
+  for (let failedCancels = 0; failedCancels < MOST_FAILED_CANCELS; failedCancels += Number(own.isCancelWanted)) {
+    try {
+      const answer = await ask();
+      own.isUnanswered = false;
+      return answer;
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+    }
+    own.isUnanswered = true;
+    drawBar();
+    await doze(own, SLOWEST_POLL_MS);
   }
+  throw new Unreachable();
+}
+
+/** @param {Awaited} own @param {number} milliseconds */
+function doze(own, milliseconds) {
+  return new Promise((wake) => setTimeout((own.wake = wake), milliseconds));
 }
 
 function drawBar() {
@@ -112,8 +140,8 @@ function drawBar() {
 }
 
 /** @param {Awaited} job */
-function describeState({ stage, failedPolls, isCancelWanted }) {
-  if (failedPolls > 0) return "the lab does not answer; trying again";
+function describeState({ stage, isUnanswered, isCancelWanted }) {
+  if (isUnanswered) return "`evosign lab` does not answer; trying again";
   if (isCancelWanted) return "cancelling";
   if (!stage?.name) return "starting";
   const seconds = stage.expected_seconds ?? 0;

@@ -1,7 +1,7 @@
 // Benchmarking key generation, by the preset comparison or by groups of one's own.
 
 import { box, el, fill } from "./dom.js";
-import { checkbox, field, numberInput, select, textInput } from "./fields.js";
+import { checkbox, field, numberInput, select, shortcut, textInput } from "./fields.js";
 import { form } from "./form.js";
 import { follow, held, hold, shelf } from "./held.js";
 import { showResults, showTable } from "./report.js";
@@ -19,7 +19,7 @@ const PRESETS = {
 };
 
 export function keysView() {
-  const [preset, sizes, trials, weak, lines] = [select(Object.keys(PRESETS)), textInput("2048, 3072"), numberInput(10), checkbox(), box("")];
+  const [preset, sizes, trials, weak, lines] = [shortcut(select(Object.keys(PRESETS))), textInput("2048, 3072"), numberInput(10), checkbox(), box("")];
   const reset = () => fill(lines, ...Object.values(PRESETS)[preset.selectedIndex].map(configurationLine));
   preset.onchange = reset;
   reset();
@@ -44,7 +44,8 @@ export function keysView() {
     hold({ keys });
     return [showResults(shown)];
   };
-  return form({ title: "Benchmark key generation", about, rows, verb: "Generate keys", request, show, makes: () => [held.keys] });
+  const makeRows = (/** @type {ControlValue[]} */ values) => fill(lines, ...values.filter(([label]) => label === "Group").map(() => configurationLine(["", "", ""])));
+  return form({ title: "Benchmark key generation", about, rows, verb: "Generate keys", request, show, makeRows, makes: () => [held.keys] });
 }
 
 /** @param {Keys} keys */

@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 import { attempt } from "./fields.js";
-import { adoptUnfinishedJob } from "./form.js";
+import { adoptEarlierJobs } from "./form.js";
 import { cancelJobs } from "./jobs.js";
 import { keysView } from "./keys.js";
 import { adviceView, flowsView, papersView, schemesView } from "./measuring.js";
@@ -29,6 +29,8 @@ function showView() {
 
 byId("views").append(...views.map(([, view]) => view));
 byId("cancel").onclick = cancelJobs;
+// A failed import is told of until the user goes on to something else.
+for (const event of ["input", "click"]) byId("views").addEventListener(event, ({ isTrusted }) => (byId("alert").hidden ||= isTrusted));
 addEventListener("hashchange", showView);
 showView();
-attempt(adoptUnfinishedJob);
+attempt(adoptEarlierJobs);

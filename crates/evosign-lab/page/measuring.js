@@ -1,8 +1,9 @@
 // What `evosign bench` and `evosign advise` do.
 
 import { box, el } from "./dom.js";
-import { checkbox, field, importButton, numberInput, select, textInput } from "./fields.js";
+import { checkbox, field, importButton, numberInput, select, shortcut, textInput } from "./fields.js";
 import { form } from "./form.js";
+import { run } from "./jobs.js";
 import { showResults } from "./report.js";
 
 const SIZES = { usual: "Usual: up to five minutes", quick: "Quick: seconds, too small to judge by", full: "Full: as large as the paper's" };
@@ -30,21 +31,26 @@ export function adviceView() {
   /** @type {Upload | undefined} */
   let costs;
   const source = el("span", { className: "note" });
-  const setCosts = (/** @type {Upload | undefined} */ file) => ([costs, source.textContent] = [file, file ? `Costs come from ${file.name}.` : "Costs are measured on this machine."]);
+  const measureHere = el("button", { type: "button", onclick: () => setCosts(undefined) }, "Measure here");
+  const setCosts = (/** @type {Upload | undefined} */ file) => {
+    [costs, measureHere.disabled] = [file, !file];
+    source.textContent = file ? `Costs come from ${file.name}.` : "Costs are measured on this machine.";
+  };
+  const importCosts = (/** @type {Upload} */ file) => run("read-costs", { file }, { title: "Import costs" }).then(() => setCosts(file));
   setCosts(undefined);
-  const example = select({ "": "My own", ...Object.fromEntries(Object.keys(USES).map((name) => [name, name])) });
+  const example = shortcut(select({ "": "My own", ...Object.fromEntries(Object.keys(USES).map((name) => [name, name])) }));
   example.onchange = () => ([r1.value, r2.value] = USES[example.value] ?? [r1.value, r2.value]);
-  for (const ratio of [r1, r2]) ratio.oninput = () => (example.value = "");
+  for (const ratio of [r1, r2]) ratio.oninput = () => (example.value = Object.keys(USES).find((name) => USES[name].join() === [r1.value, r2.value].join()) ?? "");
   const rows = [
     box("row", field("Example use", example), field("Verifications a signature (R1)", r1), field("Signatures an update (R2)", r2), field("Periods, or unknown", periods), field("Most bytes a signature", most), field("Post-quantum", quantum)),
-    box("actions", importButton("Import costs", setCosts), el("button", { type: "button", onclick: () => setCosts(undefined) }, "Measure here"), source),
+    box("actions", importButton("Import costs", importCosts), measureHere, source),
   ];
   return form({
     title: "Choose a scheme",
     about: "Ranks schemes by Cronin's metrics: the cost of a verification, with its share of signing and of the key.",
     rows,
     verb: "Advise",
-    uses: () => [costs],
+    uses: () => [costs?.base64],
     request: () => {
       const demands = { periods: periods.value, post_quantum: quantum.checked, max_signature_bytes: most.value ? most.valueAsNumber : null };
       return ["advise", { r1: r1.valueAsNumber, r2: r2.valueAsNumber, costs, ...demands }];

@@ -41,11 +41,12 @@ export function showReport({ title, notes, headline, sections, findings }, ...ac
 }
 
 /** @param {Table} table */
-export function showTable({ title, columns, rows, failures = [] }) {
+export function showTable({ title, columns, rows, failures = [], unchecked = [] }) {
   const classes = columns.map((_, at) => ({ className: classOfColumn(rows.map((row) => row[at])) }));
   const cell = (/** @type {Cell} */ value, /** @type {number} */ at) => el("td", classes[at], typeof value === "number" ? figure(value) : (value ?? "–"));
+  const markOf = (/** @type {number} */ at) => (failures.includes(at) ? "bad" : unchecked.includes(at) ? "open" : "");
   const head = el("tr", {}, ...columns.map((name, at) => el("th", classes[at], name)));
-  return box("table", el("table", {}, el("caption", {}, title), el("thead", {}, head), el("tbody", {}, ...rows.map((row, at) => el("tr", { className: failures.includes(at) ? "bad" : "" }, ...row.map(cell))))));
+  return box("table", el("table", {}, el("caption", {}, title), el("thead", {}, head), el("tbody", {}, ...rows.map((row, at) => el("tr", { className: markOf(at) }, ...row.map(cell))))));
 }
 
 /** A column of sentences keeps its width on a narrow screen. @param {Cell[]} cells */

@@ -1,7 +1,7 @@
 // Benchmarking signing and verifying, over the batches that are held.
 
 import { box, el, fill, saveButton } from "./dom.js";
-import { FIXED_HASHES, LONG_HASHES, PADDINGS, checkbox, field, needed, numberInput, select, textInput, verdict } from "./fields.js";
+import { FIXED_HASHES, LONG_HASHES, PADDINGS, attempt, checkbox, countFailedImports, field, needed, numberInput, select, textInput, verdict } from "./fields.js";
 import { form } from "./form.js";
 import { follow, held, hold, restsInUse, shelf } from "./held.js";
 import { showResults } from "./report.js";
@@ -25,33 +25,37 @@ export function signingView() {
     request: () => {
       const keys = needed(held.keys?.private, "generate or import private keys first");
       needed(Object.values(hashes.chosen()).flat()[0], "choose at least one hash");
-      if (!held.messages) numbered.make();
+      numbered.settle();
       const messages = needed(held.messages?.list, "import messages, or give a number of them");
       return ["sign", { keys, messages, padding: padding.value, hashes: hashes.chosen(), hash_bits: hashBits.value, allow_weak: weak.checked }];
     },
-    show: ({ signatures, rests, shown }, [keys, messages]) => {
-      hold({ signatures: { ...signatures, madeFrom: { keys: keys?.public, messages: messages?.csv } }, rests: rests ? { ...rests, signatures: signatures.text } : undefined });
+    show: ({ signatures, rests, made_from: madeFrom, shown }) => {
+      hold({ signatures: { ...signatures, madeFrom }, rests: rests ? { ...rests, signatures: signatures.text } : undefined });
       return [showResults(shown)];
     },
   });
 }
 
 export function verifyingView() {
+  const batches = shelf("keys", "messages", "signatures", "rests");
+  const failedImports = countFailedImports(batches);
   return form({
     title: "Benchmark verifying",
     about: "Each signature names its key, its message and its hash. ISO/IEC 9796-2 needs no messages: it recovers them, with the non-recoverable parts.",
-    rows: [shelf("keys", "messages", "signatures", "rests")],
+    rows: [batches],
     verb: "Verify the batch",
-    uses: () => [held.keys, held.messages, held.signatures, held.rests],
-    insteadOfStale: "A batch has changed since the last verdicts. Verify again.",
+    uses: () => [held.keys, held.messages, held.signatures, held.rests, failedImports()],
+    insteadOfStale: "A batch has changed, or an import has failed, since the last verdicts. Verify again.",
     request: () => {
       const keys = needed(held.keys?.public, "generate or import keys first");
       const signatures = needed(held.signatures?.text, "make or import signatures first");
       return ["verify", { keys, signatures, messages: held.messages?.list, rests: restsInUse()?.text }];
     },
-    show: ({ valid, count, csv, shown }) => {
+    show: ({ valid, unchecked, count, csv, shown }) => {
+      const failed = count - valid - unchecked;
+      const faults = [failed > 0 && `${failed} failed`, unchecked > 0 && `${unchecked} could not be checked`].filter(Boolean).join(", ");
       const tally = `${valid} of ${count} signatures are valid`;
-      const headline = valid === count ? verdict("good", tally) : verdict("bad", `${count - valid} failed: ${tally}`);
+      const headline = faults ? verdict(failed > 0 ? "bad" : "open", `${faults}: ${tally}`) : verdict("good", tally);
       return [box("card heading", headline, saveButton("Export verdicts and recovered messages", "verdicts.csv", csv)), showResults(shown)];
     },
   });
@@ -74,7 +78,10 @@ function hashChoices() {
   return { rows, chosen };
 }
 
-/** The number and the held messages never disagree: a new number replaces them, and an import empties the number. */
+/**
+ * Numbered messages follow their number as it is typed. An import empties the number, and only the
+ * button replaces imported messages.
+ */
 function numberedMessages() {
   const count = Object.assign(numberInput(100), { required: false, max: String(MOST_MESSAGES) });
   /** @type {Messages | undefined} */
@@ -85,10 +92,20 @@ function numberedMessages() {
     own = { list, csv: `${["message", ...list].join("\r\n")}\r\n`, remarks: [] };
     hold({ messages: own });
   };
-  count.oninput = make;
+  const areImported = () => Boolean(held.messages && held.messages !== own);
+  count.oninput = () => areImported() || make();
   follow(() => {
-    if (held.messages && held.messages !== own) count.value = "";
+    if (areImported()) count.value = "";
   });
-  const button = el("button", { type: "button", onclick: () => count.reportValidity() && make() }, "Make messages");
-  return { row: box("row", field("Or this many numbered messages", count), button), make };
+  const onclick = () =>
+    attempt(async () => {
+      needed(count.value || null, "give the number of messages to make");
+      if (count.reportValidity()) make();
+    });
+  /** Makes the messages agree with the number before signing, or throws. */
+  const settle = () => {
+    if (areImported() && count.value) throw new Error("there are both imported messages and a number: press “Make messages” to replace them, or empty the number");
+    if (!held.messages) make();
+  };
+  return { row: box("row", field("Or this many numbered messages", count), el("button", { type: "button", onclick }, "Make messages")), settle };
 }

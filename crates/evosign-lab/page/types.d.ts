@@ -20,7 +20,7 @@ interface MapChart { kind: "map"; title: string; y: string; step: number; region
 type Chart = SpreadChart | LinesChart | MapChart;
 
 type Cell = string | number | null;
-interface Table { title: string; columns: string[]; rows: Cell[][]; failures?: number[] }
+interface Table { title: string; columns: string[]; rows: Cell[][]; failures?: number[]; unchecked?: number[] }
 interface Finding { paper: string; test: string; ours: string; holds: boolean | null }
 interface Headline { answer: string; reason: string | null; command: string | null; caution: string | null; chart: Chart | null }
 interface LabReport { title: string; notes: string[]; headline: Headline | null; sections: { title: string; tables: Table[]; charts: Chart[] }[]; findings: Finding[] }
@@ -35,14 +35,20 @@ interface Batch { text: string; count: number }
 interface Signatures extends Batch { madeFrom?: { keys?: string; messages?: string } }
 /** `signatures` is the text of the batch that they came with, if it was signed in this tab. */
 interface Rests extends Batch { signatures?: string }
-type SingleVerdict =
+type SingleVerdict = { fingerprint: string } & (
   | { outcome: "valid"; hash: string; hash_bits: number; trailer: string | null; weaknesses: string[]; recovered: string | null }
   | { outcome: "rejected"; reason: string }
-  | { outcome: "unchecked"; reason: string };
+  | { outcome: "unchecked"; reason: string }
+);
 
 interface Stage { name: string; done: number; total: number; expected_seconds: number | null }
-/** Who asked for a job: a form's title, the values of its controls, and which of its other inputs were there. */
-interface JobOrigin { title: string; values?: (string | boolean)[]; used?: boolean[] }
+/** A control's label and value. */
+type ControlValue = [string | null, string | boolean];
+/**
+ * Who asked for a job: a form's title, its controls, whether it had files or batches too, whether the
+ * server should keep the result for a reload, and the ticket by which the job is found without its id.
+ */
+interface JobOrigin { title: string; values?: ControlValue[]; has_files?: boolean; is_kept?: boolean; ticket?: string }
 interface JobIdentity { id: number; origin: JobOrigin | null }
 
 type Child = Node | string | null | false | undefined;

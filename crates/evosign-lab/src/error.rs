@@ -30,7 +30,16 @@ impl Error {
 
 impl From<evosign::Error> for Error {
     fn from(error: evosign::Error) -> Self {
-        Self::new(error)
+        // Only the page meets these two, since the commands allow weak keys and recover nothing.
+        match error {
+            evosign::Error::Weak { .. } => {
+                Self(format!("{error}: to use it anyway, tick “Allow weak keys”"))
+            }
+            evosign::Error::RestNeeded => Self::new(
+                "the signature holds only the start of its message, and needs the non-recoverable part",
+            ),
+            _ => Self::new(error),
+        }
     }
 }
 

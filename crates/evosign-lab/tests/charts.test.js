@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { input, load, makeSmallKeys, page, press, see, seeCharts, shown, submit, visit } from "./driver.js";
+import { button, input, load, makeSmallKeys, page, press, see, seeCharts, shown, signNumbered, submit, visit } from "./driver.js";
 
 const LONG_NAME = "product(isum(11, ecdsa-p256), product(isum(11, ecdsa-p256), isum(10, ecdsa-p256)))";
 writeFileSync("costs.csv", `scheme,keygen,sign,verify,update\nloser,900,900,900,900\n<img src=x>,862,27.6,1.03,900\n"${LONG_NAME}",6.72,6.81,13.6,20\n`);
@@ -73,6 +73,7 @@ test("a limit that no open-ended key meets says which number of periods would", 
   await input("Most bytes a signature").fill("8000");
   await submit("Advise");
   await see("any number of periods up to 16384 gives one that fits");
+  await see("Taller trees fit too");
 });
 
 test("tooltips name their numbers, give both ends of an interval, and keep names as text", async () => {
@@ -114,6 +115,20 @@ test("an axis of sizes gives them exactly", async () => {
   const labels = await chart("Table 3").evaluate((area) => echarts.getInstanceByDom(area).getZr().storage.getDisplayList(true).map(({ style }) => style.text));
   for (const size of ["128", "1,024", "8,192"]) assert.ok(labels.includes(size), size);
 });
+
+for (const width of [768, 375]) {
+  test(`at ${width} pixels, Remove stays beside its row and no line of a name starts with a comma`, async () => {
+    await page.setViewportSize({ width, height: 800 });
+    await makeSmallKeys();
+    const [exponent, remove] = await Promise.all([input("Exponent").boundingBox(), button("Remove").boundingBox()]);
+    assert.ok(Math.abs(exponent.y - remove.y) < 2);
+    await signNumbered(2);
+    await seeCharts(3);
+    const lines = await chart("quartiles").evaluate((area) => echarts.getInstanceByDom(area).getZr().storage.getDisplayList(true).flatMap(({ style }) => style.text ?? []));
+    assert.ok(lines.some((line) => line.includes("e full,")));
+    assert.deepEqual(lines.filter((line) => /^\s*,/.test(line)), []);
+  });
+}
 
 for (const width of [1280, 768, 360]) {
   test(`nothing is cut at ${width} pixels`, async () => {

@@ -54,6 +54,24 @@ export async function newTab() {
   return tab;
 }
 
+/** Holds back the page's polls until the returned function is called. @returns {Promise<() => void>} */
+export async function holdPolls() {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(/\/poll/, (route) => released.then(() => route.continue()));
+  return release;
+}
+
+/** Presses a button, and loads the page again before its job's result has arrived. @param {string} name */
+export async function reloadDuring(name) {
+  await page.route(/\/poll/, (route) => route.abort());
+  await press(name);
+  await see("trying again");
+  await page.goto("about:blank");
+  await page.unroute(/\/poll/);
+  await page.goBack();
+}
+
 /** Asks the server directly. @param {string} route @param {object} body */
 export async function post(route, body) {
   return (await fetch(url.replace("/?", `/${route}?`), { method: "POST", body: JSON.stringify(body) })).json();

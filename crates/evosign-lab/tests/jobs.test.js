@@ -1,9 +1,10 @@
 // Each result reaches its own view, and a running job can be found again and cancelled.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { button, input, miss, newTab, page, press, see, shown, submit, visit } from "./driver.js";
+import { button, input, load, miss, newTab, page, press, see, shown, submit, visit } from "./driver.js";
 
 /** It takes hours. */
 const ENDLESS = "isum(32, ed25519)";
@@ -84,6 +85,44 @@ test("a result that the page missed arrives after a reload, under its own inputs
   await seeReport("Schemes");
   assert.equal(await input("Schemes, one a line").inputValue(), "mmm(3, ed25519)");
   await miss("Out of date");
+});
+
+test("a job whose start was not answered is found again, and its result reaches its view", async () => {
+  await page.route(/\/start/, (route) => route.fetch().then(() => route.abort()));
+  await startSchemes(ENDLESS);
+  await see("walking keys");
+  await press("Cancel");
+  await see("Cancelled.");
+  await proveServerIsFree();
+  await page.route(/\/start/, (route) => route.abort());
+  await submit("Measure");
+  await see("did not reach the lab");
+});
+
+test("a result arrives however many polls have failed, unless Cancel is pressed meanwhile", async () => {
+  await page.evaluate(() => {
+    const wait = globalThis.setTimeout;
+    globalThis.setTimeout = (work) => wait(work);
+  });
+  let failures = 0;
+  await page.route(/\/poll/, (route) => (++failures < 200 ? route.abort() : route.continue()));
+  await proveServerIsFree();
+  await page.route(/\/poll|\/cancel/, (route) => route.abort());
+  await press("Measure");
+  await see("trying again");
+  await press("Cancel");
+  await see("is `evosign lab` still running?");
+});
+
+test("an import during a job says that it was dropped, even after the job", async () => {
+  writeFileSync("late.txt", "late");
+  await startSchemes(ENDLESS);
+  await see("walking keys");
+  await visit("Signing");
+  await load("Import messages", "late.txt", "late.txt was not imported");
+  await press("Cancel");
+  await miss("Measure schemes –");
+  await see("late.txt was not imported");
 });
 
 test("a double click starts one job, and leaves no error", async () => {

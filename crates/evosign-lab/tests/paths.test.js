@@ -14,7 +14,7 @@ test("keys carry over to signing and verifying, and every batch can be exported 
   await input("Key sizes in bits").fill("1024, 1280");
   await input("Trials").fill("3");
   await press("Generate keys");
-  await see("is weak");
+  await see(/is weak.*tick “Allow weak keys”/);
   await input("Allow weak keys").check();
   await press("Generate keys");
   await see("8 key pairs");
@@ -38,13 +38,15 @@ test("keys carry over to signing and verifying, and every batch can be exported 
   await press("Verify the batch");
   await see("48 of 48 signatures are valid");
 
+  // As in a new tab, which holds no batches.
+  await page.evaluate(() => globalThis.sessionStorage.clear());
   await page.reload();
   await visit("Verifying");
   await load("Import keys", "public-keys.pem", "8 public keys");
   writeFileSync("changed.csv", signatures.replace(/,,2,([0-9a-f]{8})./, (_, start) => `,,2,${start.slice(1)}${start[0]}0`).replaceAll(",", ";"));
   await load("Import signatures", "changed.csv", /^48$/);
   await press("Verify the batch");
-  await see("35 of 48 signatures are valid");
+  await see("1 failed, 12 could not be checked: 35 of 48 signatures are valid");
   await load("Import non-recoverable parts", "non-recoverable.txt", "Verify the batch");
   await shown(page.getByRole("button", { name: "Export non-recoverable parts", disabled: false })).waitFor();
   await press("Verify the batch");

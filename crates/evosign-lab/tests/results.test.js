@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { button, evosign, input, load, makeSmallKeys, miss, page, press, save, see, signNumbered, submit, visit } from "./driver.js";
+import { button, evosign, holdPolls, input, load, makeSmallKeys, miss, page, press, save, see, signNumbered, submit, visit } from "./driver.js";
 
 test("a new key takes away the old signature and its verdict", async () => {
   await visit("One at a time");
@@ -27,7 +27,7 @@ test("imported keys get their own table, and the old times are marked", async ()
   await makeSmallKeys();
   await miss("Out of date");
   evosign("rsa keygen -o brought --bits 2048");
-  await load("Import keys", "brought.pem", "1 key pairs");
+  await load("Import keys", "brought.pem", /^1 key pair$/);
   const rows = await page.getByRole("table", { name: "Keys, and the proof" }).locator("tbody tr").allInnerTexts();
   assert.equal(rows.length, 1);
   assert.match(rows[0], /^imported/);
@@ -44,6 +44,10 @@ test("advice is marked while its costs or its numbers differ from those shown", 
   await see("Out of date");
   await submit("Advise");
   await miss("Out of date");
+  await input("Signatures an update (R2)").fill("7");
+  await see("Out of date");
+  await input("Signatures an update (R2)").fill("100");
+  await miss("Out of date");
   await load("Import costs", "second.csv", "Costs come from second.csv");
   await see("Out of date");
   await submit("Advise");
@@ -52,9 +56,7 @@ test("advice is marked while its costs or its numbers differ from those shown", 
 });
 
 test("a result whose inputs changed while it was made arrives marked", async () => {
-  let release;
-  const released = new Promise((resolve) => (release = resolve));
-  await page.route(/\/poll/, (route) => released.then(() => route.continue()));
+  const release = await holdPolls();
   await visit("Schemes");
   await input("Schemes, one a line").fill("ed25519");
   await press("Measure");
@@ -76,6 +78,11 @@ test("the number of messages that is shown is the number that is signed", async 
   await see("made from earlier messages");
   assert.equal(await input("Or this many numbered messages").inputValue(), "");
   await signNumbered(4);
+  await see("both imported messages and a number");
+  await see("starting with “only one”");
+  await press("Make messages");
+  await miss("both imported messages and a number");
+  await submit("Sign the batch");
   await see(/^24$/);
   await miss("Out of date");
 });
@@ -96,21 +103,42 @@ test("a refused run and a cancelled one leave the last result", async () => {
   assert.equal(await save("Export results"), results);
 });
 
-test("signatures that arrive after a reload are not blamed on the keys that made them", async () => {
-  await makeSmallKeys();
-  await save("Export public keys");
+test("Verify is filled with what was signed, although the form was edited meanwhile", async () => {
+  evosign("rsa keygen -o edited --bits 2048");
+  await visit("One at a time");
+  await load("Import a key", "edited.pem", "imported");
+  await input("Message to sign").fill("pay 10");
+  const release = await holdPolls();
+  await press("Sign");
+  await input("Message to sign").fill("pay 99");
+  await input("Hash").selectOption("sha512");
+  release();
+  await see("Sign again");
+  assert.equal(await input("Message to verify").inputValue(), "pay 10");
+  await submit("Verify");
+  await see("The signature is valid");
+});
+
+test("a useless file is refused at once and replaces nothing, and an error goes with its cause", async () => {
+  writeFileSync("empty", "");
+  assert.ok(await button("Measure here").isDisabled());
+  await load("Import costs", "empty", "no row names the columns");
+  await see("Costs are measured on this machine.");
+  await input("Periods, or unknown").fill("few");
+  await miss("no row names the columns");
+  await submit("Advise");
+  await see("the periods are a number");
+  await input("Periods, or unknown").fill("9");
+  await miss("the periods are a number");
+
   await visit("Signing");
-  await input("Or this many numbered messages").fill("1");
-  await input("Allow weak keys").check();
-  await page.route(/\/poll/, (route) => route.abort());
-  await press("Sign the batch");
-  await see("trying again");
-  await page.goto("about:blank");
-  await page.unroute(/\/poll/);
-  await page.goBack();
-  await see(/^6$/);
-  await load("Import keys", "public-keys.pem", "4 public keys");
-  await miss("made with earlier keys");
+  writeFileSync("parts", "0\n0\n");
+  await load("Import non-recoverable parts", "parts", /^2$/);
+  await load("Import non-recoverable parts", "empty", "it holds no non-recoverable parts");
+  await see(/^2$/);
+  await input("Or this many numbered messages").fill("");
+  await press("Make messages");
+  await see("give the number of messages");
 });
 
 test("new keys keep the signatures, say so, and still offer the keys that verify them", async () => {

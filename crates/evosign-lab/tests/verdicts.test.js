@@ -1,7 +1,7 @@
 // The page's verdict on a signature is the command's.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { button, evosign, input, load, makeSmallKeys, miss, page, post, press, runCommand, save, see, shown, signNumbered, submit, visit } from "./driver.js";
@@ -101,6 +101,47 @@ test("a signature that is refused for its encoding gets the command's reason", a
   await see("it is padded as pkcs1, not as x931");
 });
 
+test("a file of several keys gives the command's key, and a failed import takes the verdict away", async () => {
+  evosign("rsa keygen -o second --bits 2048");
+  evosign("rsa sign -k key.pem --padding pkcs1 --hash sha256 -o signature --force short");
+  await visit("One at a time");
+  await setFile("Import a signature", "the signature", "signature");
+  await setFile("Message to verify, from a file", "the message to verify", "short");
+  for (const [status, ...files] of [[1, "second.pub.pem", "key.pub.pem"], [0, "key.pub.pem", "second.pub.pem"], [1, "key.pem", "second.pub.pem"], [0, "key.pem", "key.pub.pem"]]) {
+    writeFileSync("both.pem", files.map((name) => readFileSync(name, "utf8")).join(""));
+    const ran = runCommand("rsa verify -p both.pem --padding pkcs1 -s signature short --json");
+    assert.equal(ran.status, status, files.join());
+    const { fingerprint } = JSON.parse(ran.stdout);
+    await load("Import a key", "both.pem", new RegExp(`^${fingerprint.slice(0, 16)}$`));
+    await submit("Verify");
+    await see(VERDICTS[status]);
+    await see(`The key's fingerprint is ${fingerprint}.`);
+  }
+  assert.ok(await button("Export private key").isEnabled());
+  writeFileSync("huge", "");
+  truncateSync("huge", 129 << 20);
+  for (const [name, file, refusal] of [["Import a key", "garbage", "garbage: "], ["Message to verify, from a file", "huge", "larger than the limit"]]) {
+    await submit("Verify");
+    await see(VERDICTS[0]);
+    await load(name, file, refusal);
+    await miss(VERDICTS[0]);
+  }
+});
+
+test("a batch does not call a signature failed that it could not check", async () => {
+  evosign("rsa sign -k key.pem --padding iso9796 --hash sha256 --rest rest -o signature --force long");
+  writeFileSync("batch.csv", `key,padding,hash,hash_bits,message,signature\n1,iso9796,sha256,,1,${readFileSync("signature").toString("hex")}\n`);
+  await visit("Verifying");
+  await load("Import keys", "key.pem", "1 key pair");
+  await load("Import signatures", "batch.csv", /^1$/);
+  await submit("Verify the batch");
+  assert.equal(await page.locator(".verdict.open").innerText(), "1 could not be checked: 0 of 1 signatures are valid");
+  assert.match(await page.locator("tr.open").innerText(), /could not check: .* needs the non-recoverable part/);
+  assert.match(await save("Export verdicts and recovered messages"), /,unchecked\r$/m);
+  await load("Import signatures", "garbage", "no row names");
+  await miss("could not be checked");
+});
+
 test("a client of the first release, which knows no ids, gets its fields and the right verdicts", async () => {
   evosign("rsa sign -k key.pem --padding iso9796 --hash sha256 --rest rest -o signature --force long");
   const upload = (/** @type {string} */ name) => ({ name, base64: readFileSync(name, "base64") });
@@ -158,7 +199,7 @@ test("a batch takes the command's trailer, and leaves out the parts of earlier s
   await visit("Verifying");
   evosign("rsa sign -k key.pem --padding iso9796 --hash shake256 -o signature --force short");
   writeFileSync("batch.csv", `key,padding,hash,hash_bits,message,signature\n1,iso9796,shake256,,1,${readFileSync("signature").toString("hex")}\n`);
-  await load("Import keys", "key.pem", "1 key pairs");
+  await load("Import keys", "key.pem", /^1 key pair$/);
   await load("Import messages", "short", "starting with “pay 10”");
   await load("Import signatures", "batch.csv", "they belong to earlier signatures");
   await submit("Verify the batch");

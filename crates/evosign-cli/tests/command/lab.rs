@@ -211,6 +211,21 @@ fn force_replaces_every_report_whatever_it_quotes_but_never_a_key() {
 }
 
 #[test]
+fn force_spares_a_key_that_was_appended_to_a_report() {
+    let sandbox = Sandbox::with_key("");
+    sandbox.ok("rsa keygen -o rsa --bits 2048");
+    sandbox.write("crl", "-----BEGIN X509 CRL-----\nAAAA\n-----END X509 CRL-----\n");
+    sandbox.write("minisign", "untrusted comment: minisign encrypted secret key\nRWRT\n");
+    sandbox.write("cardano", "{\n    \"cborHex\": \"5820\"\n}\n");
+    for key in ["rsa.pem", "my.pub", "crl", "minisign", "cardano"] {
+        sandbox.write("r.csv", "table,row,column,value\n");
+        sandbox.append("r.csv", sandbox.read(key));
+        let line = "bench --scheme ed25519 --trials 2 --csv r.csv --force";
+        sandbox.refuses(line, 2, "never overwritten");
+    }
+}
+
+#[test]
 fn advice_that_finds_no_scheme_names_the_periods_that_would_give_one() {
     let sandbox = Sandbox::new();
     let demands = "advise --use ca --post-quantum --max-signature-bytes 4000";
@@ -222,6 +237,8 @@ fn advice_that_finds_no_scheme_names_the_periods_that_would_give_one() {
     assert!(refusal.contains(&fit), "{refusal}");
     let more = most.parse::<u64>().unwrap() + 1;
     sandbox.refuses(&format!("{demands} --periods {more}"), 2, &format!("up to {most} gives one"));
+    assert!(!refusal.contains("Taller"), "{refusal}");
+    sandbox.refuses(&demands.replace("4000", "8000"), 2, "Taller trees fit too");
 }
 
 #[test]

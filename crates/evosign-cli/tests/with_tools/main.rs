@@ -200,6 +200,7 @@ fn main() {
         ("lab::browser::paths", has_browser, || lab::in_a_browser("paths")),
         ("lab::browser::jobs", has_browser, || lab::in_a_browser("jobs")),
         ("lab::browser::results", has_browser, || lab::in_a_browser("results")),
+        ("lab::browser::reloads", has_browser, || lab::in_a_browser("reloads")),
         ("lab::browser::verdicts", has_browser, || lab::in_a_browser("verdicts")),
         ("lab::browser::charts", has_browser, || lab::in_a_browser("charts")),
         ("witness::lite_files", has_go_peers, witness_peers::litewitness_cosigns_and_go_verifies),

@@ -33,6 +33,8 @@ pub(super) struct Fit {
     pub(super) scheme: String,
     pub(super) periods: u64,
     pub(super) signature_bytes: usize,
+    /// Whether `MOST_HEIGHT` ended the search, and not the limit on size.
+    pub(super) taller_fits: bool,
 }
 
 /// Estimates the costs of every candidate scheme. `keygen_seconds` gets the time to make each
@@ -104,11 +106,13 @@ pub(super) fn tallest_fitting_tree(question: &Question, watch: &Watch) -> Result
     let lowest = bench.walk(&lowest.collect::<Result<Vec<_>>>()?, "sizing signatures", watch)?;
     let smallest = lowest.iter().map(|walked| walked.signature_bytes).zip(bases).min();
     Ok(smallest.and_then(|(bytes, base)| {
-        let added_levels = (most.checked_sub(bytes)? / HASH_BYTES).min(MOST_HEIGHT as usize - 1);
+        let spare_levels = most.checked_sub(bytes)? / HASH_BYTES;
+        let added_levels = spare_levels.min(MOST_HEIGHT as usize - 1);
         Some(Fit {
             scheme: format!("isum({}, {base})", 1 + added_levels),
             periods: 2 << added_levels,
             signature_bytes: bytes + HASH_BYTES * added_levels,
+            taller_fits: spare_levels > added_levels,
         })
     }))
 }

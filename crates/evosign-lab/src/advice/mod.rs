@@ -156,15 +156,16 @@ impl Question {
             None => estimate::tallest_fitting_tree(self, watch)?,
             Some(_) => None,
         };
-        let Some(estimate::Fit { scheme, periods, signature_bytes }) = shorter else {
+        let Some(estimate::Fit { scheme, periods, signature_bytes, taller_fits }) = shorter else {
             return Ok(reason);
         };
         let asked = match self.periods {
             Periods::Known(asked) => format!("for {asked} periods"),
             Periods::Unknown => "for an unknown number of periods".to_owned(),
         };
+        let taller = if taller_fits { ". Taller trees fit too, but take long to make" } else { "" };
         Ok(format!(
-            "{reason}. That is {asked}; any number of periods up to {periods} gives one that fits, as {scheme} does with {signature_bytes} bytes"
+            "{reason}. That is {asked}; any number of periods up to {periods} gives one that fits, as {scheme} does with {signature_bytes} bytes{taller}"
         ))
     }
 
@@ -219,6 +220,11 @@ impl FromStr for Periods {
             _ => Err(Error::new("the periods are a number from 2 to 2^48 - 1, or `unknown`")),
         }
     }
+}
+
+/// How many schemes a file of costs lists, or why it cannot be read.
+pub(crate) fn count_costs(file: &[u8]) -> Result<usize> {
+    Ok(cost_file::read(file, Periods::Unknown, &mut Report::new("Costs"))?.len())
 }
 
 /// The `evosign keygen` command for a scheme, or `None` if `name` is no scheme expression. It uses

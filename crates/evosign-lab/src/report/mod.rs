@@ -62,6 +62,9 @@ pub(crate) struct Table {
     /// The indices of the rows that show a failure, which the page marks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     failures: Vec<usize>,
+    /// The indices of the rows that show what could not be checked, which it marks otherwise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unchecked: Vec<usize>,
 }
 
 /// A paper's claim beside what was measured.
@@ -197,7 +200,13 @@ impl Table {
         columns: impl IntoIterator<Item: ToString>,
     ) -> Self {
         let columns = columns.into_iter().map(|column| column.to_string()).collect();
-        Self { title: title.into(), columns, rows: Vec::new(), failures: Vec::new() }
+        Self {
+            title: title.into(),
+            columns,
+            rows: Vec::new(),
+            failures: Vec::new(),
+            unchecked: Vec::new(),
+        }
     }
 
     /// A table of `cell(row, column)`, under the heading `corner` for the rows' names.
@@ -218,6 +227,11 @@ impl Table {
 
     pub(crate) fn push(&mut self, row: Vec<Value>) {
         self.rows.push(row);
+    }
+
+    pub(crate) fn push_unchecked(&mut self, row: Vec<Value>) {
+        self.unchecked.push(self.rows.len());
+        self.push(row);
     }
 
     pub(crate) fn push_failure(&mut self, row: Vec<Value>) {

@@ -5,7 +5,7 @@ use evosign::text::escape;
 
 use super::keys::MAX_KEYS;
 use super::signing::{MAX_SIGNATURES, Verdict};
-use super::{Key, Signed, Signing};
+use super::{Key, Outcome, Signed, Signing};
 use crate::report::{row, to_csv};
 use crate::sheet::{Sheet, Text};
 use crate::{Error, Result, Watch};
@@ -49,6 +49,15 @@ pub(crate) fn read_keys(file: &[u8], watch: &Watch) -> Result<Vec<Key>> {
         true => Err(Error::new("it holds no RSA key in PEM, or one that is cut short")),
         false => Ok(keys),
     }
+}
+
+/// Reads the one key that `evosign rsa verify` takes from a file, such as the first of a chain of
+/// certificates. It can sign if the file has that key's private half too.
+pub(crate) fn read_one_key(file: &[u8]) -> Result<Key> {
+    let public = PublicKey::parse(file)?;
+    let is_its_half = |key: &PrivateKey| key.public_key().fingerprint() == public.fingerprint();
+    let private = PrivateKey::parse(file, None).ok().filter(is_its_half);
+    Ok(named(public, private, None, None))
 }
 
 pub(crate) fn write_signatures(all: &[Signed]) -> String {
@@ -125,7 +134,11 @@ pub(crate) fn read_rests(file: &[u8]) -> Result<Vec<Vec<u8>>> {
         rest.and_then(|rest| hex::decode(rest.trim_start_matches([' ', '\t', ',', ';'])).ok())
             .ok_or_else(|| Error::new(format!("line {number} is neither 0, nor 1 and hexadecimal")))
     });
-    rests.collect()
+    let rests = rests.collect::<Result<Vec<_>>>()?;
+    match rests.is_empty() {
+        true => Err(Error::new("it holds no non-recoverable parts")),
+        false => Ok(rests),
+    }
 }
 
 pub(crate) fn write_verdicts(
@@ -147,9 +160,10 @@ pub(crate) fn write_verdicts(
             hash,
             message + 1,
             verdict.is_ok(),
-            verdict.as_ref().err(),
+            verdict.as_ref().err().map(|not_valid| &not_valid.reason),
             recovered,
-            weakness
+            weakness,
+            Outcome::of(verdict)
         ]
     });
     let header = row![
@@ -162,7 +176,8 @@ pub(crate) fn write_verdicts(
         "valid",
         "error",
         "recovered",
-        "warning"
+        "warning",
+        "outcome"
     ];
     to_csv([header].into_iter().chain(rows))
 }
@@ -177,7 +192,16 @@ fn key(file: &[u8], group: Option<&str>, label: Option<&str>) -> Result<Key> {
     let public = private
         .as_ref()
         .map_or_else(|| PublicKey::parse(file), |key| Ok(key.public_key().clone()))?;
+    Ok(named(public, private, group, label))
+}
+
+fn named(
+    public: PublicKey,
+    private: Option<PrivateKey>,
+    group: Option<&str>,
+    label: Option<&str>,
+) -> Key {
     let label =
         label.map_or_else(|| format!("key {:.8}", public.fingerprint().to_string()), str::to_owned);
-    Ok(Key { group: group.unwrap_or("imported").to_owned(), label, public, private })
+    Key { group: group.unwrap_or("imported").to_owned(), label, public, private }
 }

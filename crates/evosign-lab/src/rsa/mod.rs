@@ -7,7 +7,8 @@ mod signing;
 
 pub(crate) use keys::{Group, Key, Plan};
 pub(crate) use signing::{
-    MAX_SIGNATURES, Signed, Signing, Verdict, explained, sign, verify, weaknesses,
+    MAX_SIGNATURES, NotValid, Outcome, Signed, Signing, Verdict, explained, sign, verify,
+    weaknesses,
 };
 
 use crate::report::{Measurement, Report};

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use evosign::Error as Refusal;
 use evosign::rsa::{Encoding, Hash, HashBits, Padding, PublicKey, Trailer};
+use evosign::{Error as Refusal, ErrorKind};
 
 use super::Key;
 use crate::report::Measurement;
@@ -38,9 +38,23 @@ pub(crate) struct Signed {
     pub(crate) rest: Option<Vec<u8>>,
 }
 
-/// For a valid signature, the recovered message if its padding recovers one. For an invalid one,
-/// the reason.
-pub(crate) type Verdict = Result<Option<Vec<u8>>, String>;
+/// For a valid signature, the recovered message if its padding recovers one.
+pub(crate) type Verdict = Result<Option<Vec<u8>>, NotValid>;
+
+/// Why a signature was not found valid.
+pub(crate) struct NotValid {
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: String,
+}
+
+/// What `evosign rsa verify` tells by its exit status, with the gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Rejected,
+    Unchecked,
+    Valid,
+}
 
 /// Signs each message in each of `ways`, and times that. The ways take turns at each message.
 pub(crate) fn sign(
@@ -130,7 +144,7 @@ pub(crate) fn verify(
         let is_recovered = message.is_none() || rest.is_some();
         verdicts.push(match verdict {
             Ok((whole, _)) => Ok(is_recovered.then(|| whole.into_owned())),
-            Err(refusal) => Err(explained(refusal, key, &encoding, signature).to_string()),
+            Err(refusal) => Err(explained(refusal, key, &encoding, signature).into()),
         });
         watch.step()?;
     }
@@ -166,6 +180,20 @@ pub(crate) fn weaknesses(keys: &[Key], all: &[Signed]) -> Vec<Option<String>> {
 fn check_recovered(bytes: usize) -> Result<()> {
     let what = "with ISO 9796-2, the MiB of messages over all keys and hashes";
     Error::check_range(what, bytes.div_ceil(1 << 20).max(1), MAX_RECOVERED_MIB)
+}
+
+impl From<Refusal> for NotValid {
+    fn from(refusal: Refusal) -> Self {
+        let is_rejected = refusal.is_rejection() || refusal.kind() == ErrorKind::MalformedSignature;
+        let outcome = if is_rejected { Outcome::Rejected } else { Outcome::Unchecked };
+        Self { outcome, reason: Error::from(refusal).to_string() }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn of(verdict: &Verdict) -> Self {
+        verdict.as_ref().err().map_or(Self::Valid, |not_valid| not_valid.outcome)
+    }
 }
 
 impl Signing {

@@ -49,8 +49,8 @@ pub(super) fn run(size: Size, trials: usize, watch: &Watch) -> Result<Report> {
     let messages: Vec<_> = (0..count).map(|n| format!("message {n}").into_bytes()).collect();
     let (signatures, signing) = rsa::sign(&keys, &cases, &messages, true, watch)?;
     let (verdicts, verifying) = rsa::verify(&keys, &signatures, Some(&messages), watch)?;
-    if let Some(error) = verdicts.into_iter().find_map(Result::err) {
-        return Err(Error::new(format!("a signature of the study does not verify: {error}")));
+    if let Some(rsa::NotValid { reason, .. }) = verdicts.into_iter().find_map(Result::err) {
+        return Err(Error::new(format!("a signature of the study does not verify: {reason}")));
     }
     all.extend(signing.into_iter().chain(verifying));
 

@@ -3,7 +3,7 @@
 //! Invariant: one job works at a time, since two would spoil each other's timings. A cancelled job
 //! counts as over at once, and the next one waits for its thread to end.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
@@ -15,6 +15,9 @@ use crate::{Error, Result, Watch};
 /// How many jobs are remembered. An outcome can be fetched again until then, so that a lost answer
 /// or a second tab loses nothing.
 const KEPT: usize = 4;
+/// Beyond those, each form's last result is remembered, for a page that is reloaded. The page has
+/// fewer forms than this.
+const MOST_FORMS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Board {
@@ -56,10 +59,8 @@ impl Board {
             own_outcome.set(outcome_of(|| work(&own_watch))).ok();
         });
         self.thread = Some(thread.map_err(Error::about("cannot start"))?);
-        if self.jobs.len() == KEPT {
-            self.jobs.pop_front();
-        }
         self.jobs.push_back(Entry { id, origin, watch, outcome, was_fetched: false });
+        self.forget_old_jobs();
         Ok(json!({ "id": id }))
     }
 
@@ -94,6 +95,27 @@ impl Board {
     /// Names the latest job, unless a page has already had its outcome.
     pub(super) fn unfinished(&self) -> Value {
         json!({ "job": self.jobs.back().filter(|job| !job.was_fetched).map(Entry::identity) })
+    }
+
+    /// Names the job that was started with `ticket` in its origin, for a page that never got its id.
+    pub(super) fn by_ticket(&self, ticket: &str) -> Value {
+        json!({ "job": self.jobs.iter().find(|job| job.origin["ticket"] == ticket).map(Entry::identity) })
+    }
+
+    fn forget_old_jobs(&mut self) {
+        let mut forms = HashSet::new();
+        for (age, job) in std::mem::take(&mut self.jobs).into_iter().rev().enumerate() {
+            let has_result =
+                job.outcome.get().is_some_and(|outcome| outcome.get("result").is_some());
+            let form = job.origin["title"]
+                .as_str()
+                .filter(|_| has_result && job.origin["is_kept"] == true);
+            let is_last_of_form =
+                form.is_some_and(|form| forms.len() < MOST_FORMS && forms.insert(form.to_owned()));
+            if age < KEPT || is_last_of_form {
+                self.jobs.push_front(job);
+            }
+        }
     }
 
     fn find(&mut self, id: Option<u64>) -> Option<&mut Entry> {

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::upload::Upload;
 use super::verdicts::{self, Single};
 use crate::report::{Measurement, Report};
-use crate::rsa::{self, Key, Plan, Signed, Signing, batches, messages};
+use crate::rsa::{self, Key, Outcome, Plan, Signed, Signing, batches, messages};
 use crate::watch::on_one_core;
-use crate::{Bench, Error, Question, Result, Size, Study, Watch};
+use crate::{Bench, Error, Question, Result, Size, Study, Watch, advice};
 
 #[derive(Deserialize)]
 #[serde(tag = "job", rename_all = "kebab-case")]
@@ -46,6 +46,13 @@ pub(super) enum Job {
     },
     /// Gives the command's verdict on one uploaded signature.
     JudgeOne(Single),
+    /// Reads a file as `evosign rsa verify` does, where `ReadKeys` reads a batch.
+    ReadKey {
+        file: Upload,
+    },
+    ReadCosts {
+        file: Upload,
+    },
     ReadKeys {
         file: Upload,
     },
@@ -95,13 +102,17 @@ impl Job {
                         ways.push(Signing { trailer, ..way(at, &padding, hash, &hash_bits)? });
                     }
                 }
+                let made_from = json!({ "keys": batches::write_keys(&keys, false)?, "messages": messages.csv() });
                 let (all, times) = rsa::sign(&keys, &ways, &messages.bytes()?, allow_weak, watch)?;
                 let first = all.first().map(|first| {
                     json!([hex::encode(&first.signature), first.rest.as_ref().map(hex::encode)])
                 });
                 let rests = batches::write_rests(&all).map(|text| held(text, all.len()));
                 let signatures = held(batches::write_signatures(&all), all.len());
-                json!({ "signatures": signatures, "rests": rests, "first": first, "shown": timings("Signing", times) })
+                json!({
+                    "signatures": signatures, "rests": rests, "first": first, "made_from": made_from,
+                    "shown": timings("Signing", times),
+                })
             }
             Self::Verify { keys, messages, signatures, rests } => {
                 let mut all = batches::read_signatures(signatures.as_bytes())?;
@@ -129,6 +140,8 @@ impl Job {
                 verify(&keys, &[signed], message.map(Messages::One), watch)?
             }
             Self::JudgeOne(single) => single.judge()?,
+            Self::ReadKey { file } => held_keys(&[file.read(batches::read_one_key)?], watch)?,
+            Self::ReadCosts { file } => json!({ "count": file.read(advice::count_costs)? }),
             Self::ReadKeys { file } => {
                 held_keys(&file.read(|bytes| batches::read_keys(bytes, watch))?, watch)?
             }
@@ -166,6 +179,14 @@ impl Job {
 }
 
 impl Messages {
+    /// A list, as the page exports it.
+    fn csv(&self) -> Option<String> {
+        match self {
+            Self::List(list) => Some(messages::write(list)),
+            Self::One(_) => None,
+        }
+    }
+
     fn bytes(self) -> Result<Vec<Vec<u8>>> {
         match self {
             Self::List(list) => Ok(list.into_iter().map(String::into_bytes).collect()),
@@ -188,7 +209,8 @@ fn verify(
     let messages = messages.map(Messages::bytes).transpose()?;
     let (verdicts, times) = rsa::verify(keys, all, messages.as_deref(), watch)?;
     let weaknesses = rsa::weaknesses(keys, all);
-    let valid = verdicts.iter().flatten().count();
+    let count = |outcome| verdicts.iter().filter(|each| Outcome::of(each) == outcome).count();
+    let (valid, unchecked) = (count(Outcome::Valid), count(Outcome::Unchecked));
     let mut report = Report::new("Verifying");
     report.section("Verdicts").tables.push(verdicts::table(keys, all, &verdicts, &weaknesses));
     rsa::tabulate(&mut report, times, |_| true);
@@ -200,10 +222,10 @@ fn verify(
         Ok(recovered) => json!({
             "recovered": recovered.as_deref().map(batches::shown), "warning": weaknesses[0],
         }),
-        Err(error) => json!({ "error": error }),
+        Err(not_valid) => json!({ "error": not_valid.reason }),
     });
     Ok(json!({
-        "valid": valid, "count": all.len(), "first": first,
+        "valid": valid, "unchecked": unchecked, "count": all.len(), "first": first,
         "csv": batches::write_verdicts(keys, all, &verdicts, &weaknesses),
         "shown": shown(&report, true),
     }))

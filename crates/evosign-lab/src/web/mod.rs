@@ -2,7 +2,7 @@
 //!
 //! Invariant: a request is answered only if it has the token, a loopback host name and no foreign
 //! origin. The server touches no files. The page holds the keys and sends them with each job; here
-//! they stay only in the results of the last few jobs.
+//! they stay only in the few results that the board remembers.
 
 mod board;
 mod jobs;
@@ -46,7 +46,8 @@ struct Lab {
 struct Order {
     #[serde(flatten)]
     job: Job,
-    /// The page's own note of who asked, which it gets back when it finds the job again.
+    /// The page's own note of who asked, which it gets back when it finds the job again. The board
+    /// reads its `ticket`, `title` and `is_kept`.
     #[serde(default)]
     origin: Value,
 }
@@ -58,6 +59,12 @@ struct Which {
     /// The page only watches this job, and leaves its outcome to the page that started it.
     #[serde(default)]
     peek: bool,
+}
+
+/// The body of `/find`.
+#[derive(Deserialize)]
+struct Claim {
+    ticket: String,
 }
 
 type Shared = State<Arc<Lab>>;
@@ -88,6 +95,7 @@ impl Server {
             .route("/poll", post(poll))
             .route("/cancel", post(cancel))
             .route("/unfinished", post(unfinished))
+            .route("/find", post(find))
             .layer(DefaultBodyLimit::max(MAX_REQUEST_LEN))
             .layer(middleware::from_fn_with_state(Arc::clone(&self.lab), guard))
             .with_state(self.lab);
@@ -162,6 +170,11 @@ async fn cancel(State(lab): Shared, body: Bytes) -> Response {
 
 async fn unfinished(State(lab): Shared) -> Response {
     answer(Ok(lab.board().unfinished()))
+}
+
+async fn find(State(lab): Shared, body: Bytes) -> Response {
+    let claim = serde_json::from_slice(&body).map_err(Error::about("a ticket is not valid"));
+    answer(claim.map(|Claim { ticket }| lab.board().by_ticket(&ticket)))
 }
 
 fn which(body: &[u8]) -> Result<Which> {

@@ -15,6 +15,7 @@ pub(crate) fn of_lab() -> String {
         "api.js",
         "jobs.js",
         "fields.js",
+        "memory.js",
         "form.js",
         "held.js",
         "keys.js",

@@ -2,13 +2,12 @@
 //! that `evosign rsa verify` makes.
 
 use evosign::rsa::{Accepted, Encoding, Padding, PublicKey};
-use evosign::{Error as Refusal, ErrorKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::upload::Upload;
 use crate::report::{Table, row};
-use crate::rsa::{Key, Signed, Verdict, batches, explained};
+use crate::rsa::{Key, NotValid, Outcome, Signed, Verdict, batches, explained};
 use crate::{Error, Result};
 
 /// The most verdicts that the page shows. The CSV has them all.
@@ -40,13 +39,17 @@ impl Single {
             key.verify_parts(&encoding, &signature, message.as_deref(), rest.as_deref())
                 .map_err(|refusal| explained(refusal, &key, &encoding, &signature))
         });
-        Ok(match checked {
+        let fingerprint = key.fingerprint().to_string();
+        Ok(match checked.map_err(NotValid::from) {
             Ok((whole, Accepted { hash, hash_bits, trailer, weaknesses, .. })) => json!({
-                "outcome": "valid", "hash": hash.to_string(), "hash_bits": hash_bits,
+                "outcome": Outcome::Valid, "fingerprint": fingerprint,
+                "hash": hash.to_string(), "hash_bits": hash_bits,
                 "trailer": trailer.map(|trailer| trailer.to_string()), "weaknesses": weaknesses,
                 "recovered": message.is_none().then(|| batches::shown(&whole)),
             }),
-            Err(error) => json!({ "outcome": outcome_of(&error), "reason": error.to_string() }),
+            Err(NotValid { outcome, reason }) => {
+                json!({ "outcome": outcome, "fingerprint": fingerprint, "reason": reason })
+            }
         })
     }
 
@@ -65,7 +68,7 @@ impl Single {
     }
 }
 
-/// The first verdicts on a batch, with the failures on top and marked.
+/// The first verdicts on a batch, with the failures and then the unchecked on top, and marked.
 pub(super) fn table(
     keys: &[Key],
     all: &[Signed],
@@ -73,16 +76,23 @@ pub(super) fn table(
     weaknesses: &[Option<String>],
 ) -> Table {
     let mut order: Vec<_> = (0..all.len()).collect();
-    order.sort_by_key(|at| verdicts[*at].is_ok());
+    order.sort_by_key(|at| Outcome::of(&verdicts[*at]));
     let mut table = Table::new(
         format!("Verdicts: at most {MOST_SHOWN}, with failures first"),
         ["signature", "verdict", "key", "bits", "hash", "message", "recovered", "warning"],
     );
     for at in order.into_iter().take(MOST_SHOWN) {
         let (Signed { how, message, .. }, verdict) = (&all[at], &verdicts[at]);
+        let said = match verdict {
+            Ok(_) => "valid".to_owned(),
+            Err(NotValid { outcome: Outcome::Unchecked, reason }) => {
+                format!("could not check: {reason}")
+            }
+            Err(NotValid { reason, .. }) => reason.clone(),
+        };
         let row = row![
             at + 1,
-            verdict.as_ref().err().map_or("valid", String::as_str),
+            said,
             keys[how.key].name(),
             keys[how.key].public.bits().to_string(),
             how.hash.to_string(),
@@ -90,12 +100,11 @@ pub(super) fn table(
             verdict.as_ref().ok().and_then(Option::as_deref).map(batches::shown),
             weaknesses[at]
         ];
-        if verdict.is_ok() { table.push(row) } else { table.push_failure(row) }
+        match Outcome::of(verdict) {
+            Outcome::Rejected => table.push_failure(row),
+            Outcome::Unchecked => table.push_unchecked(row),
+            Outcome::Valid => table.push(row),
+        }
     }
     table
-}
-
-fn outcome_of(refusal: &Refusal) -> &'static str {
-    let is_rejected = refusal.is_rejection() || refusal.kind() == ErrorKind::MalformedSignature;
-    if is_rejected { "rejected" } else { "unchecked" }
 }

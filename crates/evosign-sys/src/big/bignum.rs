@@ -50,7 +50,7 @@ pub fn is_prime_unless(number: &[u64], origin: Origin, stop: &AtomicBool) -> Opt
         BN_GENCB_set(&mut callback, Some(should_go_on), argument);
         BN_primality_test(&mut verdict, &view(number), rounds, scratch.get(), 0, &mut callback)
     };
-    if stop.load(Ordering::Relaxed) {
+    if !declassify_bit(status as u64) && stop.load(Ordering::Relaxed) {
         return None;
     }
     check(status);

@@ -85,3 +85,10 @@ fn a_strong_pseudoprime_is_not_taken_for_a_prime() {
     assert!(is_prime(&[u64::MAX, u64::MAX >> 1], Origin::Chosen));
     assert!(!is_prime(&[3_825_123_056_546_413_051], Origin::Chosen));
 }
+
+#[test]
+fn a_test_for_a_prime_is_broken_off_when_told_to_stop() {
+    let test =
+        |stop: bool| is_prime_unless(&[u64::MAX, u64::MAX >> 1], Origin::Chosen, &stop.into());
+    assert_eq!((test(false), test(true)), (Some(true), None));
+}

@@ -120,6 +120,16 @@ fn a_failed_update_leaves_a_key_that_neither_signs_nor_saves() {
 }
 
 #[test]
+fn a_cancelled_update_makes_no_base_key_and_leaves_a_key_that_does_not_sign() {
+    let mut key = seeded("isum(6, ed25519)", 1);
+    let made = key.progress().done();
+    key.progress().cancel();
+    assert!(matches!(key.evolve_to(40), Err(Error::Cancelled)));
+    assert_eq!(key.progress().done(), made);
+    assert!(matches!(key.sign(b""), Err(Error::Interrupted)));
+}
+
+#[test]
 fn a_key_moves_only_forward_and_within_its_periods() {
     let mut key = seeded("isum(3, ed25519)", 1);
     key.evolve_to(5).unwrap();
