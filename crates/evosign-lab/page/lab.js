@@ -29,8 +29,8 @@ function showView() {
 
 byId("views").append(...views.map(([, view]) => view));
 byId("cancel").onclick = cancelJobs;
-// A failed import is told of until the user goes on to something else.
-for (const event of ["input", "click"]) byId("views").addEventListener(event, ({ isTrusted }) => (byId("alert").hidden ||= isTrusted));
+// An alert stays until the user goes on to something else, which may then raise its own.
+for (const event of ["input", "click"]) byId("views").addEventListener(event, ({ isTrusted }) => (byId("alert").hidden ||= isTrusted), { capture: true });
 addEventListener("hashchange", showView);
 showView();
 attempt(adoptEarlierJobs);
