@@ -1,11 +1,12 @@
 //! Writes results. A file appears whole or not at all, and never in place of a key.
 
 use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Destination, Foreign, Found, Kind, Spared, end_of_links, foreign_format};
+use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -93,6 +94,17 @@ fn is_der_key(file: &[u8]) -> bool {
     )
 }
 
+/// A file's last 64 KiB, from the first line that starts within them.
+fn last_lines(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
+    const LEN: u64 = 64 << 10;
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LEN)))?;
+    let mut end = evosign_sys::read_start(&file, LEN)?;
+    let cut_line = end.iter().take_while(|byte| **byte != b'\n').count();
+    end.drain(..cut_line);
+    Ok(end)
+}
+
 impl Output {
     /// A file that must not exist yet.
     pub(crate) fn for_key(path: &Path) -> Result<Self> {
@@ -109,7 +121,7 @@ impl Output {
 
     /// The same, but the caller must check that the folder takes new files.
     pub(crate) fn untried(path: &Path, force: bool) -> Result<Self> {
-        Self::judged(path, force, Contents::of)
+        Self::judged(path, force, |start| Ok(Contents::of(start)))
     }
 
     /// A report, which replaces a file only with `force`. A file whose start shows that it
@@ -120,14 +132,18 @@ impl Output {
         is_report: fn(&[u8]) -> bool,
     ) -> Result<Self> {
         let judge = |start: &[u8]| match is_report(start) {
-            true => Contents::of_report(start),
-            false => Contents::of(start),
+            // A page is longer than the start that is read, and an appended key comes after it.
+            true => Ok(match Contents::of_report(start) {
+                Contents::Precious => Contents::Precious,
+                _ => Contents::of_report(&last_lines(path).map_err(Failure::io("read", path))?),
+            }),
+            false => Ok(Contents::of(start)),
         };
         Self::judged(path, force, judge)?.tried()
     }
 
     /// `judge` says what an existing file holds, from its start.
-    fn judged(path: &Path, force: bool, judge: impl Fn(&[u8]) -> Contents) -> Result<Self> {
+    fn judged(path: &Path, force: bool, judge: impl Fn(&[u8]) -> Result<Contents>) -> Result<Self> {
         let with = |target| Ok(Self { path: path.to_owned(), target });
         if input::is_stream(path) || path == Path::new("/dev/stdout") {
             return with(Target::Stdout);
@@ -138,7 +154,7 @@ impl Output {
             Found::BrokenLink => Err(refuse("is a link that leads nowhere")),
             Found::Directory => Err(refuse("is a directory")),
             Found::Special => with(Target::Special),
-            Found::File(destination) => match judge(&input::read_start(path, 1 << 20)?) {
+            Found::File(destination) => match judge(&input::read_start(path, 1 << 20)?)? {
                 Contents::Precious => {
                     Err(refuse("holds a key or a record, and is never overwritten"))
                 }

@@ -223,6 +223,10 @@ fn force_spares_a_key_that_was_appended_to_a_report() {
         let line = "bench --scheme ed25519 --trials 2 --csv r.csv --force";
         sandbox.refuses(line, 2, "never overwritten");
     }
+    let line = "bench --scheme ed25519 --trials 2 --html r.html --force";
+    sandbox.ok(line);
+    sandbox.append("r.html", sandbox.read("rsa.pem"));
+    sandbox.refuses(line, 2, "never overwritten");
 }
 
 #[test]
