@@ -1,11 +1,12 @@
 //! Writes results. A file appears whole or not at all, and never in place of a key.
 
 use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use evosign::file::{Destination, Foreign, Found, Kind, Spared, end_of_links, foreign_format};
+use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result};
 use crate::input;
@@ -46,6 +47,28 @@ impl Contents {
             "SECRET-KEY",
         ];
         let has = |mark: &&str| file.windows(mark.len()).any(|bytes| bytes == mark.as_bytes());
+        match Self::by_form(file) {
+            Self::Unknown if KEY_MARKS.iter().any(has) => Self::Precious,
+            contents => contents,
+        }
+    }
+
+    /// For a file that starts as a report. Its names may quote a key's marks, so these count only
+    /// at the start of a line, where they stand if a key has been appended.
+    fn of_report(file: &[u8]) -> Self {
+        const KEY_LINES: [&str; 3] = ["-----BEGIN ", "untrusted comment:", "\"cborHex\""];
+        let is_key_line = |line: &[u8]| {
+            KEY_LINES.iter().any(|start| line.trim_ascii_start().starts_with(start.as_bytes()))
+        };
+        match Self::by_form(file) {
+            Self::Precious => Self::Precious,
+            _ if file.split(|byte| *byte == b'\n').any(is_key_line) => Self::Precious,
+            _ => Self::Replaceable,
+        }
+    }
+
+    /// Judges by the formats that evosign knows, and not by words that any text may hold.
+    fn by_form(file: &[u8]) -> Self {
         let is_foreign_key = matches!(foreign_format(file), Some(Foreign::Key(_)));
         match Kind::of(file) {
             Some(
@@ -55,9 +78,7 @@ impl Contents {
                 | Kind::SasSignature
                 | Kind::Receipt,
             ) => Self::Replaceable,
-            None if !is_der_key(file) && !is_foreign_key && !KEY_MARKS.iter().any(has) => {
-                Self::Unknown
-            }
+            None if !is_der_key(file) && !is_foreign_key => Self::Unknown,
             _ => Self::Precious,
         }
     }
@@ -71,6 +92,17 @@ fn is_der_key(file: &[u8]) -> bool {
             | [0x30, 0x81, _, 2, 1, 0..4, ..]
             | [0x30, 0x82, _, _, 2, 1, 0..4, ..]
     )
+}
+
+/// A file's last 64 KiB, from the first line that starts within them.
+fn last_lines(path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
+    const LEN: u64 = 64 << 10;
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LEN)))?;
+    let mut end = evosign_sys::read_start(&file, LEN)?;
+    let cut_line = end.iter().take_while(|byte| **byte != b'\n').count();
+    end.drain(..cut_line);
+    Ok(end)
 }
 
 impl Output {
@@ -89,25 +121,29 @@ impl Output {
 
     /// The same, but the caller must check that the folder takes new files.
     pub(crate) fn untried(path: &Path, force: bool) -> Result<Self> {
-        Self::judged(path, force, Contents::of)
+        Self::judged(path, force, |start| Ok(Contents::of(start)))
     }
 
     /// A report, which replaces a file only with `force`. A file whose start shows that it
-    /// `is_report` is never taken for a key, although the names in it may quote any key's marks.
+    /// `is_report` is not taken for a key just because a name in it quotes a key's mark.
     pub(crate) fn for_report(
         path: &Path,
         force: bool,
         is_report: fn(&[u8]) -> bool,
     ) -> Result<Self> {
         let judge = |start: &[u8]| match is_report(start) {
-            true => Contents::Replaceable,
-            false => Contents::of(start),
+            // A page is longer than the start that is read, and an appended key comes after it.
+            true => Ok(match Contents::of_report(start) {
+                Contents::Precious => Contents::Precious,
+                _ => Contents::of_report(&last_lines(path).map_err(Failure::io("read", path))?),
+            }),
+            false => Ok(Contents::of(start)),
         };
         Self::judged(path, force, judge)?.tried()
     }
 
     /// `judge` says what an existing file holds, from its start.
-    fn judged(path: &Path, force: bool, judge: impl Fn(&[u8]) -> Contents) -> Result<Self> {
+    fn judged(path: &Path, force: bool, judge: impl Fn(&[u8]) -> Result<Contents>) -> Result<Self> {
         let with = |target| Ok(Self { path: path.to_owned(), target });
         if input::is_stream(path) || path == Path::new("/dev/stdout") {
             return with(Target::Stdout);
@@ -118,7 +154,7 @@ impl Output {
             Found::BrokenLink => Err(refuse("is a link that leads nowhere")),
             Found::Directory => Err(refuse("is a directory")),
             Found::Special => with(Target::Special),
-            Found::File(destination) => match judge(&input::read_start(path, 1 << 20)?) {
+            Found::File(destination) => match judge(&input::read_start(path, 1 << 20)?)? {
                 Contents::Precious => {
                     Err(refuse("holds a key or a record, and is never overwritten"))
                 }
