@@ -67,7 +67,7 @@ impl<A: Armor> Form for Private<A> {
     /// key. Any other is refused, lest the output be taken for a backup.
     fn encode(context: &Context, key: &Key) -> Result<Vec<u8>> {
         let file = key.file.as_ref().filter(|file| file.is_new).ok_or_else(Failure::no_export)?;
-        if !inspect(&file.path).is_ok_and(|info| info.key == key.public) {
+        if !key::inspect(&file.path).is_ok_and(|info| info.key == key.public) {
             return Err(Reason::Misuse.because(format!(
                 "the new key is lost, since OpenSSL has emptied {}: never name it in -out or -keyout",
                 file.path.display()
