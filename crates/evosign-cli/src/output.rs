@@ -56,9 +56,13 @@ impl Contents {
     /// For a file that starts as a report. Its names may quote a key's marks, so these count only
     /// at the start of a line, where they stand if a key has been appended.
     fn of_report(file: &[u8]) -> Self {
-        const KEY_LINES: [&str; 3] = ["-----BEGIN ", "untrusted comment:", "\"cborHex\""];
+        const KEY_LINES: [&str; 4] =
+            ["evosign secret key\0", "-----BEGIN ", "untrusted comment:", "\"cborHex\""];
         let is_key_line = |line: &[u8]| {
-            KEY_LINES.iter().any(|start| line.trim_ascii_start().starts_with(start.as_bytes()))
+            let line = line.trim_ascii_start();
+            let has = |mark: &[u8]| line.windows(mark.len()).any(|bytes| bytes == mark);
+            KEY_LINES.iter().any(|start| line.starts_with(start.as_bytes()))
+                || line.starts_with(b"{") && has(b"\"cborHex\"")
         };
         match Self::by_form(file) {
             Self::Precious => Self::Precious,

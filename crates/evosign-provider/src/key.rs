@@ -124,8 +124,8 @@ impl SecretFile {
             return Err(Reason::Key.because(cause));
         }
         // Reading the journal costs as much as signing, so it is done only for the first signature,
-        // and if the key has gone back since the last.
-        if pair.key().period() < self.next_period.load(Ordering::Relaxed)
+        // and if anything else has moved the key since the last.
+        if pair.key().period() != self.next_period.load(Ordering::Relaxed)
             && let Some(behind) = pair.warning()?
         {
             return Err(Reason::Key.because(format!(

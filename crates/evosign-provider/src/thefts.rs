@@ -9,7 +9,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use evosign::{Error, ErrorKind, Registry, Signature, TrustedKey, TrustedKeys, VerifyingKey, x509};
+use evosign::{
+    Error, ErrorKind, Registry, Signature, TrustedKey, TrustedKeys, VerifyingKey, text, x509,
+};
 use evosign_sys::{SMALL_FILE_MIB, read_capped};
 
 use crate::failure::{Failure, Reason, Result};
@@ -69,9 +71,9 @@ fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
         return Ok(Arc::clone(&last.keys));
     }
     let keys = TrustedKeys::parse(&bytes, &Registry::new()).map_err(|error| unknown(&error))?;
-    if let Some(id) = keys.keys().iter().find_map(id_of_another_key) {
+    if let Some(line) = text::decode_thefts(&bytes).and_then(|file| line_without_its_key(&file)) {
         return Err(unknown(&format_args!(
-            "{id} is read as a name of the key above it: a theft needs its key's whole line, from NAME.pub"
+            "line {line} would mark the key above it, whichever it names: a theft needs its key's whole line, from NAME.pub"
         )));
     }
     let keys = Arc::new(keys);
@@ -79,14 +81,24 @@ fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
     Ok(keys)
 }
 
-/// The mediator's thefts file takes a line `ID stolen-at=N`. In a public key file, that line would
-/// go on the one above it, and mark the wrong key.
-fn id_of_another_key(line: &TrustedKey) -> Option<&str> {
-    const LEAST_DIGITS: usize = 16;
-    line.stolen_at().or(line.retired_at())?;
-    let own = line.key().fingerprint().to_string();
-    let mut runs = line.name()?.split(|c: char| !c.is_ascii_hexdigit());
-    runs.find(|run| run.len() >= LEAST_DIGITS && !own.contains(&run.to_ascii_lowercase()))
+/// Finds a line such as `ID stolen-at=N`, which the mediator's thefts file takes, or `NAME stolen-at=N`.
+/// In a public key file it goes on the line above it, and so may mark the wrong key. Returns its number.
+fn line_without_its_key(file: &str) -> Option<usize> {
+    // The rest of a key that was wrapped is no such line.
+    let mut follows_whole_key = false;
+    for (line, number) in file.lines().map(str::trim).zip(1..) {
+        if line.starts_with(VerifyingKey::PREFIX) {
+            let key = line.split_whitespace().next().unwrap_or_default();
+            follows_whole_key = key.parse::<VerifyingKey>().is_ok();
+        } else if follows_whole_key && !line.starts_with('#') {
+            let line = line.to_lowercase();
+            let marks = ["stolen-at", "retired-at"].iter().filter_map(|mark| line.find(mark));
+            if marks.min().is_some_and(|first| first > 0) {
+                return Some(number);
+            }
+        }
+    }
+    None
 }
 
 fn read_regular(path: &Path) -> io::Result<zeroize::Zeroizing<Vec<u8>>> {

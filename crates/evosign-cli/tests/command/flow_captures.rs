@@ -87,6 +87,11 @@ fn other_traffic_on_the_same_port_is_not_checked() {
     let verdict = verify(&sandbox, &[&radio, &tv], "--name tv", 0, "");
     assert!(verdict["ports"][0]["address"] == "239.1.2.3" && verdict["ignored"] == radio.len());
     verify(&sandbox, &[&radio[..2], &tv], "--name tv", 3, "may be of the feed");
+    // Another feed at a destination says nothing of the compact packets of ours that came there.
+    let stray = sent(OTHER, &packets[1..3]);
+    for order in [[&radio, &stray, &tv], [&stray, &radio, &tv], [&tv, &radio, &stray]] {
+        verify(&sandbox, &order.map(|part| &part[..]), "--name tv", 3, "may be of the feed");
+    }
     verify(&sandbox, &[&radio, &sent(OTHER, &packets)], "--name tv", 1, "");
 }
 

@@ -83,6 +83,15 @@ fn force_replaces_a_file_only_with_what_has_verified() {
         assert!(sandbox.read("a") == sandbox.read("data"));
         assert_eq!(sandbox.path("a").metadata().unwrap().mode() & 0o777, mode);
     }
+    // The owner and the user 1234 may write, and the group may not. Each entry is tag, rights and id.
+    let entries = [[1, 6, 0, 0], [2, 6, 1234, 0], [4, 0, 0, 0], [16, 6, 0, 0], [32, 0, 0, 0]];
+    let acl: Vec<_> =
+        [2, 0].iter().chain(entries.as_flattened()).flat_map(|it| u16::to_le_bytes(*it)).collect();
+    let flags = rustix::fs::XattrFlags::empty();
+    if rustix::fs::setxattr(sandbox.path("a"), "system.posix_acl_access", &acl, flags).is_ok() {
+        sandbox.ok(&format!("{VERIFY} whole -o a --force"));
+        assert_eq!(sandbox.path("a").metadata().unwrap().mode() & 0o777, 0o600);
+    }
     sandbox.write("nothing", "");
     sandbox.ok("flow sign -k my.key nothing -o signed");
     sandbox.ok(&format!("{VERIFY} signed -o a --force"));

@@ -191,6 +191,8 @@ fn a_key_that_cannot_make_blocks_now_is_not_valid() {
         ("stolen-at=30", 1, "stolen"),
         ("retired-at=10", 1, "stolen"),
         ("retired-at=11", 3, "expiring"),
+        ("retired-at=14", 3, "expiring"),
+        ("retired-at=15", 0, "valid"),
         ("retired-at=62", 0, "valid"),
     ] {
         sandbox.write("marked.pub", format!("{} {mark}", sandbox.text("my.pub").trim()));

@@ -217,7 +217,8 @@ fn force_spares_a_key_that_was_appended_to_a_report() {
     sandbox.write("crl", "-----BEGIN X509 CRL-----\nAAAA\n-----END X509 CRL-----\n");
     sandbox.write("minisign", "untrusted comment: minisign encrypted secret key\nRWRT\n");
     sandbox.write("cardano", "{\n    \"cborHex\": \"5820\"\n}\n");
-    for key in ["rsa.pem", "my.pub", "crl", "minisign", "cardano"] {
+    sandbox.write("one-line", r#"{"type":"","cborHex":"5820"}"#);
+    for key in ["rsa.pem", "my.key", "my.pub", "crl", "minisign", "cardano", "one-line"] {
         sandbox.write("r.csv", "table,row,column,value\n");
         sandbox.append("r.csv", sandbox.read(key));
         let line = "bench --scheme ed25519 --trials 2 --csv r.csv --force";

@@ -6,6 +6,7 @@ mod edges;
 mod evolving_ca;
 #[cfg(target_os = "linux")]
 mod flow_captures;
+#[cfg(target_os = "linux")]
 mod flow_operation;
 #[cfg(target_os = "linux")]
 mod flows;

@@ -13,11 +13,17 @@ use std::{env, fs, mem};
 
 /// What the configuration's file showed when an instance started.
 pub(super) enum Seen {
-    /// Its path, and how many thefts files it names.
-    File(PathBuf, usize),
+    /// Its path, and its settings that are anything like `thefts`.
+    File(PathBuf, Vec<Setting>),
     /// Why the file that `OPENSSL_CONF` names could not be read.
     Unreadable(String),
     Nothing,
+}
+
+/// One line of the configuration, whose value is not `none`.
+pub(super) struct Setting {
+    is_named_exactly: bool,
+    value: String,
 }
 
 impl Seen {
@@ -32,7 +38,7 @@ impl Seen {
             return Self::Nothing;
         }
         match fs::read(&path) {
-            Ok(text) => Self::File(path, count_thefts_files(&String::from_utf8_lossy(&text))),
+            Ok(text) => Self::File(path, settings_in(&String::from_utf8_lossy(&text))),
             Err(error) if is_named => {
                 Self::Unreadable(format!("cannot read OPENSSL_CONF, {}: {error}", path.display()))
             }
@@ -40,29 +46,45 @@ impl Seen {
         }
     }
 
-    /// Why nothing may verify, given whether any setting has arrived, and how many files they name.
-    pub(super) fn reason_to_refuse(&self, has_setting: bool, files: usize) -> Option<String> {
+    /// Why nothing may verify, given whether any setting has arrived, and the files that they name.
+    pub(super) fn reason_to_refuse(&self, has_setting: bool, files: &[PathBuf]) -> Option<String> {
         match self {
-            Self::File(path, named) if *named > files => Some(format!(
-                "{} names a thefts file, but OpenSSL did not pass that on: check that it has only \
+            Self::File(path, settings) if is_any_lost(settings, has_setting, files) => {
+                Some(format!(
+                    "{} names a thefts file, but OpenSSL did not pass that on: check that it has only \
                  one `thefts` line, that `openssl_conf` leads to its section, and that the \
                  provider loads without -provider-path",
-                path.display()
-            )),
+                    path.display()
+                ))
+            }
             Self::Unreadable(cause) if !has_setting => Some(cause.clone()),
             _ => None,
         }
     }
 }
 
-/// Counts the different values, other than `none`, of anything like `thefts`.
-fn count_thefts_files(configuration: &str) -> usize {
-    let uncommented = configuration.lines().filter_map(|line| line.split('#').next());
-    let values = uncommented
-        .filter_map(|line| line.split_once('='))
-        .filter(|(name, _)| name.trim().to_ascii_lowercase().starts_with("theft"))
-        .map(|(_, value)| value.trim().trim_matches(['"', '\'']));
-    values.filter(|value| *value != "none").collect::<BTreeSet<_>>().len()
+fn is_any_lost(settings: &[Setting], has_setting: bool, files: &[PathBuf]) -> bool {
+    if !has_setting {
+        return !settings.is_empty();
+    }
+    // Beside a setting that has arrived, a similar name is that of a variable.
+    let exact = settings.iter().filter(|setting| setting.is_named_exactly);
+    let values: BTreeSet<_> = exact.map(|setting| setting.value.as_str()).collect();
+    let is_literal = |value: &str| !value.contains(['$', '\\', '"', '\'']);
+    let has_arrived = |value: &str| files.iter().any(|file| file == Path::new(value));
+    values.len() > files.len() || values.iter().any(|it| is_literal(it) && !has_arrived(it))
+}
+
+fn settings_in(configuration: &str) -> Vec<Setting> {
+    let setting = |line: &str| {
+        let (name, value) = line.split('#').next()?.split_once('=')?;
+        // `SECTION::thefts` sets it from any place in the file.
+        let name = name.rsplit("::").next()?.trim();
+        let value = value.trim().trim_matches(['"', '\'']).to_owned();
+        (name.to_ascii_lowercase().starts_with("theft") && value != "none")
+            .then(|| Setting { is_named_exactly: name == "thefts", value })
+    };
+    configuration.lines().filter_map(setting).collect()
 }
 
 /// The file that OpenSSL reads by default. `None` if the program keeps its libcrypto to itself.
@@ -93,7 +115,7 @@ mod tests {
             ("dir = /srv/thefts", false),
         ] {
             assert_eq!(
-                count_thefts_files(&format!("a = b\n{line}\n")),
+                settings_in(&format!("a = b\n{line}\n")).len(),
                 usize::from(counts),
                 "{line}"
             );

@@ -57,7 +57,7 @@ pub(crate) fn thefts_files() -> Result<Vec<PathBuf>> {
     let mut files = files.collect::<Result<Vec<_>>>()?;
     files.sort();
     files.dedup();
-    let refusal = |it: &Instance| it.seen.reason_to_refuse(!values.is_empty(), files.len());
+    let refusal = |it: &Instance| it.seen.reason_to_refuse(!values.is_empty(), &files);
     match instances.iter().find_map(refusal) {
         Some(cause) => Err(Reason::TheftsUnknown.because(cause)),
         None => Ok(files),

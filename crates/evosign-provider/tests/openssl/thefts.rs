@@ -47,8 +47,10 @@ pub(crate) fn only_listed_marks_apply(sandbox: &Sandbox) {
         (format!("{ours} retired-at=1"), Some("retired from period 1")),
         (format!("{ours} stolen-at=20270131"), Some("looks like a date")),
         (format!("{ours} retired-at=1798690684"), Some("looks like a date")),
-        (format!("{ours}\n{other}\n{id} stolen-at=1"), Some("a name of the key above it")),
-        (format!("{ours}\n{id} stolen-at=2"), None),
+        (format!("{ours}\n{other}\n{id} stolen-at=1"), Some("line 3 would mark the key above")),
+        (format!("{ours}\n{other}\nca stolen-at=1"), Some("line 3 would mark the key above")),
+        (format!("{other} {id} stolen-at=0\n{ours}\n  stolen-at=2"), None),
+        (format!("{}\n{} stolen-at=2", &ours[..76], &ours[76..]), None),
     ] {
         sandbox.write("ca.pub", &list);
         match cause {
@@ -110,6 +112,14 @@ pub(crate) fn a_setting_that_never_arrives_verifies_nothing(sandbox: &Sandbox) {
         let add = format!("sed '/^thefts/a thefts = {second}' ca.cnf > bad.cnf");
         sandbox.fails(&format!("{add}; OPENSSL_CONF=bad.cnf {verify}"), lost);
     }
+    sandbox.run("echo thefts = $PWD/other.pub > more.cnf");
+    for change in ["/^thefts/a .include more.cnf", "$a evosign_provider::thefts = /other.pub"] {
+        let script = format!("sed '{change}' ca.cnf > bad.cnf; OPENSSL_CONF=bad.cnf {verify}");
+        sandbox.fails(&script, lost);
+    }
+    let by_variable = r"s/^thefts = (.*)/thefts_file = \1\nthefts = $thefts_file/";
+    sandbox
+        .run(&format!("sed -E '{by_variable}' ca.cnf > good.cnf; OPENSSL_CONF=good.cnf {verify}"));
     // Without that line, OpenSSL goes on after an error in its configuration.
     sandbox.run("sed -i /config_diagnostics/d ca.cnf");
     for mistake in ["/^openssl_conf/d", "/^evosign =/d", "s/^thefts/module = absent.so\\n&/", "1i["]

@@ -82,7 +82,8 @@ impl Captured {
         if broken > 0 {
             warnings.push(format!(
                 "the IP fragments of {} are incomplete or contradict each other: capture without \
-                 a filter by port, which keeps only first fragments",
+                 a filter by port, which keeps only first fragments. A capture that begins or ends \
+                 inside a datagram shows the same",
                 counted(broken, "datagram")
             ));
         }

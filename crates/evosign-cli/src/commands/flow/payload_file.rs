@@ -103,12 +103,23 @@ impl PayloadFile {
 
 /// Gives `new` the mode of `old`, and its owner and group as far as that is allowed.
 fn copy_access(old: &Path, new: &File) -> io::Result<()> {
-    let old = old.metadata()?;
+    let (has_acl, old) = (has_acl(old), old.metadata()?);
     let has_group = fchown(new, None, Some(old.gid())).is_ok();
-    // What the old group was allowed does not pass to another.
-    let mode = old.mode() & if has_group { 0o777 } else { 0o707 };
+    // What the old group was allowed does not pass to another. Under an ACL, which is not copied,
+    // the group's bits are a mask and grant the group nothing.
+    let mode = old.mode() & if has_group && !has_acl { 0o777 } else { 0o707 };
     // A file system without modes refuses this, and the file then stays private.
     new.set_permissions(Permissions::from_mode(mode)).ok();
     fchown(new, Some(old.uid()), None).ok();
     Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn has_acl(path: &Path) -> bool {
+    rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_acl(_: &Path) -> bool {
+    false
 }

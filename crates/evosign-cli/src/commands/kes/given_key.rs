@@ -1,6 +1,7 @@
 //! The key that `kes status -p` names, and whether a pool can make blocks with it.
 
 use std::path::Path;
+use std::time::Duration;
 
 use evosign::cardano::{self, CertificateStatus, OperationalCertificate};
 use evosign::file::Kind;
@@ -69,14 +70,20 @@ impl GivenKey {
         Ok(())
     }
 
-    /// The chain's period from which the key is retired, if that is before the certificate's end.
+    /// The chain's period from which the key is retired, if that is before the certificate's end,
+    /// and less than `soon` away.
     pub(super) fn early_retirement(
         &self,
         certificate: &OperationalCertificate,
         status: &CertificateStatus,
+        soon: Duration,
     ) -> Option<u64> {
-        let retired_at = self.details.as_ref()?.retired_at()?;
-        Some(certificate.start_period.saturating_add(retired_at))
-            .filter(|at| *at < status.end_period)
+        let period = certificate.start_period.saturating_add(self.details.as_ref()?.retired_at()?);
+        let unused = status.end_period.checked_sub(period).filter(|unused| *unused > 0)?;
+        let Some((start, end)) = status.start.zip(status.end) else { return Some(period) };
+        // A key has 64 periods at most, so both counts are small.
+        let all = status.end_period - certificate.start_period;
+        let time_unused = end.duration_since(start).unsigned_abs() / all as u32 * unused as u32;
+        (status.time_left.saturating_sub(time_unused) <= soon).then_some(period)
     }
 }

@@ -93,7 +93,7 @@ impl ShowStatus {
             })?;
         }
         self.judge(&certificate, &status)?;
-        match key.and_then(|key| key.early_retirement(&certificate, &status)) {
+        match key.and_then(|key| key.early_retirement(&certificate, &status, self.warn_within)) {
             None => Ok(()),
             Some(period) => {
                 Err(Failure::new(format!("its key is retired from period {period} on"))

@@ -51,6 +51,14 @@ pub(super) struct Kept {
     pub(super) bytes: Vec<u8>,
 }
 
+impl Destination {
+    /// Whether something came here that may be of the wanted feed.
+    pub(super) fn may_be_wanted(&self) -> bool {
+        let has_unnamed = !self.unnamed.is_empty() || self.not_kept > 0;
+        has_unnamed || self.may_have_a_flow && self.of_other_feeds == 0
+    }
+}
+
 impl Destinations {
     pub(super) fn new(selection: Selection) -> Self {
         let (table, broken_by_host) = Default::default();
@@ -90,8 +98,7 @@ impl Destinations {
     pub(super) fn add_to(&self, summary: &mut Summary) {
         let mut last_host = None;
         for (to, destination) in &self.table {
-            let may_be_wanted = destination.may_have_a_flow && destination.of_other_feeds == 0;
-            if !(destination.is_checked || may_be_wanted && self.selection.has(*to)) {
+            if !(destination.is_checked || destination.may_be_wanted() && self.selection.has(*to)) {
                 continue;
             }
             summary.truncated += destination.truncated;

@@ -8,7 +8,7 @@ mod fragments;
 mod frames;
 mod merged;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::net::SocketAddr;
 
@@ -54,6 +54,8 @@ struct Checker {
     summary: Summary,
     /// Where each flow was first seen to go.
     flows: HashMap<(Hint, u64), SocketAddr>,
+    /// The flows that some packet has said to be of another feed.
+    other_flows: HashSet<(Hint, u64)>,
 }
 
 /// What a datagram seems to be.
@@ -164,7 +166,7 @@ impl<R: Read> Capture<R> {
             match Kind::of(payload, verifier.wanted_name()) {
                 Kind::Wanted => checker.begin(to, destination, verifier, &mut take),
                 Kind::Junk => destination.junk += 1,
-                Kind::Unnamed if destination.of_other_feeds == 0 => {
+                Kind::Unnamed if !checker.is_of_another_feed(payload) => {
                     destination.may_have_a_flow = true;
                     if self.kept_bytes < MAX_KEPT_BYTES {
                         self.kept_bytes += payload.len();
@@ -173,7 +175,11 @@ impl<R: Read> Capture<R> {
                         destination.not_kept += 1;
                     }
                 }
-                Kind::Unnamed | Kind::OtherFeed => destination.of_other_feeds += 1,
+                Kind::Unnamed => destination.of_other_feeds += 1,
+                Kind::OtherFeed => {
+                    checker.note_other_feed(payload);
+                    destination.of_other_feeds += 1;
+                }
             }
         }
         if destination.is_checked {
@@ -205,9 +211,14 @@ impl<R: Read> Capture<R> {
         self.unpacker.fragments.finish();
         self.note_broken();
         let Destinations { selection, table, .. } = &mut self.destinations;
+        for destination in table.values_mut() {
+            let kept = destination.unnamed.len();
+            destination.unnamed.retain(|kept| !self.checker.is_of_another_feed(&kept.bytes));
+            destination.of_other_feeds += (kept - destination.unnamed.len()) as u64;
+        }
         // With no flow on the port that was asked for, what came there was sent in its place.
         let has_flow = |(to, it): (&SocketAddr, &Destination)| {
-            it.is_checked || selection.has(*to) && it.may_have_a_flow && it.of_other_feeds == 0
+            it.is_checked || selection.has(*to) && it.may_be_wanted()
         };
         if matches!(selection, Selection::Port(_)) && !table.iter().any(has_flow) {
             for (to, destination) in table.iter_mut().filter(|(to, _)| selection.has(**to)) {
@@ -261,6 +272,23 @@ impl Checker {
             self.note_flow(bytes, datagram.to);
             take(verifier, Sighting::Packet(Captured { bytes, ..datagram }));
         }
+    }
+
+    fn note_other_feed(&mut self, datagram: &[u8]) {
+        for claim in merged::claims(datagram).into_iter().filter(|claim| claim.context.is_some()) {
+            if self.other_flows.len() < MAX_FLOWS {
+                self.other_flows.insert((claim.hint, claim.block.flow));
+            }
+        }
+    }
+
+    /// Whether the compact packets in `datagram` are all of flows that were named as another feed.
+    /// That name is only a claim, so it does not count for a flow that is being checked.
+    fn is_of_another_feed(&self, datagram: &[u8]) -> bool {
+        merged::claims(datagram).into_iter().all(|claim| {
+            let flow = (claim.hint, claim.block.flow);
+            self.other_flows.contains(&flow) && !self.flows.contains_key(&flow)
+        })
     }
 
     fn note_flow(&mut self, packet: &[u8], to: SocketAddr) {
