@@ -73,7 +73,7 @@ fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
     let keys = TrustedKeys::parse(&bytes, &Registry::new()).map_err(|error| unknown(&error))?;
     if let Some(line) = text::decode_thefts(&bytes).and_then(|file| line_without_its_key(&file)) {
         return Err(unknown(&format_args!(
-            "line {line} would mark the key above it, whichever it names: a theft needs its key's whole line, from NAME.pub"
+            "line {line} would mark the key above it, whichever it names: put the key from NAME.pub, its name and its theft on one line"
         )));
     }
     let keys = Arc::new(keys);
@@ -84,18 +84,30 @@ fn read(path: &Path) -> Result<Arc<TrustedKeys>> {
 /// Finds a line such as `ID stolen-at=N`, which the mediator's thefts file takes, or `NAME stolen-at=N`.
 /// In a public key file it goes on the line above it, and so may mark the wrong key. Returns its number.
 fn line_without_its_key(file: &str) -> Option<usize> {
-    // The rest of a key that was wrapped is no such line.
-    let mut follows_whole_key = false;
+    // The words of a key so far, until they make a whole one. It may have been wrapped.
+    let mut unfinished_key: Option<String> = None;
+    let mut stray_line = None;
     for (line, number) in file.lines().map(str::trim).zip(1..) {
         if line.starts_with(VerifyingKey::PREFIX) {
-            let key = line.split_whitespace().next().unwrap_or_default();
-            follows_whole_key = key.parse::<VerifyingKey>().is_ok();
-        } else if follows_whole_key && !line.starts_with('#') {
-            let line = line.to_lowercase();
-            let marks = ["stolen-at", "retired-at"].iter().filter_map(|mark| line.find(mark));
-            if marks.min().is_some_and(|first| first > 0) {
-                return Some(number);
-            }
+            (unfinished_key, stray_line) = (Some(String::new()), None);
+        } else if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        if let Some(key) = &mut unfinished_key {
+            let is_whole = line.split_whitespace().any(|word| {
+                key.push_str(word);
+                key.parse::<VerifyingKey>().is_ok()
+            });
+            unfinished_key.take_if(|_| is_whole);
+            continue;
+        }
+        let line = line.to_lowercase();
+        let mark = ["stolen-at", "retired-at"].iter().filter_map(|mark| line.find(mark)).min();
+        if mark != Some(0) {
+            stray_line.get_or_insert(number);
+        }
+        if mark.is_some() && stray_line.is_some() {
+            return stray_line;
         }
     }
     None

@@ -92,6 +92,18 @@ fn other_traffic_on_the_same_port_is_not_checked() {
     for order in [[&radio, &stray, &tv], [&stray, &radio, &tv], [&tv, &radio, &stray]] {
         verify(&sandbox, &order.map(|part| &part[..]), "--name tv", 3, "may be of the feed");
     }
+    // Nor does an announcement whose name was changed, or a lone fragment vanish beside that feed.
+    let mut renamed = packets[0].clone();
+    let name = renamed.windows(3).position(|bytes| bytes == b"\x02tv").unwrap();
+    renamed[name + 2] = b'w';
+    verify(
+        &sandbox,
+        &[&sent(OTHER, &[renamed]), &stray, &sent(GROUP, &packets)],
+        "--name tv",
+        3,
+        "may be of the feed",
+    );
+    verify(&sandbox, &[&radio, &halves(OTHER, 5000, &packets[3])[..1], &tv], "--name tv", 3, "");
     verify(&sandbox, &[&radio, &sent(OTHER, &packets)], "--name tv", 1, "");
 }
 

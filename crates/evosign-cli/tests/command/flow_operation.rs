@@ -90,7 +90,10 @@ fn force_replaces_a_file_only_with_what_has_verified() {
     let flags = rustix::fs::XattrFlags::empty();
     if rustix::fs::setxattr(sandbox.path("a"), "system.posix_acl_access", &acl, flags).is_ok() {
         sandbox.ok(&format!("{VERIFY} whole -o a --force"));
-        assert_eq!(sandbox.path("a").metadata().unwrap().mode() & 0o777, 0o600);
+        let mut kept = [0; 100];
+        let len = rustix::fs::getxattr(sandbox.path("a"), "system.posix_acl_access", &mut kept[..]);
+        let rights: Vec<_> = kept[4..len.unwrap()].chunks(8).map(|entry| entry[2]).collect();
+        assert_eq!(rights, [6, 6, 0, 6, 0]);
     }
     sandbox.write("nothing", "");
     sandbox.ok("flow sign -k my.key nothing -o signed");

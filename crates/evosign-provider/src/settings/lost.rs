@@ -22,7 +22,8 @@ pub(super) enum Seen {
 
 /// One line of the configuration, whose value is not `none`.
 pub(super) struct Setting {
-    is_named_exactly: bool,
+    /// It has another name than `thefts`, and some line takes its value from that.
+    is_variable: bool,
     value: String,
 }
 
@@ -67,22 +68,28 @@ fn is_any_lost(settings: &[Setting], has_setting: bool, files: &[PathBuf]) -> bo
     if !has_setting {
         return !settings.is_empty();
     }
-    // Beside a setting that has arrived, a similar name is that of a variable.
-    let exact = settings.iter().filter(|setting| setting.is_named_exactly);
-    let values: BTreeSet<_> = exact.map(|setting| setting.value.as_str()).collect();
+    let meant = settings.iter().filter(|setting| !setting.is_variable);
+    let values: BTreeSet<_> = meant.map(|setting| setting.value.as_str()).collect();
     let is_literal = |value: &str| !value.contains(['$', '\\', '"', '\'']);
     let has_arrived = |value: &str| files.iter().any(|file| file == Path::new(value));
     values.len() > files.len() || values.iter().any(|it| is_literal(it) && !has_arrived(it))
 }
 
 fn settings_in(configuration: &str) -> Vec<Setting> {
+    let is_variable = |name: &str| {
+        let mut uses =
+            configuration.lines().filter_map(|line| line.split('#').next()?.split_once('$'));
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        name != "thefts"
+            && uses.any(|(_, rest)| rest.split(|c| !is_in_name(c)).any(|word| word == name))
+    };
     let setting = |line: &str| {
         let (name, value) = line.split('#').next()?.split_once('=')?;
         // `SECTION::thefts` sets it from any place in the file.
         let name = name.rsplit("::").next()?.trim();
         let value = value.trim().trim_matches(['"', '\'']).to_owned();
         (name.to_ascii_lowercase().starts_with("theft") && value != "none")
-            .then(|| Setting { is_named_exactly: name == "thefts", value })
+            .then(|| Setting { is_variable: is_variable(name), value })
     };
     configuration.lines().filter_map(setting).collect()
 }

@@ -49,6 +49,11 @@ pub(crate) fn only_listed_marks_apply(sandbox: &Sandbox) {
         (format!("{ours} retired-at=1798690684"), Some("looks like a date")),
         (format!("{ours}\n{other}\n{id} stolen-at=1"), Some("line 3 would mark the key above")),
         (format!("{ours}\n{other}\nca stolen-at=1"), Some("line 3 would mark the key above")),
+        (format!("{ours}\n{other}\n{id}\n stolen-at=1"), Some("line 3 would mark")),
+        (
+            format!("{ours}\n{}\n{}\n{id} stolen-at=1", &other[..76], &other[76..]),
+            Some("line 4 would mark"),
+        ),
         (format!("{other} {id} stolen-at=0\n{ours}\n  stolen-at=2"), None),
         (format!("{}\n{} stolen-at=2", &ours[..76], &ours[76..]), None),
     ] {
@@ -113,7 +118,11 @@ pub(crate) fn a_setting_that_never_arrives_verifies_nothing(sandbox: &Sandbox) {
         sandbox.fails(&format!("{add}; OPENSSL_CONF=bad.cnf {verify}"), lost);
     }
     sandbox.run("echo thefts = $PWD/other.pub > more.cnf");
-    for change in ["/^thefts/a .include more.cnf", "$a evosign_provider::thefts = /other.pub"] {
+    for change in [
+        "/^thefts/a thefts2 = /other.pub",
+        "/^thefts/a .include more.cnf",
+        "$a evosign_provider::thefts = /other.pub",
+    ] {
         let script = format!("sed '{change}' ca.cnf > bad.cnf; OPENSSL_CONF=bad.cnf {verify}");
         sandbox.fails(&script, lost);
     }

@@ -101,13 +101,13 @@ impl PayloadFile {
     }
 }
 
-/// Gives `new` the mode of `old`, and its owner and group as far as that is allowed.
-fn copy_access(old: &Path, new: &File) -> io::Result<()> {
-    let (has_acl, old) = (has_acl(old), old.metadata()?);
-    let has_group = fchown(new, None, Some(old.gid())).is_ok();
-    // What the old group was allowed does not pass to another. Under an ACL, which is not copied,
-    // the group's bits are a mask and grant the group nothing.
-    let mode = old.mode() & if has_group && !has_acl { 0o777 } else { 0o707 };
+/// Gives `new` the mode and the ACL of `path`, and its owner and group as far as that is allowed.
+fn copy_access(path: &Path, new: &File) -> io::Result<()> {
+    let old = path.metadata()?;
+    // What the old group was allowed does not pass to another. Under an ACL, the group's bits are a
+    // mask, and must not be copied without it.
+    let keeps_group = fchown(new, None, Some(old.gid())).is_ok() && copy_acl(path, new).is_ok();
+    let mode = old.mode() & if keeps_group { 0o777 } else { 0o707 };
     // A file system without modes refuses this, and the file then stays private.
     new.set_permissions(Permissions::from_mode(mode)).ok();
     fchown(new, Some(old.uid()), None).ok();
@@ -115,11 +115,22 @@ fn copy_access(old: &Path, new: &File) -> io::Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-fn has_acl(path: &Path) -> bool {
-    rustix::fs::getxattr(path, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok()
+fn copy_acl(path: &Path, new: &File) -> rustix::io::Result<()> {
+    use rustix::fs::{XattrFlags, fremovexattr, fsetxattr, getxattr};
+    use rustix::io::Errno;
+
+    const NAME: &str = "system.posix_acl_access";
+    let mut acl = vec![0; 64 << 10];
+    let copied = match getxattr(path, NAME, &mut acl[..]) {
+        Ok(len) => fsetxattr(new, NAME, &acl[..len], XattrFlags::empty()),
+        // The new file may have got one from its folder.
+        Err(Errno::NODATA) => fremovexattr(new, NAME),
+        Err(error) => Err(error),
+    };
+    if matches!(copied, Err(Errno::NODATA | Errno::NOTSUP)) { Ok(()) } else { copied }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn has_acl(_: &Path) -> bool {
-    false
+fn copy_acl(_: &Path, _: &File) -> rustix::io::Result<()> {
+    Ok(())
 }

@@ -54,8 +54,7 @@ pub(super) struct Kept {
 impl Destination {
     /// Whether something came here that may be of the wanted feed.
     pub(super) fn may_be_wanted(&self) -> bool {
-        let has_unnamed = !self.unnamed.is_empty() || self.not_kept > 0;
-        has_unnamed || self.may_have_a_flow && self.of_other_feeds == 0
+        !self.unnamed.is_empty() || self.not_kept > 0 || self.may_have_a_flow
     }
 }
 

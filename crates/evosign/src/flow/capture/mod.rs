@@ -8,7 +8,7 @@ mod fragments;
 mod frames;
 mod merged;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::Read;
 use std::net::SocketAddr;
 
@@ -54,8 +54,9 @@ struct Checker {
     summary: Summary,
     /// Where each flow was first seen to go.
     flows: HashMap<(Hint, u64), SocketAddr>,
-    /// The flows that some packet has said to be of another feed.
-    other_flows: HashSet<(Hint, u64)>,
+    /// The flows that some packet has said to be of another feed, and how many of their compact
+    /// packets were passed over for that.
+    other_flows: HashMap<(Hint, u64), u64>,
 }
 
 /// What a datagram seems to be.
@@ -167,7 +168,6 @@ impl<R: Read> Capture<R> {
                 Kind::Wanted => checker.begin(to, destination, verifier, &mut take),
                 Kind::Junk => destination.junk += 1,
                 Kind::Unnamed if !checker.is_of_another_feed(payload) => {
-                    destination.may_have_a_flow = true;
                     if self.kept_bytes < MAX_KEPT_BYTES {
                         self.kept_bytes += payload.len();
                         destination.unnamed.push(Kept { frame, time, from, bytes: payload.into() });
@@ -175,7 +175,10 @@ impl<R: Read> Capture<R> {
                         destination.not_kept += 1;
                     }
                 }
-                Kind::Unnamed => destination.of_other_feeds += 1,
+                Kind::Unnamed => {
+                    checker.pass_over(payload);
+                    destination.of_other_feeds += 1;
+                }
                 Kind::OtherFeed => {
                     checker.note_other_feed(payload);
                     destination.of_other_feeds += 1;
@@ -196,6 +199,7 @@ impl<R: Read> Capture<R> {
     /// What has been read so far.
     pub fn summary(&self) -> Summary {
         let mut summary = self.checker.summary;
+        summary.undecided += self.checker.wrongly_passed_over();
         self.destinations.add_to(&mut summary);
         summary
     }
@@ -277,7 +281,7 @@ impl Checker {
     fn note_other_feed(&mut self, datagram: &[u8]) {
         for claim in merged::claims(datagram).into_iter().filter(|claim| claim.context.is_some()) {
             if self.other_flows.len() < MAX_FLOWS {
-                self.other_flows.insert((claim.hint, claim.block.flow));
+                self.other_flows.entry((claim.hint, claim.block.flow)).or_default();
             }
         }
     }
@@ -287,8 +291,19 @@ impl Checker {
     fn is_of_another_feed(&self, datagram: &[u8]) -> bool {
         merged::claims(datagram).into_iter().all(|claim| {
             let flow = (claim.hint, claim.block.flow);
-            self.other_flows.contains(&flow) && !self.flows.contains_key(&flow)
+            self.other_flows.contains_key(&flow) && !self.flows.contains_key(&flow)
         })
+    }
+
+    fn pass_over(&mut self, datagram: &[u8]) {
+        for claim in merged::claims(datagram) {
+            self.other_flows.entry((claim.hint, claim.block.flow)).and_modify(|count| *count += 1);
+        }
+    }
+
+    /// How many packets were passed over, of flows that turned out to be checked.
+    fn wrongly_passed_over(&self) -> u64 {
+        self.flows.keys().filter_map(|flow| self.other_flows.get(flow)).sum()
     }
 
     fn note_flow(&mut self, packet: &[u8], to: SocketAddr) {
