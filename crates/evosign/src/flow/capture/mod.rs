@@ -61,7 +61,7 @@ struct Checker {
 
 /// What a datagram seems to be.
 #[derive(PartialEq)]
-enum Kind {
+enum Guess {
     Wanted,
     OtherFeed,
     /// A compact packet, when a name is wanted.
@@ -164,10 +164,10 @@ impl<R: Read> Capture<R> {
         }
         let frame = checker.summary.frames;
         if !destination.is_checked && selection.has(to) {
-            match Kind::of(payload, verifier.wanted_name()) {
-                Kind::Wanted => checker.begin(to, destination, verifier, &mut take),
-                Kind::Junk => destination.junk += 1,
-                Kind::Unnamed if !checker.is_of_another_feed(payload) => {
+            match Guess::of(payload, verifier.wanted_name()) {
+                Guess::Wanted => checker.begin(to, destination, verifier, &mut take),
+                Guess::Junk => destination.junk += 1,
+                Guess::Unnamed if !checker.is_of_another_feed(payload) => {
                     if self.kept_bytes < MAX_KEPT_BYTES {
                         self.kept_bytes += payload.len();
                         destination.unnamed.push(Kept { frame, time, from, bytes: payload.into() });
@@ -175,11 +175,11 @@ impl<R: Read> Capture<R> {
                         destination.not_kept += 1;
                     }
                 }
-                Kind::Unnamed => {
+                Guess::Unnamed => {
                     checker.pass_over(payload);
                     destination.of_other_feeds += 1;
                 }
-                Kind::OtherFeed => {
+                Guess::OtherFeed => {
                     checker.note_other_feed(payload);
                     destination.of_other_feeds += 1;
                 }
@@ -317,7 +317,7 @@ impl Checker {
     }
 }
 
-impl Kind {
+impl Guess {
     fn of(datagram: &[u8], wanted_name: Option<&str>) -> Self {
         let mut kind = Self::Junk;
         for claim in merged::claims(datagram) {
