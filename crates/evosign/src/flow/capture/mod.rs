@@ -279,7 +279,7 @@ impl Checker {
     }
 
     fn note_other_feed(&mut self, datagram: &[u8]) {
-        for claim in merged::claims(datagram).into_iter().filter(|claim| claim.context.is_some()) {
+        for claim in merged::claims(datagram).filter(|claim| claim.context.is_some()) {
             if self.other_flows.len() < MAX_FLOWS {
                 self.other_flows.entry((claim.hint, claim.block.flow)).or_default();
             }
@@ -289,7 +289,7 @@ impl Checker {
     /// Whether the compact packets in `datagram` are all of flows that were named as another feed.
     /// That name is only a claim, so it does not count for a flow that is being checked.
     fn is_of_another_feed(&self, datagram: &[u8]) -> bool {
-        merged::claims(datagram).into_iter().all(|claim| {
+        merged::claims(datagram).all(|claim| {
             let flow = (claim.hint, claim.block.flow);
             self.other_flows.contains_key(&flow) && !self.flows.contains_key(&flow)
         })
