@@ -90,7 +90,7 @@ fn reads_back(job: &str, field: &str, file: &[u8]) -> bool {
 fn upload(job: &str, name: &str, file: &[u8]) -> Option<Value> {
     let mut page = PAGE.lock().unwrap_or_else(PoisonError::into_inner);
     let job = json!({ "job": job, "file": { "name": name, "base64": STANDARD.encode(file) } });
-    assert_eq!(page.post("start", &job.to_string()), json!({}));
+    assert!(page.post("start", &job.to_string())["id"].is_u64());
     for _ in 0..100_000 {
         let answer = page.post("poll", "");
         // This is the error that the server reports when a job panics.
