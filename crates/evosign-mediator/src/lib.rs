@@ -35,6 +35,7 @@ pub mod parsers;
 pub mod server;
 
 mod client;
+mod ends;
 mod error;
 mod files;
 mod pki;

@@ -95,6 +95,10 @@ impl Thefts {
     /// The earliest theft that is known for the keys of `certificate`: a user's counter, or a
     /// replica's or a CA's period.
     pub fn of(&self, certificate: &Certificate) -> Option<u64> {
+        // A mediator asks at each request, and mostly knows of no theft.
+        if self.stolen_at.is_empty() {
+            return None;
+        }
         let mut ids = vec![certificate.id, certificate.key_fingerprint()];
         ids.extend(certificate.evolving_key().map(|key| *key.fingerprint().as_bytes()));
         self.stolen_at(&certificate.subject, &ids)

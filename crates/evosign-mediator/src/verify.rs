@@ -6,6 +6,7 @@ use evosign::sas::{Content, HalfSignature, SasSignature, hash_times};
 use evosign::x509::Document;
 use evosign::{Timestamp, TrustedKey, is_before_theft};
 
+use crate::ends::Ends;
 use crate::pki::Anchor;
 use crate::walked::Walked;
 use crate::{Certificate, Error, Rejection, Result, Subject, Thefts};
@@ -220,31 +221,13 @@ impl Trust {
     }
 
     /// The periods of the theft and of the retirement of a replica's key, where they are known.
-    pub(crate) fn ends_of_replica(&self, replica: &Certificate) -> (Option<u64>, Option<u64>) {
-        let lists = [&self.thefts, &self.mediator_keys];
-        (
-            lists.iter().filter_map(|list| list.of(replica)).min(),
-            lists.iter().filter_map(|list| list.retirement_of(replica)).min(),
-        )
+    pub(crate) fn ends_of_replica(&self, replica: &Certificate) -> Ends {
+        Ends::of(replica, &[&self.thefts, &self.mediator_keys])
     }
 
     /// Rejects a period of a replica's key that is from its theft or retirement on.
-    pub(crate) fn check_replica(&self, mediator: &Certificate, mediator_period: u64) -> Result<()> {
-        let (stolen_at, retired_at) = self.ends_of_replica(mediator);
-        if let Some(stolen_at) = stolen_at.filter(|at| !is_before_theft(mediator_period, Some(*at)))
-        {
-            return Err(Error::rejected(format!(
-                "the mediator signed in period {mediator_period}, and its key was stolen in period {stolen_at}"
-            )));
-        }
-        if let Some(retired_at) = retired_at
-            && mediator_period >= retired_at
-        {
-            return Err(Error::rejected(format!(
-                "the mediator signed in period {mediator_period}, and its key was retired from period {retired_at} on"
-            )));
-        }
-        Ok(())
+    pub(crate) fn check_replica(&self, replica: &Certificate, period: u64) -> Result<()> {
+        self.ends_of_replica(replica).check("the mediator signed", period)
     }
 
     /// Verifies the mediator's half, and returns the replica's certificate and period. Returns

@@ -3,10 +3,10 @@
 //! Invariant: a certificate or a CRL passes only if the thief of the CA's key could not have signed
 //! it. Its dates do not decide that, since he can write any.
 
-use evosign::is_before_theft;
 use evosign::x509::LIKE_A_DATE;
 
 use super::{Certificate, Crl};
+use crate::ends::Ends;
 use crate::{Error, Result, Thefts};
 
 #[derive(Clone, Debug)]
@@ -15,21 +15,10 @@ pub(crate) struct Anchor {
     pub(super) ends: Ends,
 }
 
-/// The first periods of the CA's key that no longer count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Ends {
-    stolen_at: Option<u64>,
-    retired_at: Option<u64>,
-}
-
 impl Anchor {
     /// Takes the earliest theft and retirement that any of `lists` has for this CA.
     pub(crate) fn new(certificate: Certificate, lists: &[&Thefts]) -> Self {
-        let ends = Ends {
-            stolen_at: lists.iter().filter_map(|list| list.of(&certificate)).min(),
-            retired_at: lists.iter().filter_map(|list| list.retirement_of(&certificate)).min(),
-        };
-        Self { certificate, ends }
+        Self { ends: Ends::of(&certificate, lists), certificate }
     }
 
     /// Whether the key is known to be stolen or retired.
@@ -56,7 +45,13 @@ impl Anchor {
     /// not evolve has no period.
     pub(crate) fn check_period(&self, what: &str, period: Option<u64>) -> Result<()> {
         self.check_ends()?;
-        self.ends.check(what, period)
+        match period {
+            Some(period) => self.ends.check(format_args!("the CA signed {what}"), period),
+            None if self.ends.stolen_at.is_none() => Ok(()),
+            None => Err(Error::rejected(format!(
+                "the CA's key was stolen and does not evolve, so the thief could have signed {what}"
+            ))),
+        }
     }
 
     /// Refuses a theft or a retirement that is probably a date. As a period it would reject nothing.
@@ -70,25 +65,5 @@ impl Anchor {
                  last period, and would reject nothing"
             ))),
         }
-    }
-}
-
-impl Ends {
-    pub(super) fn check(self, what: &str, period: Option<u64>) -> Result<()> {
-        let reason = match (period, self.stolen_at, self.retired_at) {
-            (None, Some(_), _) => format!(
-                "the CA's key was stolen and does not evolve, so the thief could have signed {what}"
-            ),
-            (Some(period), Some(stolen_at), _) if !is_before_theft(period, Some(stolen_at)) => {
-                format!(
-                    "the CA signed {what} in period {period}, and its key was stolen in period {stolen_at}"
-                )
-            }
-            (Some(period), _, Some(retired_at)) if period >= retired_at => format!(
-                "the CA signed {what} in period {period}, and its key was retired from period {retired_at} on"
-            ),
-            _ => return Ok(()),
-        };
-        Err(Error::rejected(reason))
     }
 }

@@ -8,7 +8,8 @@ use rustls::RootCertStore;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm};
 
-use super::anchor::{Anchor, Ends};
+use super::Anchor;
+use crate::ends::Ends;
 use crate::{Error, Result};
 
 type Algorithms = &'static [&'static dyn SignatureVerificationAlgorithm];
@@ -66,7 +67,7 @@ impl SignatureVerificationAlgorithm for SignedByCa {
         let signature = Signature::from_bytes(signature).map_err(|_| InvalidSignature)?;
         let verified =
             x509::verify(&self.key, message, &signature).map_err(|_| InvalidSignature)?;
-        self.ends.check("it", Some(verified.period())).map_err(|_| InvalidSignature)
+        self.ends.check("the CA signed", verified.period()).map_err(|_| InvalidSignature)
     }
 
     fn public_key_alg_id(&self) -> AlgorithmIdentifier {

@@ -26,6 +26,7 @@ pub use database::Database;
 pub use replica::init;
 pub(crate) use replica::parse_mark;
 
+use crate::ends::Ends;
 use crate::files::with_suffix;
 use crate::{Certificate, Error, Result, Trust};
 use engine::{Engine, Status};
@@ -96,7 +97,7 @@ impl Mediator {
             return Err(evosign::Error::KeyIsEnrolled.into());
         }
         let (replica, tls) = Replica::open(name, &key, passphrase, &trust.ca)?;
-        let (stolen_at, retired_at) = trust.ends_of_replica(&replica.certificate);
+        let Ends { stolen_at, retired_at } = trust.ends_of_replica(&replica.certificate);
         if stolen_at.is_some() || retired_at.is_some_and(|at| key.key().period() >= at) {
             return Err(Error::unusable("this replica's key is listed as stolen or retired"));
         }

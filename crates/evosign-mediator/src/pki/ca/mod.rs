@@ -93,6 +93,7 @@ impl Ca {
     }
 
     /// A warning for the operator, if an evolving key is near its end.
+    #[doc(hidden)]
     pub fn warning(&self) -> Option<String> {
         self.key().warning()
     }
